@@ -1,0 +1,139 @@
+"""What one run may spend, and what it has spent so far."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from time import monotonic
+
+from shell.errors import Abort, LimitExceeded
+
+MEGABYTE = 1024 * 1024
+_STEPS_BETWEEN_CHECKS = 48
+_LARGE_ALLOCATION = 64 * 1024
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """Bounds on one run, with all its subshells and jobs. Passing any of them ends the run."""
+
+    timeout: float = 30.0
+    max_steps: int = 5_000_000
+    max_jobs: int = 2_000
+    max_memory: int = 256 * MEGABYTE
+    max_output: int = 16 * MEGABYTE
+    max_script_size: int = MEGABYTE
+    max_depth: int = 100
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if isinstance(value, bool) or not isinstance(value, int | float) or not value >= 0:
+                raise ValueError(f"Limits.{field.name} must be a number of 0 or more, not {value!r}")
+
+
+class Budget:
+    """Counts steps, time and memory.
+
+    Memory works like a collector: `charge` only counts down, and when the count runs out an audit asks the
+    gauges what is really live. So nothing has to report what it frees.
+    """
+
+    __slots__ = ("_batch", "_paused_at", "_pauses", "_steps", "deadline", "fuel", "gauges", "limits", "room", "share")
+
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+        self.deadline = monotonic() + limits.timeout
+        #: Steps left before the next `refuel`. Hot loops inline `step`.
+        self.fuel = self._batch = min(_STEPS_BETWEEN_CHECKS, limits.max_steps)
+        #: Bytes left before the next `audit`. Hot paths inline `charge`.
+        self.room = limits.max_memory
+        self.gauges: set[Callable[[], int]] = set()
+        #: Set by the scheduler: lets other tasks run if this one has had its turn.
+        self.share: Callable[[float], None] | None = None
+        self._steps = 0
+        self._pauses = 0
+        self._paused_at = 0.0
+
+    def step(self, count: int = 1) -> None:
+        """Count commands or loop turns."""
+        self.fuel -= count
+        if self.fuel < 0:
+            self.refuel()
+
+    def refuel(self) -> None:
+        limits = self.limits
+        self._steps += self._batch - self.fuel
+        self.fuel = self._batch = 0
+        if self._steps > limits.max_steps:
+            raise LimitExceeded("max_steps", limits.max_steps, "is a loop missing its way out?")
+        # One step over a huge string can be slow, so look at the clock more often when there may be one.
+        batch = _STEPS_BETWEEN_CHECKS if limits.max_memory - self.room < 8 * MEGABYTE else 2
+        self.fuel = self._batch = min(batch, limits.max_steps - self._steps)
+        self.checkpoint()
+
+    def checkpoint(self) -> None:
+        """Apply the deadline and let others run. Call it every millisecond or so of work that is not steps."""
+        now = monotonic()
+        if now > self.deadline and not self._pauses:
+            raise self.timed_out()
+        if self.share is not None:
+            self.share(now)
+
+    def time_left(self) -> float:
+        return self.deadline - (self._paused_at if self._pauses else monotonic())
+
+    def timed_out(self) -> Abort:
+        return Abort("timeout", f"limit exceeded: timeout ({self.limits.timeout:g} s)", 124)
+
+    @contextmanager
+    def clock_stopped(self) -> Iterator[None]:
+        """Time spent in this block does not count against the timeout."""
+        if not self._pauses:
+            self._paused_at = monotonic()
+        self._pauses += 1
+        try:
+            yield
+        finally:
+            self._pauses -= 1
+            if not self._pauses:
+                self.deadline += monotonic() - self._paused_at
+
+    def charge(self, size: int) -> None:
+        """Call before allocating about `size` bytes. What stays allocated must also show in a gauge."""
+        self.room -= size
+        if self.room < 0:
+            self.audit(size)
+        if size > _LARGE_ALLOCATION:
+            self.checkpoint()
+
+    def audit(self, wanted: int) -> None:
+        limit = self.limits.max_memory
+        self.room = limit - wanted - sum(gauge() for gauge in list(self.gauges))
+        # Auditing again for every last byte would take longer than the work itself.
+        if self.room < limit // 64:
+            raise LimitExceeded("max_memory", limit, "filter the data earlier, or work on less at a time")
+
+    @contextmanager
+    def gauge(self, live_size: Callable[[], int]) -> Iterator[None]:
+        """Have audits count `live_size()` for the length of this block."""
+        self.gauges.add(live_size)
+        try:
+            yield
+        finally:
+            self.gauges.discard(live_size)
+
+    @contextmanager
+    def holding(self) -> Iterator[Callable[[int], None]]:
+        """Gives `hold(size)`, which charges for memory that stays in use until the block ends."""
+        held = 0
+
+        def hold(size: int) -> None:
+            nonlocal held
+            self.charge(size)
+            held += size
+
+        with self.gauge(lambda: held):
+            yield hold
+
+    def too_deep(self) -> LimitExceeded:
+        return LimitExceeded("max_depth", self.limits.max_depth, "is a recursion missing its way out?")

@@ -1,0 +1,162 @@
+"""The command protocol: a command is a function of its context and its arguments, and returns a status."""
+
+from __future__ import annotations
+
+import errno
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from shell.budget import Budget
+from shell.fs import FileSystem, OpenMode, absolute
+from shell.scheduler import Scheduler, Task
+from shell.streams import Null, Stream, os_error
+
+_STANDARD_PATHS = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
+
+
+class Context(ABC):
+    """The process that a command runs in."""
+
+    __slots__ = ("argv", "budget", "cwd", "descriptors", "direct_stdin", "line", "parallel", "scheduler")
+
+    budget: Budget
+    scheduler: Scheduler
+    cwd: str
+    descriptors: dict[int, Stream]
+    #: The running command's name and arguments.
+    argv: list[str]
+    #: The script line of the running command.
+    line: int
+    #: Whether stdin was piped or redirected into this very command, rather than inherited.
+    direct_stdin: bool
+    #: Whether this process runs under `&` or `xargs -P`.
+    parallel: bool
+
+    @property
+    def stdin(self) -> Stream:
+        return self.descriptors[0]
+
+    @property
+    def stdout(self) -> Stream:
+        return self.descriptors[1]
+
+    @property
+    def stderr(self) -> Stream:
+        return self.descriptors[2]
+
+    @property
+    @abstractmethod
+    def fs(self) -> FileSystem: ...
+
+    @property
+    @abstractmethod
+    def host(self) -> Any:
+        """What the host passed to `Shell.run`, for its own commands."""
+
+    @abstractmethod
+    def environment(self) -> dict[str, str]:
+        """The exported variables."""
+
+    @abstractmethod
+    def getenv(self, name: str) -> str | None:
+        """One exported variable."""
+
+    @abstractmethod
+    def which(self, name: str) -> str | None:
+        """The path of the program that `run` would start for this name."""
+
+    @abstractmethod
+    def start(
+        self,
+        argv: Sequence[str],
+        *,
+        stdin: Stream | None = None,
+        stdout: Stream | None = None,
+        environment: Mapping[str, str] | None = None,
+        cwd: str | None = None,
+        parallel: bool = False,
+    ) -> Task[int]:
+        """Start a program in a child process. `Signalled`, sent with `scheduler.interrupt`, kills it."""
+
+    def finish(self, child: Task[int]) -> int:
+        """Wait for a child and give its status. If this process is killed meanwhile, so is the child."""
+        try:
+            self.scheduler.join(child)
+        except BaseException as error:
+            self.scheduler.interrupt(child, error)
+            raise
+        return child.result
+
+    def error(self, message: str) -> None:
+        """Print `name: message` on stderr."""
+        self.complain(f"{self.argv[0]}: {message}\n")
+
+    def complain(self, text: str) -> None:
+        try:
+            self.stderr.write(text)
+        except OSError:
+            pass  # There is nowhere left to say that stderr is closed.
+
+    def path(self, name: str) -> str:
+        """The absolute form of a file name, for `fs`."""
+        return absolute(self.cwd, name)
+
+    def descriptor_at(self, name: str) -> Stream | None:
+        """The open stream that a name such as `/dev/stdin` or `/dev/fd/63` stands for."""
+        if not name.startswith("/dev/"):
+            return None
+        number = name.removeprefix("/dev/fd/")
+        return self.descriptors.get(
+            int(number) if number.isdecimal() and len(number) < 9 else _STANDARD_PATHS.get(name, -1)
+        )
+
+    def open(self, name: str, mode: OpenMode = "r") -> Stream:
+        """Open a file, for use in a `with` block."""
+        if name == "/dev/null":
+            return Null()
+        if name.startswith(("/dev/tcp/", "/dev/udp/")):
+            raise OSError(errno.ENETUNREACH, "scripts have no network", name)
+        if (stream := self.descriptor_at(name)) is not None:
+            return stream
+        if name.startswith("/dev/fd/"):
+            raise os_error(errno.ENOENT, name)
+        return self.fs.open(self.path(name), mode)
+
+    def open_input(self, name: str) -> Stream:
+        """Like `open`, where `-` is stdin."""
+        return self.stdin if name == "-" else self.open(name)
+
+    def read_file(self, name: str) -> str:
+        with self.open_input(name) as stream:
+            return stream.read_all(self.budget)
+
+
+class Inputs:
+    """A command's file operands, or stdin if there are none. One that cannot be opened is reported and skipped."""
+
+    def __init__(self, context: Context, names: Sequence[str]) -> None:
+        self.context = context
+        self.names = names or ("-",)
+        #: 1 once an operand has failed.
+        self.status = 0
+
+    def __iter__(self) -> Iterator[tuple[str, Stream]]:
+        for name in self.names:
+            try:
+                stream = self.context.open_input(name)
+            except OSError as error:
+                self.context.error(f"{name}: {error.strerror}")
+                self.status = 1
+                continue
+            with stream:
+                yield name, stream
+
+    def lines(self, end: str = "\n") -> Iterator[list[str]]:
+        """Batches of lines, without terminators, from each input in turn."""
+        for _, stream in self:
+            yield from stream.lines(self.context.budget, end)
+
+
+#: Called with the arguments after the name. It may raise `CommandError`, or `OSError` for status 1.
+Command: TypeAlias = Callable[[Context, list[str]], int]

@@ -1,0 +1,1 @@
+"""From words to fields: braces, parameters, arithmetic, splitting and globs."""

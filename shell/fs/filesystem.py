@@ -1,0 +1,207 @@
+"""Paths, permissions and links over a tree of nodes. Links are followed here, so none can lead out of the tree."""
+
+import errno
+from typing import NamedTuple
+
+from shell.budget import Budget
+from shell.fs.nodes import NODE_COST, Device, Directory, File, Node, OpenMode, Symlink
+from shell.streams import CHUNK_SIZE, Null, Stream, os_error, to_text
+
+HOME = "/home/user"
+_MAX_LINKS = 40
+_MAX_NAME = 255
+_MAX_PATH = 4096
+
+
+def absolute(cwd: str, path: str) -> str:
+    """Anchor `path` without tidying it, since `link/..` depends on where the link leads."""
+    return path if path.startswith("/") or not path else f"{cwd.rstrip('/')}/{path}"
+
+
+class _Zeros(Null):
+    def fill(self) -> str:
+        return "\0" * CHUNK_SIZE
+
+
+class _Random(Null):
+    def fill(self) -> str:
+        import random
+
+        return to_text(random.randbytes(4096))
+
+
+class _Full(_Zeros):
+    def write(self, text: str) -> None:
+        raise os_error(errno.ENOSPC)
+
+
+class _Place(NamedTuple):
+    """Where a path leads: the entry `name` of `parent`, which holds `node` if it exists."""
+
+    parent: Directory
+    name: str
+    node: Node | None
+    real_names: list[str]
+
+
+class FileSystem:
+    """One run's view of the files. Every path is absolute; the script owns every file and is not root."""
+
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
+        self.umask = 0o022
+        devices = {"null": Null, "zero": _Zeros, "random": _Random, "urandom": _Random, "full": _Full}
+        self.root = Directory(
+            {
+                "dev": Directory({name: Device(stream) for name, stream in devices.items()}, 0o555),
+                "home": Directory({"user": Directory()}),
+                "tmp": Directory(mode=0o1777),
+            }
+        )
+
+    def attach(self, path: str, node: Node) -> None:
+        """For the host: show `node` at `path`, making the directories above it."""
+        self.make_directories(path.rpartition("/")[0] or "/")
+        place = self._locate(path, follow=False)
+        place.parent.entries[place.name] = node
+
+    def stat(self, path: str, *, follow: bool = True) -> Node:
+        return self._existing(path, follow=follow)[1]
+
+    def find(self, path: str, *, follow: bool = True) -> Node | None:
+        """Like `stat`, with None in place of any error."""
+        try:
+            return self._locate(path, follow=follow).node
+        except OSError:
+            return None
+
+    def real_path(self, path: str) -> str:
+        """The path without links, `.` or `..`. Its last part need not exist."""
+        return "/" + "/".join(self._locate(path, follow=True).real_names)
+
+    def names(self, path: str) -> list[str]:
+        node = self.stat(path)
+        if not isinstance(node, Directory):
+            raise os_error(errno.ENOTDIR, path)
+        _require(node, 0o400, path)
+        return node.names()
+
+    def open(self, path: str, mode: OpenMode = "r") -> Stream:
+        place = self._locate(path, follow=True)
+        node = place.node
+        if node is None:
+            if mode == "r" or path.endswith("/"):
+                raise os_error(errno.ENOENT if mode == "r" else errno.EISDIR, path)
+            node = self._add(place, File(mode=0o666 & ~self.umask), path)
+        else:
+            _require(node, 0o400 if mode == "r" else 0o200, path)
+        return node.open(mode, self.budget)
+
+    def create(self, path: str, node: Node) -> Node:
+        """Give `node` a name that is not taken: a new directory, a symbolic link, or a hard link to a file."""
+        place = self._locate(path, follow=False)
+        if place.node is not None:
+            raise os_error(errno.EEXIST, path)
+        return self._add(place, node, path)
+
+    def make_directory(self, path: str) -> Node:
+        return self.create(path, Directory(mode=0o777 & ~self.umask))
+
+    def make_directories(self, path: str) -> None:
+        prefix = ""
+        for name in filter(None, path.split("/")):
+            prefix += f"/{name}"
+            if self.find(prefix) is None:
+                self.make_directory(prefix)
+        if not isinstance(self.stat(path), Directory):
+            raise os_error(errno.EEXIST, path)
+
+    def remove(self, path: str) -> None:
+        """Remove a file, a link or an empty directory."""
+        place, node = self._existing(path, follow=False)
+        self._require_entry(place, path)
+        if isinstance(node, Directory) and node.names():
+            raise os_error(errno.ENOTEMPTY, path)
+        place.parent.remove(place.name)
+
+    def rename(self, source: str, target: str) -> None:
+        old, node = self._existing(source, follow=False)
+        new = self._locate(target, follow=False)
+        if new.node is node or new.real_names == old.real_names:
+            return
+        self._require_entry(old, source)
+        self._require_entry(new, target)
+        if isinstance(node, Directory) and new.real_names[: len(old.real_names)] == old.real_names:
+            raise os_error(errno.EINVAL, target)
+        if new.node is not None and isinstance(node, Directory) != isinstance(new.node, Directory):
+            raise os_error(errno.ENOTDIR if isinstance(node, Directory) else errno.EISDIR, target)
+        if isinstance(new.node, Directory) and new.node.names():
+            raise os_error(errno.ENOTEMPTY, target)
+        old.parent.move(old.name, new.parent, new.name)
+
+    def memory_size(self) -> int:
+        total = 0
+        nodes: list[Node] = [self.root]
+        while nodes:
+            node = nodes.pop()
+            total += node.memory_size()
+            if isinstance(node, Directory):
+                nodes.extend(node.entries.values())
+        return total
+
+    def _add(self, place: _Place, node: Node, path: str) -> Node:
+        _require(place.parent, 0o200, path)
+        self.budget.charge(NODE_COST + len(path))
+        return place.parent.add(place.name, node)
+
+    def _require_entry(self, place: _Place, path: str) -> None:
+        if place.name == ".":
+            raise os_error(errno.EINVAL if place.real_names else errno.EBUSY, path)
+        _require(place.parent, 0o200, path)
+
+    def _existing(self, path: str, *, follow: bool) -> tuple[_Place, Node]:
+        place = self._locate(path, follow=follow)
+        if place.node is None:
+            raise os_error(errno.ENOENT, path)
+        return place, place.node
+
+    def _locate(self, path: str, *, follow: bool) -> _Place:
+        if not path or len(path) > _MAX_PATH:
+            raise os_error(errno.ENAMETOOLONG if path else errno.ENOENT, path)
+        must_be_directory = path.endswith("/")
+        pending = [name for name in reversed(path.split("/")) if name]
+        directories = [self.root]
+        names: list[str] = []
+        links = 0
+        while pending:
+            name, directory = pending.pop(), directories[-1]
+            _require(directory, 0o100, path)
+            if name in (".", ".."):
+                if name == ".." and names:
+                    del directories[-1], names[-1]
+                continue
+            if len(name) > _MAX_NAME or "\0" in name:
+                raise os_error(errno.EINVAL if "\0" in name else errno.ENAMETOOLONG, path)
+            node = directory.get(name)
+            if isinstance(node, Symlink) and (pending or follow or must_be_directory):
+                links += 1
+                if links > _MAX_LINKS:
+                    raise os_error(errno.ELOOP, path)
+                if node.target.startswith("/"):
+                    directories, names = [self.root], []
+                pending.extend(part for part in reversed(node.target.split("/")) if part)
+                continue
+            if node is not None and not isinstance(node, Directory) and (pending or must_be_directory):
+                raise os_error(errno.ENOTDIR, path)
+            names.append(name)
+            if not pending:
+                return _Place(directory, name, node, names)
+            if not isinstance(node, Directory):
+                raise os_error(errno.ENOENT, path)
+            directories.append(node)
+        return _Place(directories[-1], ".", directories[-1], names)
+
+
+def _require(node: Node, permission: int, path: str) -> None:
+    if not node.mode & permission:
+        raise os_error(errno.EACCES, path)

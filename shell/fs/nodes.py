@@ -1,0 +1,170 @@
+"""Files, directories, links and devices in memory. A host-backed node subclasses one and overrides its methods."""
+
+from __future__ import annotations
+
+import errno
+from collections.abc import Callable
+from time import time
+from typing import Literal
+
+from shell.budget import Budget
+from shell.streams import Stream, os_error, to_bytes
+
+#: Read; truncate and write; append; read and write in place.
+OpenMode = Literal["r", "w", "a", "r+"]
+
+NODE_COST = 400
+_CHUNK_COST = 56
+
+
+class Node:
+    """`mode` holds only the permission bits. Change it and `mtime` through the setters."""
+
+    unlinked = False
+
+    def __init__(self, mode: int) -> None:
+        self.mode = mode
+        self.mtime = time()
+
+    def set_mode(self, mode: int) -> None:
+        self.mode = mode
+
+    def set_mtime(self, mtime: float) -> None:
+        self.mtime = mtime
+
+    def size(self) -> int:
+        """The length in bytes, as `ls -l` shows it."""
+        return 0
+
+    def memory_size(self) -> int:
+        return NODE_COST
+
+    def open(self, mode: OpenMode, budget: Budget) -> Stream:
+        raise os_error(errno.EISDIR)
+
+
+class Symlink(Node):
+    def __init__(self, target: str) -> None:
+        super().__init__(0o777)
+        self.target = target
+
+    def size(self) -> int:
+        return len(to_bytes(self.target))
+
+    def memory_size(self) -> int:
+        return NODE_COST + len(self.target)
+
+
+class Device(Node):
+    def __init__(self, make_stream: Callable[[], Stream]) -> None:
+        super().__init__(0o666)
+        self._make_stream = make_stream
+
+    def open(self, mode: OpenMode, budget: Budget) -> Stream:
+        return self._make_stream()
+
+
+class File(Node):
+    """Keeps what was appended as chunks until someone reads it, so that `>>` in a loop is linear."""
+
+    def __init__(self, text: str = "", mode: int = 0o644) -> None:
+        super().__init__(mode)
+        self._chunks = [text]
+        self.length = len(text)
+
+    def text(self) -> str:
+        if len(self._chunks) > 1:
+            self._chunks = ["".join(self._chunks)]
+        return self._chunks[0]
+
+    def write_at(self, offset: int, text: str) -> None:
+        if offset == self.length:
+            self._chunks.append(text)
+        else:
+            old = self.text()
+            self._chunks = [old[:offset].ljust(offset, "\0") + text + old[offset + len(text) :]]
+        self.length = max(self.length, offset + len(text))
+        self.mtime = time()
+
+    def truncate(self) -> None:
+        self._chunks = [""]
+        self.length = 0
+        self.mtime = time()
+
+    def size(self) -> int:
+        text = self.text()
+        return len(text) if text.isascii() else len(to_bytes(text))
+
+    def memory_size(self) -> int:
+        return NODE_COST + self.length + _CHUNK_COST * len(self._chunks)
+
+    def open(self, mode: OpenMode, budget: Budget) -> Stream:
+        if mode == "w":
+            self.truncate()
+        return OpenFile(self, mode, budget)
+
+
+class OpenFile(Stream):
+    __slots__ = ("budget", "file", "mode", "offset")
+    seekable = True
+
+    def __init__(self, file: File, mode: OpenMode, budget: Budget) -> None:
+        super().__init__()
+        self.file = file
+        self.mode = mode
+        self.budget = budget
+        self.offset = 0
+        # A file that is removed while open still takes up room.
+        budget.gauges.add(self._unlinked_size)
+
+    def _unlinked_size(self) -> int:
+        return self.file.length if self.file.unlinked else 0
+
+    def fill(self) -> str:
+        if self.mode in ("w", "a"):
+            raise os_error(errno.EBADF)
+        text = self.file.text()[self.offset :]
+        self.offset += len(text)
+        return text
+
+    def write(self, text: str) -> None:
+        if self.mode == "r":
+            raise os_error(errno.EBADF)
+        self.budget.charge(len(text) + _CHUNK_COST)
+        start = self.file.length if self.mode == "a" else self.offset - (len(self.buffer) - self.position)
+        self.buffer, self.position = "", 0
+        self.file.write_at(start, text)
+        self.offset = start + len(text)
+
+    def close(self) -> None:
+        self.budget.gauges.discard(self._unlinked_size)
+
+
+class Directory(Node):
+    def __init__(self, entries: dict[str, Node] | None = None, mode: int = 0o755) -> None:
+        super().__init__(mode)
+        self.entries = entries or {}
+
+    def size(self) -> int:
+        return 4096
+
+    def get(self, name: str) -> Node | None:
+        return self.entries.get(name)
+
+    def names(self) -> list[str]:
+        return sorted(self.entries)
+
+    def add(self, name: str, node: Node) -> Node:
+        """Enter `node` under `name`, in place of whatever is there. Gives the node that now has the name."""
+        self.entries[name] = node
+        self.mtime = time()
+        return node
+
+    def remove(self, name: str) -> None:
+        self.entries.pop(name).unlinked = True
+        self.mtime = time()
+
+    def move(self, name: str, target: Directory, new_name: str) -> None:
+        target.add(new_name, self.entries[name])
+        del self.entries[name]
+        self.mtime = time()

@@ -1,0 +1,308 @@
+"""Runs a script's processes as greenlets on one thread, under a blocking driver or an asyncio one."""
+
+from __future__ import annotations
+
+import heapq
+from collections import deque
+from collections.abc import Callable, Coroutine
+from contextvars import copy_context
+from itertools import count
+from queue import Empty, SimpleQueue
+from time import monotonic
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
+
+from greenlet import getcurrent, greenlet
+
+from shell.budget import Budget
+from shell.errors import SIGKILL, Abort, LimitExceeded, Signalled
+
+if TYPE_CHECKING:
+    import asyncio
+    from concurrent.futures import Future
+
+T = TypeVar("T")
+Pending: TypeAlias = "Future[T] | asyncio.Future[T]"
+
+_TURN_SECONDS = 0.002
+_CANCEL_GRACE_SECONDS = 0.25
+_LONGEST_WAIT_SECONDS = 3600.0
+
+
+class Task(Generic[T]):
+    """One line of execution: the script itself, a pipeline stage or a job."""
+
+    __slots__ = ("done", "error", "function", "greenlet", "queued", "result", "waiters")
+    result: T
+
+    def __init__(self, function: Callable[[], T]) -> None:
+        self.function: Callable[[], T] | None = function
+        self.greenlet: greenlet | None = None
+        self.done = False
+        self.queued = False
+        self.error: BaseException | None = None
+        self.waiters: list[Task[Any]] = []
+
+
+class Scheduler:
+    """A task runs until it waits or has had its turn. Wake-ups may be spurious, so every wait is a loop."""
+
+    current: Task[Any]
+    _hub: greenlet
+
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
+        #: The caller's event loop under `arun`; None under `run`.
+        self.loop: asyncio.AbstractEventLoop | None = None
+        self._tasks: dict[Task[Any], None] = {}
+        self._ready: deque[Task[Any]] = deque()
+        self._timers: list[tuple[float, int, Task[Any]]] = []
+        self._timer_order = count()
+        self._woken: SimpleQueue[Task[Any]] = SimpleQueue()
+        self._loop_waiter: asyncio.Future[None] | None = None
+        self._loop_tasks: set[asyncio.Task[Any]] = set()
+        self._turn_ends = 0.0
+        self._ending = False
+
+    def spawn(self, function: Callable[[], T]) -> Task[T]:
+        """Queue `function` as a new task. An exception that escapes it ends the run."""
+        if len(self._tasks) > self.budget.limits.max_jobs:
+            raise LimitExceeded("max_jobs", self.budget.limits.max_jobs, "`wait` between batches, or use xargs -P")
+        task = Task(function)
+        self._tasks[task] = None
+        self.wake(task)
+        return task
+
+    def wake(self, task: Task[Any]) -> None:
+        if not task.queued:
+            task.queued = True
+            self._ready.append(task)
+
+    def wake_all(self, waiters: list[Task[Any]]) -> None:
+        for task in waiters:
+            self.wake(task)
+        waiters.clear()
+
+    def suspend(self) -> None:
+        """Park the current task until something wakes it."""
+        task = self.current
+        if self._ending:
+            raise Signalled(SIGKILL)
+        if task.error is None:
+            self._hub.switch()
+        if task.error is not None:
+            error, task.error = task.error, None
+            raise error
+
+    def wait_on(self, waiters: list[Task[Any]]) -> None:
+        """Park the current task in a list that someone will pass to `wake_all`."""
+        waiters.append(self.current)
+        self.suspend()
+
+    def pause(self) -> None:
+        """Let the tasks that are ready run first."""
+        if self._ready:
+            self.wake(self.current)
+            self.suspend()
+
+    def interrupt(self, task: Task[Any], error: BaseException) -> None:
+        """Raise `error` in another task, at the point where it waits."""
+        if not task.done:
+            task.error = error
+            self.wake(task)
+
+    def join(self, task: Task[T], timeout: float | None = None) -> bool:
+        """Wait for a task, and say whether it ended in time."""
+        if not task.done:
+            task.waiters.append(self.current)
+        return self._wait_until(lambda: task.done, timeout)
+
+    def join_any(self, tasks: list[Task[T]]) -> Task[T]:
+        """Wait for the first of these tasks to end."""
+        while True:
+            for task in tasks:
+                if task.done:
+                    return task
+            for task in tasks:
+                if self.current not in task.waiters:
+                    task.waiters.append(self.current)
+            self.suspend()
+
+    def sleep(self, seconds: float) -> None:
+        self._wait_until(lambda: False, seconds)
+
+    def in_thread(self, function: Callable[[], T]) -> Future[T]:
+        """Start blocking work on a pool thread. Pass the result to `wait`."""
+        from shell import background
+
+        return background.in_thread(function)
+
+    def in_loop(self, coroutine: Coroutine[Any, Any, T]) -> Pending[T]:
+        """Start a coroutine on the caller's loop, or on the background one. Pass the result to `wait`."""
+        if self.loop is None:
+            import asyncio
+
+            from shell import background
+
+            return asyncio.run_coroutine_threadsafe(coroutine, background.event_loop())
+        started = self.loop.create_task(coroutine)
+        self._loop_tasks.add(started)
+        return started
+
+    def wait(self, pending: Pending[Any], timeout: float | None = None) -> bool:
+        """Wait for work from `in_thread` or `in_loop`, and say whether it ended in time. If not, it is cancelled."""
+        task = self.current
+        if pending in self._loop_tasks:
+            pending.add_done_callback(lambda done: self._loop_task_done(done, task))
+        else:
+            pending.add_done_callback(lambda _: self._wake_from_thread(task))
+        try:
+            return self._wait_until(pending.done, timeout)
+        finally:
+            pending.cancel()
+
+    def on_fresh_stack(self, function: Callable[[], T]) -> T:
+        """Call `function` with the whole recursion limit to itself, still as the current task."""
+        task, caller = self.current, getcurrent()
+
+        def body() -> T:
+            task.greenlet = callee
+            try:
+                return function()
+            finally:
+                task.greenlet = caller
+
+        # A greenlet inherits the depth of whichever one starts it, so the hub must.
+        callee = task.greenlet = greenlet(body, parent=caller)
+        callee.gr_context = copy_context()
+        task.queued = True
+        self._ready.appendleft(task)
+        result: T = self._hub.switch()
+        return result
+
+    def run(self, main: Callable[[], T]) -> T:
+        """Run `main` and every task that it starts, blocking this thread."""
+        first = self._begin(main)
+        try:
+            while (delay := self._run_turn()) is not None:
+                if delay > 0:
+                    try:
+                        self.wake(self._woken.get(timeout=delay))
+                    except Empty:
+                        pass
+            return first.result
+        finally:
+            self._end()
+
+    async def arun(self, main: Callable[[], T]) -> T:
+        """Run `main` and every task that it starts, giving the event loop a turn every few milliseconds."""
+        import asyncio
+
+        loop = self.loop = asyncio.get_running_loop()
+        first = self._begin(main)
+        try:
+            while (delay := self._run_turn()) is not None:
+                if delay <= 0:
+                    await asyncio.sleep(0)
+                    continue
+                self._loop_waiter = loop.create_future()
+                alarm = loop.call_later(delay, self._rouse_loop)
+                try:
+                    await self._loop_waiter
+                finally:
+                    alarm.cancel()
+            return first.result
+        finally:
+            self._end()
+            if self._loop_tasks:
+                await asyncio.wait(self._loop_tasks, timeout=_CANCEL_GRACE_SECONDS)
+
+    def _begin(self, main: Callable[[], T]) -> Task[T]:
+        self._hub = getcurrent()
+        self.budget.share = self._share
+        return self.spawn(main)
+
+    def _run_turn(self) -> float | None:
+        """Run ready tasks for one turn. Gives the time until there is more to do, or None when all have ended."""
+        now = monotonic()
+        self._turn_ends = now + _TURN_SECONDS
+        timers, ready = self._timers, self._ready
+        while timers and timers[0][0] <= now:
+            self.wake(heapq.heappop(timers)[2])
+        while not self._woken.empty():
+            self.wake(self._woken.get())
+        while ready and now <= self._turn_ends:
+            task = self.current = ready.popleft()
+            task.queued = False
+            if not task.done:
+                if task.greenlet is None:
+                    task.greenlet = greenlet(self._task_body)
+                    task.greenlet.gr_context = copy_context()
+                task.greenlet.switch()
+            now = monotonic()
+        if not self._tasks:
+            return None
+        time_left = self.budget.time_left()
+        if time_left <= 0:
+            raise self.budget.timed_out()
+        if ready:
+            return 0
+        return min(time_left, timers[0][0] - now if timers else _LONGEST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS)
+
+    def _task_body(self) -> None:
+        task = self.current
+        function, task.function = task.function, None
+        assert function is not None
+        try:
+            task.result = function()
+        finally:
+            task.done = True
+            task.greenlet = None
+            del self._tasks[task]
+            self.wake_all(task.waiters)
+
+    def _end(self) -> None:
+        """Unwind whatever is still parked, so that its `finally` blocks run and no greenlet is left."""
+        self._ending = True
+        self.budget.share = None
+        for task in reversed(list(self._tasks)):
+            self.current = task
+            if task.greenlet:
+                try:
+                    task.greenlet.throw(Abort("cancelled", "the run has ended", 130))
+                except (Abort, Signalled):
+                    pass
+        self._tasks.clear()
+        self._ready.clear()
+        self._timers.clear()
+
+    def _share(self, now: float) -> None:
+        if now > self._turn_ends:
+            if self.loop is None and len(self._tasks) == 1:
+                self._turn_ends = now + _TURN_SECONDS
+                return
+            self.wake(self.current)
+            self.suspend()
+
+    def _wait_until(self, condition: Callable[[], bool], timeout: float | None) -> bool:
+        if timeout is not None:
+            ends = monotonic() + timeout
+            heapq.heappush(self._timers, (ends, next(self._timer_order), self.current))
+        while not condition():
+            if timeout is not None and monotonic() >= ends:
+                return False
+            self.suspend()
+        return True
+
+    def _loop_task_done(self, finished: Any, task: Task[Any]) -> None:
+        self._loop_tasks.discard(finished)
+        self._woken.put(task)
+        self._rouse_loop()
+
+    def _wake_from_thread(self, task: Task[Any]) -> None:
+        self._woken.put(task)
+        if self.loop is not None and not self._ending:
+            self.loop.call_soon_threadsafe(self._rouse_loop)
+
+    def _rouse_loop(self) -> None:
+        if self._loop_waiter is not None and not self._loop_waiter.done():
+            self._loop_waiter.set_result(None)

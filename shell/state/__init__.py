@@ -1,0 +1,1 @@
+"""What a running shell holds: variables, options and descriptors."""

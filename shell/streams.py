@@ -1,0 +1,254 @@
+"""What descriptors point at. Text is `str`; bytes that are not UTF-8 travel as surrogate escapes."""
+
+from __future__ import annotations
+
+import errno
+import os
+from collections.abc import Iterator
+from types import TracebackType
+from typing import Any, Self
+
+from shell.budget import Budget
+from shell.errors import SIGPIPE, Signalled
+from shell.scheduler import Scheduler, Task
+
+#: A pipe's capacity, and the most that one `read` returns.
+CHUNK_SIZE = 64 * 1024
+
+
+def to_bytes(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def to_text(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")
+
+
+def os_error(code: int, path: str | None = None) -> OSError:
+    return OSError(code, os.strerror(code), path)
+
+
+class Stream:
+    """An open file. Subclasses give `fill`, `write` or both; on its own it behaves as a closed descriptor.
+
+    Descriptors share a stream by counting references, and `with stream:` holds one.
+    """
+
+    __slots__ = ("buffer", "position", "references")
+    #: Whether input that a command did not need can be left for the next one, as with a file but not a pipe.
+    seekable = False
+
+    def __init__(self, text: str = "") -> None:
+        self.buffer = text
+        self.position = 0
+        self.references = 0
+
+    def fill(self) -> str:
+        """More input, or "" at the end."""
+        raise os_error(errno.EBADF)
+
+    def write(self, text: str) -> None:
+        raise os_error(errno.EBADF)
+
+    def close(self) -> None:
+        """Called when the last reference goes."""
+
+    def release(self) -> None:
+        self.references -= 1
+        if not self.references:
+            self.close()
+
+    def __enter__(self) -> Self:
+        self.references += 1
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        self.release()
+
+    def read(self) -> str:
+        """The next chunk, or "" at the end."""
+        if self.position >= len(self.buffer):
+            self.buffer, self.position = self.fill(), 0
+        chunk = self.buffer[self.position : self.position + CHUNK_SIZE]
+        self.position += len(chunk)
+        return chunk
+
+    def unread(self, text: str) -> None:
+        """Put back the end of what was just read."""
+        if self.buffer.endswith(text, 0, self.position):
+            self.position -= len(text)
+        else:
+            self.buffer, self.position = text + self.buffer[self.position :], 0
+
+    def chunks(self, budget: Budget) -> Iterator[str]:
+        while chunk := self.read():
+            budget.checkpoint()
+            yield chunk
+
+    def read_all(self, budget: Budget) -> str:
+        chunks = []
+        with budget.holding() as hold:
+            for chunk in self.chunks(budget):
+                hold(len(chunk))
+                chunks.append(chunk)
+        return "".join(chunks)
+
+    def read_line(self, budget: Budget, end: str = "\n") -> str:
+        """One line with its terminator, if it has one; "" at the end of input."""
+        start = self.position
+        stop = self.buffer.find(end, start) + 1
+        if stop:
+            self.position = stop
+            return self.buffer[start:stop]
+        chunk = self.read()
+        if chunk and end not in chunk:
+            chunk = self._read_through(chunk, budget, end)
+        line, found, rest = chunk.partition(end)
+        self.position -= len(rest)
+        return line + found
+
+    def blocks(self, budget: Budget, end: str = "\n") -> Iterator[str]:
+        """Runs of whole lines, terminators included. Only the last may lack its terminator."""
+        for block in self.chunks(budget):
+            if end not in block:
+                block = self._read_through(block, budget, end)
+            stop = block.rfind(end) + 1 or len(block)
+            self.position -= len(block) - stop
+            yield block[:stop]
+
+    def lines(self, budget: Budget, end: str = "\n") -> Iterator[list[str]]:
+        """Batches of lines without their terminators."""
+        for block in self.blocks(budget, end):
+            yield block.removesuffix(end).split(end)
+
+    def _read_through(self, first: str, budget: Budget, end: str) -> str:
+        """Read on from `first` until a chunk holds `end`."""
+        chunks = [first]
+        with budget.holding() as hold:
+            for chunk in self.chunks(budget):
+                hold(len(chunk))
+                chunks.append(chunk)
+                if end in chunk:
+                    break
+        return "".join(chunks)
+
+
+class Text(Stream):
+    """Input that is known up front, such as a here-document."""
+
+    __slots__ = ()
+
+    def fill(self) -> str:
+        return ""
+
+
+class Null(Text):
+    """`/dev/null`."""
+
+    __slots__ = ()
+
+    def write(self, text: str) -> None:
+        pass
+
+
+class Capture(Stream):
+    """Collects output without bound, for `$(…)`. Its owner counts `size` in a gauge."""
+
+    __slots__ = ("chunks_written", "scheduler", "size", "waiters")
+
+    def __init__(self, scheduler: Scheduler) -> None:
+        self.buffer = ""
+        self.position = self.references = self.size = 0
+        self.scheduler = scheduler
+        self.chunks_written: list[str] = []
+        self.waiters: list[Task[Any]] = []
+
+    def write(self, text: str) -> None:
+        cost = len(text) + 64
+        self.scheduler.budget.charge(cost)
+        self.size += cost
+        self.chunks_written.append(text)
+
+    def close(self) -> None:
+        if self.waiters:
+            self.scheduler.wake_all(self.waiters)
+
+    def memory_size(self) -> int:
+        return self.size
+
+    def result(self) -> str:
+        """Everything written, once the last writer has gone."""
+        while self.references:
+            self.scheduler.wait_on(self.waiters)
+        return "".join(self.chunks_written)
+
+
+class PipeReader(Stream):
+    """The reading end of a pipe, which also holds what is in it."""
+
+    __slots__ = ("queued", "readers_gone", "scheduler", "size", "waiters", "writers_gone")
+
+    def __init__(self, scheduler: Scheduler) -> None:
+        super().__init__()
+        self.scheduler = scheduler
+        self.queued: list[str] = []
+        self.size = 0
+        self.waiters: list[Task[Any]] = []
+        self.readers_gone = self.writers_gone = False
+        scheduler.budget.gauges.add(self.memory_size)
+
+    def memory_size(self) -> int:
+        return self.size + len(self.buffer)
+
+    def fill(self) -> str:
+        while not self.queued and not self.writers_gone:
+            self.scheduler.wait_on(self.waiters)
+            # Another reader of this pipe may have filled the shared buffer meanwhile.
+            if self.position < len(self.buffer):
+                return self.buffer[self.position :]
+        text = "".join(self.queued)
+        self.queued.clear()
+        self.size = 0
+        self.scheduler.wake_all(self.waiters)
+        return text
+
+    def close(self) -> None:
+        self.readers_gone = True
+        self.scheduler.budget.gauges.discard(self.memory_size)
+        self.scheduler.wake_all(self.waiters)
+
+
+class PipeWriter(Stream):
+    """The writing end of a pipe. One write is never split, so one command's output is not torn by another's."""
+
+    __slots__ = ("reader",)
+
+    def __init__(self, reader: PipeReader) -> None:
+        super().__init__()
+        self.reader = reader
+
+    def write(self, text: str) -> None:
+        pipe = self.reader
+        if pipe.readers_gone:
+            raise Signalled(SIGPIPE)
+        if not text:
+            return
+        pipe.queued.append(text)
+        pipe.size += len(text)
+        if pipe.waiters:
+            pipe.scheduler.wake_all(pipe.waiters)
+        if pipe.size > CHUNK_SIZE:
+            pipe.scheduler.budget.charge(pipe.size)
+            while pipe.size > CHUNK_SIZE:
+                if pipe.readers_gone:
+                    raise Signalled(SIGPIPE)
+                pipe.scheduler.wait_on(pipe.waiters)
+
+    def close(self) -> None:
+        self.reader.writers_gone = True
+        self.reader.scheduler.wake_all(self.reader.waiters)
+
+
+def pipe(scheduler: Scheduler) -> tuple[PipeReader, PipeWriter]:
+    reader = PipeReader(scheduler)
+    return reader, PipeWriter(reader)

@@ -1,0 +1,320 @@
+"""The syntax tree. Word parts keep their quoting as data. Nodes are never changed once the parse ends."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+# Words
+
+
+@dataclass(slots=True)
+class Literal:
+    """Unquoted text, in which braces, tildes and glob characters are live. Never next to another `Literal`."""
+
+    text: str
+
+
+@dataclass(slots=True)
+class Quoted:
+    """Text that stands for itself: `'a b'`, `\\*`, a decoded `$'\\n'`, or the plain text within double quotes."""
+
+    text: str
+
+
+@dataclass(slots=True)
+class DoubleQuoted:
+    """Double quotes around at least one expansion. Without one, the parser gives a `Quoted`."""
+
+    parts: list[Part]
+
+
+@dataclass(slots=True)
+class Subscript:
+    """What stands between the brackets of `a[…]`. Only at run time is it known to be a key or a sum."""
+
+    source: str
+    word: Word
+
+
+@dataclass(slots=True)
+class Parameter:
+    """`$x`, `$1`, `$@`, or any `${…}`.
+
+    `prefix` is "", `#` (length) or `!` (indirection; keys with a subscript of `@` or `*`).
+
+    | operator | operands |
+    |---|---|
+    | "" | none |
+    | `-` `:-` `=` `:=` `+` `:+` `?` `:?` | the word |
+    | `#` `##` `%` `%%` `^` `^^` `,` `,,` `~` `~~` | the pattern |
+    | `/` `//` `/#` `/%` | the pattern, then the replacement if there is a second slash |
+    | `:` | the offset, then the length if there is one, both as arithmetic text |
+    | `@Q`, `@U` and so on | none |
+    | `*` `@` (only with the prefix `!`: names that start with `name`) | none |
+
+    Plain text in an operand is `Literal` even when the whole expansion is in double quotes.
+    """
+
+    name: str
+    subscript: Subscript | None = None
+    prefix: str = ""
+    operator: str = ""
+    operands: tuple[Word, ...] = ()
+    #: False for `$x`, whose name brace expansion can lengthen: `$x{a,b}`.
+    braced: bool = True
+
+
+@dataclass(slots=True)
+class BadSubstitution:
+    """A `${…}` that makes no sense. bash complains only when it is expanded."""
+
+    source: str
+
+
+@dataclass(slots=True)
+class CommandSubstitution:
+    body: Command
+
+
+@dataclass(slots=True)
+class ProcessSubstitution:
+    #: `<` or `>`.
+    direction: str
+    body: Command
+
+
+@dataclass(slots=True)
+class ArithmeticExpansion:
+    """`$((…))`. Arithmetic text is a word read as if in double quotes; it is parsed once expanded."""
+
+    text: Word
+
+
+Part: TypeAlias = (
+    "Literal | Quoted | DoubleQuoted | Parameter | BadSubstitution"
+    " | CommandSubstitution | ProcessSubstitution | ArithmeticExpansion"
+)
+
+
+@dataclass(slots=True)
+class Word:
+    parts: list[Part]
+    source: str
+
+
+@dataclass(slots=True)
+class ArrayItem:
+    """`value`, `[key]=value` or `[key]+=value` inside `( )`."""
+
+    key: Subscript | None
+    value: Word
+    append: bool = False
+
+
+@dataclass(slots=True)
+class Assignment:
+    name: str
+    subscript: Subscript | None
+    append: bool
+    value: Word | list[ArrayItem]
+    source: str
+
+
+@dataclass(slots=True)
+class Redirect:
+    """`operator` is one of `< > >> >| <> <& >& &> &>> <<< <<`; `<<-` is `<<` with the tabs already gone.
+
+    For `<<` the target is the here-document's body, as one `Quoted` or `DoubleQuoted` part. For `>&-` it is `-`.
+    """
+
+    operator: str
+    target: Word
+    #: The number before the operator, the name in `{name}>file`, or None.
+    descriptor: int | str | None
+    #: For `<<`: the delimiter as it was written.
+    delimiter: str = ""
+
+
+# Conditions, inside `[[ ]]`
+
+
+@dataclass(slots=True)
+class UnaryTest:
+    """A lone word is `-n word`."""
+
+    operator: str
+    operand: Word
+
+
+@dataclass(slots=True)
+class BinaryTest:
+    operator: str
+    left: Word
+    right: Word
+
+
+@dataclass(slots=True)
+class NotTest:
+    operand: Test
+
+
+@dataclass(slots=True)
+class LogicalTest:
+    """Two or more tests joined by `&&`, or by `||`."""
+
+    operator: str
+    operands: list[Test]
+
+
+Test: TypeAlias = "UnaryTest | BinaryTest | NotTest | LogicalTest"
+
+# Commands
+
+
+@dataclass(slots=True)
+class Simple:
+    """Among the words, only the arguments of declare, typeset, local, export and readonly can be assignments."""
+
+    assignments: list[Assignment]
+    words: list[Word | Assignment]
+    redirects: list[Redirect]
+    line: int
+
+
+@dataclass(slots=True)
+class Pipeline:
+    """Only for two or more stages, or with `!` or `time`. `a |& b` is `a 2>&1 | b`. A lone `!` has no stages."""
+
+    stages: list[Command]
+    negated: bool = False
+    #: "", `time` or `time -p`.
+    timed: str = ""
+
+
+@dataclass(slots=True)
+class AndOr:
+    """`first && b || c`, with each later command after its operator."""
+
+    first: Command
+    rest: list[tuple[str, Command]]
+
+
+@dataclass(slots=True)
+class Background:
+    command: Command
+
+
+@dataclass(slots=True)
+class Sequence:
+    """Commands one after another: none, or two or more."""
+
+    commands: list[Command]
+
+
+@dataclass(slots=True)
+class Group:
+    body: Command
+
+
+@dataclass(slots=True)
+class Subshell:
+    body: Command
+    line: int
+
+
+@dataclass(slots=True)
+class If:
+    #: The condition and body of the `if` and of each `elif`.
+    branches: list[tuple[Command, Command]]
+    otherwise: Command | None
+
+
+@dataclass(slots=True)
+class While:
+    condition: Command
+    body: Command
+    until: bool
+
+
+@dataclass(slots=True)
+class For:
+    name: str
+    #: None when there is no `in`.
+    words: list[Word] | None
+    body: Command
+    line: int
+
+
+@dataclass(slots=True)
+class ArithmeticFor:
+    start: Word
+    condition: Word
+    update: Word
+    body: Command
+    line: int
+
+
+@dataclass(slots=True)
+class CaseClause:
+    patterns: list[Word]
+    body: Command
+    #: `;;`, `;&` or `;;&`.
+    terminator: str
+
+
+@dataclass(slots=True)
+class Case:
+    subject: Word
+    clauses: list[CaseClause]
+    line: int
+
+
+@dataclass(slots=True)
+class ArithmeticCommand:
+    text: Word
+    line: int
+
+
+@dataclass(slots=True)
+class Conditional:
+    test: Test
+    line: int
+
+
+@dataclass(slots=True)
+class FunctionDefinition:
+    name: str
+    body: Command
+    line: int
+
+
+@dataclass(slots=True)
+class Redirected:
+    """A compound command with redirections."""
+
+    command: Command
+    redirects: list[Redirect]
+    line: int
+
+
+@dataclass(slots=True)
+class Unsupported:
+    """`select` or `coproc`: valid bash that this shell leaves out."""
+
+    keyword: str
+    line: int
+
+
+Command: TypeAlias = (
+    "Simple | Pipeline | AndOr | Background | Sequence | Group | Subshell | If | While | For | ArithmeticFor"
+    " | Case | ArithmeticCommand | Conditional | FunctionDefinition | Redirected | Unsupported"
+)
+
+
+@dataclass(slots=True)
+class Script:
+    """One command for each top-level line, as bash reads them: `a; b` is one, and so is a whole `if`."""
+
+    commands: list[Command]
+    source: str

@@ -1,0 +1,1 @@
+"""Text rules that the shell and its commands share."""
