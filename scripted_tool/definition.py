@@ -1,0 +1,110 @@
+"""What a host writes to offer a tool: its definition, its callback's argument, and its way to fail."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+if TYPE_CHECKING:
+    from shell import Context
+
+
+@dataclass(frozen=True)
+class ToolDef:
+    """A tool as the model sees it. The schemas are JSON Schema; with no input schema, any flag is taken as a string."""
+
+    name: str
+    description: str
+    input_schema: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    _: KW_ONLY
+    output_schema: Mapping[str, Any] | None = field(default=None, hash=False)
+    #: The tool changes nothing, so its calls may overlap and need no approval.
+    read_only: bool = False
+    #: The tool takes inherited input too, and not only what is piped or redirected straight into it.
+    reads_stdin: bool = False
+    tags: Sequence[str] = ()
+    category: str | None = None
+    #: Seconds for one call.
+    timeout: float | None = None
+    #: This tool's calls in flight within one run.
+    max_concurrency: int | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "tags", (self.tags,) if isinstance(self.tags, str) else tuple(self.tags))
+        if not isinstance(self.name, str) or not isinstance(self.description, str):
+            raise TypeError(f"a ToolDef's name and description must be strings: {self.name!r}, {self.description!r}")
+        if self.timeout is not None and not self.timeout > 0:
+            raise ValueError(f"{self.name}: timeout must be above 0, not {self.timeout!r}")
+        if self.max_concurrency is not None and not self.max_concurrency >= 1:
+            raise ValueError(f"{self.name}: max_concurrency must be 1 or more, not {self.max_concurrency!r}")
+
+
+@dataclass(slots=True)
+class ToolArgs:
+    """One call. The `param_*` methods give `default` for a parameter that is absent or null.
+
+    They also convert text, which is how the flags of a tool without a schema arrive, and raise `ToolError`
+    for a value that is not of the kind asked for.
+    """
+
+    params: dict[str, Any]
+    stdin: str | None = None
+    #: What the host passed to `execute`.
+    context: Any = None
+    #: The calling process, for this package's own tool sources.
+    shell: Context | None = field(default=None, repr=False, compare=False)
+
+    def param_str(self, name: str, default: str | None = None) -> str | None:
+        value = self.params.get(name)
+        if value is None:
+            return default
+        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+    def param_int(self, name: str, default: int | None = None) -> int | None:
+        value = self._converted(name, "integer")
+        return default if value is None else int(value)
+
+    def param_float(self, name: str, default: float | None = None) -> float | None:
+        value = self._converted(name, "number")
+        return default if value is None else float(value)
+
+    def param_bool(self, name: str, default: bool | None = None) -> bool | None:
+        value = self._converted(name, "boolean")
+        return default if value is None else bool(value)
+
+    def _converted(self, name: str, kind: str) -> Any:
+        from scripted_tool.values import read_scalar
+
+        if (text := self.param_str(name)) is None:
+            return None
+        try:
+            return read_scalar(text, kind)
+        except ValueError:
+            raise ToolError(f"--{name}: {text[:80]!r} is not of type {kind}", 2) from None
+
+
+class ToolError(Exception):
+    """A failure that the model should read. Any other exception shows it only the type's name."""
+
+    def __init__(self, message: str, exit_code: int = 1) -> None:
+        if not isinstance(exit_code, int) or not 1 <= exit_code <= 255:
+            raise ValueError(f"a ToolError's exit_code must be from 1 to 255, not {exit_code!r}")
+        super().__init__(message)
+        self.message = str(message)
+        self.exit_code = exit_code
+
+
+#: Sync or async.
+Callback: TypeAlias = Callable[[ToolArgs], Any]
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A definition with its callback."""
+
+    definition: ToolDef
+    callback: Callback
+    #: Where an imported tool came from. It becomes a prefix if the name is taken.
+    source: str | None = None

@@ -1,0 +1,35 @@
+"""Bounds on one run: the shell's own, and those on tool calls."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import shell
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits(shell.Limits):
+    """Bounds on one run, with all its subshells and jobs. Passing any of them ends the run.
+
+    `max_concurrency` is the exception: further calls wait their turn.
+    """
+
+    max_tool_calls: int = 1_000
+    #: Calls to tools that are not marked `read_only`.
+    max_write_calls: int = 100
+    #: Tool calls in flight.
+    max_concurrency: int = 16
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.max_concurrency < 1:
+            raise ValueError(f"Limits.max_concurrency must be 1 or more, not {self.max_concurrency!r}")
+
+    @classmethod
+    def quick(cls) -> Self:
+        """For a look-up or two."""
+        return cls(timeout=5, max_tool_calls=10)
+
+    @classmethod
+    def extended(cls) -> Self:
+        """For batch work."""
+        return cls(timeout=120, max_tool_calls=10_000, max_write_calls=1_000)
