@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from time import monotonic
+from typing import Any
 
 from shell.errors import Abort, LimitExceeded
 
@@ -38,7 +39,19 @@ class Budget:
     gauges what is really live. So nothing has to report what it frees.
     """
 
-    __slots__ = ("_batch", "_paused_at", "_pauses", "_steps", "deadline", "fuel", "gauges", "limits", "room", "share")
+    __slots__ = (
+        "_batch",
+        "_paused_at",
+        "_pauses",
+        "_steps",
+        "deadline",
+        "fuel",
+        "gauges",
+        "limits",
+        "offload",
+        "room",
+        "share",
+    )
 
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
@@ -50,6 +63,8 @@ class Budget:
         self.gauges: set[Callable[[], int]] = set()
         #: Set by the scheduler: lets other tasks run if this one has had its turn.
         self.share: Callable[[float], None] | None = None
+        #: Set by the scheduler under an event loop: makes a long call on a thread, and waits for its result.
+        self.offload: Callable[[Callable[[], Any]], Any] | None = None
         self._steps = 0
         self._pauses = 0
         self._paused_at = 0.0

@@ -197,7 +197,13 @@ class Scheduler:
         """Run `main` and every task that it starts, giving the event loop a turn every few milliseconds."""
         import asyncio
 
+        def offload(function: Callable[[], Any]) -> Any:
+            pending = self.in_thread(function)
+            self.wait(pending)
+            return pending.result()
+
         loop = self.loop = asyncio.get_running_loop()
+        self.budget.offload = offload
         first = self._begin(main)
         try:
             while (delay := self._run_turn()) is not None:
