@@ -1,0 +1,140 @@
+"""What the text filters share: counts with suffixes, batches of lines, and working on bytes."""
+
+import codecs
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from shell.budget import Budget
+from shell.context import Context
+from shell.errors import CommandError
+from shell.options import Parsed
+from shell.streams import Stream, to_bytes, to_text
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+#: What a short string in a list takes up, beyond its characters.
+LINE_COST = 60
+#: How many items to handle between checkpoints.
+BATCH = 4096
+#: Larger counts mean the same as this one, which is still a valid index.
+HUGE = 2**62
+
+_SIZE = re.compile(r"\s*\+?([0-9]*)(?:(b)|([kKmMGTPEZY])(iB|B)?)?", re.ASCII)
+_Utf8Decoder = codecs.getincrementaldecoder("utf-8")
+
+
+def narrow(text: str) -> str:
+    """One character for each byte, for the programs that count or compare bytes."""
+    return text if text.isascii() else to_bytes(text).decode("latin-1")
+
+
+def widen(text: str) -> str:
+    """The inverse of `narrow`."""
+    return text if text.isascii() else to_text(text.encode("latin-1"))
+
+
+def byte_length(text: str) -> int:
+    return len(text) if text.isascii() else len(to_bytes(text))
+
+
+def terminator(options: Parsed) -> str:
+    return "\0" if "z" in options else "\n"
+
+
+def natural(text: str, complaint: str, minimum: int = 0, status: int = 1) -> int:
+    """A count in plain digits."""
+    digits = text.lstrip().removeprefix("+")
+    if digits.isascii() and digits.isdecimal():
+        value = min(int(digits.lstrip("0")[:20] or "0"), HUGE)
+        if value >= minimum:
+            return value
+    raise CommandError(f"{complaint}: '{text}'", status)
+
+
+def size(text: str, complaint: str, minimum: int = 0, status: int = 1) -> int:
+    """A count that may end in a multiplier, as in `2K`, `1MB` or `3b`."""
+    found = _SIZE.fullmatch(text)
+    if found and any(found.groups()):
+        digits, blocks, prefix, unit = found.groups()
+        value = natural(digits or "1", complaint) * (512 if blocks else 1)
+        if prefix:
+            value *= (1000 if unit == "B" else 1024) ** ("KMGTPEZY".index(prefix.upper()) + 1)
+        if value >= minimum:
+            return min(value, HUGE)
+    raise CommandError(f"{complaint}: '{text}'", status)
+
+
+def at_most(count: int, operands: list[str], status: int = 1) -> list[str]:
+    if len(operands) > count:
+        raise CommandError(f"extra operand '{operands[count]}'", status)
+    return operands
+
+
+def open_or_fail(context: Context, name: str, status: int = 1) -> Stream:
+    """Open an input that the command cannot do without."""
+    try:
+        return context.open_input(name)
+    except OSError as error:
+        raise CommandError(f"{name}: {error.strerror}", status) from None
+
+
+def create_or_fail(context: Context, name: str | None, status: int = 1) -> Stream:
+    """Open the output file, or stdout if none is named."""
+    try:
+        return context.stdout if name is None else context.open(name, "w")
+    except OSError as error:
+        raise CommandError(f"{name}: {error.strerror}", status) from None
+
+
+def batches(budget: Budget, items: Sequence[T]) -> Iterator[Sequence[T]]:
+    for start in range(0, len(items), BATCH):
+        budget.checkpoint()
+        yield items[start : start + BATCH]
+
+
+def map_batches(budget: Budget, convert: Callable[[Sequence[T]], Iterable[U]], items: Sequence[T]) -> list[U]:
+    converted: list[U] = []
+    for batch in batches(budget, items):
+        converted += convert(batch)
+    return converted
+
+
+def collect_lines(blocks: Iterable[str], hold: Callable[[int], None], end: str = "\n") -> list[str]:
+    """Every line at once, without terminators."""
+    lines: list[str] = []
+    for block in blocks:
+        batch = block.removesuffix(end).split(end)
+        hold(len(block) + LINE_COST * len(batch))
+        lines += batch
+    return lines
+
+
+def terminated(lines: Sequence[str], end: str = "\n") -> str:
+    return end.join(lines) + end if lines else ""
+
+
+def byte_chunks(budget: Budget, stream: Stream) -> Iterator[bytes]:
+    return map(to_bytes, stream.chunks(budget))
+
+
+def whole_units(chunks: Iterable[bytes], unit: int) -> Iterator[bytes]:
+    """Regroup the data so that every piece but the last is a multiple of `unit` bytes long."""
+    pending = bytearray()
+    for chunk in chunks:
+        pending += chunk
+        if whole := len(pending) - len(pending) % unit:
+            yield bytes(pending[:whole])
+            del pending[:whole]
+    if pending:
+        yield bytes(pending)
+
+
+def write_bytes(stream: Stream, chunks: Iterable[bytes]) -> None:
+    """Write the data without tearing a character that straddles two chunks."""
+    decoder = _Utf8Decoder("surrogateescape")
+    for chunk in chunks:
+        stream.write(decoder.decode(chunk))
+    if rest := decoder.decode(b"", final=True):
+        stream.write(rest)

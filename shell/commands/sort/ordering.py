@@ -1,0 +1,109 @@
+"""Sorting, merging and checking lines by a list of keys."""
+
+import heapq
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from functools import cmp_to_key
+from itertools import compress, islice, pairwise
+from operator import ne
+from typing import Any, NamedTuple, TypeVar
+
+from shell.budget import Budget
+from shell.commands.filters import BATCH, LINE_COST, map_batches
+from shell.commands.sort.keys import Key
+
+T = TypeVar("T")
+_Row = tuple[Any, ...]
+#: The most items that one uninterruptible sort takes on.
+_RUN = 50_000
+
+
+class Ordering(NamedTuple):
+    budget: Budget
+    #: The most significant first, with the last-resort comparison as one more key.
+    keys: list[Key]
+    separator: str | None
+    end: str
+
+    def sorted(self, lines: list[str]) -> list[str]:
+        """One stable pass for each key, from the least significant."""
+        for key in reversed(self.keys):
+            lines = self._sorted_by(key, lines)
+        return lines
+
+    def merged(self, files: list[list[str]]) -> list[str]:
+        lines = [line for file in files for line in file]
+        self.budget.charge(2 * LINE_COST * len(lines) * len(self.keys))
+        rows, rank = self._rows(lines), cmp_to_key(self._compare)
+        queues = [map_batches(self.budget, lambda batch: list(islice(rows, len(batch))), file) for file in files]
+        merged = heapq.merge(*queues, key=rank)
+        return map_batches(self.budget, lambda batch: [row[-1] for row in islice(merged, len(batch))], lines)
+
+    def distinct(self, lines: list[str]) -> list[str]:
+        """The first of each run of lines with equal keys."""
+        kept = lines[:1]
+        for start in range(1, len(lines), BATCH):
+            batch = lines[start - 1 : start + BATCH]
+            columns = [self._values(key, batch) for key in self.keys]
+            values = columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
+            kept += compress(batch[1:], map(ne, values, values[1:]))
+        return kept
+
+    def first_disorder(self, lines: list[str], *, strict: bool) -> int | None:
+        """The index of the first line that should come before the one above it."""
+        for index, (above, row) in enumerate(pairwise(self._rows(lines)), 1):
+            if self._compare(above, row) >= (0 if strict else 1):
+                return index
+        return None
+
+    def _values(self, key: Key, lines: Sequence[str]) -> Sequence[Any]:
+        return key.values(self.budget, lines, self.separator, self.end)
+
+    def _rows(self, lines: list[str]) -> Iterator[_Row]:
+        """Each line's values, and then the line."""
+        return zip(*(self._values(key, lines) for key in self.keys), lines, strict=True)
+
+    def _compare(self, left: _Row, right: _Row) -> int:
+        for key, first, second in zip(self.keys, left, right, strict=False):
+            if first != second:
+                return 1 if (first > second) != ("r" in key.modifiers) else -1
+        return 0
+
+    def _sorted_by(self, key: Key, lines: list[str]) -> list[str]:
+        budget, descending = self.budget, "r" in key.modifiers
+        # Reversing before and after keeps equal lines in their order.
+        if descending:
+            lines.reverse()
+        if key._replace(modifiers=key.modifiers.strip("r")) == Key():
+            lines = _sorted_in_steps(budget, lines, None)
+        else:
+            budget.charge(2 * LINE_COST * len(lines))
+            order = _sorted_in_steps(budget, range(len(lines)), self._values(key, lines).__getitem__)
+            lines = map_batches(budget, lambda batch: [lines[index] for index in batch], order)
+        if descending:
+            lines.reverse()
+        return lines
+
+
+def _sorted_in_steps(budget: Budget, items: Sequence[T], key: Callable[[T], Any] | None) -> list[T]:
+    """A stable sort with checkpoints: sort runs, then merge them one range of values at a time."""
+    runs = []
+    for start in range(0, len(items), _RUN):
+        budget.checkpoint()
+        runs.append(sorted(items[start : start + _RUN], key=key))  # type: ignore[type-var,arg-type]
+    if len(runs) == 1:
+        return runs[0]
+    stride = max(1, _RUN // (2 * len(runs) or 1))
+    samples: list[Any] = [item if key is None else key(item) for run in runs for item in run[::stride]]
+    result: list[T] = []
+    starts = [0] * len(runs)
+    for bound in [*sorted(samples)[len(runs) :: len(runs) or 1], None]:
+        budget.checkpoint()
+        merged: list[Any] = []
+        for number, run in enumerate(runs):
+            stop = len(run) if bound is None else bisect_right(run, bound, starts[number], key=key)  # type: ignore[arg-type]
+            merged += run[starts[number] : stop]
+            starts[number] = stop
+        merged.sort(key=key)
+        result += merged
+    return result

@@ -1,0 +1,106 @@
+"""wc."""
+
+import errno
+import re
+from collections import Counter
+
+from shell.commands.filters import byte_length
+from shell.context import Context
+from shell.errors import CommandError
+from shell.fs import File
+from shell.fs.nodes import OpenFile
+from shell.options import Options
+from shell.streams import Stream, to_bytes, to_text
+from shell.text.widths import display_width
+
+_OPTIONS = Options("l|lines w|words m|chars c|bytes L|max-line-length files0-from=")
+_COLUMNS = "lwmcL"
+_WIDE_SPACES = re.compile("[\xa0\u1680\u2000-\u200a\u202f\u205f\u2060\u3000]")
+_WIDE_UNPRINTABLE = re.compile("[\x80-\x9f\u2028\u2029\ud800-\udfff]+")
+_SPACES = b" \t\n\v\f\r"
+_WORD_SHAPES = bytes(32 if byte in _SPACES else ord("x") for byte in range(256))
+# What cannot be printed neither starts a word nor ends one.
+_CONTROLS = bytes(byte for byte in [*range(32), 127] if byte not in _SPACES)
+
+
+def run_wc(context: Context, args: list[str]) -> int:
+    options = _OPTIONS.parse(args)
+    columns = [column for column in _COLUMNS if column in options] or ["l", "w", "c"]
+    names = options.operands
+    if (listing := options.get("files0-from")) is not None:
+        if names:
+            raise CommandError("file operands cannot be combined with --files0-from")
+        names = context.read_file(listing).removesuffix("\0").split("\0")
+        if names == [""]:
+            return 0
+    unpadded = (len(columns) == 1 and len(names) < 2) or (listing == "-" and not context.stdin.seekable)
+    width = 1 if unpadded else _width(context, names or ["-"])
+
+    def report(counts: Counter[str], *name: str) -> None:
+        context.stdout.write(" ".join([*(str(counts[column]).rjust(width) for column in columns), *name]) + "\n")
+
+    status = 0
+    totals: Counter[str] = Counter()
+    for name in names or ["-"]:
+        try:
+            with context.open_input(name) as stream:
+                counts = _count(context, stream, columns)
+        except OSError as error:
+            context.error(f"{name}: {error.strerror}")
+            status = 1
+            if error.errno == errno.EISDIR:
+                report(Counter(), name)
+            continue
+        report(counts, *([name] if names else []))
+        for column in columns:
+            totals[column] = max(totals["L"], counts["L"]) if column == "L" else totals[column] + counts[column]
+    if len(names) > 1:
+        report(totals, "total")
+    return status
+
+
+def _width(context: Context, names: list[str]) -> int:
+    """Enough for the files' total size, and at least 7 if some input's size is not known beforehand."""
+    total, minimum = 0, 1
+    for name in names:
+        stream = context.stdin if name == "-" else context.descriptor_at(name)
+        source = stream.file if isinstance(stream, OpenFile) else stream or context.fs.find(context.path(name))
+        if isinstance(source, File):
+            total += source.size()
+        elif source is not None:
+            minimum = 7
+    return max(len(str(total)), minimum)
+
+
+def _count(context: Context, stream: Stream, columns: list[str]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    previous_shape = b" "
+    for text in stream.blocks(context.budget) if "L" in columns else stream.chunks(context.budget):
+        if "l" in columns:
+            counts["l"] += text.count("\n")
+        counts["c"] += byte_length(text)
+        if not text.isascii():
+            text = to_text(to_bytes(text))  # Bytes that were written apart may make up a character.
+        if "m" in columns:
+            counts["m"] += len(text if text.isascii() else text.encode("utf-8", "ignore").decode())
+        if "w" in columns:
+            shapes = previous_shape + _word_shapes(text)
+            counts["w"] += shapes.count(b" x")
+            previous_shape = shapes[-1:]
+        if "L" in columns:
+            counts["L"] = max(counts["L"], *map(_line_width, re.split("[\n\r\f]", text)))
+    return counts
+
+
+def _word_shapes(text: str) -> bytes:
+    """The text with a space for each separator, and `x` for each byte of a word."""
+    if not text.isascii():
+        text = _WIDE_UNPRINTABLE.sub("", _WIDE_SPACES.sub(" ", text))
+    return text.encode().translate(_WORD_SHAPES, _CONTROLS)
+
+
+def _line_width(line: str) -> int:
+    if "\t" not in line:
+        return display_width(line)
+    *stops, last = map(display_width, line.split("\t"))
+    return sum(width // 8 * 8 + 8 for width in stops) + last

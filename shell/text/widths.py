@@ -1,0 +1,15 @@
+"""How many terminal columns text takes up, as `wcwidth` has it."""
+
+from functools import lru_cache
+from unicodedata import category, east_asian_width
+
+
+def display_width(text: str) -> int:
+    return len(text) if text.isascii() and text.isprintable() else sum(map(character_width, text))
+
+
+@lru_cache(maxsize=4096)
+def character_width(character: str) -> int:
+    if category(character) in ("Mn", "Me", "Cf", "Cc", "Cs", "Cn", "Zl", "Zp") or "\u1160" <= character <= "\u11ff":
+        return int(character == "\xad")
+    return 2 if east_asian_width(character) in "WF" else 1
