@@ -1,0 +1,65 @@
+"""sleep and timeout."""
+
+import re
+
+from shell.context import Context
+from shell.errors import SIGKILL, SIGTERM, CommandError, Signalled
+from shell.options import Options
+from shell.text.signals import SIGNALS, signal_number
+
+_DURATION = re.compile(r"\s*\+?((?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d+)?|(?i:inf(?:inity)?))([smhd]?)", re.ASCII)
+_UNIT_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+#: These leave a process running. timeout follows each signal with CONT, which undoes those that stop it.
+_HARMLESS_SIGNALS = frozenset({"CHLD", "CONT", "STOP", "TSTP", "TTIN", "TTOU", "URG", "WINCH"})
+_TIMED_OUT, _TIMEOUT_FAILED = 124, 125
+
+_SLEEP = Options("")
+_TIMEOUT = Options(
+    "s|signal= k|kill-after= v|verbose preserve-status foreground", permute=False, status=_TIMEOUT_FAILED
+)
+
+
+def _seconds(text: str, status: int = 1) -> float:
+    match = _DURATION.fullmatch(text)
+    if match is None:
+        raise CommandError(f"invalid time interval '{text}'", status)
+    return float(match[1]) * _UNIT_SECONDS[match[2]]
+
+
+def run_sleep(context: Context, args: list[str]) -> int:
+    durations = _SLEEP.parse(args).operands
+    if not durations:
+        raise CommandError("missing operand")
+    context.scheduler.sleep(sum(map(_seconds, durations)))
+    return 0
+
+
+def run_timeout(context: Context, args: list[str]) -> int:
+    options = _TIMEOUT.parse(args)
+    name = options.get("s")
+    signal = SIGTERM if name is None else signal_number(name)
+    if signal is None:
+        raise CommandError(f"'{name}': invalid signal", _TIMEOUT_FAILED)
+    grace = _seconds(options.get("k") or "0", _TIMEOUT_FAILED)
+    if len(options.operands) < 2:
+        raise CommandError("missing operand; usage: timeout [OPTION] DURATION COMMAND [ARG]...", _TIMEOUT_FAILED)
+    duration, *argv = options.operands
+    seconds = _seconds(duration, _TIMEOUT_FAILED)
+
+    scheduler = context.scheduler
+    child = context.start(argv)
+    timed_out = False
+    try:
+        for delay, number in ((seconds, signal), (grace, SIGKILL)):
+            if not delay or scheduler.join(child, delay):
+                break
+            timed_out = True
+            if "v" in options:
+                context.error(f"sending signal {SIGNALS.get(number, number)} to command '{argv[0]}'")
+            if number in SIGNALS and SIGNALS[number] not in _HARMLESS_SIGNALS:
+                scheduler.interrupt(child, Signalled(number))
+    except BaseException as error:
+        scheduler.interrupt(child, error)
+        raise
+    status = context.finish(child)
+    return _TIMED_OUT if timed_out and "preserve-status" not in options and status != 128 + SIGKILL else status

@@ -1,0 +1,280 @@
+"""xargs: runs a command on the items of its input, one batch after another or side by side."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from shell.budget import Budget
+from shell.context import Context
+from shell.errors import SIGKILL, SIGPIPE, SIGTERM, CommandError
+from shell.options import Options, Parsed
+from shell.scheduler import Task
+from shell.streams import Null, Stream, to_bytes
+from shell.text.escapes import decode_format
+from shell.text.formats import parse_count
+from shell.text.quoting import quoted_if_needed
+
+_OPTIONS = Options(
+    "0|null a|arg-file= d|delimiter= E= e|eof=? I= i|replace=? L= l|max-lines=? n|max-args= P|max-procs= "
+    "r|no-run-if-empty s|max-chars= t|verbose x|exit process-slot-var=",
+    permute=False,
+)
+_USUAL_COMMAND_SIZE = 128 * 1024
+_LARGEST_COMMAND_SIZE = 2 * 1024 * 1024
+_SOME_FAILED, _GAVE_UP, _KILLED = 123, 124, 125
+#: A status cannot say whether a signal caused it; these are the ones that a script's processes die of.
+_SIGNAL_STATUSES = frozenset(128 + number for number in (SIGKILL, SIGPIPE, SIGTERM))
+
+_QUOTED = r"""'[^'\n]*+'|"[^"\n]*+"|\\."""
+_QUOTING = re.compile(_QUOTED, re.DOTALL)
+_WORD = re.compile(rf"""[ \t\n\r\f\v]*+((?:[^ \t\n'"\\]++|{_QUOTED})*+)""", re.DOTALL)
+_LINE = re.compile(rf"""[ \t\n\r\f\v]*+((?:[^\n'"\\]++|{_QUOTED})*+)""", re.DOTALL)
+# Runs of words that need no unquoting, which can be split in one go.
+_PLAIN_WORDS = re.compile(r"""[^'"\\\r\f\v\0]*[ \t\n]""")
+_PLAIN_LINE = re.compile(r"""[^'"\\\r\f\v\0\n]*[ \t\n]""")
+
+#: Items, and whether a line of input ends with the last of them.
+_Group: TypeAlias = tuple[list[str], bool]
+
+
+@dataclass(slots=True)
+class _Grouping:
+    """How items make up commands. Of the first three, which exclude each other, the last given counts."""
+
+    placeholder: str | None = None
+    max_lines: int = 0
+    max_args: int = 0
+    max_size: int = _USUAL_COMMAND_SIZE
+    #: Whether a batch that is too large is an error, rather than split.
+    must_fit: bool = False
+
+
+def run_xargs(context: Context, args: list[str]) -> int:
+    options = _OPTIONS.parse(args)
+    grouping = _grouping(options)
+    command = options.operands or ["echo"]
+    if _size(command) > grouping.max_size:
+        raise CommandError("cannot fit single argument within argument list size limit")
+    children = _Children(context, options)
+    source = options.get("a") or "-"
+    try:
+        stream = context.open_input(source)
+    except OSError as error:
+        raise CommandError(f"Cannot open input file '{source}': {error.strerror}") from None
+    with stream:
+        groups = _groups(context.budget, stream, options, grouping)
+        if grouping.placeholder is not None:
+            return children.run(_substituted(command, groups, grouping.placeholder, grouping.max_size))
+        return children.run(_appended(command, groups, grouping, run_if_empty="r" not in options))
+
+
+def _number(key: str, text: str, least: int) -> int:
+    digits = text.lstrip().removeprefix("+")
+    if not (digits.isascii() and digits.isdigit()):
+        raise CommandError(f'invalid number "{text}" for -{key} option')
+    if (number := parse_count(digits)) < least:
+        raise CommandError(f"value {text} for -{key} option should be >= {least}")
+    return number
+
+
+def _grouping(options: Parsed) -> _Grouping:
+    grouping = _Grouping()
+    for key, value in options.ordered:
+        if key in ("I", "i"):
+            if key == "I" and not value:
+                raise CommandError("the -I option needs a placeholder that is not empty")
+            grouping = _Grouping(placeholder=value or "{}")
+        elif key in ("L", "l"):
+            grouping = _Grouping(max_lines=_number(key, value or "1" * (key == "l"), 1))
+        elif key == "n" and ((count := _number(key, value, 1)) > 1 or grouping.placeholder is None):
+            grouping = _Grouping(max_args=count)
+    if (size := options.get("s")) is not None:
+        grouping.max_size = min(_number("s", size, 1), _LARGEST_COMMAND_SIZE)
+    grouping.must_fit = bool(grouping.max_lines or (grouping.max_args and "x" in options))
+    return grouping
+
+
+def _groups(budget: Budget, stream: Stream, options: Parsed, grouping: _Grouping) -> Iterable[_Group]:
+    if (key := options.last_of("0", "d")) is not None:
+        batches = stream.lines(budget, "\0" if key == "0" else _delimiter(options.get("d") or ""))
+        if grouping.max_lines:
+            return (([item], True) for items in batches for item in items)
+        return ((items, True) for items in batches)
+    groups = _unquoted_groups(budget, stream, grouping)
+    end_marker = options.get(options.last_of("E", "e") or "")
+    return _until(end_marker, groups) if end_marker else groups
+
+
+def _delimiter(text: str) -> str:
+    delimiter = decode_format(text)
+    if len(to_bytes(delimiter)) != 1:
+        raise CommandError(f"invalid delimiter '{text}': it must be one single-byte character or an escape sequence")
+    return delimiter
+
+
+def _unquoted_groups(budget: Budget, stream: Stream, grouping: _Grouping) -> Iterator[_Group]:
+    """Blanks and newlines separate items, unless quoted or escaped. Under -I only newlines do."""
+    whole_lines = grouping.placeholder is not None
+    item, plain = _LINE if whole_lines else _WORD, _PLAIN_LINE if grouping.max_lines else _PLAIN_WORDS
+    text = ""
+    for chunk in stream.chunks(budget):
+        text += chunk
+        position = 0
+        while True:
+            if not whole_lines and (match := plain.match(text, position)):
+                words = [word for word in match[0].replace("\t", " ").replace("\n", " ").split(" ") if word]
+                position = match.end()
+            elif (match := item.match(text, position)) and text.startswith((" ", "\t", "\n"), match.end()):
+                words = [_unquoted(match[1])]
+                position = match.end() + 1
+            else:
+                break
+            if words:
+                # A blank at the end of a line continues it.
+                yield words, text[position - 1] == "\n" and text[position - 2] not in " \t"
+        text = text[position:].lstrip(" \t\n\r\f\v")
+        if "\n" in text.replace("\\\n", "") or len(text) > 2 * grouping.max_size:
+            break  # No more input can mend this.
+    last = item.match(text)
+    assert last is not None
+    if (stray := text[last.end() : last.end() + 1]) in ("'", '"'):
+        kind = "single" if stray == "'" else "double"
+        raise CommandError(f"unmatched {kind} quote; quotes are special to xargs unless you use -0 or -d '\\n'")
+    if len(text) > 2 * grouping.max_size:
+        raise CommandError("argument line too long")
+    if word := _unquoted(last[1]):
+        yield [word], True
+
+
+def _unquoted(word: str) -> str:
+    return _QUOTING.sub(lambda match: match[0][1] if match[0][0] == "\\" else match[0][1:-1], word).partition("\0")[0]
+
+
+def _until(end_marker: str, groups: Iterable[_Group]) -> Iterator[_Group]:
+    for items, ends_line in groups:
+        if end_marker in items:
+            yield items[: items.index(end_marker)], False
+            return
+        yield items, ends_line
+
+
+def _size(argv: list[str]) -> int:
+    return len(to_bytes(" ".join(argv))) + 1
+
+
+def _substituted(command: list[str], groups: Iterable[_Group], placeholder: str, max_size: int) -> Iterator[list[str]]:
+    """One command for each item. As in GNU xargs, the command's own name is left alone."""
+    name, *templates = command
+    uses = sum(template.count(placeholder) for template in templates)
+    room = max_size - _size(command) + uses * len(placeholder)
+    for items, _ in groups:
+        for item in items:
+            if uses * len(item) > room:
+                raise CommandError("argument line too long")
+            yield [name, *[template.replace(placeholder, item) for template in templates]]
+
+
+def _appended(
+    command: list[str], groups: Iterable[_Group], grouping: _Grouping, *, run_if_empty: bool
+) -> Iterator[list[str]]:
+    """The command with as many items after it as are allowed. Items before bad input are still used."""
+    room, max_args = grouping.max_size - _size(command), grouping.max_args
+    batch: list[str] = []
+    used = lines = 0
+    try:
+        for items, ends_line in groups:
+            for item in items:
+                run_if_empty = False
+                size = len(item if item.isascii() else to_bytes(item)) + 1
+                if used + size > room:
+                    if grouping.must_fit or size > room:
+                        raise CommandError("argument line too long")
+                    yield command + batch
+                    batch, used = [], 0
+                batch.append(item)
+                used += size
+                if len(batch) == max_args:
+                    yield command + batch
+                    batch, used = [], 0
+            lines += ends_line
+            if ends_line and lines == grouping.max_lines:
+                yield command + batch
+                batch, used, lines = [], 0, 0
+    except CommandError:
+        if batch and not grouping.must_fit:
+            yield command + batch
+        raise
+    if batch or run_if_empty:
+        yield command + batch
+
+
+class _Children:
+    """The commands in flight, each in a numbered slot, and what their statuses add up to."""
+
+    def __init__(self, context: Context, options: Parsed) -> None:
+        self.context = context
+        self.options = options
+        # Leave jobs for the children's own pipelines.
+        max_jobs = context.budget.limits.max_jobs
+        self.capacity = max(1, min(_number("P", options.get("P") or "1", 0) or max_jobs // 8, max_jobs // 2))
+        self.free_slots = list(reversed(range(self.capacity)))
+        self.running: dict[Task[int], tuple[str, int]] = {}
+        self.status = 0
+        self.stopped = False
+
+    def run(self, commands: Iterable[list[str]]) -> int:
+        try:
+            self._start_all(commands)
+            while self.running:
+                self._reap()
+        except BaseException as error:
+            for child in self.running:
+                self.context.scheduler.interrupt(child, error)
+            raise
+        return self.status
+
+    def _start_all(self, commands: Iterable[list[str]]) -> None:
+        try:
+            for argv in commands:
+                self._start(argv)
+                if not self.free_slots:
+                    self._reap()
+                if self.stopped:
+                    break
+        except CommandError as error:
+            self._stop(error.status, error.message)
+
+    def _start(self, argv: list[str]) -> None:
+        context, options = self.context, self.options
+        context.budget.step()
+        if "t" in options:
+            context.complain(" ".join([word if word == "{}" else quoted_if_needed(word) for word in argv]) + "\n")
+        slot, variable = self.free_slots.pop(), options.get("process-slot-var")
+        child = context.start(
+            argv,
+            stdin=Null() if options.get("a") in (None, "-") else None,
+            environment={**context.environment(), variable: str(slot)} if variable else None,
+            parallel=self.capacity > 1,
+        )
+        self.running[child] = argv[0], slot
+
+    def _reap(self) -> None:
+        child = self.context.scheduler.join_any(list(self.running))
+        name, slot = self.running.pop(child)
+        self.free_slots.append(slot)
+        status = child.result
+        if not status or self.stopped:
+            return
+        if status == 255:
+            self._stop(_GAVE_UP, f"{name}: exited with status 255; aborting")
+        elif status in _SIGNAL_STATUSES:
+            self._stop(_KILLED, f"{name}: terminated by signal {status - 128}")
+        elif status in (126, 127) and self.context.which(name) is None:
+            self.status, self.stopped = status, True  # The child has said why it could not be run.
+        else:
+            self.status = _SOME_FAILED
+
+    def _stop(self, status: int, message: str) -> None:
+        self.context.error(message)
+        self.status, self.stopped = status, True
