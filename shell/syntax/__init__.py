@@ -1,0 +1,77 @@
+"""The bash parser: our lexer over bashlex's grammar."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from shell.syntax import grammar
+from shell.syntax.heredocs import skip_blank_lines
+from shell.syntax.lexer import tokens
+from shell.syntax.mistakes import unexpected
+from shell.syntax.nodes import ArrayItem, Command, Script, Sequence, Word
+from shell.syntax.scanner import Scanner
+from shell.syntax.simple import read_array_items
+from shell.syntax.words import read_document, read_text
+
+if TYPE_CHECKING:
+    from shell.scheduler import Scheduler
+
+__all__ = ["parse", "parse_array", "parse_commands", "parse_quoted", "parse_word"]
+
+
+def parse(source: str, scheduler: Scheduler, first_line: int = 1) -> Script:
+    """The whole script, or a `ParseError`."""
+    scanner = Scanner(source, scheduler, first_line, _read_substitution)
+    return Script(list(_lines(scanner)), source)
+
+
+def parse_commands(source: str, scheduler: Scheduler, first_line: int = 1) -> Iterator[Command]:
+    """One top-level line at a time, so that those before a syntax error can run."""
+    return _lines(Scanner(source, scheduler, first_line, _read_substitution))
+
+
+def parse_word(text: str, scheduler: Scheduler) -> Word:
+    """All of `text` as one word: quotes and expansions are live, blanks and operators are not."""
+    return read_text(Scanner(text, scheduler, 1, _read_substitution))
+
+
+def parse_quoted(text: str, scheduler: Scheduler) -> Word:
+    """`text` read like the body of a here-document."""
+    return read_document(Scanner(text, scheduler, 1, _read_substitution))
+
+
+def parse_array(text: str, scheduler: Scheduler) -> list[ArrayItem]:
+    """An array literal with its parentheses: `(a b [3]=c)`."""
+    scanner = Scanner(text, scheduler, 1, _read_substitution)
+    if not scanner.skip("("):
+        raise unexpected(scanner, 0, "an array starts with `(`")
+    items = read_array_items(scanner)
+    skip_blank_lines(scanner)
+    if scanner.pos < len(scanner.text):
+        raise unexpected(scanner, scanner.pos, "the array has ended")
+    return items
+
+
+def _lines(scanner: Scanner) -> Iterator[Command]:
+    stream, ending = tokens(scanner), ""
+    while ending != "EOF":
+        command, ending = grammar.run(grammar.LINE, stream, scanner)
+        if command is not None:
+            yield command
+
+
+def _read_substitution(scanner: Scanner, parenthesised: bool) -> Command:
+    if not parenthesised:
+        commands = list(_lines(scanner))
+        return commands[0] if len(commands) == 1 else Sequence(commands)
+    # A newline in here does not start the here-documents of the command outside.
+    documents, scanner.documents = scanner.documents, []
+    token_start = scanner.token_start
+    skip_blank_lines(scanner)
+    body: Command = (
+        Sequence([]) if scanner.skip(")") else grammar.run(grammar.PARENTHESISED, tokens(scanner), scanner)[0]
+    )
+    documents += scanner.documents
+    scanner.documents, scanner.token_start = documents, token_start
+    return body

@@ -1,0 +1,115 @@
+"""Runs bashlex's LALR tables, which hold bash's command grammar, over our tokens. Only this module imports bashlex."""
+
+from collections.abc import Callable, Iterator
+from operator import itemgetter
+from typing import Any, TypeAlias
+
+from bashlex.parser import yaccparser
+
+from shell.syntax.lexer import Token
+from shell.syntax.mistakes import refused_token
+from shell.syntax.reductions import BUILDERS, PUNCTUATION
+from shell.syntax.scanner import Scanner
+
+#: What to do with each symbol: go to another `State`, apply a `Rule`, rename the top of the stack, or `_ACCEPT`.
+State: TypeAlias = dict[str, Any]
+#: A production's left side, its length, and what makes its value from the stack of values.
+Rule: TypeAlias = tuple[str, int, Callable[[list[Any]], Any] | None]
+
+_ACCEPT = True
+#: The lexer gives each of these as one token: its name in the grammar, and a token that can start it.
+_PHRASES = {"SIMPLE_COMMAND": ("simple_command", "ASSIGNMENT_WORD"), "REDIRECTION": ("redirection", "LESS")}
+_KEYWORDS = {
+    "THEN": "then",
+    "DO": "do",
+    "FI": "fi",
+    "DONE": "done",
+    "ESAC": "esac",
+    "RIGHT_CURLY": "}",
+    "RIGHT_PAREN": ")",
+}
+_REDUCTIONS_BETWEEN_CHECKS = 1024
+
+
+def _reduction(production: Any) -> Rule | str:
+    """A production that only passes a value on is just its left side."""
+    name, symbols = production.name, production.prod
+    if not symbols:
+        return "newline_list", 0, None
+    build = BUILDERS.get(production.str)
+    if build is None and len(symbols) == 1:
+        return str(name)
+    build = build or BUILDERS.get(name)
+    places = [index - len(symbols) for index, symbol in enumerate(symbols) if symbol not in PUNCTUATION]
+    if build is None or not places:  # The lexer's tokens never lead to these.
+        return name, len(symbols), lambda _: None
+    pick = itemgetter(*places)
+    if len(places) == 1:
+        return name, len(symbols), lambda values: build(pick(values))
+    return name, len(symbols), lambda values: build(*pick(values))
+
+
+def _first_state() -> State:
+    reductions = [_reduction(production) for production in yaccparser.productions]
+    states: list[State] = [{} for _ in yaccparser.action]
+    for number, state in enumerate(states):
+        for symbol, action in (yaccparser.action[number] | yaccparser.goto[number]).items():
+            if action:
+                state[symbol] = states[action] if action > 0 else reductions[-action]
+        for token, (phrase, first) in _PHRASES.items():
+            action = state.get(phrase) if isinstance(state.get(first), dict) else state.get(first)
+            if action is not None:
+                state[token] = action
+    return states[0]
+
+
+_START = _first_state()
+_LINE_END = {"NEWLINE": _ACCEPT, "EOF": _ACCEPT}
+#: Where to start for one top-level line, and for what follows a `$(`.
+LINE: State = _START | _LINE_END | {"simple_list": _LINE_END}
+PARENTHESISED: State = _START["LEFT_PAREN"] | {"compound_list": {"RIGHT_PAREN": _ACCEPT}}
+
+
+def run(state: State, tokens: Iterator[Token], scanner: Scanner) -> tuple[Any, str]:
+    """Parse until a token is accepted. Gives the value so far (None for an empty line), and that token's name."""
+    below: list[State] = []
+    values: list[Any] = [None]
+    for kind, value in tokens:
+        while True:
+            action = state.get(kind)
+            shape = type(action)
+            if shape is str:
+                state = below[-1][action]  # type: ignore[index]
+            elif shape is dict:
+                below.append(state)
+                values.append(value)
+                state = action  # type: ignore[assignment]
+                break
+            elif shape is tuple:
+                name, length, build = action  # type: ignore[misc]
+                if not length:
+                    below.append(state)
+                    values.append(None)
+                else:
+                    values[-length] = build(values)
+                    if length > 1:
+                        del values[1 - length :], below[1 - length :]
+                        if len(below) % _REDUCTIONS_BETWEEN_CHECKS < 4 < len(below) // 64:
+                            scanner.checkpoint()
+                state = below[-1][name]
+            elif action is _ACCEPT:
+                return values[-1], kind
+            else:
+                stack = [*below, state]
+                raise refused_token(scanner, [word for token, word in _KEYWORDS.items() if _shifts(stack, token)])
+    raise AssertionError("the lexer never ends")
+
+
+def _shifts(stack: list[State], token: str) -> bool:
+    """Whether `token` could come next."""
+    stack = stack[:]
+    while isinstance(action := stack[-1].get(token), str | tuple):
+        name, length = (action, 1) if isinstance(action, str) else action[:2]
+        del stack[len(stack) - length :]
+        stack.append(stack[-1][name])
+    return action is not None

@@ -1,0 +1,97 @@
+"""Reads the ends of lines: comments, and the here-documents that follow."""
+
+import re
+from bisect import bisect_right
+from typing import NamedTuple
+
+from shell.errors import ParseError
+from shell.syntax.nodes import Literal, Quoted, Redirect, Word
+from shell.syntax.scanner import Scanner
+from shell.syntax.words import read_document
+
+BLANKS = re.compile(r"[ \t]*")
+_LINE_END = re.compile(r"[ \t]*(?=[#\n])")
+_QUOTES = re.compile(r"""\\(.)|'([^']*)'|"([^"]*)\"""", re.DOTALL)
+_LEADING_TABS = re.compile(r"^\t+", re.MULTILINE)
+_SUBSTITUTIONS = ("$(", "<(", ">(")
+
+
+class PendingDocument(NamedTuple):
+    #: Its target is the delimiter until the body has been read.
+    redirect: Redirect
+    strips_tabs: bool
+    line: int
+
+
+def skip_blank_lines(scanner: Scanner) -> None:
+    """Step over blanks, comments and newlines."""
+    while scanner.take(_LINE_END):
+        end_line(scanner)
+    scanner.take(BLANKS)
+
+
+def end_line(scanner: Scanner) -> None:
+    """From a `#`, a newline or the end of the text, to the start of the next line of commands."""
+    start = scanner.pos
+    newline = scanner.text.find("\n", start)
+    scanner.pos = len(scanner.text) if newline < 0 else newline + 1
+    # A backslash does not continue a comment.
+    if (cuts := scanner.cuts) and (index := bisect_right(cuts, start)) < len(cuts):
+        scanner.pos = min(scanner.pos, cuts[index])
+    if scanner.documents:
+        documents, scanner.documents = scanner.documents, []
+        for document in documents:
+            document.redirect.target = _read_body(scanner, document)
+
+
+def _read_body(scanner: Scanner, document: PendingDocument) -> Word:
+    word = document.redirect.target
+    delimiter = _unquoted(word)
+    first_line = scanner.line_at(scanner.pos)
+    if delimiter != word.source:
+        body, end = _find_body(scanner, scanner.source, scanner.source_offset(scanner.pos), delimiter, document)
+        scanner.pos = scanner.text_offset(end)
+        return Word([Quoted(body)], body)
+    body, scanner.pos = _find_body(scanner, scanner.text, scanner.pos, delimiter, document)
+    try:
+        return read_document(scanner.inner(body, first_line))
+    except ParseError as error:
+        error.message += f" (in a here-document; write <<'{delimiter}' to keep its text as it is)"
+        raise
+
+
+def _unquoted(word: Word) -> str:
+    """Quotes are removed from a delimiter, but nothing in it is expanded."""
+    texts = [part.text for part in word.parts if isinstance(part, Literal | Quoted)]
+    return "".join(texts) if len(texts) == len(word.parts) else _QUOTES.sub(r"\1\2\3", word.source)
+
+
+def _find_body(scanner: Scanner, text: str, start: int, delimiter: str, document: PendingDocument) -> tuple[str, int]:
+    """The body that starts at `start`, and where commands go on."""
+    in_substitution = any(opener in _SUBSTITUTIONS for opener, _ in scanner.open)
+    end = resume = start
+    while end < len(text):
+        newline = text.find("\n", end)
+        line_end = len(text) if newline < 0 else newline
+        line = text[end:line_end]
+        if document.strips_tabs and line != delimiter:
+            line = line.lstrip("\t")
+        resume = min(line_end + 1, len(text))
+        if line == delimiter:
+            break
+        # `$(cat <<EOF … EOF)`: the delimiter may share its line with the closing parenthesis.
+        if in_substitution and line.startswith(delimiter) and ")" in line[len(delimiter) :]:
+            resume = line_end - len(line) + len(delimiter)
+            break
+        end = resume
+        if end > scanner.check_at:
+            scanner.pos = end
+            scanner.checkpoint()
+    else:
+        scanner.warnings.append(
+            f"the here-document at line {document.line} runs to the end of the script: no line is exactly `{delimiter}`"
+        )
+    body = text[start:end]
+    if body and not body.endswith("\n"):
+        body += "\n"
+    return _LEADING_TABS.sub("", body) if document.strips_tabs else body, resume
