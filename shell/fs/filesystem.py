@@ -1,7 +1,10 @@
 """Paths, permissions and links over a tree of nodes. Links are followed here, so none can lead out of the tree."""
 
 import errno
+from functools import cached_property
+from itertools import count
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from shell.budget import Budget
 from shell.fs.nodes import NODE_COST, Device, Directory, File, Node, OpenMode, Symlink
@@ -50,6 +53,9 @@ class FileSystem:
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
         self.umask = 0o022
+        #: How many more names than one each hard-linked node has.
+        self._extra_names: dict[Node, int] = {}
+        self._inode_numbers = count(2)
         devices = {"null": Null, "zero": _Zeros, "random": _Random, "urandom": _Random, "full": _Full}
         self.root = Directory(
             {
@@ -98,11 +104,31 @@ class FileSystem:
         return node.open(mode, self.budget)
 
     def create(self, path: str, node: Node) -> Node:
-        """Give `node` a name that is not taken: a new directory, a symbolic link, or a hard link to a file."""
+        """Give `node` a name that is not taken: a new directory, file or symbolic link."""
         place = self._locate(path, follow=False)
         if place.node is not None:
             raise os_error(errno.EEXIST, path)
+        if path.endswith("/") and not isinstance(node, Directory):
+            raise os_error(errno.ENOENT, path)
         return self._add(place, node, path)
+
+    def link(self, path: str, node: Node) -> None:
+        """Give a file that exists one more name."""
+        if self.create(path, node) is node:
+            self._extra_names[node] = self._extra_names.get(node, 0) + 1
+
+    def link_count(self, node: Node) -> int:
+        if isinstance(node, Directory):
+            return 2 + sum(isinstance(node.get(name), Directory) for name in node.names())
+        return 1 + self._extra_names.get(node, 0)
+
+    def inode(self, node: Node) -> int:
+        """A number for `node` that no other has in this run."""
+        return self._inodes.setdefault(node, next(self._inode_numbers))
+
+    @cached_property
+    def _inodes(self) -> WeakKeyDictionary[Node, int]:
+        return WeakKeyDictionary()
 
     def make_directory(self, path: str) -> Node:
         return self.create(path, Directory(mode=0o777 & ~self.umask))
@@ -123,6 +149,7 @@ class FileSystem:
         if isinstance(node, Directory) and node.names():
             raise os_error(errno.ENOTEMPTY, path)
         place.parent.remove(place.name)
+        self._forget_name(node)
 
     def rename(self, source: str, target: str) -> None:
         old, node = self._existing(source, follow=False)
@@ -133,11 +160,15 @@ class FileSystem:
         self._require_entry(new, target)
         if isinstance(node, Directory) and new.real_names[: len(old.real_names)] == old.real_names:
             raise os_error(errno.EINVAL, target)
+        if target.endswith("/") and not isinstance(node, Directory):
+            raise os_error(errno.ENOTDIR, target)
         if new.node is not None and isinstance(node, Directory) != isinstance(new.node, Directory):
             raise os_error(errno.ENOTDIR if isinstance(node, Directory) else errno.EISDIR, target)
         if isinstance(new.node, Directory) and new.node.names():
             raise os_error(errno.ENOTEMPTY, target)
         old.parent.move(old.name, new.parent, new.name)
+        if new.node is not None:
+            self._forget_name(new.node)
 
     def memory_size(self) -> int:
         total = 0
@@ -154,7 +185,13 @@ class FileSystem:
         self.budget.charge(NODE_COST + len(path))
         return place.parent.add(place.name, node)
 
+    def _forget_name(self, node: Node) -> None:
+        if (extra := self._extra_names.pop(node, 0)) > 1:
+            self._extra_names[node] = extra - 1
+
     def _require_entry(self, place: _Place, path: str) -> None:
+        if path.endswith("/") and isinstance(self.find(path.rstrip("/"), follow=False), Symlink):
+            raise os_error(errno.ENOTDIR, path)
         if place.name == ".":
             raise os_error(errno.EINVAL if place.real_names else errno.EBUSY, path)
         _require(place.parent, 0o200, path)

@@ -5,19 +5,20 @@ from bisect import bisect_right
 from typing import NamedTuple
 
 from shell.errors import ParseError
-from shell.syntax.nodes import Literal, Quoted, Redirect, Word
+from shell.syntax.nodes import Quoted, Redirect, Word
 from shell.syntax.scanner import Scanner
 from shell.syntax.words import read_document
 
 BLANKS = re.compile(r"[ \t]*")
 _LINE_END = re.compile(r"[ \t]*(?=[#\n])")
-_QUOTES = re.compile(r"""\\(.)|'([^']*)'|"([^"]*)\"""", re.DOTALL)
+_QUOTES = re.compile(r"""\\(.)|\$?'([^']*)'|\$?"((?:[^\\"]|\\.)*+)\"""", re.DOTALL)
+_ESCAPE = re.compile(r'\\([$`"\\])')
 _LEADING_TABS = re.compile(r"^\t+", re.MULTILINE)
 _SUBSTITUTIONS = ("$(", "<(", ">(")
 
 
 class PendingDocument(NamedTuple):
-    #: Its target is the delimiter until the body has been read.
+    #: Its target is filled in once the body has been read.
     redirect: Redirect
     strips_tabs: bool
     line: int
@@ -45,10 +46,9 @@ def end_line(scanner: Scanner) -> None:
 
 
 def _read_body(scanner: Scanner, document: PendingDocument) -> Word:
-    word = document.redirect.target
-    delimiter = _unquoted(word)
+    delimiter = unquoted_delimiter(document.redirect.delimiter)
     first_line = scanner.line_at(scanner.pos)
-    if delimiter != word.source:
+    if delimiter != document.redirect.delimiter:
         body, end = _find_body(scanner, scanner.source, scanner.source_offset(scanner.pos), delimiter, document)
         scanner.pos = scanner.text_offset(end)
         return Word([Quoted(body)], body)
@@ -60,10 +60,9 @@ def _read_body(scanner: Scanner, document: PendingDocument) -> Word:
         raise
 
 
-def _unquoted(word: Word) -> str:
+def unquoted_delimiter(written: str) -> str:
     """Quotes are removed from a delimiter, but nothing in it is expanded."""
-    texts = [part.text for part in word.parts if isinstance(part, Literal | Quoted)]
-    return "".join(texts) if len(texts) == len(word.parts) else _QUOTES.sub(r"\1\2\3", word.source)
+    return _QUOTES.sub(lambda found: found[1] or found[2] or _ESCAPE.sub(r"\1", found[3] or ""), written)
 
 
 def _find_body(scanner: Scanner, text: str, start: int, delimiter: str, document: PendingDocument) -> tuple[str, int]:

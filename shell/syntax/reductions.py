@@ -40,8 +40,9 @@ def _links(chain: Chain) -> Iterator[tuple[Command, str]]:
     while waiting:
         chain, after = waiting.pop()
         while isinstance(chain, tuple):
-            waiting.append((chain[2], after))
-            chain, after = chain[0], chain[1]
+            left, operator, right = chain
+            waiting.append((right, after))
+            chain, after = left, operator
         if chain is not None:
             yield chain, after
 
