@@ -23,7 +23,7 @@ __all__ = ["parse", "parse_array", "parse_commands", "parse_quoted", "parse_word
 def parse(source: str, scheduler: Scheduler, first_line: int = 1) -> Script:
     """The whole script, or a `ParseError`."""
     scanner = Scanner(source, scheduler, first_line, _read_substitution)
-    return Script(list(_lines(scanner)), source)
+    return Script(list(_lines(scanner)), source, tuple(scanner.warnings))
 
 
 def parse_commands(source: str, scheduler: Scheduler, first_line: int = 1) -> Iterator[Command]:

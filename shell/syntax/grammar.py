@@ -8,12 +8,13 @@ from bashlex.parser import yaccparser
 
 from shell.syntax.lexer import Token
 from shell.syntax.mistakes import refused_token
-from shell.syntax.reductions import BUILDERS, PUNCTUATION
+from shell.syntax.reductions import BUDGETED, BUILDERS, PUNCTUATION
 from shell.syntax.scanner import Scanner
 
 #: What to do with each symbol: go to another `State`, apply a `Rule`, rename the top of the stack, or `_ACCEPT`.
 State: TypeAlias = dict[str, Any]
-#: A production's left side, its length, and what makes its value from the stack of values.
+#: A production's left side, its length, and what makes its value from the stack of values, at whose bottom is
+#: the budget.
 Rule: TypeAlias = tuple[str, int, Callable[[list[Any]], Any] | None]
 
 _ACCEPT = True
@@ -28,7 +29,7 @@ _KEYWORDS = {
     "RIGHT_CURLY": "}",
     "RIGHT_PAREN": ")",
 }
-_REDUCTIONS_BETWEEN_CHECKS = 1024
+_LONG_STACK = 1000
 
 
 def _reduction(production: Any) -> Rule | str:
@@ -43,6 +44,8 @@ def _reduction(production: Any) -> Rule | str:
     places = [index - len(symbols) for index, symbol in enumerate(symbols) if symbol not in PUNCTUATION]
     if build is None or not places:  # The lexer's tokens never lead to these.
         return name, len(symbols), lambda _: None
+    if build in BUDGETED:
+        places.insert(0, 0)
     pick = itemgetter(*places)
     if len(places) == 1:
         return name, len(symbols), lambda values: build(pick(values))
@@ -73,20 +76,20 @@ PARENTHESISED: State = _START["LEFT_PAREN"] | {"compound_list": {"RIGHT_PAREN": 
 def run(state: State, tokens: Iterator[Token], scanner: Scanner) -> tuple[Any, str]:
     """Parse until a token is accepted. Gives the value so far (None for an empty line), and that token's name."""
     below: list[State] = []
-    values: list[Any] = [None]
+    values: list[Any] = [scanner.scheduler.budget]
     for kind, value in tokens:
         while True:
-            action = state.get(kind)
+            action: Any = state.get(kind)
             shape = type(action)
             if shape is str:
-                state = below[-1][action]  # type: ignore[index]
+                state = below[-1][action]
             elif shape is dict:
                 below.append(state)
                 values.append(value)
-                state = action  # type: ignore[assignment]
+                state = action
                 break
             elif shape is tuple:
-                name, length, build = action  # type: ignore[misc]
+                name, length, build = action
                 if not length:
                     below.append(state)
                     values.append(None)
@@ -94,11 +97,11 @@ def run(state: State, tokens: Iterator[Token], scanner: Scanner) -> tuple[Any, s
                     values[-length] = build(values)
                     if length > 1:
                         del values[1 - length :], below[1 - length :]
-                        if len(below) % _REDUCTIONS_BETWEEN_CHECKS < 4 < len(below) // 64:
+                        if len(below) > _LONG_STACK:  # A long chain is being reduced, and the lexer gets no turn.
                             scanner.checkpoint()
                 state = below[-1][name]
             elif action is _ACCEPT:
-                return values[-1], kind
+                return values[-1] if below else None, kind
             else:
                 stack = [*below, state]
                 raise refused_token(scanner, [word for token, word in _KEYWORDS.items() if _shifts(stack, token)])

@@ -14,6 +14,7 @@ _LINE_END = re.compile(r"[ \t]*(?=[#\n])")
 _QUOTES = re.compile(r"""\\(.)|\$?'([^']*)'|\$?"((?:[^\\"]|\\.)*+)\"""", re.DOTALL)
 _ESCAPE = re.compile(r'\\([$`"\\])')
 _LEADING_TABS = re.compile(r"^\t+", re.MULTILINE)
+_CHARACTERS_BETWEEN_CHECKS = 2048
 _SUBSTITUTIONS = ("$(", "<(", ">(")
 
 
@@ -42,6 +43,7 @@ def end_line(scanner: Scanner) -> None:
     if scanner.documents:
         documents, scanner.documents = scanner.documents, []
         for document in documents:
+            scanner.checkpoint()
             document.redirect.target = _read_body(scanner, document)
 
 
@@ -68,7 +70,7 @@ def unquoted_delimiter(written: str) -> str:
 def _find_body(scanner: Scanner, text: str, start: int, delimiter: str, document: PendingDocument) -> tuple[str, int]:
     """The body that starts at `start`, and where commands go on."""
     in_substitution = any(opener in _SUBSTITUTIONS for opener, _ in scanner.open)
-    end = resume = start
+    end = resume = check_at = start
     while end < len(text):
         newline = text.find("\n", end)
         line_end = len(text) if newline < 0 else newline
@@ -83,8 +85,8 @@ def _find_body(scanner: Scanner, text: str, start: int, delimiter: str, document
             resume = line_end - len(line) + len(delimiter)
             break
         end = resume
-        if end > scanner.check_at:
-            scanner.pos = end
+        if end > check_at:
+            check_at = end + _CHARACTERS_BETWEEN_CHECKS
             scanner.checkpoint()
     else:
         scanner.warnings.append(

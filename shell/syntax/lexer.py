@@ -95,7 +95,7 @@ def _keyword(scanner: Scanner, word: str) -> Generator[Token, None, bool]:
     elif word == "(":
         if arithmetic := read_double_parentheses(scanner):
             scanner.token_start = start
-            yield "ARITH_CMD", ArithmeticCommand(arithmetic, scanner.line_at(start))
+            yield "ARITH_CMD", ArithmeticCommand(arithmetic, scanner.line_at(scanner.pos))
             return True
         scanner.token_start = start
         yield "LEFT_PAREN", None

@@ -318,3 +318,5 @@ class Script:
 
     commands: list[Command]
     source: str
+    #: What bash would warn of and then accept: a here-document that no delimiter ends.
+    warnings: tuple[str, ...] = ()

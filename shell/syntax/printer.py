@@ -145,7 +145,7 @@ class _Printer:
     def function(self, node: FunctionDefinition) -> None:
         body, redirects = node.body, []
         if isinstance(body, nodes.Redirected) and isinstance(body.command, nodes.Group):
-            body, redirects = body.command, body.redirects
+            redirects, body = body.redirects, body.command
         self.write(f"{node.name} () ")
         self.newline()
         self.command(body if isinstance(body, nodes.Group) else nodes.Group(body))

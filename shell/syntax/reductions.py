@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
+from shell.budget import Budget
 from shell.syntax.nodes import (
     AndOr,
     ArithmeticFor,
@@ -34,10 +35,14 @@ Chain: TypeAlias = "Command | tuple[Chain, str, Chain] | None"
 Branches: TypeAlias = "tuple[list[tuple[Command, Command]], Command | None]"
 
 
-def _links(chain: Chain) -> Iterator[tuple[Command, str]]:
+def _links(budget: Budget, chain: Chain) -> Iterator[tuple[Command, str]]:
     """Each command of a chain, in order, with the operator after it."""
     waiting: list[tuple[Chain, str]] = [(chain, "")]
+    count = 0
     while waiting:
+        count += 1
+        if not count % 1024:
+            budget.checkpoint()
         chain, after = waiting.pop()
         while isinstance(chain, tuple):
             left, operator, right = chain
@@ -51,14 +56,16 @@ def _chain(left: Chain, operator: str, right: Chain = None) -> Chain:
     return left if right is None and operator != "&" else (left, operator, right)
 
 
-def _list(chain: Chain) -> Command:
+def _list(budget: Budget, chain: Chain, last: str = "") -> Command:
     """`&&` and `||` bind more tightly than `;` and `&`."""
+    if last == "&":
+        chain = (chain, last, None)
     if chain is not None and not isinstance(chain, tuple):
         return chain
     commands: list[Command] = []
     joined: AndOr | None = None
     before = ""
-    for command, after in _links(chain):
+    for command, after in _links(budget, chain):
         if joined is not None:
             joined.rest.append((before, command))
         if after == "&&" or after == "||":
@@ -69,13 +76,10 @@ def _list(chain: Chain) -> Command:
     return commands[0] if len(commands) == 1 else Sequence(commands)
 
 
-def _pipeline(chain: Chain) -> Command | None:
+def _pipeline(budget: Budget, chain: Chain) -> Command | None:
     if not isinstance(chain, tuple):
         return chain
-    stages = []
-    for stage, after in _links(chain):
-        stages.append(_with_stderr_piped(stage) if after == "|&" else stage)
-    return Pipeline(stages)
+    return Pipeline([_with_stderr_piped(stage) if after == "|&" else stage for stage, after in _links(budget, chain)])
 
 
 def _with_stderr_piped(stage: Command) -> Command:
@@ -133,6 +137,9 @@ def _clauses(*values: Any) -> list[CaseClause]:
 PUNCTUATION = {"newline_list", "list_terminator", "IF", "THEN", "ELIF", "ELSE", "FI", "DO", "DONE", "ESAC"}
 PUNCTUATION |= {"LEFT_CURLY", "RIGHT_CURLY", "LEFT_PAREN", "COND_START", "COND_END"}
 
+#: These builders get the budget first, since a list may be as long as the script.
+BUDGETED = (_list, _pipeline)
+
 #: By a production's text, or else by its left side. A production of one symbol is looked up by its text only, and
 #: passes its value on if it is not here.
 BUILDERS: dict[str, Callable[..., Any]] = {
@@ -153,7 +160,7 @@ BUILDERS: dict[str, Callable[..., Any]] = {
     "compound_list": _list,
     "simple_list1": _chain,
     "simple_list -> simple_list1": _list,
-    "simple_list": lambda chain, operator: _list(_chain(chain, operator)),
+    "simple_list": _list,
     "subshell": Subshell,
     "group_command": Group,
     "cond_command": lambda conditional: conditional,

@@ -57,7 +57,16 @@ def read_simple_command(scanner: Scanner) -> Simple:
             assignments.append(element)
         else:
             words.append(element)
+    if scanner.cuts or text.find("\n", start, scanner.pos) >= 0:
+        start = _recognised_at(text, start, assignments, words)
     return Simple(assignments, words, redirects, scanner.line_at(start))
+
+
+def _recognised_at(text: str, start: int, assignments: list[Assignment], words: list[Word | Assignment]) -> int:
+    """A command's line is where bash knew that it was no function definition: after an assignment, or two words."""
+    for element in assignments[:1] or words[:2]:
+        start = text.find(element.source, start) + len(element.source)
+    return start
 
 
 def read_redirection(scanner: Scanner, written: str) -> Redirect:
