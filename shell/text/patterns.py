@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from enum import IntEnum, auto
 from functools import cached_property, lru_cache, partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from shell.budget import Budget
 from shell.errors import LimitExceeded
@@ -16,18 +16,34 @@ from shell.text.dialects.native import MAX_LENGTH, TOO_BIG, PatternError, Transl
 if TYPE_CHECKING:
     import regex
 
-__all__ = ["Dialect", "Match", "Pattern", "PatternError", "Replacement", "Template", "compile_pattern", "escape"]
+__all__ = [
+    "Dialect",
+    "Match",
+    "Pattern",
+    "PatternError",
+    "Replacement",
+    "Template",
+    "compile_pattern",
+    "escape",
+    "expand",
+    "substitute",
+    "translate",
+]
 
 T = TypeVar("T")
 Match: TypeAlias = "regex.Match[str]"
 #: Literal texts and group numbers.
 Template: TypeAlias = tuple[str | int, ...]
 Replacement: TypeAlias = "str | Template | Callable[[Match], str]"
+#: A call into `regex`, given `concurrent` and `timeout`. Its arguments go by position, which halves its cost.
+_Call: TypeAlias = Callable[[bool, float], T]
 
 _SECONDS_ON_EVENT_LOOP = 0.006
 _SECONDS_ELSEWHERE = 0.05
 _MATCH_BATCH = 512
 _ITEM_COST = 60
+#: What backtracking keeps for each turn of a repeated group.
+_TURN_COST = 40
 #: A substitution that cannot give more than this is left to one call.
 _MODEST_RESULT = 4 * 1024 * 1024
 
@@ -35,11 +51,12 @@ _MODEST_RESULT = 4 * 1024 * 1024
 class Dialect(IntEnum):
     BRE = auto()
     ERE = auto()
-    #: grep forgives more than the C library does, and sed less.
+    #: grep and expr forgive more than the C library does, and sed less.
     GREP = auto()
     EGREP = auto()
     SED = auto()
     SED_EXTENDED = auto()
+    EXPR = auto()
     AWK = auto()
     PCRE = auto()
     FIXED = auto()
@@ -56,6 +73,7 @@ _POSIX_SYNTAX = {
     Dialect.EGREP: posix.Syntax(extended=True, lenient=True, checks_classes=True),
     Dialect.SED: posix.Syntax(checks_classes=True),
     Dialect.SED_EXTENDED: posix.Syntax(extended=True, balanced=True, checks_classes=True),
+    Dialect.EXPR: posix.Syntax(lenient=True),
     Dialect.AWK: posix.Syntax(extended=True, lenient=True, awk=True),
 }
 
@@ -72,7 +90,7 @@ def escape(text: str, dialect: Dialect) -> str:
 
 def translate(source: str, dialect: Dialect, *, multiline: bool = False, by_line: bool = False) -> Translation:
     if dialect is Dialect.FIXED:
-        return Translation(escape_native(source), source, nullable=not source, required=source)
+        return Translation(escape_native(source), source, nullable=not source, by_line=by_line and "\n" not in source)
     if len(source) > MAX_LENGTH:
         raise PatternError(TOO_BIG)
     if dialect in _POSIX_SYNTAX:
@@ -81,7 +99,7 @@ def translate(source: str, dialect: Dialect, *, multiline: bool = False, by_line
         return Translation(f"(?m){source}" if multiline else source)
     from shell.text.dialects import perl
 
-    return perl.translate(source, ecma=dialect is Dialect.ECMA, multiline=multiline)
+    return perl.translate(source, ecma=dialect is Dialect.ECMA, multiline=multiline, by_line=by_line)
 
 
 def compile_pattern(source: str, dialect: Dialect, *, ignore_case: bool = False, multiline: bool = False) -> Pattern:
@@ -91,7 +109,9 @@ def compile_pattern(source: str, dialect: Dialect, *, ignore_case: bool = False,
 
 
 def _compile(source: str, dialect: Dialect, ignore_case: bool, multiline: bool) -> Pattern:
-    return Pattern(translate(source, dialect, multiline=multiline), ignore_case=ignore_case)
+    pattern = Pattern(translate(source, dialect, multiline=multiline), ignore_case=ignore_case)
+    _ = pattern.groups  # Compiles it, so that a mistake is reported here.
+    return pattern
 
 
 _compile_short = lru_cache(512)(_compile)
@@ -99,25 +119,29 @@ _compile_long = lru_cache(32)(_compile)
 
 
 class Pattern:
-    """A compiled pattern. It holds no state of a run, so runs and threads share it."""
+    """A pattern, compiled on first use. It holds no state of a run, so runs and threads share it."""
 
     def __init__(self, translation: Translation, *, ignore_case: bool = False) -> None:
         self.translation = translation
         self.ignore_case = ignore_case
         #: The text to look for, where `str` methods can do the work.
         self.literal = None if ignore_case else translation.literal or None
-        self.groups = 0 if self.literal else self._first.groups
 
     @cached_property
-    def _first(self) -> regex.Pattern[str]:
-        """Finds some match at the leftmost place, which is enough to tell whether there is one."""
-        return _compile_native(self.translation.source, self.ignore_case, longest=False)
+    def groups(self) -> int:
+        return 0 if self.literal else self._best.groups
 
     @cached_property
     def _best(self) -> regex.Pattern[str]:
-        if not self.translation.ambiguous:
-            return self._first
-        return _compile_native(self.translation.source, self.ignore_case, longest=True)
+        return _compile_native(self.translation.source, self.ignore_case, longest=self.translation.ambiguous)
+
+    @cached_property
+    def _any(self) -> regex.Pattern[str]:
+        """Tells whether there is a match, but not where."""
+        source, core = self.translation.source, self.translation.core
+        if core in (None, source) and not self.translation.ambiguous:
+            return self._best
+        return _compile_native(source if core is None else core, self.ignore_case)
 
     @cached_property
     def _successive(self) -> regex.Pattern[str]:
@@ -127,31 +151,57 @@ class Pattern:
         source = rf"(?:{self.translation.source})(?:(?!\G)|\A)"
         return _compile_native(source, self.ignore_case, longest=self.translation.ambiguous)
 
+    @cached_property
+    def _whole_line(self) -> regex.Pattern[str]:
+        """Runs on to the end of the line, then reads it backwards into a last group."""
+        source, core = self.translation.source, self.translation.core
+        return _compile_native(f"(?:{source if core is None else core}).*(?<=(.*))", self.ignore_case)
+
     def search(self, budget: Budget, text: str, start: int = 0) -> Match | None:
-        return _run(budget, self._best.search, text, start)
+        search = self._best.search
+        return self._run(budget, text, lambda concurrent, limit: search(text, start, None, concurrent, False, limit))
 
     def match(self, budget: Budget, text: str, start: int = 0) -> Match | None:
-        return _run(budget, self._best.match, text, start)
+        match = self._best.match
+        return self._run(budget, text, lambda concurrent, limit: match(text, start, None, concurrent, False, limit))
 
     def fullmatch(self, budget: Budget, text: str) -> Match | None:
-        return _run(budget, self._first.fullmatch, text)
+        match = self._best.fullmatch
+        return self._run(budget, text, lambda concurrent, limit: match(text, 0, None, concurrent, False, limit))
 
     def contains(self, budget: Budget, text: str) -> bool:
         if self.literal:
             return self.literal in text
-        return _run(budget, self._first.search, text) is not None
+        search = self._any.search
+        return bool(self._run(budget, text, lambda concurrent, limit: search(text, 0, None, concurrent, False, limit)))
+
+    def matching_lines(self, budget: Budget, text: str, end: str = "\n") -> list[str]:
+        """The lines that hold a match. `end` stands between the lines of `text`, and not after the last."""
+        if literal := self.literal:
+            return [line for line in text.split(end) if literal in line] if literal in text else []
+        if not self.translation.by_line or end not in text:
+            return [line for line in text.split(end) if self.contains(budget, line)]
+        find, group = self._whole_line.finditer, self._whole_line.groups
+
+        def find_lines(concurrent: bool, limit: float) -> dict[int, str]:
+            # Keyed by where they end, since the end of a line can give a second, empty match.
+            return {match.end(): match[group] for match in find(text, 0, None, False, concurrent, False, limit)}
+
+        return list(self._run(budget, text, find_lines).values())
 
     def matches(self, budget: Budget, text: str) -> Iterator[Match]:
         """Every match, from left to right."""
-        batch = _run(budget, self._next_matches, text, 0)
+        find = self._successive.finditer
+
+        def find_batch(start: int, concurrent: bool, limit: float) -> list[Match]:
+            return list(islice(find(text, start, None, False, concurrent, False, limit), _MATCH_BATCH))
+
+        batch = self._run(budget, text, partial(find_batch, 0))
         yield from batch
         while len(batch) == _MATCH_BATCH:
             last = batch[-1].span()
-            batch = _run(budget, self._next_matches, text, last[1])
+            batch = self._run(budget, text, partial(find_batch, last[1]))
             yield from batch[1:] if batch and batch[0].span() == last else batch
-
-    def _next_matches(self, text: str, start: int, **limits: Any) -> list[Match]:
-        return list(islice(self._successive.finditer(text, start, **limits), _MATCH_BATCH))
 
     def sub(self, budget: Budget, replacement: Replacement, text: str, count: int = 0) -> tuple[str, int]:
         """The text with `count` matches replaced, or all of them, and how many were. A `str` is taken literally."""
@@ -162,9 +212,12 @@ class Pattern:
                 return text.replace(self.literal, replacement, found), found
             replacement = (replacement,)
         if isinstance(replacement, tuple):
-            native, growth = _native_template(replacement)
-            if (len(text) + 1) * growth < _MODEST_RESULT:
-                result = _run(budget, self._successive.subn, native, text, count)
+            native = _native_template(replacement)
+            if (len(text) + 1) * (len(native) + 8) < _MODEST_RESULT:
+                subn = self._successive.subn
+                result = self._run(
+                    budget, text, lambda concurrent, limit: subn(native, text, count, None, None, concurrent, limit)
+                )
                 budget.charge(len(result[0]))
                 return result
             replacement = partial(expand, budget, replacement)
@@ -187,6 +240,15 @@ class Pattern:
         fields.append(text[position:])
         return fields
 
+    def _run(self, budget: Budget, text: str, call: _Call[T]) -> T:
+        """Most calls end long before the first, short timeout."""
+        budget.checkpoint()
+        try:
+            return call(False, _SECONDS_ELSEWHERE if budget.offload is None else _SECONDS_ON_EVENT_LOOP)
+        except (TimeoutError, MemoryError):
+            repeats_groups = any(repeat in self.translation.source for repeat in (")*", ")+", "){"))
+            return _run_slowly(budget, call, _TURN_COST * len(text) * repeats_groups)
+
 
 def expand(budget: Budget, template: Template, match: Match) -> str:
     budget.charge(sum(len(part) if isinstance(part, str) else match.end(part) - match.start(part) for part in template))
@@ -206,36 +268,28 @@ def substitute(budget: Budget, replace: Callable[[Match], str], text: str, match
     return "".join([*pieces, text[position:]]), len(pieces)
 
 
-def _native_template(template: Template) -> tuple[str, int]:
-    """The template as `regex` writes it, and the most that it can make of each character."""
-    native = "".join([part.replace("\\", "\\\\") if isinstance(part, str) else f"\\g<{part}>" for part in template])
-    return native, len(native) + 8
+def _native_template(template: Template) -> str:
+    native = ""
+    for part in template:
+        native += part.replace("\\", "\\\\") if isinstance(part, str) else f"\\g<{part}>"
+    return native
 
 
-def _compile_native(source: str, ignore_case: bool, *, longest: bool) -> regex.Pattern[str]:
+def _compile_native(source: str, ignore_case: bool, *, longest: bool = False) -> regex.Pattern[str]:
     import regex  # It takes 15 ms, which a script with only literal patterns need not pay.
 
-    check_size(source)
+    size = check_size(source)
     flags = regex.VERSION0 | (regex.IGNORECASE if ignore_case else 0) | (regex.POSIX if longest else 0)
     try:
-        return regex.compile(source, flags, cache_pattern=False)
+        # `regex` prunes its notes on past patterns only along with its cache, so small ones go through that.
+        return regex.compile(source, flags, cache_pattern=size < 1000)
     except regex.error as error:
-        raise PatternError(error.msg) from None
+        raise PatternError(str(error).partition(" at position ")[0]) from None
     except (RecursionError, OverflowError):
         raise PatternError(TOO_BIG) from None
 
 
-def _run(budget: Budget, method: Callable[..., T], *args: Any) -> T:
-    """Call a method of a `regex` pattern. Most calls end long before the first, short timeout."""
-    budget.checkpoint()
-    seconds = _SECONDS_ELSEWHERE if budget.offload is None else _SECONDS_ON_EVENT_LOOP
-    try:
-        return method(*args, concurrent=False, timeout=seconds)
-    except (TimeoutError, MemoryError):
-        return _run_slowly(budget, partial(method, *args, concurrent=True))
-
-
-def _run_slowly(budget: Budget, call: Callable[..., T]) -> T:
+def _run_slowly(budget: Budget, call: _Call[T], worst_memory: int) -> T:
     """Start again with twice the time, until it is enough.
 
     Nothing but its timeout stops a match, so this is what lets a cancelled or killed one end soon. It also leaves
@@ -244,11 +298,14 @@ def _run_slowly(budget: Budget, call: Callable[..., T]) -> T:
     seconds = _SECONDS_ELSEWHERE
     while (time_left := budget.time_left()) > 0:
         seconds *= 2
-        attempt = partial(call, timeout=min(seconds, time_left))
+        attempt = partial(call, True, min(seconds, time_left))
         try:
-            return attempt() if budget.offload is None else budget.offload(attempt)  # type: ignore[no-any-return]
+            result: T = attempt() if budget.offload is None else budget.offload(attempt)
         except TimeoutError:
+            budget.charge(worst_memory)
             budget.checkpoint()
         except MemoryError:
             raise LimitExceeded("max_memory", budget.limits.max_memory, "a pattern backtracks too much") from None
+        else:
+            return result
     raise budget.timed_out()

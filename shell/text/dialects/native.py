@@ -26,8 +26,12 @@ class Translation(NamedTuple):
     ambiguous: bool = False
     #: Whether it may match nothing, in a dialect where that does not count straight after another match.
     nullable: bool = False
-    #: Text that every match contains.
-    required: str = ""
+    #: A quicker pattern that is found in just the same texts, such as `a` for `.*a+`.
+    core: str | None = None
+    #: Whether every match starts at `^` or ends at `$`, so that a line has at most one.
+    anchored: bool = False
+    #: Whether it treats each line of a text as if that were the whole text.
+    by_line: bool = False
 
 
 def escape_native(text: str) -> str:

@@ -9,26 +9,27 @@ _BOUNDARIES = {"b": r"(?a:\b)", "B": r"(?a:\B)"}
 _PCRE_SETS = {
     "d": "0-9",
     "w": _WORD,
-    "s": r" \t-\r",
+    "s": " \t\n\v\f\r",
     "h": r" \t\xa0\u1680\u180e\u2000-\u200a\u202f\u205f\u3000",
-    "v": r"\n-\r\x85\u2028\u2029",
+    "v": "\n\v\f\r\x85\u2028\u2029",
 }
 _ECMA_SETS = {"d": "0-9", "w": _WORD, "s": r" \t-\r\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff"}
 _PCRE_ATOMS = {"A": r"\A", "z": r"\Z", "Z": r"(?=\n?\Z)", "N": r"[^\n]", "G": r"\G", "K": r"\K", "X": r"\X"}
 _PCRE_ATOMS["R"] = rf"(?>\r\n|[{_PCRE_SETS['v']}])"
+_LINE_ATOMS = {"A": "(?m:^)", "z": "(?m:$)", "Z": "(?m:$)"}
 _CONTROLS = {"a": "\a", "b": "\b", "e": "\x1b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
 _ASCII_CLASSES = {
     "alpha": "A-Za-z",
     "alnum": "0-9A-Za-z",
-    "ascii": r"\x00-\x7f",
+    "ascii": "\0-\x7f",
     "blank": r" \t",
-    "cntrl": r"\x00-\x1f\x7f",
+    "cntrl": "\0-\x1f\x7f",
     "digit": "0-9",
     "graph": "!-~",
     "lower": "a-z",
     "print": " -~",
     "punct": r"!-/:-@\[-`\{-~",
-    "space": r" \t-\r",
+    "space": _PCRE_SETS["s"],
     "upper": "A-Z",
     "word": _WORD,
     "xdigit": "0-9A-Fa-f",
@@ -47,15 +48,18 @@ _SPECIAL_GROUP = re.compile(
 _CLASS_NAME = re.compile(r"\[:(\^?)([a-z]+):\]")
 
 
-def translate(source: str, *, ecma: bool, multiline: bool = False) -> Translation:
-    return Translation(_Translator(source, ecma, multiline).translate())
+def translate(source: str, *, ecma: bool, multiline: bool = False, by_line: bool = False) -> Translation:
+    """`by_line` asks for a result that keeps within lines. A few constructs cannot, and then the result says so."""
+    by_line = by_line and not re.search(r"\\[GRX]|\(\*", source)
+    return Translation(_Translator(source, ecma, multiline, by_line).translate(), by_line=by_line)
 
 
 class _Translator:
-    def __init__(self, text: str, ecma: bool, multiline: bool) -> None:
+    def __init__(self, text: str, ecma: bool, multiline: bool, by_line: bool) -> None:
         self.text = text
         self.position = 0
         self.ecma = ecma
+        self.by_line = by_line
         self.sets = _ECMA_SETS if ecma else _PCRE_SETS
         #: The flags of each open group. All but `i` are applied here, so the result holds no comment to misread.
         self.flags = [{"m"} if multiline else set[str]()]
@@ -93,7 +97,7 @@ class _Translator:
             case "\\":
                 return self._read_escape()
             case "[":
-                return self._read_class()
+                return self._within_line(self._read_class())
             case "(":
                 return self._open_group()
             case ")" if len(self.flags) > 1:
@@ -101,11 +105,11 @@ class _Translator:
             case "{":
                 # Anything else in braces would be read as a request for fuzzy matching.
                 return "{" + interval[0] if (interval := self._read(_INTERVAL)) else r"\{"
-            case "." if "s" in flags:
+            case "." if "s" in flags and not self.by_line:
                 return "(?s:.)"
             case "." if self.ecma:
                 return r"[^\n\r\u2028\u2029]"
-            case "^" | "$" if "m" in flags:
+            case "^" | "$" if "m" in flags or self.by_line:
                 return f"(?m:{char})"
             case "$":
                 return r"\Z"
@@ -113,6 +117,16 @@ class _Translator:
                 self._read_until("\n")
                 return ""
         return "" if char.isspace() and "x" in flags else char
+
+    def _within_line(self, atom: str) -> str:
+        """Keep an atom that matches one character from matching a newline, if that is wanted."""
+        if not self.by_line:
+            return atom
+        if atom.startswith("[^"):
+            return "[^\\n" + ("\\" if atom[2] == "-" else "") + atom[2:]
+        if min(atom, default=" ") <= "\n" or atom[0:1] == "(" or "\\p" in atom.lower():
+            return f"(?:(?!\\n){atom})"
+        return atom
 
     def _open_group(self) -> str:
         if self._skip("?#"):
@@ -144,11 +158,15 @@ class _Translator:
             return f"(?P={name})"
         if atom := _BOUNDARIES.get(letter) or (not self.ecma and _PCRE_ATOMS.get(letter)):
             self.position += 1
-            return atom
+            return _LINE_ATOMS.get(letter, atom) if self.by_line else atom
         if letter.lower() in self.sets:
             self.position += 1
-            return f"[{'^' * letter.isupper()}{self.sets[letter.lower()]}]"
-        return self._read_escaped_text()
+            members = self.sets[letter.lower()]
+            if self.by_line and letter.islower():
+                return "[" + members.replace("\n", "") + "]"
+            return self._within_line(f"[{'^' * letter.isupper()}{members}]")
+        text = self._read_escaped_text()
+        return text if letter == "Q" else self._within_line(text)
 
     def _read_escaped_text(self) -> str:
         """An escape that means the same in a class and outside."""

@@ -50,6 +50,8 @@ class _Piece(NamedTuple):
     #: Whether it is exactly one character wide.
     single: bool = False
     repeated: bool = False
+    #: For a repeat of one character: the fewest that it accepts, as a pattern.
+    shortest: str | None = None
     assertion: bool = False
 
 
@@ -64,6 +66,13 @@ class _Group:
     def nullable(self) -> bool:
         return any(all(piece.nullable for piece in branch) for branch in self.branches)
 
+    def has_one_way(self) -> bool:
+        """Whether at most one branch can match at any place."""
+        if len(self.branches) == 1:
+            return True
+        texts = sorted((_literal_of(branch) or "").lower() for branch in self.branches)
+        return not any(map(str.startswith, texts[1:], texts))
+
 
 def translate(source: str, syntax: Syntax, *, multiline: bool = False, by_line: bool = False) -> Translation:
     """With `by_line`, the result treats each line of a text as if it were the whole text."""
@@ -77,9 +86,12 @@ class _Translator:
         self.syntax = syntax
         self.multiline = multiline
         self.by_line = by_line
+        self.any_character = "." if multiline else "(?s:.)"
         self.open = [_Group(0)]
         self.group_count = 0
         self.ambiguous = False
+        #: Whether a repeat of varying length has been read.
+        self.varies = False
 
     @property
     def branch(self) -> list[_Piece]:
@@ -91,12 +103,16 @@ class _Translator:
         if len(self.open) > 1:
             raise PatternError("Unmatched ( or \\(")
         whole = self.open[0]
-        literals = [_literal_of(branch) for branch in whole.branches]
-        if len(literals) == 1:
-            ends_at_end = bool(self.branch) and self.branch[-1] == self._anchor("$")
-            ambiguous = self.ambiguous and not (ends_at_end and self.by_line == self.multiline)
-            return Translation(whole.source(), literals[0], ambiguous, whole.nullable(), _longest_run(self.branch))
-        return Translation(whole.source(), None, not _prefix_free(literals), whole.nullable())
+        ambiguous, anchored, literal = self.ambiguous or not whole.has_one_way(), False, None
+        if len(whole.branches) == 1 and self.branch:
+            first, last, end = self.branch[0].source, self.branch[-1].source, self._anchor("$").source
+            literal = _literal_of(self.branch)
+            if self.by_line == self.multiline:
+                anchored = first == self._anchor("^").source or last == end
+                # No match can be longer than one that reaches the end.
+                ambiguous &= last not in (end, f"{self.any_character}*")
+        core = "|".join(map(_core_of, whole.branches))
+        return Translation(whole.source(), literal, ambiguous, whole.nullable(), core, anchored, self.by_line)
 
     def _take(self) -> str:
         self.position += 1
@@ -121,7 +137,7 @@ class _Translator:
         elif char == "[":
             self.branch.append(self._read_bracket())
         elif char == ".":
-            self.branch.append(_Piece("." if self.multiline else "(?s:.)", single=True))
+            self.branch.append(_Piece(self.any_character, single=True))
         elif char in "^$" and self._is_anchor(char):
             self.branch.append(self._anchor(char))
         else:
@@ -161,7 +177,6 @@ class _Translator:
             self._close_group()
         elif char == "|":
             self.open[-1].branches.append([])
-            self.ambiguous = True
         elif bounds := self._read_interval() if char == "{" else _REPEATS[char]:
             self._repeat(char, *bounds)
         else:
@@ -170,6 +185,7 @@ class _Translator:
     def _close_group(self) -> None:
         if len(self.open) > 1:
             group = self.open.pop()
+            self.ambiguous |= not group.has_one_way() or (self.varies and len(group.branches) > 1)
             self.branch.append(_Piece(f"({group.source()})", nullable=group.nullable()))
         elif self.syntax.balanced or not self.syntax.extended:
             raise PatternError("Unmatched ) or \\)")
@@ -217,11 +233,15 @@ class _Translator:
             raise PatternError(_NOTHING_TO_REPEAT)
         # Greedy repeats of single characters find the longest match by themselves; those of groups may not.
         self.ambiguous |= not piece.single and least != most
+        self.varies |= least != most
         body = f"(?:{piece.source})" if piece.repeated else piece.source
         if body.startswith("(?:" * MAX_NESTING):
             raise PatternError(TOO_BIG)
         suffix = operator if operator != "{" else f"{{{least},{'' if most is None else most}}}"
-        self.branch.append(_Piece(body + suffix, nullable=piece.nullable or not least, repeated=True))
+        shortest = None if not piece.single else f"{body}{{{least}}}" if least > 1 else body * least
+        self.branch.append(
+            _Piece(body + suffix, nullable=piece.nullable or not least, repeated=True, shortest=shortest)
+        )
 
     def _read_escape(self, char: str) -> _Piece:
         if self.syntax.awk:
@@ -315,22 +335,13 @@ def _assertion(source: str) -> _Piece:
 
 
 def _literal_of(branch: list[_Piece]) -> str | None:
-    run = _longest_run(branch)
-    return run if len(run) == len(branch) else None
+    text = "".join(piece.literal or "" for piece in branch)
+    return text if len(text) == len(branch) else None
 
 
-def _longest_run(branch: list[_Piece]) -> str:
-    """The longest stretch of plain characters."""
-    runs: list[list[str]] = [[]]
-    for piece in branch:
-        if piece.literal is None:
-            runs.append([])
-        else:
-            runs[-1].append(piece.literal)
-    return "".join(max(runs, key=len))
-
-
-def _prefix_free(literals: list[str | None]) -> bool:
-    """Whether these are all plain texts, and at most one of them can match at any place."""
-    texts = sorted(text.lower() for text in literals if text is not None)
-    return len(texts) == len(literals) and not any(map(str.startswith, texts[1:], texts))
+def _core_of(branch: list[_Piece]) -> str:
+    sources = [piece.source for piece in branch]
+    for end in (0, -1):
+        if branch and (shortest := branch[end].shortest) is not None:
+            sources[end] = shortest
+    return "".join(sources)

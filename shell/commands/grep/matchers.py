@@ -1,0 +1,134 @@
+"""Finds grep's patterns in lines."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple, Protocol
+
+from shell.budget import Budget
+from shell.text.dialects.native import Translation
+from shell.text.patterns import Dialect, Pattern, PatternError, translate
+
+#: Past this many plain texts, looking them up in a set beats trying them in turn.
+_MANY_TEXTS = 50
+_LOOKUPS_BETWEEN_CHECKS = 4096
+
+
+class Rules(NamedTuple):
+    dialect: Dialect
+    ignore_case: bool
+    whole_words: bool
+    whole_lines: bool
+    end: str
+
+
+class Matcher(Protocol):
+    def matching_lines(self, budget: Budget, text: str, end: str) -> list[str]: ...
+
+    def spans(self, budget: Budget, line: str) -> Iterator[tuple[int, int]]:
+        """Where the matches that are not empty start and end."""
+
+    def parts(self, budget: Budget, lines: list[str]) -> list[str]:
+        """The matches that are not empty."""
+
+
+class _Expression(Pattern):
+    def spans(self, budget: Budget, line: str) -> Iterator[tuple[int, int]]:
+        return (match.span() for match in self.matches(budget, line) if match.start() < match.end())
+
+    def parts(self, budget: Budget, lines: list[str]) -> list[str]:
+        texts = ["\n".join(lines)] if self.translation.by_line else lines
+        return [part for text in texts for match in self.matches(budget, text) if (part := match[0])]
+
+
+class _TextSet:
+    """Any number of plain texts, as from `grep -Ff ids`."""
+
+    def __init__(self, texts: list[str], rules: Rules) -> None:
+        self.rules = rules
+        self.texts = set(map(self._folded, texts))
+        self.lengths = sorted(set(map(len, self.texts)), reverse=True)
+        self.prefixes = {text[: self.lengths[-1]] for text in self.texts}
+
+    def _folded(self, text: str) -> str:
+        # The one letter whose lower case is longer would shift the spans.
+        return text.replace("İ", "i").lower() if self.rules.ignore_case else text
+
+    def matching_lines(self, budget: Budget, text: str, end: str) -> list[str]:
+        if self.rules.whole_lines:
+            return [line for line in text.split(end) if self._folded(line) in self.texts]
+        return [line for line in text.split(end) if any(self.spans(budget, line))]
+
+    def parts(self, budget: Budget, lines: list[str]) -> list[str]:
+        return [line[start:end] for line in lines for start, end in self.spans(budget, line)]
+
+    def spans(self, budget: Budget, line: str) -> Iterator[tuple[int, int]]:
+        line = self._folded(line)
+        end = 0
+        for start in self._candidates(budget, line):
+            if start >= end and (length := self._longest_at(line, start)):
+                end = start + length
+                yield start, end
+
+    def _candidates(self, budget: Budget, line: str) -> Iterator[int]:
+        width, prefixes = self.lengths[-1], self.prefixes
+        stride = 1 + _LOOKUPS_BETWEEN_CHECKS // (len(self.lengths) + self.lengths[0] // 64)
+        for first in range(0, len(line), stride):
+            budget.checkpoint()
+            starts = range(first, min(first + stride, len(line) - width + 1))
+            yield from [start for start in starts if line[start : start + width] in prefixes]
+
+    def _longest_at(self, line: str, start: int) -> int:
+        for length in self.lengths:
+            end = start + length
+            if end <= len(line) and line[start:end] in self.texts and self._stands_apart(line, start, end):
+                return length
+        return 0
+
+    def _stands_apart(self, line: str, start: int, end: int) -> bool:
+        neighbours = line[max(start - 1, 0) : start] + line[end : end + 1]
+        if self.rules.whole_lines:
+            return not neighbours
+        return not self.rules.whole_words or not any(char.isalnum() or char == "_" for char in neighbours)
+
+
+def build_matcher(budget: Budget, sources: list[str], rules: Rules) -> Matcher:
+    if len(sources) == 1 and len(sources[0]) < 1000:
+        return _single(sources[0], rules)
+    if rules.dialect is Dialect.PCRE and len(set(sources)) > 1:
+        raise PatternError("the -P option only supports a single pattern")
+    translations = []
+    for source in dict.fromkeys(sources):
+        budget.checkpoint()
+        translations.append(_translate(source, rules))
+    texts = [translation.literal for translation in translations if translation.literal]
+    if len(texts) == len(translations) > _MANY_TEXTS:
+        return _TextSet(texts, rules)
+    return _combine(translations, rules)
+
+
+@lru_cache(128)
+def _single(source: str, rules: Rules) -> Matcher:
+    return _combine([_translate(source, rules)], rules)
+
+
+def _translate(source: str, rules: Rules) -> Translation:
+    return translate(source, rules.dialect, by_line=rules.end == "\n")
+
+
+def _combine(translations: list[Translation], rules: Rules) -> Matcher:
+    if len(translations) == 1:
+        (whole,) = translations
+    else:
+        # `(?|` numbers the groups of each pattern from 1, as its back-references expect.
+        source = "|".join(translation.source for translation in translations) if translations else "(?!)"
+        whole = Translation(f"(?|{source})", ambiguous=True, by_line=rules.end == "\n")
+    if rules.whole_lines:
+        source = f"(?m:^)(?:{whole.source})(?m:$)" if whole.by_line else rf"\A(?:{whole.source})\Z"
+        whole = Translation(source, by_line=whole.by_line)
+    elif rules.whole_words:
+        whole = Translation(rf"(?<!\w)(?:{whole.source})(?!\w)", ambiguous=whole.ambiguous, by_line=whole.by_line)
+    # Empty matches are never shown, so it does not matter which of them count.
+    expression = _Expression(whole._replace(nullable=False), ignore_case=rules.ignore_case)
+    if rules.dialect is Dialect.PCRE:
+        _ = expression.groups  # Only compiling finds the mistakes in this dialect.
+    return expression
