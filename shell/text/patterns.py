@@ -246,8 +246,13 @@ class Pattern:
         try:
             return call(False, _SECONDS_ELSEWHERE if budget.offload is None else _SECONDS_ON_EVENT_LOOP)
         except (TimeoutError, MemoryError):
-            repeats_groups = any(repeat in self.translation.source for repeat in (")*", ")+", "){"))
-            return _run_slowly(budget, call, _TURN_COST * len(text) * repeats_groups)
+            return _run_slowly(budget, call, self._worst_memory(budget, text))
+
+    def _worst_memory(self, budget: Budget, text: str) -> int:
+        """What a match may have set aside for backtracking, if it has run for long."""
+        if self.translation.recursive:
+            return budget.limits.max_memory
+        return _TURN_COST * len(text) * any(repeat in self.translation.source for repeat in (")*", ")+", "){"))
 
 
 def expand(budget: Budget, template: Template, match: Match) -> str:

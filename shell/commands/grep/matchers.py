@@ -124,9 +124,9 @@ def _combine(translations: list[Translation], rules: Rules) -> Matcher:
         whole = Translation(f"(?|{source})", ambiguous=True, by_line=rules.end == "\n")
     if rules.whole_lines:
         source = f"(?m:^)(?:{whole.source})(?m:$)" if whole.by_line else rf"\A(?:{whole.source})\Z"
-        whole = Translation(source, by_line=whole.by_line)
+        whole = whole._replace(source=source, literal=None, core=None, ambiguous=False)
     elif rules.whole_words:
-        whole = Translation(rf"(?<!\w)(?:{whole.source})(?!\w)", ambiguous=whole.ambiguous, by_line=whole.by_line)
+        whole = whole._replace(source=rf"(?<!\w)(?:{whole.source})(?!\w)", literal=None, core=None)
     # Empty matches are never shown, so it does not matter which of them count.
     expression = _Expression(whole._replace(nullable=False), ignore_case=rules.ignore_case)
     if rules.dialect is Dialect.PCRE:

@@ -32,6 +32,8 @@ class Translation(NamedTuple):
     anchored: bool = False
     #: Whether it treats each line of a text as if that were the whole text.
     by_line: bool = False
+    #: Whether it calls itself, and so can fill any amount of memory on any text.
+    recursive: bool = False
 
 
 def escape_native(text: str) -> str:

@@ -42,16 +42,17 @@ _REFERENCE = re.compile(r"([1-9][0-9]?)(?![0-9])|g(-?[0-9]{1,3})|[gk]\{(-?\w{1,3
 _INTERVAL = re.compile(r"[0-9]{1,9}(?:,[0-9]{0,9})?\}")
 _NAMED_GROUP = re.compile(r"\?P?[<'](\w+)[>']")
 _FLAGS = re.compile(r"\?([imsx]*)(?:-([imsx]+))?([:)])")
-_SPECIAL_GROUP = re.compile(
-    r"\?(?:<?[=!]|[>|]|(?=\()|(?:R|[-+]?[0-9]{1,4}|(?:&|P[=>])\w+)(?=\)))|\*(?:SKIP|FAIL|F|PRUNE)"
-)
+_COMMON_GROUP = re.compile(r"\?<?[=!]")
+_PCRE_GROUP = re.compile(r"\?(?:<?[=!]|[>|]|(?=\()|P=\w+(?=\)))|\*(?:SKIP|FAIL|F|PRUNE)")
+_RECURSION = re.compile(r"\?(?:R|[-+]?[0-9]{1,4}|(?:&|P>)\w+)(?=\))")
 _CLASS_NAME = re.compile(r"\[:(\^?)([a-z]+):\]")
 
 
 def translate(source: str, *, ecma: bool, multiline: bool = False, by_line: bool = False) -> Translation:
     """`by_line` asks for a result that keeps within lines. A few constructs cannot, and then the result says so."""
-    by_line = by_line and not re.search(r"\\[GRX]|\(\*", source)
-    return Translation(_Translator(source, ecma, multiline, by_line).translate(), by_line=by_line)
+    by_line = by_line and not ecma and not re.search(r"\\[GRX]|\(\*|\(\?[R0]", source)
+    translator = _Translator(source, ecma, multiline, by_line)
+    return Translation(translator.translate(), by_line=by_line, recursive=translator.recursive)
 
 
 class _Translator:
@@ -64,6 +65,7 @@ class _Translator:
         #: The flags of each open group. All but `i` are applied here, so the result holds no comment to misread.
         self.flags = [{"m"} if multiline else set[str]()]
         self.group_count = 0
+        self.recursive = False
 
     def translate(self) -> str:
         parts = []
@@ -116,7 +118,7 @@ class _Translator:
             case "#" if "x" in flags:
                 self._read_until("\n")
                 return ""
-        return "" if char.isspace() and "x" in flags else char
+        return "" if char.isspace() and "x" in flags else "(?!)" if char == "\n" and self.by_line else char
 
     def _within_line(self, atom: str) -> str:
         """Keep an atom that matches one character from matching a newline, if that is wanted."""
@@ -140,7 +142,10 @@ class _Translator:
             case = "-i" if "i" in removed else "i" if "i" in added else ""
             return f"(?{case}{end}" if case or end == ":" else ""
         self.flags.append(self.flags[-1])
-        if found := self._read(_SPECIAL_GROUP):
+        if found := self._read(_COMMON_GROUP if self.ecma else _PCRE_GROUP):
+            return "(" + found[0]
+        if not self.ecma and (found := self._read(_RECURSION)):
+            self.recursive = True
             return "(" + found[0]
         self.group_count += 1
         if found := self._read(_NAMED_GROUP):
@@ -166,7 +171,7 @@ class _Translator:
                 return "[" + members.replace("\n", "") + "]"
             return self._within_line(f"[{'^' * letter.isupper()}{members}]")
         text = self._read_escaped_text()
-        return text if letter == "Q" else self._within_line(text)
+        return text.replace("\n", "(?!)" if self.by_line else "\n") if letter == "Q" else self._within_line(text)
 
     def _read_escaped_text(self) -> str:
         """An escape that means the same in a class and outside."""
