@@ -8,12 +8,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
-from difflib import get_close_matches
 from functools import cached_property
 from typing import NamedTuple
 
 from scripted_tool.definition import ToolDef
 from scripted_tool.prompt.notation import category_of, one_liner, tool_help, usage
+from scripted_tool.spelling import command_key, nearest
+from scripted_tool.values import clipped, shown
 from shell import BUILTIN_NAMES, PROGRAM_NAMES, Budget, Command, CommandError, Context
 from shell.options import Options, Parsed
 
@@ -21,6 +22,7 @@ _HELP_OPTIONS = Options("json", status=2)
 _DISCOVER_OPTIONS = Options("json tag= category= categories limit|n= all", status=2)
 _DISCOVER_LIMIT = 20
 _HELP_LIMIT = 100
+_QUERY_LENGTH = 2000
 
 _HUMP = re.compile(r"[A-Z](?<=[a-z0-9][A-Z])")
 _ENDING = re.compile(rb"(?<=...)(?:ies|ing|ed|es|(?<!s)s|y)$")
@@ -62,7 +64,7 @@ class _Catalog:
 
     @cached_property
     def by_name(self) -> dict[str, ToolDef]:
-        return {tool.name: tool for tool in self.definitions}
+        return {command_key(tool.name): tool for tool in self.definitions}
 
     @cached_property
     def index(self) -> list[_Field]:
@@ -90,7 +92,8 @@ class _Catalog:
 
     def run_discover(self, context: Context, args: list[str]) -> int:
         options = _DISCOVER_OPTIONS.parse(args)
-        tools = self.ranked(" ".join(options.operands), context.budget) if options.operands else self.definitions
+        query = " ".join(options.operands)
+        tools = self.ranked(query, context.budget) if query and self.definitions else self.definitions
         for tag in options.all("tag"):
             self.require("tag", tag, {each for tool in self.definitions for each in tool.tags})
             tools = [tool for tool in tools if tag.lower() in map(str.lower, tool.tags)]
@@ -107,27 +110,27 @@ class _Catalog:
         return 0
 
     def named(self, name: str) -> ToolDef:
-        if tool := self.by_name.get(name):
+        if tool := self.by_name.get(command_key(name)):
             return tool
-        spelling = name.replace("-", "_")
-        alike = [tool for tool in self.definitions if tool.name.replace("-", "_") == spelling]
-        if len(alike) == 1:
-            return alike[0]
         if name in BUILTIN_NAMES or name in PROGRAM_NAMES:
             raise CommandError(f"{name} is not a tool; it works as in bash on Linux")
         if name in ("help", "discover"):
             raise CommandError(f"{name} is not a tool; see {name} --help")
-        nearest = "".join(f"did you mean {each}? " for each in get_close_matches(name[:80], self.by_name, 1))
-        raise CommandError(f"no tool is named {name[:80]!r}; {nearest}search with: discover WORDS")
+        guess = nearest(name, (tool.name for tool in self.definitions))
+        advice = f"did you mean {guess}?" if guess else "search with: discover WORDS"
+        raise CommandError(f"no tool is named {shown(name)}; {advice}")
 
     def require(self, kind: str, wanted: str, known: set[str]) -> None:
         if wanted.lower() not in map(str.lower, known):
-            nearest = ", ".join(get_close_matches(wanted[:80], known, 20, cutoff=0))
-            raise CommandError(f"no tool has the {kind} {wanted[:80]!r}" + (nearest and f"; try: {nearest}"))
+            guess = nearest(wanted, known)
+            advice = (
+                f"did you mean {guess}?" if guess else f"there are: {clipped(', '.join(sorted(known)), 500) or 'none'}"
+            )
+            raise CommandError(f"no tool has the {kind} {shown(wanted)}; {advice}")
 
     def ranked(self, query: str, budget: Budget) -> list[ToolDef]:
         """The tools that match any word. A word counts for more the rarer it is, and most in a name."""
-        words = dict.fromkeys(_searchable([query], identifiers=True)[0].split())
+        words = dict.fromkeys(_searchable([query[:_QUERY_LENGTH]], identifiers=True)[0].split())
         scores: dict[int, float] = {}
         for word in [word for word in words if word not in _FILLERS] or words:
             weights = self.matches(word)
@@ -146,26 +149,26 @@ class _Catalog:
         for weight, texts in reversed(self.index):
             found = [position for position, text in enumerate(texts) if text.find(needle) >= 0]
             weights.update({at: weight * 1.25 if texts[at].find(whole) >= 0 else weight for at in found})
-        return weights if self.definitions else {}
+        return weights
 
     def show(self, context: Context, tools: Sequence[ToolDef], options: Parsed, usual_limit: int) -> None:
         as_json = "json" in options
         # JSON goes to a filter, which must not get a part for the whole.
-        shown = tools[: _limit(options, None if as_json else usual_limit)]
-        count = f"{len(shown)} of {len(self.definitions)} tools"
-        if len(shown) < len(tools):
+        listed = tools[: _limit(options, None if as_json else usual_limit)]
+        count = f"{len(listed)} of {len(self.definitions)} tools"
+        if len(listed) < len(tools):
             count += f" ({len(tools)} match; narrow with discover WORDS, --category or --tag, or add --all to discover)"
         elif not tools:
             count += " (try other words, or discover --categories)"
         if as_json:
             entries = []
-            for tool in shown:
+            for tool in listed:
                 context.budget.checkpoint()
                 entries.append(_in_brief(tool))
             context.stdout.write(json.dumps(entries, ensure_ascii=False) + "\n")
             context.complain(f"{count}\n")
         else:
-            context.stdout.write("".join(f"{one_liner(tool)}\n" for tool in shown) + f"{count}\n")
+            context.stdout.write("".join(f"{one_liner(tool)}\n" for tool in listed) + f"{count}\n")
 
 
 def _limit(options: Parsed, usual: int | None) -> int | None:
@@ -173,7 +176,7 @@ def _limit(options: Parsed, usual: int | None) -> int | None:
     if text is None:
         return None if "all" in options else usual
     if not (text.isascii() and text.isdecimal() and len(text) < 10):
-        raise CommandError(f"--limit: {text[:80]!r} is not a count", 2)
+        raise CommandError(f"--limit: {shown(text)} is not a count", 2)
     return int(text)
 
 

@@ -8,14 +8,15 @@ from itertools import groupby
 
 from scripted_tool.definition import ToolDef
 from scripted_tool.limits import Limits
-from scripted_tool.prompt.example import example
-from scripted_tool.prompt.notation import category_of, clipped, entry, on_one_line, one_liner, tool_help, usage
+from scripted_tool.prompt.notation import category_of, entry, on_one_line, one_liner, tool_help, usage
+from scripted_tool.values import clipped
 from shell import PROGRAM_NAMES
 
 __all__ = ["DEFAULT_MAX_CHARS", "description", "manual", "system_prompt", "tool_help", "usage"]
 
 #: About 8,000 tokens.
 DEFAULT_MAX_CHARS = 32_000
+_LEAST_CHARS = 200
 
 _NOTHING_LASTS = "Nothing lasts between calls: no variables, no files."
 _FIND_TOOLS = (
@@ -121,6 +122,9 @@ class _Prompt:
 
     @cached_property
     def example(self) -> str:
+        # It loads the validator, which `help` and `discover` should not wait for.
+        from scripted_tool.prompt.example import example
+
         script = example(self.tools)
         return script and f"\n\n## Example\n```bash\n{script}\n```"
 
@@ -130,6 +134,8 @@ class _Prompt:
     def within(self, max_chars: int | None) -> str:
         """The fullest form that fits. Detail about the tools is worth more than detail about the shell."""
         budget = DEFAULT_MAX_CHARS if max_chars is None else max_chars
+        if budget < _LEAST_CHARS:
+            raise ValueError(f"max_chars must be {_LEAST_CHARS} or more, not {budget!r}")
         guides = (self.guide, self.brief_guide(budget))
         for preface, write in (((), entry), ((_FIND_TOOLS,), one_liner)):
             listing = _joined_within(budget, preface, self.listing(write))
@@ -142,7 +148,7 @@ class _Prompt:
         text = _lines(head, self.overview(budget - len(head) - len(tail) - 1)) + tail
         if len(text) > budget:
             text = f"Runs a bash script, with {len(self.tools)} tools as commands. {_FIND_TOOLS}"
-        return clipped(text, budget)
+        return text
 
     def listing(self, write: Callable[[ToolDef], str]) -> Iterator[str]:
         for category, tools in self.categories.items():

@@ -9,8 +9,10 @@ from itertools import islice
 from typing import Any
 
 from scripted_tool.definition import ToolDef
-from scripted_tool.prompt.notation import as_json, flag
+from scripted_tool.flags import Flags
+from scripted_tool.prompt.notation import as_json
 from scripted_tool.schema import Shape
+from shell import Budget, Limits
 
 _CANDIDATES = 40
 _MAX_DEPTH = 4
@@ -32,7 +34,7 @@ def example(tools: Sequence[ToolDef]) -> str:
         return f"help {tools[0].name}" if tools else ""
     (first, first_call), (second, second_call) = calls[0], calls[-1]
     if not first.read_only:
-        return f"{first_call} --dry-run"
+        return first_call
     if second is first or not second.read_only:
         return f"{first_call} | {_filter(first)}"
     return f"{first_call} >a &\n{second_call} >b &\nwait\n{_filter(first)} a\n{_filter(second)} b"
@@ -51,23 +53,16 @@ def _unsuitability(tool: ToolDef) -> tuple[bool, ...]:
 
 def _call(tool: ToolDef) -> str | None:
     """The tool with its required flags, or None if no values that it accepts come to hand."""
-    shape = Shape(tool.input_schema)
-    # A tool's own parameter of that name would take `--dry-run`, and the call would be made.
-    if not tool.read_only and any(
-        name.lower().strip("-_") in ("dry-run", "dry_run", "dryrun") for name in shape.properties
-    ):
-        return None
-    params = _members(shape, 0)
-    words = [f"{flag(name)} {shlex.quote(v if isinstance(v, str) else as_json(v))}" for name, v in params.items()]
-    call = " ".join([tool.name, *words])
-    return call if len(call) <= _MAX_CALL_LENGTH and _accepts(tool, params) else None
-
-
-def _accepts(tool: ToolDef, params: dict[str, Any]) -> bool:
-    from jsonschema import Draft202012Validator
-    from referencing import Registry
-
-    return Draft202012Validator(tool.input_schema, registry=Registry()).is_valid(params)
+    flags = Flags(tool.input_schema)
+    words = []
+    for name, value in _members(flags.shape, 0).items():
+        words += [f"--{name}", value if isinstance(value, str) else as_json(value)]
+    words += ["--dry-run"] * (not tool.read_only)
+    request = flags.parse(words, Budget(Limits()))
+    call = shlex.join([tool.name, *words])
+    # A tool's own parameter of that name takes `--dry-run`, and the call would then be made.
+    harmless = tool.read_only or request.dry_run
+    return call if harmless and not request.problems and len(call) <= _MAX_CALL_LENGTH else None
 
 
 def _members(shape: Shape, depth: int) -> dict[str, Any]:

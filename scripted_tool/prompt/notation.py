@@ -9,6 +9,7 @@ from typing import Any
 
 from scripted_tool.definition import ToolDef
 from scripted_tool.schema import Shape
+from scripted_tool.values import clipped
 
 _INPUT_DEPTH = 12
 _OUTPUT_DEPTH = 7
@@ -25,10 +26,6 @@ def as_json(value: Any) -> str:
 
 def on_one_line(text: str) -> str:
     return " ".join(text.split())
-
-
-def clipped(text: str, length: int) -> str:
-    return text if len(text) <= length else f"{text[: max(0, length - 1)]}…"[:length]
 
 
 def flag(name: str) -> str:
@@ -149,7 +146,7 @@ def result_type(tool: ToolDef) -> str:
     if not tool.output_schema:
         return ""
     shape = Shape(tool.output_schema)
-    if shape.types == ("string",) and shape.enum is None:
+    if set(shape.types) - {"null"} == {"string"} and shape.enum is None and not shape.keyword("format"):
         return f"text: {on_one_line(shape.description)}" if shape.description else "text"
     return _Types(for_input=False).described(shape, 0)
 

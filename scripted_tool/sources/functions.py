@@ -15,7 +15,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import to_json
 
 from scripted_tool.definition import Callback, Tool, ToolArgs, ToolDef, ToolError
-from scripted_tool.sources.naming import command_name
+from scripted_tool.hostcode import is_async
 
 _log = logging.getLogger("scripted_tool")
 
@@ -38,7 +38,7 @@ def from_function(function: Callable[..., Any], /, **overrides: Any) -> Tool:
         }
     except (NameError, TypeError, PydanticUserError) as error:
         raise TypeError(f"{name} cannot be a tool: {error}") from error
-    return Tool(ToolDef(name, **(derived | overrides)), _callback(function, binder, _is_async(original)))
+    return Tool(ToolDef(name, **(derived | overrides)), _callback(function, binder, is_async(original)))
 
 
 def _innermost(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -49,26 +49,19 @@ def _name_of(function: Callable[..., Any]) -> str:
     name = getattr(function, "__name__", "")
     if not name.isidentifier():
         raise TypeError(f"{function!r} has no name of its own; pass name=")
-    return command_name(name)
+    return name
 
 
-def _is_async(function: Callable[..., Any]) -> bool:
-    """Also for an object with `async def __call__`, and for an async function under a plain decorator."""
-    candidates = (function, inspect.unwrap(function), type(function).__call__)
-    return any(map(inspect.iscoroutinefunction, candidates))
-
-
-def _callback(function: Callable[..., Any], binder: _Binder, is_async: bool) -> Callback:
+def _callback(function: Callable[..., Any], binder: _Binder, awaits: bool) -> Callback:
     def call(args: ToolArgs) -> Any:
         positional, named = binder.bind(args)
         result = function(*positional, **named)
         return list(result) if isinstance(result, Iterator) else result
 
     async def call_and_await(args: ToolArgs) -> Any:
-        result = call(args)
-        return await result if inspect.isawaitable(result) else result
+        return await call(args)
 
-    return call_and_await if is_async else call
+    return call_and_await if awaits else call
 
 
 class _Untitled(GenerateJsonSchema):
