@@ -1,0 +1,157 @@
+"""The `jq` command: sends a worker the program and batches of input, and writes what comes back."""
+
+import errno
+import json
+
+from shell.commands.jq.arguments import Argument, CommandLine, VersionRequested, parse, usage_error
+from shell.commands.jq.feed import Feed
+from shell.commands.jq.pool import Client
+from shell.commands.jq.process import WorkerDied
+from shell.commands.jq.worker import protocol as wire
+from shell.commands.jq.worker.protocol import Reply, Source, Task, Value
+from shell.context import Context
+from shell.errors import Abort, CommandError, LimitExceeded
+from shell.streams import to_bytes, to_text
+
+_VERSION = "jq-1.8.2"
+_OUT_OF_MEMORY = "limit exceeded: jq ran out of memory (max_memory of its worker); work on less at a time"
+
+
+def run_jq(context: Context, args: list[str]) -> int:
+    try:
+        line = parse(args)
+    except VersionRequested:
+        context.stdout.write(f"{_VERSION}\n")
+        return 0
+    run = _Run(context, line)
+    gauges = context.budget.gauges
+    gauges.add(run.memory_size)
+    try:
+        return run.to_end()
+    except WorkerDied as death:
+        if death.out_of_memory:
+            raise Abort("limit", _OUT_OF_MEMORY, 125) from None
+        raise CommandError(f"error: jq crashed: {death.reason}", death.status) from None
+    finally:
+        gauges.discard(run.memory_size)
+        run.client.leave()
+        run.feed.close()
+
+
+class _Run:
+    __slots__ = ("client", "context", "environment", "feed", "held", "line", "source", "status", "values", "verdict")
+
+    def __init__(self, context: Context, line: CommandLine) -> None:
+        self.context = context
+        self.line = line
+        self.client = Client(context.scheduler)
+        self.feed = Feed(context, line.files)
+        #: The bytes read for `--rawfile` and `--slurpfile`.
+        self.held = 0
+        self.status: int = wire.NO_OUTPUT
+        self.verdict: int = wire.NO_OUTPUT
+
+    def memory_size(self) -> int:
+        return self.held + self.feed.size
+
+    def to_end(self) -> int:
+        self.values = tuple(map(self._value, self.line.arguments))
+        self.source = self._source()
+        self.environment = self._environment(self.source[0])
+        style, feed = self.line.style, self.feed
+        if not style.null_input:
+            feed.gather(everything=style.slurp)
+        reply = self._run_task(0)
+        while reply.state == wire.STARVED:
+            if reply.consumed is not None:
+                feed.drop(*reply.consumed)
+            settled = reply.consumed is not None and not feed.size
+            if not feed.gather(everything=style.slurp) and settled:
+                break
+            reply = self._run_task(reply.skip)
+        if self.line.exit_status:
+            return abs(self.verdict if self.status == wire.NO_OUTPUT else self.status) & 255
+        return max(self.status, 0) & 255
+
+    def _run_task(self, skip: int) -> Reply:
+        """Run the program on the input at hand, until it finishes or needs more."""
+        client = self.client
+        while True:
+            answer = client.ask(wire.RUN, tuple(self._task(skip)))
+            while answer is not None:
+                reply = Reply._make(answer)
+                if reply.state != wire.PAUSED:
+                    client.leave()
+                    self._accept(reply)
+                    return reply
+                self._accept(reply)
+                skip = reply.skip
+                answer = client.ask(wire.RESUME, client.ticket)
+
+    def _task(self, skip: int) -> Task:
+        context, feed = self.context, self.feed
+        return Task(
+            self.client.ticket,
+            self.source,
+            tuple(self.line.style),
+            self.values,
+            self.environment,
+            context.getenv("TZ"),
+            context.budget.limits.max_memory,
+            feed.pieces,
+            feed.final,
+            feed.lines_before,
+            skip,
+        )
+
+    def _accept(self, reply: Reply) -> None:
+        context, budget = self.context, self.context.budget
+        if reply.state == wire.OVERFLOWED:
+            raise LimitExceeded("max_memory", budget.limits.max_memory, "jq wrote too much at once")
+        if reply.state == wire.MISUSED:
+            raise usage_error(to_text(reply.writes[0][1]))
+        if reply.status is not None:
+            self.status = reply.status
+        if reply.verdict is not None:
+            self.verdict = reply.verdict
+        for descriptor, data in reply.writes:
+            budget.charge(len(data))
+            if descriptor == 2:
+                context.complain(to_text(data))
+                continue
+            try:
+                context.stdout.write(to_text(data))
+            except OSError as error:
+                raise CommandError(f"error: writing output failed: {error.strerror}", wire.SYSTEM_ERROR) from None
+        budget.checkpoint()
+
+    def _source(self) -> Source:
+        text = self._read(self.line.program, "") if self.line.from_file else self.line.program
+        if "\0" in text:
+            raise CommandError("program file contains NUL bytes", wire.SYSTEM_ERROR)
+        return text, self.line.names
+
+    def _environment(self, program: str) -> bytes:
+        if "env" in program or "$ENV" in program:
+            return to_bytes(json.dumps(self.context.environment(), ensure_ascii=False))
+        return b""
+
+    def _value(self, argument: Argument) -> Value:
+        option, name, text = argument
+        if option in ("arg", "args"):
+            return wire.STRING, to_bytes(text), ""
+        if option in ("argjson", "jsonargs"):
+            return wire.JSON, to_bytes(text), f"invalid JSON text passed to --{option}"
+        complaint = f"Bad JSON in --{option} {name} {text}"
+        data = to_bytes(self._read(text, f"{complaint}: "))
+        self.context.budget.charge(len(data))
+        self.held += len(data)
+        return wire.STRING if option == "rawfile" else wire.JSON_SEQUENCE, data, complaint
+
+    def _read(self, name: str, complaint: str) -> str:
+        try:
+            with self.context.open(name) as stream:
+                return stream.read_all(self.context.budget)
+        except OSError as error:
+            reason = "It's a directory" if error.errno == errno.EISDIR else error.strerror
+            raise CommandError(f"{complaint}Could not open {name}: {reason}", wire.SYSTEM_ERROR) from None

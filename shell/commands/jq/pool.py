@@ -1,0 +1,247 @@
+"""Shares a worker a core among every run in the process.
+
+A worker is held for one request only. A quick answer is awaited inline; past that, a thread sees the request
+through and frees the worker. So no worker ever waits on a script, however that script's thread is blocked.
+"""
+
+import atexit
+import os
+import threading
+from collections import deque
+from concurrent.futures import Future, InvalidStateError
+from functools import partial
+from itertools import count
+from time import monotonic
+from typing import Any
+
+from shell.commands.jq.process import Process, WorkerDied
+from shell.commands.jq.worker.protocol import RESUME
+from shell.scheduler import Scheduler
+
+_INLINE_SECONDS = 0.002
+_TICK_SECONDS = 0.05
+_FIRST_TURN_SECONDS = 0.5
+_STALL_SECONDS = 0.2
+_tickets = count()
+
+
+class _GaveWay(Exception):
+    """The request was stopped so that others could run."""
+
+
+class _Seat:
+    """A place for one worker, which is started when first needed and again after it dies."""
+
+    __slots__ = ("call", "process")
+
+    def __init__(self) -> None:
+        self.process: Process | None = None
+        #: The call that a thread is seeing through.
+        self.call: _Call | None = None
+
+    def vacate(self) -> WorkerDied | None:
+        process, self.process = self.process, None
+        return process.bury() if process else None
+
+
+class _Call:
+    """A request that has gone on to wait."""
+
+    def __init__(self, client: "Client", verb: int, body: object, turn: float) -> None:
+        self.client = client
+        self.verb = verb
+        self.body = body
+        #: How long it may run while others wait.
+        self.turn = turn
+        self.future: Future[Any] = Future()
+
+
+class Client:
+    """One command's dealings with the pool. `leave` must follow them."""
+
+    __slots__ = ("process", "scheduler", "ticket")
+
+    def __init__(self, scheduler: Scheduler) -> None:
+        self.scheduler = scheduler
+        self.ticket = next(_tickets)
+        #: The worker that had the last request.
+        self.process: Process | None = None
+
+    def ask(self, verb: int, body: object) -> Any:
+        """A worker's reply. `RESUME` gives None when the paused job is out of reach. Raises `WorkerDied`."""
+        turn, retried = _FIRST_TURN_SECONDS, False
+        while True:
+            try:
+                return pool.exchange(self, verb, body, turn)
+            except _GaveWay:
+                self.scheduler.sleep(turn)
+                turn *= 4
+            except WorkerDied as death:
+                # Other jobs that were paused in the worker may have taken up its memory.
+                shared = death.out_of_memory and self.process is not None and len(self.process.tickets) > 1
+                if retried or (death.crashed and not shared):
+                    raise
+                retried = True
+
+    def leave(self) -> None:
+        """Let the last worker drop this command's job."""
+        if self.process is not None:
+            self.process.tickets.discard(self.ticket)
+            self.process = None
+
+    def send(self, seat: _Seat, verb: int, body: object) -> Process:
+        process = seat.process = seat.process or Process()
+        if process is not self.process:
+            self.leave()
+            self.process = process
+        process.tickets.add(self.ticket)
+        process.send(verb, body)
+        return process
+
+
+class Pool:
+    def __init__(self, size: int) -> None:
+        self._lock = threading.Lock()
+        self._seats = [_Seat() for _ in range(size)]
+        #: The seat that was used last comes last. None is free while any call is queued.
+        self._free = deque(self._seats)
+        self._queue: deque[_Call] = deque()
+        #: When the queue formed or last moved.
+        self._moved_at = 0.0
+
+    def exchange(self, client: Client, verb: int, body: object, turn: float) -> Any:
+        seat = self._take(client.process if verb == RESUME else None)
+        if seat is None:
+            return None if verb == RESUME else self._wait(_Call(client, verb, body, turn), None)
+        try:
+            process = client.send(seat, verb, body)
+            try:
+                answered = process.advance(_INLINE_SECONDS)
+            except EOFError:
+                answered = False
+            reply = process.reply() if answered else None
+        except BaseException:
+            seat.vacate()
+            self._hand_on(seat, client.scheduler)
+            raise
+        if not answered:
+            return self._wait(_Call(client, verb, body, turn), seat)
+        self._hand_on(seat, client.scheduler)
+        return reply
+
+    def close(self) -> None:
+        """End every worker. Those that are busy are reaped by their threads."""
+        with self._lock:
+            for seat in self._seats:
+                if seat in self._free:
+                    seat.vacate()
+                elif process := seat.process:
+                    process.kill()
+
+    def disown(self) -> None:
+        for seat in self._seats:
+            if seat.process is not None:
+                seat.process.disown()
+
+    def _take(self, wanted: Process | None) -> _Seat | None:
+        with self._lock:
+            if wanted is None:
+                return self._free.pop() if self._free else None
+            seat = next((seat for seat in self._free if seat.process is wanted), None)
+            if seat is not None:
+                self._free.remove(seat)
+            return seat
+
+    def _hand_on(self, seat: _Seat, scheduler: Scheduler) -> None:
+        if call := self._next_call(seat):
+            scheduler.in_thread(lambda: self._serve(seat, call, sent=False))
+
+    def _next_call(self, seat: _Seat) -> _Call | None:
+        """Give the seat to the call that has waited longest, or else free it."""
+        with self._lock:
+            while self._queue:
+                call = seat.call = self._queue.popleft()
+                if not call.future.cancelled():
+                    self._moved_at = monotonic()
+                    return call
+            seat.call = None
+            if seat.process is None:
+                self._free.appendleft(seat)
+            else:
+                self._free.append(seat)
+            return None
+
+    def _wait(self, call: _Call, sent_to: _Seat | None) -> Any:
+        scheduler = call.client.scheduler
+        try:
+            with self._lock:
+                seat = sent_to or (self._free.pop() if self._free else None)
+                if seat is not None:
+                    seat.call = call
+                else:
+                    self._moved_at = self._moved_at if self._queue else monotonic()
+                    self._queue.append(call)
+            if seat is not None:
+                scheduler.in_thread(lambda: self._serve(seat, call, sent=sent_to is not None))
+            scheduler.wait(call.future)
+        except BaseException:
+            self._abandon(call)
+            raise
+        return call.future.result()
+
+    def _abandon(self, call: _Call) -> None:
+        if call.future.cancel():
+            with self._lock:
+                for seat in self._seats:
+                    if seat.call is call and (process := seat.process):
+                        process.kill()
+
+    def _serve(self, seat: _Seat, first: _Call, *, sent: bool) -> None:
+        """On a thread: see a call through, and then as many from the queue as there are."""
+        call: _Call | None = first
+        while call is not None:
+            try:
+                settle = partial(call.future.set_result, self._see_through(seat, call, sent))
+            except BaseException as error:
+                death = seat.vacate()
+                settle = partial(call.future.set_exception, death if isinstance(error, EOFError) else error)
+            client, call, sent = call.client, self._next_call(seat), False
+            try:
+                settle()
+            except InvalidStateError:
+                client.leave()  # It was abandoned, perhaps before it was even sent.
+
+    def _see_through(self, seat: _Seat, call: _Call, sent: bool) -> Any:
+        process = seat.process if sent and seat.process else call.client.send(seat, call.verb, call.body)
+        budget, started = call.client.scheduler.budget, monotonic()
+        while not process.advance(_TICK_SECONDS):
+            # The run applies its own deadline, unless a tool's callback is blocking its thread.
+            if call.future.cancelled() or budget.time_left() < 0:
+                raise budget.timed_out()
+            if self._must_give_way(call, monotonic() - started):
+                raise _GaveWay
+        return process.reply()
+
+    def _must_give_way(self, call: _Call, elapsed: float) -> bool:
+        """When long jobs hold every worker, one of them starts over later, with a longer turn."""
+        with self._lock:
+            turns = [waiting.turn for waiting in self._queue if not waiting.future.cancelled()]
+            if not turns or elapsed < max(call.turn, min(turns)) or monotonic() - self._moved_at < _STALL_SECONDS:
+                return False
+            self._moved_at = monotonic()
+            return True
+
+
+def _new_pool() -> Pool:
+    return Pool(len(os.sched_getaffinity(0)))
+
+
+def _after_fork() -> None:
+    global pool
+    pool.disown()
+    pool = _new_pool()
+
+
+pool = _new_pool()
+os.register_at_fork(after_in_child=_after_fork)
+atexit.register(lambda: pool.close())

@@ -1,0 +1,124 @@
+"""The host's side of one worker: starting it, talking to it without blocking, and finding out how it died."""
+
+import marshal
+import os
+import select
+import signal
+import subprocess
+import sys
+from functools import cache
+from importlib.util import find_spec
+from time import monotonic
+from typing import Any
+
+from shell.commands.jq.worker.protocol import HEADER_SIZE, frame
+from shell.errors import CommandError
+
+_BOOTSTRAP = "import sys; sys.path += sys.argv[1:]; from worker.server import serve; serve()"
+_READ_SIZE = 64 * 1024
+_OUT_OF_MEMORY = ("cannot allocate memory", "MemoryError")
+
+
+class WorkerDied(Exception):
+    def __init__(self, status: int, last_words: str) -> None:
+        super().__init__(status, last_words)
+        self.out_of_memory = any(sign in last_words for sign in _OUT_OF_MEMORY)
+        #: Whether the work killed it, rather than a signal from outside.
+        self.crashed = status > 0 or -status in (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS)
+        self.status = 128 - status if status < 0 else 2
+        if status == -signal.SIGSEGV:
+            self.reason = "stack overflow; is the program or its data nested too deeply?"
+        else:
+            self.reason = last_words.strip().rpartition("\n")[2] or f"status {self.status}"
+
+
+@cache
+def _command() -> list[str]:
+    """The worker runs isolated and without `site`, so it is told where its few packages are."""
+    folders = [os.path.dirname(__file__)]
+    for name in ("jq", "_cffi_backend", "tzdata"):
+        spec = find_spec(name)
+        if spec is None or spec.origin is None:
+            raise CommandError(f"error: the Python module '{name}' is not installed", 2)
+        folder = os.path.dirname(os.path.abspath(spec.origin))
+        folders.append(os.path.dirname(folder) if spec.submodule_search_locations else folder)
+    return [sys.executable, "-I", "-S", "-c", _BOOTSTRAP, *dict.fromkeys(folders)]
+
+
+class Process:
+    """One request at a time: `send` it, then `advance` until that is true, then take the `reply`."""
+
+    def __init__(self) -> None:
+        pipe = subprocess.PIPE
+        # In a session of its own, it does not get the terminal's Ctrl-C.
+        self._child = child = subprocess.Popen(
+            _command(), bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe, env={}, cwd="/", start_new_session=True
+        )
+        assert child.stdin and child.stdout and child.stderr
+        self._pipes = child.stdin, child.stdout, child.stderr
+        self._requests, self._replies = child.stdin.fileno(), child.stdout.fileno()
+        os.set_blocking(self._requests, False)
+        self._writable, self._readable = select.poll(), select.poll()
+        self._writable.register(self._requests, select.POLLOUT)
+        self._readable.register(self._replies, select.POLLIN)
+        self._unsent = memoryview(b"")
+        self._received: list[bytes] = []
+        self._missing = 0
+        #: The jobs that are running or paused here, and still wanted.
+        self.tickets: set[int] = set()
+
+    def send(self, verb: int, body: object) -> None:
+        self._unsent = memoryview(frame((tuple(self.tickets), verb, body)))
+        self._write()
+
+    def advance(self, seconds: float) -> bool:
+        """Send and receive for about this long, and say whether the reply is whole. Raises EOFError if it died."""
+        ends = monotonic() + seconds
+        while seconds > 0:
+            if self._unsent:
+                if self._writable.poll(seconds * 1000):
+                    self._write()
+            elif self._readable.poll(seconds * 1000) and self._read():
+                return True
+            seconds = ends - monotonic()
+        return False
+
+    def reply(self) -> Any:
+        data = b"".join(self._received)
+        self._received.clear()
+        return marshal.loads(data)
+
+    def kill(self) -> None:
+        """Safe from any thread."""
+        self._child.kill()
+
+    def bury(self) -> WorkerDied:
+        """Kill the process if it lives, reap it, and say how it ended."""
+        self.kill()
+        status = self._child.wait()
+        last_words = self._pipes[2].read(_READ_SIZE)
+        self.disown()
+        return WorkerDied(status, last_words.decode(errors="replace"))
+
+    def disown(self) -> None:
+        """Let go of the process, as a forked copy of the host must."""
+        self._child.poll()
+        for pipe in self._pipes:
+            pipe.close()
+
+    def _write(self) -> None:
+        try:
+            written = os.write(self._requests, self._unsent)
+        except BrokenPipeError:
+            written = len(self._unsent)  # `_read` will find it dead.
+        self._unsent = self._unsent[written:] or memoryview(b"")
+
+    def _read(self) -> bool:
+        data = os.read(self._replies, _READ_SIZE)
+        if not data:
+            raise EOFError
+        if not self._received:
+            self._missing, data = int.from_bytes(data[:HEADER_SIZE]), data[HEADER_SIZE:]
+        self._received.append(data)
+        self._missing -= len(data)
+        return not self._missing

@@ -1,0 +1,211 @@
+"""Compiles programs, several at a time, and keeps them.
+
+Whatever varies from run to run reaches a program as data, by way of two attributes of its machine that
+`get_prog_origin` and `get_jq_origin` read. A preamble hands that data out and then hides the two functions.
+"""
+
+from typing import Final, NamedTuple, Protocol
+
+from . import libjq
+from .libjq import Jv, encode, jv_copy
+from .prelude import Prelude
+from .protocol import Source
+
+_GROUP_SIZE: Final = 8
+_CACHE_WEIGHT: Final = 1_000_000
+_WEIGHT_OF_A_PROGRAM: Final = 1000
+_NO_MODULES: Final = "modules are not available; define the functions in the program"
+_MODULES_REFUSED: Final = f"jq: error: {_NO_MODULES}\njq: 1 compile error\n".encode()
+
+_ARGUMENTS_KEY: Final = libjq.string(b"PROGRAM_ORIGIN")
+_POSITION_KEY: Final = libjq.string(b"JQ_ORIGIN")
+_FIRST_VALUE: Final = 2
+
+# Each is put before any program whose text holds its key. The order matters.
+_PREAMBLES: Final = {
+    "$ENV": "get_prog_origin[1] as $ENV |",
+    "$JQ_BUILD_CONFIGURATION": '"libjq" as $JQ_BUILD_CONFIGURATION |',
+    "env": "def env: get_prog_origin[1];",
+    "input_filename": "def input_filename: get_jq_origin[0];",
+    "input_line_number": "def input_line_number: get_jq_origin[1];",
+    "modulemeta": f'def modulemeta: error("{_NO_MODULES}");',
+    "get_search_list": "def get_search_list: [];",
+    "get_jq_origin": 'def get_jq_origin: ".";',
+    "get_prog_origin": 'def get_prog_origin: ".";',
+}
+
+
+class Listener(Protocol):
+    """What a running program calls out to."""
+
+    def on_input(self) -> Jv: ...
+
+    def on_debug(self, value: Jv) -> None: ...
+
+    def on_stderr(self, value: Jv) -> None: ...
+
+
+class Machine:
+    """A `jq_state`: the bytecode of a group of programs, and the stack of the one that is running."""
+
+    def __init__(self) -> None:
+        self.state = state = libjq.jq_init()
+        if not state:
+            raise MemoryError
+        libjq.jq_set_error_cb(state, _ON_ERROR, 0)
+        libjq.jq_set_input_cb(state, _ON_INPUT, state)
+        libjq.jq_set_debug_cb(state, _ON_DEBUG, state)
+        libjq.jq_set_stderr_cb(state, _ON_STDERR, state)
+
+    def __del__(self) -> None:
+        libjq.jq_teardown(libjq.new("address*", self.state))
+
+    def set_arguments(self, arguments: Jv) -> None:
+        """An array: the program's entry, the environment, the named values, the positional values."""
+        libjq.jq_set_attr(self.state, jv_copy(_ARGUMENTS_KEY), arguments)
+
+    def set_position(self, name: Jv, line: int) -> None:
+        libjq.jq_set_attr(self.state, jv_copy(_POSITION_KEY), libjq.array(name, libjq.jv_number(line)))
+
+
+#: The job that each busy machine is running, by its state.
+listeners: dict[int, Listener] = {}
+_messages: list[bytes] = []
+
+_ON_ERROR = libjq.callback(
+    "void", "address jv", lambda _, error: _messages.append(libjq.take_string(libjq.jq_format_error(error)) + b"\n")
+)
+_ON_INPUT = libjq.callback("jv", "address address", lambda _, state: listeners[state].on_input())
+_ON_DEBUG = libjq.callback("void", "address jv", lambda state, value: listeners[state].on_debug(value))
+_ON_STDERR = libjq.callback("void", "address jv", lambda state, value: listeners[state].on_stderr(value))
+
+
+class Program(NamedTuple):
+    machine: Machine
+    #: Its place in the machine's group.
+    entry: int
+    sees_position: bool
+    #: Whether it might carry on after `input` has met text that is not JSON.
+    survives_bad_input: bool
+
+
+class CompileError(Exception):
+    def __init__(self, message: bytes) -> None:
+        self.message = message
+
+
+class Compiler:
+    def __init__(self) -> None:
+        self._prelude = Prelude()
+        self._scratch = Machine()
+        self._programs: dict[Source, Program] = {}
+        self._weight = 0
+
+    def program(self, source: Source) -> Program:
+        """The compiled form of `source`, on a machine that no paused job is using."""
+        program = self._programs.get(source)
+        if program is None or program.machine.state in listeners:
+            if not (self._is_expression(source) and self._compile([source])):
+                raise CompileError(self._explain(source))
+            program = self._programs[source]
+        return program
+
+    def check(self, sources: tuple[Source, ...]) -> list[bytes | None]:
+        """Each source's compile error, if any. Most of the cost of compiling is for each call, so they share calls."""
+        # `$__loc__` would see the lines of the programs before it.
+        fresh = [source for source in sources if source not in self._programs and "$__loc__" not in source[0]]
+        fresh = list(filter(self._is_expression, fresh))
+        for start in range(0, len(fresh), _GROUP_SIZE):
+            self._compile(fresh[start : start + _GROUP_SIZE])
+        return [self._error_in(source) for source in sources]
+
+    def _error_in(self, source: Source) -> bytes | None:
+        try:
+            self.program(source)
+        except CompileError as error:
+            return error.message
+        return None
+
+    def _is_expression(self, source: Source) -> bool:
+        """Whether the program is safe to put in brackets: `.a) | (.` is not."""
+        return self._imports(source) == 0
+
+    def _imports(self, source: Source) -> int | None:
+        """How many modules the program imports, or None if it does not parse. Nothing is loaded."""
+        text, tree = encode(source[0]), libjq.new("block*")
+        file = libjq.locfile_init(self._scratch.state, b"<top-level>", text, len(text))
+        count = None
+        if not libjq.jq_parse(file, tree):
+            count = libjq.jv_array_length(libjq.block_take_imports(tree))
+            libjq.block_free(tree[0])
+        libjq.locfile_free(file)
+        _messages.clear()
+        return count
+
+    def _compile(self, group: list[Source]) -> bool:
+        # A comment that ends in a backslash takes in one more line.
+        *branches, text = (f"({_preamble(source)}{source[0]}\n\n)" for source in group)
+        if branches:
+            tests = (f"if get_prog_origin[0] == {entry} then {branch}" for entry, branch in enumerate(branches))
+            text = f"{' el'.join(tests)} else {text} end"
+        machine = Machine()
+        if not self._load(machine, text, libjq.jv_object()):
+            return False
+        for entry, source in enumerate(group):
+            self._keep(source, machine, entry)
+        return True
+
+    def _load(self, machine: Machine, text: str, variables: Jv) -> bool:
+        program = encode(text)
+        _messages.clear()
+        self._prelude.narrow_to(program)
+        return bool(libjq.jq_compile_args(machine.state, program, variables))
+
+    def _keep(self, source: Source, machine: Machine, entry: int) -> None:
+        if self._programs.pop(source, None) is None:
+            self._weight += _weight(source)
+        while self._weight > _CACHE_WEIGHT and self._programs:
+            oldest = next(iter(self._programs))
+            self._weight -= _weight(oldest)
+            del self._programs[oldest]
+        text = source[0]
+        self._programs[source] = Program(
+            machine,
+            entry,
+            sees_position="input_filename" in text or "input_line_number" in text,
+            survives_bad_input="input" in text and ("try" in text or "?" in text),
+        )
+
+    def _explain(self, source: Source) -> bytes:
+        """jq's own words for what is wrong, which takes compiling the program as it was written."""
+        if self._imports(source):
+            return _MODULES_REFUSED
+        text, names = source
+        variables = libjq.jv_object()
+        for name in (*names, "ARGS", "JQ_BUILD_CONFIGURATION"):
+            variables = libjq.jv_object_set(variables, libjq.string(encode(name)), libjq.jv_null())
+        # Only a `module` directive is valid as written but not in brackets.
+        return _MODULES_REFUSED if self._load(Machine(), text, variables) else b"".join(_messages)
+
+
+def _weight(source: Source) -> int:
+    return _WEIGHT_OF_A_PROGRAM + len(source[0]) + sum(map(len, source[1]))
+
+
+def _preamble(source: Source) -> str:
+    """One line, so that `$__loc__` is right."""
+    text, names = source
+    values = {name: f"get_prog_origin[{place}]" for place, name in enumerate(names, _FIRST_VALUE)}
+    parts = [f"{value} as ${name} |" for name, value in values.items() if _is_variable(name) and f"${name}" in text]
+    if "$ARGS" in text:
+        named = ",".join(f"{_quoted(name)}: {value}" for name, value in values.items())
+        parts.append(f"{{positional: get_prog_origin[{_FIRST_VALUE + len(names)}:], named: {{{named}}}}} as $ARGS |")
+    return "".join(parts + [preamble for key, preamble in _PREAMBLES.items() if key in text])
+
+
+def _is_variable(name: str) -> bool:
+    return name != "__loc__" and all(part.isascii() and part.isidentifier() for part in name.split("::"))
+
+
+def _quoted(name: str) -> str:
+    return libjq.take_json(libjq.string(encode(name))).decode()

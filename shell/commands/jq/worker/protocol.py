@@ -1,0 +1,108 @@
+"""The messages between host and worker: marshalled plain tuples, each after its length.
+
+A request is `(tickets, verb, body)`, where `tickets` names the paused jobs that the host still wants.
+
+A `Task` holds all that is needed to run it, and jq programs have no side effects. So the host can always run
+one again, on any worker, skipping the writes that it already has. A paused job only saves that trouble.
+"""
+
+import marshal
+from typing import Any, Final, NamedTuple, TypeAlias
+
+HEADER_SIZE: Final = 8
+
+# Verbs.
+COMPILE: Final = 0  # A tuple of `Source`s. Gives the compile error, or None, for each.
+RUN: Final = 1  # A `Task`. Gives a `Reply`.
+RESUME: Final = 2  # A ticket. Gives the paused job's next `Reply`, or None if the job is gone.
+
+# Why a job replied.
+FINISHED: Final = 0
+PAUSED: Final = 1  # It has output to hand over.
+STARVED: Final = 2  # It needs more input than the task held.
+OVERFLOWED: Final = 3  # It has more to write than the host has room for.
+MISUSED: Final = 4  # A value from the command line is not JSON.
+
+# What the command line makes of a value.
+STRING: Final = 0
+JSON: Final = 1
+JSON_SEQUENCE: Final = 2
+
+# jq's own statuses. The negative ones count only under `--exit-status`.
+FALSY: Final = -1
+NO_OUTPUT: Final = -4
+SYSTEM_ERROR: Final = 2
+COMPILE_ERROR: Final = 3
+RUNTIME_ERROR: Final = 5
+
+# libjq's flags for printing.
+PRETTY: Final = 1
+ASCII: Final = 2
+COLOR: Final = 4
+SORTED: Final = 8
+TAB: Final = 64
+INDENT_SHIFT: Final = 8
+
+# libjq's flags for parsing.
+SEQ: Final = 1
+STREAM: Final = 2
+STREAM_ERRORS: Final = 4
+
+#: A program's text, and the names of its `--arg` variables.
+Source: TypeAlias = tuple[str, tuple[str, ...]]
+#: A value's form, its text, and the words to use if it is not JSON.
+Value: TypeAlias = tuple[int, bytes, str]
+#: Part of one input: its name, its text, how many of its lines came earlier, and why it is unreadable, or "".
+Piece: TypeAlias = tuple[str, bytes, int, str]
+
+
+class Style(NamedTuple):
+    """The options that say how to read and how to write."""
+
+    null_input: bool
+    raw_input: bool
+    slurp: bool
+    parse_flags: int
+    print_flags: int
+    raw_output: bool
+    terminator: bytes
+    unbuffered: bool
+
+
+class Task(NamedTuple):
+    ticket: int
+    source: Source
+    #: A `Style`.
+    style: tuple[Any, ...]
+    #: The named values, in the order of the source's names, then the positional ones.
+    values: tuple[Value, ...]
+    #: The exported variables as JSON, or empty if the program cannot see them.
+    environment: bytes
+    zone: str | None
+    #: The most bytes that one reply may hold.
+    room: int
+    pieces: list[Piece]
+    #: Whether the input ends with these pieces.
+    final: bool
+    #: The lines of input that earlier tasks dealt with.
+    lines_before: int
+    #: How many writes the host already has.
+    skip: int
+
+
+class Reply(NamedTuple):
+    state: int
+    #: Descriptor and text.
+    writes: list[tuple[int, bytes]]
+    #: The `skip` for the next task.
+    skip: int
+    #: The piece, and the offset in it, up to which a starved job is done with its input.
+    consumed: tuple[int, int] | None
+    #: The status for the last input, and for the last input that gave output. None if there was no such input.
+    status: int | None
+    verdict: int | None
+
+
+def frame(message: Any) -> bytes:
+    body = marshal.dumps(message)
+    return len(body).to_bytes(HEADER_SIZE) + body

@@ -1,0 +1,53 @@
+"""A worker's main loop: one request from stdin, one reply to stdout."""
+
+import marshal
+from collections.abc import Generator
+from typing import Any, Final
+
+from .compiler import Compiler
+from .confinement import confine, set_zone
+from .job import Job, Packed
+from .protocol import COMPILE, HEADER_SIZE, RUN, Task, frame
+
+_MOST_PAUSED: Final = 32
+
+
+class Server:
+    def __init__(self) -> None:
+        self._compiler = Compiler()
+        self._zone: str | None = None
+        self._paused: dict[int, tuple[Generator[Packed, None, Packed], str | None]] = {}
+
+    def answer(self, tickets: tuple[int, ...], verb: int, body: Any) -> Any:
+        if self._paused:
+            self._paused = {ticket: job for ticket, job in self._paused.items() if ticket in tickets}
+        if verb == COMPILE:
+            return self._compiler.check(body)
+        if verb == RUN:
+            task = Task._make(body)
+            self._paused.pop(task.ticket, None)
+            return self._advance(task.ticket, Job(task).replies(self._compiler), task.zone)
+        return self._advance(body, *self._paused.pop(body)) if body in self._paused else None
+
+    def _advance(self, ticket: int, replies: Generator[Packed, None, Packed], zone: str | None) -> Packed:
+        if zone != self._zone:
+            self._zone = zone
+            set_zone(zone)
+        try:
+            reply = next(replies)
+        except StopIteration as end:
+            last: Packed = end.value
+            return last
+        if len(self._paused) == _MOST_PAUSED:
+            del self._paused[next(iter(self._paused))]
+        self._paused[ticket] = replies, zone
+        return reply
+
+
+def serve() -> None:
+    confine()
+    server = Server()
+    with open(0, "rb", buffering=1 << 16) as requests, open(1, "wb") as replies:
+        while header := requests.read(HEADER_SIZE):
+            replies.write(frame(server.answer(*marshal.loads(requests.read(int.from_bytes(header))))))
+            replies.flush()
