@@ -23,11 +23,16 @@ class LimitExceeded(Abort):
 
 
 class Signalled(BaseException):
-    """Ends one simulated process, as a fatal signal would."""
+    """Ends simulated processes, as a fatal signal would.
 
-    def __init__(self, number: int) -> None:
+    It unwinds as far as the process whose pid is `target`. Without one, SIGPIPE ends the process that wrote, and any
+    other signal ends the whole task.
+    """
+
+    def __init__(self, number: int, target: int | None = None) -> None:
         super().__init__(number)
         self.number = number
+        self.target = target
 
     @property
     def status(self) -> int:
@@ -81,3 +86,8 @@ class ExpansionError(Exception):
 
 class ArithmeticFailure(ExpansionError):
     """An arithmetic expression is malformed or cannot be evaluated."""
+
+
+def describe(error: OSError) -> str:
+    """As the real programs put it: `name: No such file or directory`."""
+    return f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror)

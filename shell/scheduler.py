@@ -24,6 +24,9 @@ T = TypeVar("T")
 Pending: TypeAlias = "Future[T] | asyncio.Future[T]"
 
 _TURN_SECONDS = 0.002
+#: How long a busy task keeps others waiting. Short work is never interleaved, so its order is the same in every run.
+_TURNS_PER_SLICE = 25
+_LONGEST_BACKLOG = 64
 _CANCEL_GRACE_SECONDS = 0.25
 _LONGEST_WAIT_SECONDS = 3600.0
 
@@ -31,14 +34,16 @@ _LONGEST_WAIT_SECONDS = 3600.0
 class Task(Generic[T]):
     """One line of execution: the script itself, a pipeline stage or a job."""
 
-    __slots__ = ("done", "error", "function", "greenlet", "queued", "result", "waiters")
+    __slots__ = ("done", "ended_at", "error", "function", "greenlet", "queued", "result", "turns", "waiters")
     result: T
 
     def __init__(self, function: Callable[[], T]) -> None:
         self.function: Callable[[], T] | None = function
         self.greenlet: greenlet | None = None
         self.done = False
+        self.ended_at = 0.0
         self.queued = False
+        self.turns = 0
         self.error: BaseException | None = None
         self.waiters: list[Task[Any]] = []
 
@@ -61,6 +66,8 @@ class Scheduler:
         self._loop_waiter: asyncio.Future[None] | None = None
         self._loop_tasks: set[asyncio.Task[Any]] = set()
         self._turn_ends = 0.0
+        #: The task that stopped only so that the driver could have a turn.
+        self._held: Task[Any] | None = None
         self._ending = False
 
     def spawn(self, function: Callable[[], T]) -> Task[T]:
@@ -90,6 +97,11 @@ class Scheduler:
         if task.error is None:
             self._hub.switch()
         if task.error is not None:
+            self.raise_if_interrupted()
+
+    def raise_if_interrupted(self) -> None:
+        task = self.current
+        if task.error is not None:
             error, task.error = task.error, None
             raise error
 
@@ -104,6 +116,11 @@ class Scheduler:
             self.wake(self.current)
             self.suspend()
 
+    def make_room(self) -> None:
+        """Before starting yet another job: let a backlog of them run, since many will end at once."""
+        if len(self._ready) >= min(_LONGEST_BACKLOG, self.budget.limits.max_jobs // 2):
+            self.pause()
+
     def interrupt(self, task: Task[Any], error: BaseException) -> None:
         """Raise `error` in another task, at the point where it waits."""
         if not task.done:
@@ -114,7 +131,7 @@ class Scheduler:
         """Wait for a task, and say whether it ended in time."""
         if not task.done:
             task.waiters.append(self.current)
-        return self._wait_until(lambda: task.done, timeout)
+        return self.wait_until(lambda: task.done, timeout)
 
     def join_any(self, tasks: list[Task[T]]) -> Task[T]:
         """Wait for the first of these tasks to end."""
@@ -128,7 +145,7 @@ class Scheduler:
             self.suspend()
 
     def sleep(self, seconds: float) -> None:
-        self._wait_until(lambda: False, seconds)
+        self.wait_until(lambda: False, seconds)
 
     def in_thread(self, function: Callable[[], T]) -> Future[T]:
         """Start blocking work on a pool thread. Pass the result to `wait`."""
@@ -156,7 +173,7 @@ class Scheduler:
         else:
             pending.add_done_callback(lambda _: self._wake_from_thread(task))
         try:
-            return self._wait_until(pending.done, timeout)
+            return self.wait_until(pending.done, timeout)
         finally:
             pending.cancel()
 
@@ -232,10 +249,13 @@ class Scheduler:
         now = monotonic()
         self._turn_ends = now + _TURN_SECONDS
         timers, ready = self._timers, self._ready
+        backlog = len(ready)
         while timers and timers[0][0] <= now:
             self.wake(heapq.heappop(timers)[2])
         while not self._woken.empty():
             self.wake(self._woken.get())
+        if self._held is not None:
+            self._resume_held(len(ready) - backlog)
         while ready and now <= self._turn_ends:
             task = self.current = ready.popleft()
             task.queued = False
@@ -250,9 +270,16 @@ class Scheduler:
         time_left = self.budget.time_left()
         if time_left <= 0:
             raise self.budget.timed_out()
-        if ready:
+        if ready or self._held is not None:
             return 0
         return min(time_left, timers[0][0] - now if timers else _LONGEST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS)
+
+    def _resume_held(self, just_woken: int) -> None:
+        """The held task goes on ahead of the backlog, but after those whose wait has just ended."""
+        task, self._held = self._held, None
+        assert task is not None
+        woken = [self._ready.pop() for _ in range(just_woken)]
+        self._ready.extendleft([task, *woken])
 
     def _task_body(self) -> None:
         task = self.current
@@ -262,6 +289,7 @@ class Scheduler:
             task.result = function()
         finally:
             task.done = True
+            task.ended_at = monotonic()
             task.greenlet = None
             del self._tasks[task]
             self.wake_all(task.waiters)
@@ -269,7 +297,7 @@ class Scheduler:
     def _end(self) -> None:
         """Unwind whatever is still parked, so that its `finally` blocks run and no greenlet is left."""
         self._ending = True
-        self.budget.share = None
+        self.budget.share = self.budget.offload = None
         for task in reversed(list(self._tasks)):
             self.current = task
             if task.greenlet:
@@ -280,16 +308,23 @@ class Scheduler:
         self._tasks.clear()
         self._ready.clear()
         self._timers.clear()
+        self.budget.gauges.clear()
 
     def _share(self, now: float) -> None:
         if now > self._turn_ends:
             if self.loop is None and len(self._tasks) == 1:
                 self._turn_ends = now + _TURN_SECONDS
                 return
-            self.wake(self.current)
+            task = self.current
+            task.turns += 1
+            if task.turns % _TURNS_PER_SLICE:
+                task.queued, self._held = True, task
+            else:
+                self.wake(task)
             self.suspend()
 
-    def _wait_until(self, condition: Callable[[], bool], timeout: float | None) -> bool:
+    def wait_until(self, condition: Callable[[], bool], timeout: float | None) -> bool:
+        """Say whether `condition` came true in time. Whatever makes it true must wake this task."""
         if timeout is not None:
             ends = monotonic() + timeout
             heapq.heappush(self._timers, (ends, next(self._timer_order), self.current))

@@ -53,6 +53,10 @@ class Stream:
     def close(self) -> None:
         """Called when the last reference goes."""
 
+    def is_broken(self) -> bool:
+        """Whether this is a pipe that nobody reads any more."""
+        return False
+
     def release(self) -> None:
         self.references -= 1
         if not self.references:
@@ -65,11 +69,11 @@ class Stream:
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
         self.release()
 
-    def read(self) -> str:
+    def read(self, most: int = CHUNK_SIZE) -> str:
         """The next chunk, or "" at the end."""
         if self.position >= len(self.buffer):
             self.buffer, self.position = self.fill(), 0
-        chunk = self.buffer[self.position : self.position + CHUNK_SIZE]
+        chunk = self.buffer[self.position : self.position + min(most, CHUNK_SIZE)]
         self.position += len(chunk)
         return chunk
 
@@ -152,7 +156,7 @@ class Null(Text):
 
 
 class Capture(Stream):
-    """Collects output without bound, for `$(…)`. Its owner counts `size` in a gauge."""
+    """Collects output without bound, for `$(…)`."""
 
     __slots__ = ("chunks_written", "scheduler", "size", "waiters")
 
@@ -165,8 +169,11 @@ class Capture(Stream):
 
     def write(self, text: str) -> None:
         cost = len(text) + 64
-        self.scheduler.budget.charge(cost)
+        budget = self.scheduler.budget
+        budget.charge(cost)
         self.size += cost
+        if self.size > CHUNK_SIZE:
+            budget.gauges.add(self.memory_size)
         self.chunks_written.append(text)
 
     def close(self) -> None:
@@ -180,6 +187,8 @@ class Capture(Stream):
         """Everything written, once the last writer has gone."""
         while self.references:
             self.scheduler.wait_on(self.waiters)
+        if self.size > CHUNK_SIZE:
+            self.scheduler.budget.gauges.discard(self.memory_size)
         return "".join(self.chunks_written)
 
 
@@ -199,6 +208,22 @@ class PipeReader(Stream):
 
     def memory_size(self) -> int:
         return self.size + len(self.buffer)
+
+    def has_input(self) -> bool:
+        return bool(self.queued) or self.position < len(self.buffer)
+
+    def wait_for(self, end: str, length: int | None, seconds: float) -> bool:
+        """Whether a whole line, `length` characters or the end of input arrives in time."""
+
+        def arrived() -> bool:
+            waiting = self.buffer[self.position :] + "".join(self.queued)
+            if self.writers_gone or (end and end in waiting) or len(waiting) >= min(length or CHUNK_SIZE, CHUNK_SIZE):
+                return True
+            self.waiters.append(self.scheduler.current)
+            return bool(waiting) and not seconds
+
+        self.scheduler.pause()
+        return self.scheduler.wait_until(arrived, seconds)
 
     def fill(self) -> str:
         while not self.queued and not self.writers_gone:
@@ -243,6 +268,9 @@ class PipeWriter(Stream):
                 if pipe.readers_gone:
                     raise Signalled(SIGPIPE)
                 pipe.scheduler.wait_on(pipe.waiters)
+
+    def is_broken(self) -> bool:
+        return self.reader.readers_gone
 
     def close(self) -> None:
         self.reader.writers_gone = True

@@ -47,8 +47,8 @@ _MODULES = {
 
 def index(modules: dict[str, str]) -> dict[str, tuple[str, str]]:
     """From each command's name to its module and function."""
-    entries = ((module, entry.partition(":")) for module, names in modules.items() for entry in names.split(" "))
-    return {name: (module, f"run_{other or name}") for module, (name, _, other) in entries}
+    entries = ((module, entry.rpartition(":")) for module, names in modules.items() for entry in names.split(" "))
+    return {name or other: (module, f"run_{other}") for module, (name, _, other) in entries}
 
 
 PROGRAMS = index(_MODULES)

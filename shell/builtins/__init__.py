@@ -1,0 +1,41 @@
+"""The name table of builtins: commands that need the shell's own state. Each is loaded on first use."""
+
+from functools import cache
+from importlib import import_module
+
+from shell.commands import index, load_program
+from shell.interp.processes import Builtin
+
+_MODULES = {
+    "control": "::colon break continue return exit shift let",
+    "declare": "declare typeset:declare local export readonly",
+    "directories": "cd pwd pushd popd dirs umask",
+    "evaluation": "eval source .:source exec command builtin",
+    "getopts": "getopts",
+    "jobs": "wait jobs kill disown",
+    "lookup": "type hash caller",
+    "printf": "printf",
+    "reading": "read mapfile readarray:mapfile",
+    "settings": "set shopt",
+    "shells": "bash sh:bash",
+    "test": "test [:bracket",
+    "trap": "trap",
+    "unset": "unset",
+}
+_BUILTINS = index(_MODULES)
+#: Builtins in bash that touch no state, and so live with the programs.
+_STATELESS = frozenset({"echo", "true", "false"})
+BUILTIN_NAMES = frozenset(_BUILTINS) | _STATELESS
+
+
+def load(name: str) -> Builtin | None:
+    return _load(name) if name in BUILTIN_NAMES else None
+
+
+@cache
+def _load(name: str) -> Builtin:
+    if name in _STATELESS:
+        return load_program(name)
+    module, function = _BUILTINS[name]
+    builtin: Builtin = getattr(import_module(f"{__name__}.{module}"), function)
+    return builtin

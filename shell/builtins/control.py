@@ -1,0 +1,81 @@
+"""`:`, `break`, `continue`, `return`, `exit`, `shift` and `let`."""
+
+from shell.builtins.arguments import integer, operands
+from shell.errors import ArithmeticFailure, CommandError, ExpansionError
+from shell.expand.arithmetic import evaluate
+from shell.interp.control import Break, Continue, Exit, Jump, Return
+from shell.interp.processes import Process
+
+
+def run_colon(process: Process, args: list[str]) -> int:
+    return 0
+
+
+def _only_number(process: Process, args: list[str], default: int) -> int | None:
+    """The one numeric argument; None, after a complaint, if it is not a number."""
+    args = operands(args)
+    if not args:
+        return default
+    number = integer(args[0])
+    if number is None:
+        process.report(f"{process.argv[0]}: {args[0]}: numeric argument required")
+    elif len(args) > 1:
+        raise ExpansionError(f"{process.argv[0]}: too many arguments")
+    return number
+
+
+def _leave_loops(process: Process, args: list[str], jump: type[Jump]) -> int:
+    if not process.loop_depth:
+        raise CommandError("only meaningful in a `for', `while', or `until' loop", 0)
+    loops = _only_number(process, args, 1) if args else 1
+    if loops is None:
+        raise Exit(128)
+    if loops < 1:
+        process.report(f"{process.argv[0]}: {loops}: loop count out of range")
+        raise Break(process.loop_depth, 1)
+    process.status = 0
+    raise jump(min(loops, process.loop_depth), 0)
+
+
+def run_break(process: Process, args: list[str]) -> int:
+    return _leave_loops(process, args, Break)
+
+
+def run_continue(process: Process, args: list[str]) -> int:
+    return _leave_loops(process, args, Continue)
+
+
+def _status(process: Process, args: list[str], default: int) -> int:
+    status = _only_number(process, args, default)
+    return 2 if status is None else status & 255
+
+
+def run_return(process: Process, args: list[str]) -> int:
+    if process.call is None:
+        raise CommandError("can only `return' from a function or sourced script", 2)
+    raise Return(_status(process, args, process.status))
+
+
+def run_exit(process: Process, args: list[str]) -> int:
+    in_exit_trap = "EXIT" in process.extras.running_traps
+    raise Exit(_status(process, args, process.extras.exit_status if in_exit_trap else process.status))
+
+
+def run_shift(process: Process, args: list[str]) -> int:
+    places = _only_number(process, args, 1) if args else 1
+    if places is not None and places < 0:
+        raise CommandError(f"{places}: shift count out of range")
+    if places is None or places > len(process.positional):
+        return 1
+    del process.positional[:places]
+    return 0
+
+
+def run_let(process: Process, args: list[str]) -> int:
+    if not operands(args):
+        raise CommandError("expression expected")
+    try:
+        values = [evaluate(process, expression) for expression in operands(args)]
+    except ArithmeticFailure as error:
+        raise CommandError(error.message) from None
+    return 0 if values[-1] else 1

@@ -1,0 +1,129 @@
+"""Assignments: on their own, before a command, and as the arguments of `declare` and its kin."""
+
+from collections.abc import Callable
+from typing import Self, TypeAlias
+
+from shell.errors import ExpansionError
+from shell.expand import arithmetic, arrays, references, subscripts, words
+from shell.state.arrays import ELEMENT_COST, AssociativeArray
+from shell.state.shell import State
+from shell.state.variables import EXPORT, NAMEREF, READONLY
+from shell.syntax import nodes
+from shell.text.quoting import quoted_if_needed
+
+#: Gives the value that it assigned, for `set -x`.
+Assign: TypeAlias = Callable[[State], object]
+
+
+class ArrayArgument(str):
+    """`name=(…)` as an argument. Its text is `name=` or `name+=`."""
+
+    items: arrays.Items
+
+    @classmethod
+    def of(cls, head: str, items: arrays.Items) -> Self:
+        argument = cls(head)
+        argument.items = items
+        return argument
+
+
+def traced(node: nodes.Assignment, value: object) -> str:
+    if isinstance(node.value, list):
+        return node.source
+    return _head(node) + (quoted_if_needed(str(value), trace=True) if value != "" else "")
+
+
+def _head(node: nodes.Assignment) -> str:
+    subscript = "" if node.subscript is None else f"[{node.subscript.source}]"
+    return f"{node.name}{subscript}{'+' * node.append}="
+
+
+def compile_assignment(node: nodes.Assignment) -> Assign:
+    name, append = node.name, node.append
+    if isinstance(node.value, list):
+        return _array_assignment(node, arrays.compile_items(node.value))
+    value = _value(node.value)
+    if node.subscript is not None:
+        subscript = subscripts.compile_subscript(node.subscript)
+
+        def assign_element(state: State) -> object:
+            references.assign_element(state, name, subscript, result := value(state), append)
+            return result
+
+        return assign_element
+
+    def assign(state: State) -> object:
+        result = value(state)
+        variables = state.variables
+        if append or name in variables.guarded:
+            references.assign(state, name, result, append)
+            return result
+        if type(result) is str:
+            budget = state.budget
+            budget.room -= len(result) + ELEMENT_COST
+            if budget.room < 0:
+                budget.audit(len(result))
+        variables.values[name] = result
+        return result
+
+    return assign
+
+
+def _value(word: nodes.Word) -> Callable[[State], str | int]:
+    if len(word.parts) == 1 and type(word.parts[0]) is nodes.ArithmeticExpansion:
+        return arithmetic.compile_arithmetic(word.parts[0].text)
+    return words.compile_text(word, assignment=True)
+
+
+def _array_assignment(node: nodes.Assignment, items: arrays.ItemsExpander) -> Assign:
+    name = node.name
+
+    def assign(state: State) -> None:
+        if node.subscript is not None:
+            raise ExpansionError(f"{_head(node)[:-1]}: cannot assign list to array member")
+        associative = type(references.lookup(state, name)) is AssociativeArray
+        arrays.assign_array(state, name, items(state, associative), node.append)
+
+    return assign
+
+
+def compile_temporary(node: nodes.Assignment) -> Assign:
+    """`name=value command`: binds into the innermost scope, which the caller has opened."""
+    word = node.value
+    if isinstance(word, list):  # An array cannot be exported, so bash passes its text.
+        word = nodes.Word([nodes.Quoted(node.source.partition("=")[2])], "")
+    value = words.compile_text(word, assignment=True)
+
+    def assign(state: State) -> object:
+        name, text, variables = node.name, value(state), state.variables
+        flags = variables.attributes.get(name, 0)
+        if flags & NAMEREF:
+            name = references.follow(state, name)[0]
+            flags = variables.attributes.get(name, 0)
+        if flags & READONLY or node.subscript is not None:
+            state.report(f"{name}: readonly variable" if flags & READONLY else f"`{name}[…]': not a valid identifier")
+            return text
+        if node.append:
+            text = str(references.converted(state, flags, references.scalar(state, name), text))
+        state.budget.charge(len(text))
+        variables.scopes[-1].setdefault(name, (variables.values.get(name), variables.attributes.get(name)))
+        variables.values[name] = text
+        variables.attributes[name] = EXPORT
+        return text
+
+    return assign
+
+
+def compile_argument(node: nodes.Assignment) -> words.Fields:
+    """An argument of `declare`: neither split nor globbed."""
+    head = _head(node)
+    if isinstance(node.value, list):
+        items = arrays.compile_items(node.value)
+
+        def add_array(state: State, fields: list[str]) -> None:
+            associative = any(field[:1] == "-" and "A" in field for field in fields)
+            fields.append(ArrayArgument.of(head, items(state, associative)))
+
+        return add_array
+    value = words.compile_text(node.value, assignment=True)
+    return lambda state, fields: fields.append(head + value(state))

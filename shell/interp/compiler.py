@@ -1,0 +1,210 @@
+"""Compiles each kind of command, once, into a closure that runs it in a process."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from shell.errors import Abort
+from shell.expand import operators, words
+from shell.interp import conditions, loops, pipelines, redirections, simple, substitutions, traps
+from shell.state.shell import Function
+from shell.syntax import nodes
+
+if TYPE_CHECKING:
+    from shell.interp.processes import Process, Run
+
+
+def compile_command(node: nodes.Command) -> Run:
+    match node:
+        case nodes.Simple():
+            return simple.compile_simple(node)
+        case nodes.Pipeline():
+            return pipelines.compile_pipeline(node)
+        case nodes.Sequence():
+            return _sequence(node)
+        case nodes.AndOr():
+            return _and_or(node)
+        case nodes.If():
+            return _if(node)
+        case nodes.For():
+            return loops.compile_for(node)
+        case nodes.While():
+            return loops.compile_while(node)
+        case nodes.ArithmeticFor():
+            return loops.compile_arithmetic_for(node)
+        case nodes.Conditional() | nodes.ArithmeticCommand():
+            return conditions.compile_condition(node)
+        case nodes.Case():
+            return _case(node)
+        case nodes.Group():
+            return compile_command(node.body)
+        case nodes.Subshell():
+            return _subshell(node)
+        case nodes.Redirected():
+            return redirected(compile_command(node.command), node.redirects, node)
+        case nodes.Background():
+            return pipelines.compile_background(node)
+        case nodes.FunctionDefinition():
+            return _function_definition(node)
+        case nodes.Unsupported():
+            return _unsupported(node)
+
+
+def compile_tested(node: nodes.Command) -> Run:
+    """For a command whose status the script looks at, so that `set -e` and the ERR trap leave it alone."""
+    if isinstance(node, nodes.Conditional | nodes.ArithmeticCommand):
+        return conditions.compile_condition(node, tested=True)
+    return tested(compile_command(node))
+
+
+def tested(inner: Run) -> Run:
+    def run(process: Process) -> int:
+        process.tested += 1
+        try:
+            return inner(process)
+        finally:
+            process.tested -= 1
+
+    return run
+
+
+def _sequence(node: nodes.Sequence) -> Run:
+    commands = [compile_command(command) for command in node.commands]
+
+    def run(process: Process) -> int:
+        status = 0
+        for command in commands:
+            status = command(process)
+        process.status = status
+        return status
+
+    return run
+
+
+def _and_or(node: nodes.AndOr) -> Run:
+    first = compile_tested(node.first)
+    rest = [
+        (operator == "&&", compile_tested(command) if position < len(node.rest) else compile_command(command))
+        for position, (operator, command) in enumerate(node.rest, 1)
+    ]
+
+    def run(process: Process) -> int:
+        status = first(process)
+        for on_success, command in rest:
+            if (not status) is on_success:
+                status = command(process)
+        return status
+
+    return run
+
+
+def _if(node: nodes.If) -> Run:
+    branches = [(compile_tested(condition), compile_command(body)) for condition, body in node.branches]
+    otherwise = None if node.otherwise is None else compile_command(node.otherwise)
+
+    def run(process: Process) -> int:
+        for condition, body in branches:
+            if not condition(process):
+                return body(process)
+        if otherwise is not None:
+            return otherwise(process)
+        process.status = 0
+        return 0
+
+    return run
+
+
+def _case(node: nodes.Case) -> Run:
+    subject = words.compile_text(node.subject)
+    clauses = [
+        (
+            [operators.compile_wildcard(word, folds_case=True) for word in clause.patterns],
+            compile_command(clause.body),
+            clause.terminator,
+        )
+        for clause in node.clauses
+    ]
+
+    def run(process: Process) -> int:
+        budget = process.budget
+        budget.step()
+        process.line = node.line
+        if process.watched:
+            traps.before_command(process, node)
+            traps.trace(process, f"case {node.subject.source} in")
+        text, status, falling = subject(process), 0, False
+        for patterns, body, terminator in clauses:
+            for pattern in patterns:
+                if falling or pattern(process).matches(budget, text):
+                    break
+            else:
+                continue
+            status = body(process)
+            if terminator == ";;":
+                break
+            falling = terminator == ";&"
+        process.status = status
+        return status
+
+    return run
+
+
+def _subshell(node: nodes.Subshell) -> Run:
+    body = compile_command(node.body)
+
+    def run(process: Process) -> int:
+        process.budget.step()
+        child = process.fork()
+        child.loop_depth = 0
+        status = process.status = process.pipe_status = child.live(body)
+        if status:
+            process.line = node.line
+            traps.failed(process, node)
+        return status
+
+    return run
+
+
+def redirected(inner: Run, written: list[nodes.Redirect], node: nodes.Simple | nodes.Redirected) -> Run:
+    redirects = [redirections.compile_redirect(redirect) for redirect in written]
+
+    def run(process: Process) -> int:
+        undo: redirections.Undo = []
+        process.line = node.line
+        try:
+            if redirections.apply(process, redirects, undo):
+                return inner(process)
+        finally:
+            redirections.restore(process, undo)
+        process.status = process.pipe_status = 1
+        traps.failed(process, node)
+        return 1
+
+    return substitutions.closing_substitutions(run, [redirect.target.source for redirect in written])
+
+
+def _function_definition(node: nodes.FunctionDefinition) -> Run:
+    body = compile_command(node.body)
+
+    def run(process: Process) -> int:
+        process.budget.step()
+        previous = process.functions.get(node.name)
+        process.status = 1
+        if previous is not None and previous.readonly:
+            process.report(f"{node.name}: readonly function")
+        elif any(char in node.name for char in "$`'\"\\"):
+            process.report(f"`{node.name}': not a valid identifier")
+        else:
+            exported = "allexport" in process.options or (previous is not None and previous.exported)
+            process.functions[node.name] = Function(node, body, process.current_file(), exported)
+            process.status = 0
+        return process.status
+
+    return run
+
+
+def _unsupported(node: nodes.Unsupported) -> Run:
+    def run(_: Process) -> int:
+        raise Abort("syntax", f"line {node.line}: `{node.keyword}` is not supported", 2)
+
+    return run

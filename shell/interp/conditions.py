@@ -1,0 +1,124 @@
+"""`[[ ]]` and `(( ))`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeAlias
+
+from shell.errors import ArithmeticFailure, CommandError
+from shell.expand import arithmetic, operators, words
+from shell.expand.references import AssignmentError
+from shell.interp import predicates, traps
+from shell.state.arrays import IndexedArray
+from shell.state.shell import State
+from shell.syntax import nodes
+from shell.text.patterns import Dialect, PatternError, compile_pattern, escape
+
+if TYPE_CHECKING:
+    from shell.interp.processes import Process, Run
+
+Test: TypeAlias = Callable[[State], object]
+
+
+def compile_condition(node: nodes.Conditional | nodes.ArithmeticCommand, *, tested: bool = False) -> Run:
+    """With `tested`, a false result is no failure."""
+    test = _compile(node.test) if isinstance(node, nodes.Conditional) else arithmetic.compile_arithmetic(node.text)
+    line = node.line
+
+    def run(process: Process) -> int:
+        budget = process.budget
+        budget.fuel -= 1
+        if budget.fuel < 0:
+            budget.refuel()
+        process.line = line
+        if process.watched:
+            traps.announce(process, node)
+        try:
+            status = 0 if test(process) else 1
+        except (ArithmeticFailure, AssignmentError, CommandError) as error:
+            process.report(error.message)
+            status = error.status if isinstance(error, CommandError) else 1
+        process.status = process.pipe_status = status
+        if status and not tested:
+            traps.failed(process, node)
+        return status
+
+    return run
+
+
+def _compile(node: nodes.Test) -> Test:
+    match node:
+        case nodes.BinaryTest():
+            return _binary(node)
+        case nodes.UnaryTest():
+            operand, predicate = words.compile_text(node.operand), predicates.UNARY[node.operator]
+            return operand if node.operator == "-n" else lambda state: predicate(state, operand(state))
+        case nodes.NotTest():
+            negated = _compile(node.operand)
+            return lambda state: not negated(state)
+        case nodes.LogicalTest():
+            return _logical([_compile(operand) for operand in node.operands], decisive=node.operator == "||")
+
+
+def _logical(tests: list[Test], *, decisive: bool) -> Test:
+    def run(state: State) -> bool:
+        for test in tests:
+            if bool(test(state)) is decisive:
+                return decisive
+        return not decisive
+
+    return run
+
+
+def _binary(node: nodes.BinaryTest) -> Test:
+    if compare := predicates.NUMERIC.get(node.operator):
+        first, second = _number(node.left), _number(node.right)
+        return lambda state: compare(first(state), second(state))
+    left = words.compile_text(node.left)
+    if node.operator == "=~":
+        return _regex_match(left, words.compile_escaped(node.right, lambda text: escape(text, Dialect.ERE)))
+    if predicate := predicates.BINARY.get(node.operator):
+        right = words.compile_text(node.right)
+        return lambda state: predicate(state, left(state), right(state))
+    equal = node.operator != "!="
+    if node.right.parts and all(isinstance(part, nodes.Quoted | nodes.DoubleQuoted) for part in node.right.parts):
+        return _equality(left, words.compile_text(node.right), equal)
+    pattern = operators.compile_wildcard(node.right, folds_case=True, always_extended=True)
+
+    def matches(state: State) -> bool:
+        text = left(state)
+        return pattern(state).matches(state.budget, text) is equal
+
+    return matches
+
+
+def _equality(left: words.Text, right: words.Text, equal: bool) -> Test:
+    def run(state: State) -> bool:
+        if "nocasematch" in state.options:
+            return (left(state).lower() == right(state).lower()) is equal
+        return (left(state) == right(state)) is equal
+
+    return run
+
+
+def _number(word: nodes.Word) -> arithmetic.Number:
+    constant = arithmetic.plain_number(word.source)
+    if constant is not None:
+        return lambda _: constant
+    return arithmetic.compile_arithmetic(word)
+
+
+def _regex_match(left: words.Text, source: str | words.Text) -> Test:
+    def run(state: State) -> bool:
+        text, pattern = left(state), source if isinstance(source, str) else source(state)
+        try:
+            compiled = compile_pattern(pattern, Dialect.ERE, ignore_case="nocasematch" in state.options)
+        except PatternError as error:
+            raise CommandError(f"[[: {pattern[:80]}: {error}", 2) from None
+        match = compiled.search(state.budget, text)
+        groups = [] if match is None else [match[0], *match.groups("")]
+        state.budget.charge(sum(map(len, groups)))
+        state.variables.put_array("BASH_REMATCH", IndexedArray(groups))
+        return match is not None
+
+    return run

@@ -1,0 +1,127 @@
+"""`while`, `until` and both kinds of `for`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from shell.errors import ArithmeticFailure
+from shell.expand import arithmetic, references, words
+from shell.expand.references import AssignmentError
+from shell.interp import compiler, substitutions, traps
+from shell.interp.control import Break, Continue
+from shell.state.shell import words_size
+from shell.state.variables import NAMEREF
+from shell.syntax import nodes
+
+if TYPE_CHECKING:
+    from shell.interp.processes import Process, Run
+
+
+def _loop(turns: Callable[[Process], Iterable[object]], body: Run) -> Run:
+    """Run `body` each time that `turns` yields."""
+
+    def run(process: Process) -> int:
+        budget, status = process.budget, 0
+        process.loop_depth += 1
+        try:
+            for _ in turns(process):
+                budget.fuel -= 1
+                if budget.fuel < 0:
+                    budget.refuel()
+                try:
+                    status = body(process)
+                except Continue as jump:
+                    status = _continued(jump)
+        except Break as jump:
+            if jump.args[0] > 1:
+                raise Break(jump.args[0] - 1, jump.args[1]) from None
+            status = jump.args[1]
+        except _HeaderFailure as failure:
+            process.report(str(failure))
+            status = 1
+        finally:
+            process.loop_depth -= 1
+        process.status = status
+        return status
+
+    return run
+
+
+class _HeaderFailure(Exception):
+    """The loop's own header failed, which ends just the loop."""
+
+
+def _continued(jump: Continue) -> int:
+    if jump.args[0] > 1:
+        raise Continue(jump.args[0] - 1) from None
+    return 0
+
+
+def compile_while(node: nodes.While) -> Run:
+    condition, until = compiler.compile_tested(node.condition), node.until
+
+    def turns(process: Process) -> Iterator[None]:
+        while True:
+            try:
+                if (not condition(process)) is until:
+                    return
+            except Continue as jump:
+                _continued(jump)
+            else:
+                yield
+
+    return _loop(turns, compiler.compile_command(node.body))
+
+
+def compile_for(node: nodes.For) -> Run:
+    name = node.name
+    expand = None if node.words is None else words.compile_list(node.words)
+
+    def turns(process: Process) -> Iterator[None]:
+        process.line = node.line
+        if not references.is_name(name):
+            raise _HeaderFailure(f"`{name}': not a valid identifier")
+        values = process.positional.copy() if expand is None else expand(process)
+        variables = process.variables
+        with process.budget.holding() as hold:
+            hold(words_size(values))
+            for value in values:
+                if process.watched:
+                    traps.before_command(process, node)
+                    traps.trace(process, f"for {name} in " + " ".join(word.source for word in node.words or ()))
+                if name in variables.guarded:
+                    _assign_guarded(process, name, value)
+                else:
+                    variables.values[name] = value
+                yield
+
+    run = _loop(turns, compiler.compile_command(node.body))
+    return substitutions.closing_substitutions(run, [word.source for word in node.words or ()])
+
+
+def _assign_guarded(process: Process, name: str, value: str) -> None:
+    try:
+        if process.variables.attributes.get(name, 0) & NAMEREF:
+            references.point_nameref(process, name, value)
+        else:
+            references.assign(process, name, value)
+    except AssignmentError as error:
+        raise _HeaderFailure(error.message) from None
+
+
+def compile_arithmetic_for(node: nodes.ArithmeticFor) -> Run:
+    start, update = map(arithmetic.compile_arithmetic, (node.start, node.update))
+    condition = arithmetic.compile_arithmetic(node.condition) if node.condition.source.strip() else lambda _: 1
+
+    def turns(process: Process) -> Iterator[None]:
+        process.line = node.line
+        try:
+            start(process)
+            while condition(process):
+                yield
+                update(process)
+        except (ArithmeticFailure, AssignmentError) as error:
+            raise _HeaderFailure(f"((: {error.message}") from None
+
+    return _loop(turns, compiler.compile_command(node.body))

@@ -1,0 +1,34 @@
+"""What to tell a model that reaches for a command that this shell lacks."""
+
+_ADVICE = {
+    "curl wget http https nc ncat netcat ssh scp rsync ftp telnet ping dig nslookup": (
+        "scripts have no network; use the tools provided"
+    ),
+    "python python2 python3 node nodejs deno ruby perl php lua go java Rscript": (
+        "there are no other languages here; use jq for JSON, awk for text and bc for decimals"
+    ),
+    "git gh docker kubectl aws gcloud az terraform psql mysql sqlite3 redis-cli make": (
+        "no outside programs can run; use the tools provided"
+    ),
+    "apt apt-get brew yum dnf apk pip pip3 npm npx cargo uv": "nothing can be installed; use the commands at hand",
+    "sudo su": "there are no other users; run the command directly",
+    "yq gojq jaq jo gron mlr csvcut csvlook xmllint": "use jq for JSON (it has @csv and @tsv), and awk for other text",
+    "rg ag ack": "use grep -r",
+    "fd tree locate": "use find",
+    "less more bat vi vim nano": "there is no terminal; use cat, head or sed",
+    "parallel": "use xargs -P, or & with wait",
+    "tar zip unzip gzip gunzip zcat bzip2 xz": "archives and compression are not supported",
+    "hexdump": "use od or xxd",
+    "dc": "use bc",
+    "dos2unix": "use tr -d '\\r'",
+    "uuidgen": "use od -An -N16 -tx1 /dev/urandom",
+    "ps pgrep pkill top": "only this script's own jobs exist; use jobs and kill",
+    "alias unalias": "aliases are not supported; define a function",
+    "bind compgen complete compopt fc history bg fg suspend logout": "interactive features are not supported",
+}
+_BY_NAME = {name: advice for names, advice in _ADVICE.items() for name in names.split()}
+
+
+def advice_for(name: str) -> str:
+    """What to use in place of a well-known command; "" for any other name."""
+    return _BY_NAME.get(name, "")

@@ -1,0 +1,160 @@
+"""Simulated processes: forking, running in a child, signals, and what all the processes of a run share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
+from typing import Any, Self, TypeAlias
+
+from shell.context import Command
+from shell.errors import SIGKILL, SIGPIPE, ExpansionError, Signalled
+from shell.fs import HOME, FileSystem
+from shell.interp import invocation, programs, substitutions, traps
+from shell.interp.control import Exit, Jump, Return
+from shell.scheduler import Scheduler, Task
+from shell.state.shell import FIRST_PID, State
+from shell.state.special import DEFAULT_ENVIRONMENT, initial_variables
+from shell.streams import Stream
+from shell.syntax import nodes
+
+#: A compiled command. It sets `$?` and also returns it.
+Run: TypeAlias = Callable[["Process"], int]
+Builtin: TypeAlias = Callable[["Process", list[str]], int]
+
+_SUBSHELLS_PER_STACK = 8
+
+
+class Session:
+    """What the processes of one run share."""
+
+    def __init__(
+        self,
+        scheduler: Scheduler,
+        load_builtin: Callable[[str], Builtin | None],
+        commands: Mapping[str, Command],
+        not_found: Callable[[str], str] | None,
+        host: Any,
+        prepare_files: Callable[[FileSystem], None] | None,
+    ) -> None:
+        self.budget = scheduler.budget
+        self.load_builtin = load_builtin
+        self.commands = commands
+        self.not_found = not_found
+        self.host = host
+        self._prepare_files = prepare_files
+        #: The builtins and host commands that this run has used.
+        self.resolved: dict[str, Builtin] = {}
+        self.processes: dict[int, Process] = {}
+        self.last_pid = FIRST_PID
+        self.budget.gauges.add(self._memory_size)
+
+    @cached_property
+    def fs(self) -> FileSystem:
+        fs = FileSystem(self.budget)
+        programs.install(fs)
+        self.budget.gauges.add(fs.memory_size)
+        if self._prepare_files is not None:
+            self._prepare_files(fs)
+        return fs
+
+    def _memory_size(self) -> int:
+        seen: set[int] = set()
+        return sum(process.memory_size(seen) for process in self.processes.values())
+
+
+class Process(State):
+    __slots__ = ("session", "task")
+    session: Session
+    #: The task that it runs in: its own, or its parent's while the parent waits for it.
+    task: Task[Any]
+
+    @classmethod
+    def first(
+        cls, session: Session, scheduler: Scheduler, env: Mapping[str, str], descriptors: dict[int, Stream]
+    ) -> Self:
+        process = cls(scheduler, initial_variables({**DEFAULT_ENVIRONMENT, **env}, HOME), descriptors, HOME)
+        process.session = session
+        session.processes[process.pid] = process
+        process.task = scheduler.current
+        return process
+
+    def fork(self) -> Self:
+        child = super().fork()
+        session = child.session = self.session
+        child.task = self.task
+        child.pid = session.last_pid = session.last_pid + 1
+        session.processes[child.pid] = child
+        return child
+
+    def live(self, body: Run) -> int:
+        """Run `body` as the whole life of this process: then its EXIT trap runs and its descriptors close."""
+        try:
+            try:
+                deep = self.subshell_level % _SUBSHELLS_PER_STACK == _SUBSHELLS_PER_STACK - 1
+                status = self.scheduler.on_fresh_stack(partial(body, self)) if deep else body(self)
+            except Jump as jump:
+                status = jump.args[0] if isinstance(jump, Exit | Return) else 0
+            except ExpansionError as error:
+                self.report(error.message)
+                status = 1
+            except Signalled as signal:
+                if self.traps and signal.number != SIGKILL:
+                    traps.on_exit(self, self.status)
+                if signal.target == self.pid or (signal.target is None and signal.number == SIGPIPE):
+                    return signal.status
+                raise
+            return traps.on_exit(self, status) if self.traps else status
+        finally:
+            del self.session.processes[self.pid]
+            self.close()
+
+    def live_as_task(self, body: Run) -> int:
+        try:
+            return self.live(body)
+        except Signalled as signal:
+            return signal.status
+
+    def live_apart(self, body: Run) -> Task[int]:
+        """Like `live`, as a task of its own."""
+        task = self.task = self.scheduler.spawn(partial(self.live_as_task, body))
+        return task
+
+    @property
+    def fs(self) -> FileSystem:
+        fs = self.session.fs
+        fs.umask = self.extras.umask
+        return fs
+
+    @property
+    def host(self) -> Any:
+        return self.session.host
+
+    def which(self, name: str) -> str | None:
+        return programs.find(self, name)
+
+    def start(
+        self,
+        argv: Sequence[str],
+        *,
+        stdin: Stream | None = None,
+        stdout: Stream | None = None,
+        environment: Mapping[str, str] | None = None,
+        cwd: str | None = None,
+        parallel: bool = False,
+    ) -> Task[int]:
+        self.budget.step()
+        child = self.fork()
+        for number, stream in enumerate((stdin, stdout)):
+            if stream is not None:
+                child.set_descriptor(number, stream)
+        child.direct_stdin = self.direct_stdin and stdin is None
+        child.parallel |= parallel
+        child.cwd = cwd or self.cwd
+        if environment is not None:
+            programs.replace_environment(child, environment)
+        return child.live_apart(lambda process: invocation.run_as_program(process, list(argv)))
+
+    def compile_substitution(self, node: nodes.CommandSubstitution | nodes.ProcessSubstitution) -> Callable[[Any], str]:
+        if isinstance(node, nodes.CommandSubstitution):
+            return substitutions.compile_command_substitution(node)
+        return substitutions.compile_process_substitution(node)

@@ -1,0 +1,161 @@
+"""Redirections, compiled to closures that change a process's descriptors and note how to undo that."""
+
+from __future__ import annotations
+
+import errno
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeAlias
+
+from shell.errors import describe
+from shell.expand import references, words
+from shell.fs import File, OpenMode
+from shell.state.shell import State
+from shell.streams import Stream, Text, os_error
+from shell.syntax import nodes
+
+if TYPE_CHECKING:
+    from shell.interp.processes import Process
+
+#: Each changed descriptor with the stream that it had, whose reference is kept here meanwhile.
+Undo: TypeAlias = list[tuple[int, Stream | None]]
+Redirect: TypeAlias = Callable[["Process", Undo], None]
+
+_MODES: dict[str, OpenMode] = {"<": "r", ">": "w", ">|": "w", ">>": "a", "<>": "r+", "&>": "w", "&>>": "a"}
+_FIRST_NAMED_DESCRIPTOR = 10
+_MOST_DESCRIPTORS = 1024
+
+
+def reads_stdin(redirects: list[nodes.Redirect]) -> bool:
+    return any(r.descriptor == 0 or (r.descriptor is None and r.operator[0] == "<") for r in redirects)
+
+
+def apply(process: Process, redirects: list[Redirect], undo: Undo) -> bool:
+    """Says whether all of them worked. Either way, pass `undo` to `restore` or `keep`."""
+    try:
+        for redirect in redirects:
+            redirect(process, undo)
+    except OSError as error:
+        process.report(describe(error))
+        return False
+    return True
+
+
+def restore(process: Process, undo: Undo) -> None:
+    for number, stream in reversed(undo):
+        current = process.descriptors.pop(number, None)
+        if stream is not None:
+            process.descriptors[number] = stream
+        if current is not None:
+            current.release()
+
+
+def keep(undo: Undo) -> None:
+    """Make the changes last, as `exec` does."""
+    while undo:
+        if (stream := undo.pop()[1]) is not None:
+            stream.release()
+
+
+def compile_redirect(node: nodes.Redirect) -> Redirect:
+    operator = node.operator
+    place = _placer(node.descriptor, 0 if operator[0] == "<" else 1)
+    if operator in ("<<", "<<<"):
+        text, ending = words.compile_text(node.target), "\n" if operator == "<<<" else ""
+        return lambda process, undo: place(process, undo, Text(text(process) + ending))
+    target = _one_field(node.target)
+    if operator in ("<&", ">&"):
+        return _duplicate(node, target, place)
+    if operator[0] == "&":
+        return lambda process, undo: _both_outputs(process, undo, _open(process, target(process), operator))
+    return lambda process, undo: place(process, undo, _open(process, target(process), operator))
+
+
+def _one_field(word: nodes.Word) -> words.Text:
+    constant = words.constant_field(word)
+    if constant is not None:
+        return lambda _: constant
+    expand = words.compile_list([word])
+
+    def target(process: State) -> str:
+        fields = expand(process)
+        if len(fields) != 1:
+            raise OSError(errno.EINVAL, "ambiguous redirect", word.source)
+        return fields[0]
+
+    return target
+
+
+def _open(process: Process, name: str, operator: str) -> Stream:
+    if (
+        "noclobber" in process.options
+        and operator in (">", "&>")
+        and isinstance(process.fs.find(process.path(name)), File)
+    ):
+        raise OSError(errno.EEXIST, "cannot overwrite existing file", name)
+    try:
+        return process.open(name, _MODES[operator])
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, name) from None
+
+
+def _both_outputs(process: Process, undo: Undo, stream: Stream) -> None:
+    undo += [(number, process.replace_descriptor(number, stream)) for number in (1, 2)]
+
+
+def _placer(descriptor: int | str | None, default: int) -> Callable[[Process, Undo, Stream | None], None]:
+    """What puts a stream, or None to close, where the redirection says."""
+    if not isinstance(descriptor, str):
+        number = default if descriptor is None else descriptor
+
+        def place(process: Process, undo: Undo, stream: Stream | None) -> None:
+            if number >= _MOST_DESCRIPTORS:
+                raise os_error(errno.EBADF, str(number))
+            undo.append((number, process.replace_descriptor(number, stream)))
+
+        return place
+
+    def place_named(process: Process, _: Undo, stream: Stream | None) -> None:
+        if stream is None:
+            process.set_descriptor(_number(references.scalar(process, descriptor) or "", descriptor), None)
+            return
+        free = next(
+            (n for n in range(_FIRST_NAMED_DESCRIPTOR, _MOST_DESCRIPTORS) if n not in process.descriptors), None
+        )
+        with stream:
+            if free is None:
+                raise os_error(errno.EMFILE, descriptor)
+            references.assign_reference(process, descriptor, str(free))
+            process.set_descriptor(free, stream)
+
+    return place_named
+
+
+def _number(text: str, shown: str) -> int:
+    if not (text.isdigit() and text.isascii() and len(text) < 10):
+        raise OSError(errno.EINVAL, "ambiguous redirect", shown)
+    return int(text)
+
+
+def _duplicate(
+    node: nodes.Redirect, target: words.Text, place: Callable[[Process, Undo, Stream | None], None]
+) -> Redirect:
+    def run(process: Process, undo: Undo) -> None:
+        text = target(process)
+        if text == "-":
+            place(process, undo, None)
+            return
+        digits = text.removesuffix("-")
+        if not digits.isdigit() and node.operator == ">&" and node.descriptor in (None, 1):
+            _both_outputs(process, undo, _open(process, text, "&>"))
+            return
+        number = _number(digits, node.target.source)
+        stream = process.descriptors.get(number)
+        if number == node.descriptor:
+            return
+        if stream is None or type(stream) is Stream:
+            raise os_error(errno.EBADF, digits)
+        place(process, undo, stream)
+        if digits != text:  # 3>&4- moves the descriptor.
+            process.set_descriptor(number, None)
+
+    return run

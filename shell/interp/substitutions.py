@@ -1,0 +1,99 @@
+"""`$(…)`, `<(…)` and `>(…)`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from shell.interp import compiler
+from shell.state.shell import Job
+from shell.streams import Capture, pipe, to_bytes, to_text
+from shell.syntax import nodes
+
+if TYPE_CHECKING:
+    from shell.interp.processes import Process, Run
+
+_FIRST_DESCRIPTOR = 63
+
+
+def compile_command_substitution(node: nodes.CommandSubstitution) -> Callable[[Process], str]:
+    body = _file_reader(node.body) or compiler.compile_command(node.body)
+
+    def run(process: Process) -> str:
+        capture = Capture(process.scheduler)
+        child = process.fork()
+        child.set_descriptor(1, capture)
+        child.trace_level += 1
+        if "errexit" in child.options and "inherit_errexit" not in child.options:
+            child.options -= {"errexit"}
+        process.status = process.substitution_status = child.live(body)
+        text = capture.result().rstrip("\n")
+        if "\0" in text:
+            process.report("warning: command substitution: ignored null byte in input")
+            text = text.replace("\0", "").rstrip("\n")
+        # Bytes that were written one at a time may make up characters.
+        return text if text.isascii() else to_text(to_bytes(text))
+
+    return run
+
+
+def _file_reader(body: nodes.Command) -> Run | None:
+    """`$(< file)`."""
+    if not isinstance(body, nodes.Simple) or body.words or body.assignments or len(body.redirects) != 1:
+        return None
+    if body.redirects[0].operator != "<":
+        return None
+
+    def copy(process: Process) -> int:
+        for chunk in process.stdin.chunks(process.budget):
+            process.stdout.write(chunk)
+        return 0
+
+    return compiler.redirected(copy, body.redirects, body)
+
+
+def compile_process_substitution(node: nodes.ProcessSubstitution) -> Callable[[Process], str]:
+    body = compiler.compile_command(node.body)
+
+    def run(process: Process) -> str:
+        reader, writer = pipe(process.scheduler)
+        child = process.fork()
+        if node.direction == "<":
+            child.set_descriptor(1, writer)
+        else:
+            child.set_descriptor(0, reader)
+        number = _FIRST_DESCRIPTOR
+        while number in process.descriptors:
+            number = number - 1 if 10 < number <= _FIRST_DESCRIPTOR else max(number, _FIRST_DESCRIPTOR) + 1
+        process.set_descriptor(number, reader if node.direction == "<" else writer)
+        process.substitutions += (number,)
+        # Only the latest can be waited for.
+        last = process.jobs.get(process.extras.last_job_pid or 0)
+        if last is not None and not last.number:
+            del process.jobs[process.extras.last_job_pid or 0]
+        process.jobs[child.pid] = Job(0, child.live_apart(body), node.body)
+        process.extras = process.extras._replace(last_job_pid=child.pid)
+        process.scheduler.pause()
+        return f"/dev/fd/{number}"
+
+    return run
+
+
+def closing_substitutions(run: Run, sources: list[str]) -> Run:
+    """Close the process substitutions that a command's words open, once it ends."""
+    text = " ".join(sources)
+    if "<(" not in text and ">(" not in text:
+        return run
+
+    def run_and_close(process: Process) -> int:
+        outer = process.substitutions
+        try:
+            status = run(process)
+        finally:
+            for number in process.substitutions[len(outer) :]:
+                process.set_descriptor(number, None)
+            process.substitutions = outer
+        process.scheduler.pause()
+        return status
+
+    return run_and_close

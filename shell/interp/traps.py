@@ -1,0 +1,96 @@
+"""What happens around commands: `set -e`, `set -x`, and the traps."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from shell.errors import ExpansionError, Signalled
+from shell.expand import references, words
+from shell.interp import scripts
+from shell.interp.control import Exit, Jump
+from shell.syntax import nodes
+
+if TYPE_CHECKING:
+    from shell.interp.processes import Process
+
+
+def failed(process: Process, node: nodes.Command) -> None:
+    """Call when a command's status is not 0."""
+    if process.tested:
+        return
+    if process.traps:
+        if not process.extras.running_traps:
+            process.extras = process.extras._replace(command=node)
+        run_trap(process, "ERR")
+    if "errexit" in process.options:
+        raise Exit(process.status)
+
+
+def before_command(process: Process, node: nodes.Command) -> None:
+    """Call before a command when `process.watched`."""
+    run_pending(process)
+    if "DEBUG" in process.traps and not process.extras.running_traps:
+        process.extras = process.extras._replace(command=node)
+        run_trap(process, "DEBUG")
+
+
+def announce(process: Process, node: nodes.Command) -> None:
+    """`before_command`, then a trace of a command that is not simple, as it was written."""
+    from shell.syntax.printer import unparse
+
+    before_command(process, node)
+    trace(process, unparse(node))
+
+
+def run_pending(process: Process) -> None:
+    """Run the traps for the signals that other processes have sent."""
+    pending, process.pending_signals = process.pending_signals, ()
+    process.update_watch()
+    for name in pending:
+        run_trap(process, name)
+
+
+def trace(process: Process, text: str) -> None:
+    options = process.options
+    if "xtrace" not in options:
+        return
+    prompt, status = references.scalar(process, "PS4") or "", process.status
+    if "$" in prompt or "`" in prompt:
+        process.options = options - {"xtrace"}
+        try:
+            prompt = words.expand_prompt(process, prompt)
+        except ExpansionError as error:
+            process.report(error.message)
+        process.options, process.status = options, status
+    process.complain(f"{prompt[:1] * process.trace_level}{prompt}{text}\n")
+
+
+def run_trap(process: Process, name: str) -> None:
+    code, running = process.traps.get(name), process.extras.running_traps
+    if not code or name in running:
+        return
+    saved = process.status, process.pipe_status, process.line, process.tested
+    process.extras = process.extras._replace(running_traps=running | {name})
+    process.tested = 0
+    try:
+        scripts.run_text(process, code, first_line=process.line if name in ("ERR", "DEBUG", "RETURN") else 1)
+    finally:
+        process.extras = process.extras._replace(running_traps=running)
+    process.status, process.pipe_status, process.line, process.tested = saved
+
+
+def on_exit(process: Process, status: int) -> int:
+    """Run the EXIT trap, and give the status to end with."""
+    try:
+        process.status = status
+        run_pending(process)
+    except Jump as jump:
+        status = process.status = jump.args[0] if isinstance(jump, Exit) else status
+    process.extras = process.extras._replace(exit_status=status)
+    try:
+        run_trap(process, "EXIT")
+    except Jump as jump:
+        return jump.args[0] if isinstance(jump, Exit) else status
+    except Signalled as signal:
+        return signal.status
+    return status

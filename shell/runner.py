@@ -1,0 +1,185 @@
+"""One run from start to end: parse, execute in a fresh shell, and turn every kind of ending into a result."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, TypedDict, Unpack
+
+from shell import builtins
+from shell.budget import Budget, Limits
+from shell.context import Command, Context
+from shell.errors import Abort, ErrorKind, LimitExceeded, ParseError
+from shell.fs import FileSystem
+from shell.interp.processes import Process, Session
+from shell.interp.scripts import run_main
+from shell.scheduler import Scheduler
+from shell.streams import Null, Stream, to_bytes
+from shell.syntax import parse
+from shell.syntax.nodes import Script
+
+StreamName = Literal["stdout", "stderr"]
+_FENCE = "```"
+
+
+@dataclass(frozen=True, slots=True)
+class RunError:
+    """Why a run was refused or cut short."""
+
+    kind: ErrorKind
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    stdout: str
+    stderr: str
+    exit_code: int
+    error: RunError | None = None
+
+
+class RunOptions(TypedDict, total=False):
+    #: In place of the shell's own.
+    limits: Limits | None
+    #: Anything; the host's commands get it as `context.host`.
+    host: Any
+    #: Sees the parsed script before anything runs, and may raise `Abort` to refuse it.
+    before: Callable[[Context, Script], None] | None
+    #: Sees each piece of output as it is written.
+    on_output: Callable[[StreamName, str], None] | None
+    #: Fills the file system, when the script first needs it.
+    prepare_files: Callable[[FileSystem], None] | None
+
+
+class Shell:
+    """Runs each script in a fresh shell. Safe to share between threads and tasks.
+
+    `commands` adds the host's commands; only its `get` is used. `not_found` words the advice for an unknown name.
+    """
+
+    def __init__(
+        self,
+        *,
+        commands: Mapping[str, Command] | None = None,
+        env: Mapping[str, str] | None = None,
+        limits: Limits | None = None,
+        not_found: Callable[[str], str] | None = None,
+    ) -> None:
+        self.commands = {} if commands is None else commands
+        self.env = dict(env or {})
+        self.limits = limits or Limits()
+        self.not_found = not_found
+
+    def run(self, script: str, **options: Unpack[RunOptions]) -> Result:
+        run = _Run(self, script, options)
+        try:
+            return run.result(run.scheduler.run(run.main))
+        except (Abort, Exception) as error:
+            return run.failure(error)
+
+    async def arun(self, script: str, **options: Unpack[RunOptions]) -> Result:
+        run = _Run(self, script, options)
+        try:
+            return run.result(await run.scheduler.arun(run.main))
+        except (Abort, Exception) as error:
+            return run.failure(error)
+
+
+class _Output(Stream):
+    """The run's stdout or stderr. Both draw on one allowance."""
+
+    __slots__ = ("allowance", "limit", "listener", "name", "written")
+
+    def __init__(self, name: StreamName, allowance: list[int], options: RunOptions) -> None:
+        super().__init__()
+        self.name = name
+        self.allowance = allowance
+        self.limit = allowance[0]
+        self.listener = options.get("on_output")
+        self.written: list[str] = []
+
+    def write(self, text: str) -> None:
+        left = self.allowance[0] = self.allowance[0] - len(text)
+        if left < 0:
+            text = text[:left]
+        self.written.append(text)
+        if self.listener is not None and text:
+            self.listener(self.name, _printable(text))
+        if left < 0:
+            raise LimitExceeded("max_output", self.limit, "print less, with jq, grep or head")
+
+    def text(self) -> str:
+        return _printable("".join(self.written))
+
+
+class _Run:
+    def __init__(self, shell: Shell, script: str, options: RunOptions) -> None:
+        self.shell = shell
+        self.script = script
+        self.options = options
+        self.budget = Budget(options.get("limits") or shell.limits)
+        self.scheduler = Scheduler(self.budget)
+        allowance = [self.budget.limits.max_output]
+        self.stdout = _Output("stdout", allowance, options)
+        self.stderr = _Output("stderr", allowance, options)
+
+    def main(self) -> int:
+        shell, options, limit = self.shell, self.options, self.budget.limits.max_script_size
+        if len(self.script) > limit:
+            raise LimitExceeded("max_script_size", limit, "nothing was run")
+        try:
+            script = parse(_as_meant(self.script), self.scheduler)
+        except ParseError as error:
+            raise Abort("syntax", f"{error}\nnothing was run", 2) from None
+        session = Session(
+            self.scheduler,
+            builtins.load,
+            shell.commands,
+            shell.not_found,
+            options.get("host"),
+            options.get("prepare_files"),
+        )
+        process = Process.first(session, self.scheduler, shell.env, {0: Null(), 1: self.stdout, 2: self.stderr})
+        if (before := options.get("before")) is not None:
+            before(process, script)
+        return run_main(process, script)
+
+    def result(self, exit_code: int) -> Result:
+        return Result(self.stdout.text(), self.stderr.text(), exit_code)
+
+    def failure(self, error: BaseException) -> Result:
+        if isinstance(error, RecursionError):
+            error = self.budget.too_deep()
+        elif isinstance(error, MemoryError):
+            error = LimitExceeded("max_memory", self.budget.limits.max_memory, "the host ran out of memory first")
+        elif not isinstance(error, Abort):
+            logging.getLogger("shell").error("internal error while running a script", exc_info=error)
+            error = Abort("internal", f"internal error in the shell ({type(error).__name__})", 70)
+        stderr = self.stderr.text()
+        if stderr and not stderr.endswith("\n"):
+            stderr += "\n"
+        message = _printable(error.message)
+        return Result(self.stdout.text(), f"{stderr}{message}\n", error.exit_code, RunError(error.kind, message))
+
+
+def _as_meant(script: str) -> str:
+    """Undo what editors and chat formatting add: a byte order mark, CRLF, an enclosing Markdown fence."""
+    script = script.removeprefix("\ufeff").replace("\r\n", "\n")
+    if _FENCE in script:
+        first, _, rest = script.strip().partition("\n")
+        body, _, last = rest.rpartition("\n")
+        if first.startswith(_FENCE) and "`" not in first.lstrip("`") and last.strip() == first[: first.count("`")]:
+            # Blank lines stand in for the fence, so that line numbers match what was sent.
+            return "\n" * (script.count("\n", 0, script.index(_FENCE)) + 1) + body + "\n"
+    return script
+
+
+def _printable(text: str) -> str:
+    """Join bytes that were written apart into characters, and replace those that are not UTF-8."""
+    if text.isascii():
+        return text
+    try:
+        return to_bytes(text).decode("utf-8", "replace")
+    except UnicodeEncodeError:
+        return text.encode("utf-8", "replace").decode()

@@ -1,0 +1,260 @@
+"""Everything that one shell process holds, and the one place where it is copied."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from time import monotonic
+from typing import Any, NamedTuple, Self
+
+from shell.context import Context
+from shell.scheduler import Scheduler, Task
+from shell.state.arrays import ELEMENT_COST
+from shell.state.settings import DEFAULT_OPTIONS
+from shell.state.variables import Variables
+from shell.streams import Stream
+from shell.syntax import nodes
+
+FIRST_PID = 100
+NO_TRAPS: Mapping[str, str] = {}
+
+
+@dataclass(frozen=True, slots=True)
+class Function:
+    definition: nodes.FunctionDefinition
+    run: Callable[[Any], int]
+    #: The file that defined it, for BASH_SOURCE.
+    file: str
+    exported: bool = False
+    readonly: bool = False
+
+
+#: A running function or sourced file: its name, its file, the calling line, and the caller's `$@` and own call.
+Call = tuple[str, str, int, list[str], "Call | None"]
+
+
+@dataclass(slots=True)
+class Job:
+    #: The `n` of `%n`; 0 for a process substitution, which `jobs` and a bare `wait` pass over.
+    number: int
+    task: Task[int]
+    command: nodes.Command
+
+
+class Extras(NamedTuple):
+    """State that seldom changes, replaced whole so that a fork need not copy it."""
+
+    script_name: str = "bash"
+    #: The file being run; "" under `bash -c`.
+    script_file: str = "bash"
+    shell_pid: int = FIRST_PID
+    last_job_pid: int | None = None
+    #: When SECONDS was 0.
+    epoch: float = 0.0
+    #: The process that seeded RANDOM, its seed and the last number drawn.
+    random: tuple[int, int, int] = (0, 0, 0)
+    #: `pushd`'s stack, without the working directory.
+    directories: tuple[str, ...] = ()
+    #: The OPTIND that `getopts` set, and how far into that argument it is.
+    getopts: tuple[int, int] = (1, 1)
+    #: What `trap -p` shows in a subshell that has set no trap of its own.
+    parent_traps: Mapping[str, str] = NO_TRAPS
+    #: The traps whose handlers are running.
+    running_traps: frozenset[str] = frozenset()
+    #: For BASH_COMMAND.
+    command: nodes.Command | None = None
+    #: `$?` when the EXIT trap began, which a bare `exit` in it keeps.
+    exit_status: int = 0
+    umask: int = 0o022
+
+
+class State(Context):
+    __slots__ = (
+        "arithmetic_nesting",
+        "arithmetic_operands",
+        "call",
+        "collected",
+        "depth",
+        "extras",
+        "functions",
+        "jobs",
+        "loop_depth",
+        "options",
+        "parent_jobs",
+        "pending_signals",
+        "pid",
+        "pipe_status",
+        "positional",
+        "status",
+        "subshell_level",
+        "substitution_status",
+        "substitutions",
+        "tested",
+        "trace_level",
+        "traps",
+        "variables",
+        "watched",
+    )
+
+    def __init__(self, scheduler: Scheduler, variables: Variables, descriptors: dict[int, Stream], cwd: str) -> None:
+        self.scheduler = scheduler
+        self.budget = scheduler.budget
+        self.cwd = cwd
+        self.descriptors = descriptors
+        self.argv = [""]
+        self.line = 0
+        self.direct_stdin = self.parallel = False
+        self.variables = variables
+        self.positional: list[str] = []
+        self.functions: dict[str, Function] = {}
+        self.options = DEFAULT_OPTIONS
+        self.extras = Extras(epoch=monotonic())
+        #: Replaced, never changed in place.
+        self.traps = NO_TRAPS
+        self.status = 0
+        self.pipe_status: int | list[int] = 0
+        #: The status of the last `$(…)`, which becomes that of a command with no name.
+        self.substitution_status = 0
+        #: Above 0 within a condition, where a failure does not trigger `set -e` or the ERR trap.
+        self.tested = 0
+        #: Whether anything must happen before each command: a trace, a DEBUG trap or a signal's trap.
+        self.watched = False
+        self.call: Call | None = None
+        #: Nested calls, evals and scripts, against `max_depth`.
+        self.depth = 0
+        self.loop_depth = 0
+        self.subshell_level = 0
+        #: How many `$(…)`s deep this is, which `set -x` shows.
+        self.trace_level = 0
+        #: The expanded `$x`s of the arithmetic expression being evaluated.
+        self.arithmetic_operands: Sequence[Any] = ()
+        #: How many variables deep that evaluation is.
+        self.arithmetic_nesting = 0
+        self.pid = FIRST_PID
+        #: Jobs by pid: those not yet waited for, the statuses of those that were, and the ones `$(jobs)` shows.
+        self.jobs: dict[int, Job] = {}
+        self.collected: dict[int, int] = {}
+        self.parent_jobs = self.jobs
+        self.pending_signals: tuple[str, ...] = ()
+        #: The descriptors of the process substitutions that are open.
+        self.substitutions: tuple[int, ...] = ()
+        for stream in descriptors.values():
+            stream.references += 1
+
+    def fork(self) -> Self:
+        """A subshell's state. Pair it with `close`."""
+        child = object.__new__(type(self))
+        child.scheduler = self.scheduler
+        child.budget = self.budget
+        child.cwd = self.cwd
+        child.descriptors = self.descriptors.copy()
+        child.argv = self.argv
+        child.line = self.line
+        child.direct_stdin = False
+        child.parallel = self.parallel
+        child.variables = self.variables.fork()
+        child.positional = self.positional.copy()
+        child.functions = self.functions.copy()
+        child.options = self.options
+        child.extras = self.extras
+        child.traps = NO_TRAPS
+        child.status = self.status
+        child.pipe_status = self.pipe_status
+        child.substitution_status = child.arithmetic_nesting = 0
+        child.tested = self.tested
+        child.watched = self.watched
+        child.call = self.call
+        child.depth = self.depth
+        child.loop_depth = self.loop_depth
+        child.subshell_level = self.subshell_level + 1
+        child.trace_level = self.trace_level
+        child.pid = self.pid
+        child.jobs = {}
+        child.collected = {}
+        child.parent_jobs = self.jobs or self.parent_jobs
+        child.arithmetic_operands = child.pending_signals = child.substitutions = ()
+        if self.traps:
+            child.extras = self.extras._replace(parent_traps=self.traps)
+            child.traps = {name: code for name, code in self.traps.items() if not code or self.inherits_trap(name)}
+        for stream in child.descriptors.values():
+            stream.references += 1
+        return child
+
+    def close(self) -> None:
+        self.variables.release()
+        for stream in self.descriptors.values():
+            stream.release()
+
+    @abstractmethod
+    def compile_substitution(self, node: nodes.CommandSubstitution | nodes.ProcessSubstitution) -> Callable[[Any], str]:
+        """The interpreter's part in expansion: what gives the text of `$(…)` or the path of `<(…)`."""
+
+    def inherits_trap(self, name: str) -> bool:
+        """Whether functions and subshells keep this trap."""
+        if name == "ERR":
+            return "errtrace" in self.options
+        return name in ("DEBUG", "RETURN") and "functrace" in self.options
+
+    def set_option(self, name: str, on: bool) -> None:
+        self.set_options(self.options | {name} if on else self.options - {name})
+
+    def set_options(self, options: frozenset[str]) -> None:
+        self.options = options
+        self.variables.guard_all("allexport" in self.options)
+        self.update_watch()
+
+    def update_watch(self) -> None:
+        self.watched = bool("xtrace" in self.options or "DEBUG" in self.traps or self.pending_signals)
+
+    def replace_descriptor(self, number: int, stream: Stream | None) -> Stream | None:
+        """Point a descriptor at `stream`, or close it. The caller must release or restore what is returned."""
+        previous = self.descriptors.pop(number, None)
+        if stream is None and number <= 2:
+            stream = Stream()
+        if stream is not None:
+            stream.references += 1
+            self.descriptors[number] = stream
+        return previous
+
+    def set_descriptor(self, number: int, stream: Stream | None) -> None:
+        if (previous := self.replace_descriptor(number, stream)) is not None:
+            previous.release()
+
+    def environment(self) -> dict[str, str]:
+        variables = self.variables
+        return {name: value for name in variables.attributes if (value := variables.exported(name)) is not None}
+
+    def getenv(self, name: str) -> str | None:
+        return self.variables.exported(name)
+
+    def calls(self) -> list[Call]:
+        """The running functions and sourced files, innermost first."""
+        calls, call = [], self.call
+        while call is not None:
+            calls.append(call)
+            call = call[4]
+        return calls
+
+    def current_file(self) -> str:
+        return self.call[1] if self.call else self.extras.script_file
+
+    def report(self, message: str) -> None:
+        """Print one of the shell's own complaints."""
+        self.complain(f"{self.current_file() or self.extras.script_name}: line {self.line}: {message}\n")
+
+    def memory_size(self, seen: set[int]) -> int:
+        total = self.variables.memory_size(seen) + 10 * ELEMENT_COST * (len(self.functions) + len(self.jobs) // 4)
+        total += sum(
+            2 * ELEMENT_COST + len(stream.buffer) * (not stream.seekable) for stream in self.descriptors.values()
+        )
+        for words in (self.positional, *(call[3] for call in self.calls())):
+            total += 8 * len(words)
+            if words and id(words[-1]) not in seen:
+                seen.add(id(words[-1]))
+                total += words_size(words)
+        return total
+
+
+def words_size(words: list[str]) -> int:
+    return sum(map(len, words)) + 56 * len(words)
