@@ -33,3 +33,9 @@ class Limits(shell.Limits):
     def extended(cls) -> Self:
         """For batch work."""
         return cls(timeout=120, max_tool_calls=10_000, max_write_calls=1_000)
+
+
+def checked(limits: object) -> Limits:
+    if not isinstance(limits, Limits):
+        raise TypeError(f"limits must be a scripted_tool.Limits, not {limits!r}")
+    return limits

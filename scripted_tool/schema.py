@@ -78,7 +78,9 @@ class Shape:
             limits = [[kind for key, kind in _IMPLIED_TYPES.items() if self._values(key)]]
         named = dict.fromkeys(kind for kinds in limits for kind in kinds)
         return tuple(
-            kind for kind in named if all(kind in kinds or (kind == "integer" and "number" in kinds) for kinds in limits)
+            kind
+            for kind in named
+            if all(kind in kinds or (kind == "integer" and "number" in kinds) for kinds in limits)
         )
 
     @cached_property

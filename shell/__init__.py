@@ -7,22 +7,38 @@ from shell.errors import Abort, CommandError, ErrorKind, LimitExceeded, Signalle
 from shell.interp.names import advice_for
 from shell.interp.programs import PROGRAM_NAMES
 from shell.runner import Result, RunError, RunOptions, Shell
+from shell.scheduler import Pending, Scheduler
+from shell.survey import Argument, CommandUse, Survey, Unknown, check_jq, survey_script
+from shell.syntax.nodes import Script
+from shell.text.patterns import Dialect, PatternError, compile_pattern
 
 __all__ = [
     "BUILTIN_NAMES",
     "PROGRAM_NAMES",
     "Abort",
+    "Argument",
     "Budget",
     "Command",
     "CommandError",
+    "CommandUse",
     "Context",
+    "Dialect",
     "ErrorKind",
     "LimitExceeded",
     "Limits",
+    "PatternError",
+    "Pending",
     "Result",
     "RunError",
     "RunOptions",
+    "Scheduler",
+    "Script",
     "Shell",
     "Signalled",
+    "Survey",
+    "Unknown",
     "advice_for",
+    "check_jq",
+    "compile_pattern",
+    "survey_script",
 ]

@@ -1,0 +1,151 @@
+"""Assembles a `ScriptedTool`. Whatever is wrong with a tool raises here, and not in a script."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
+
+from scripted_tool.approval import ApprovalHook
+from scripted_tool.commands import check_name, with_final_names
+from scripted_tool.definition import Callback, Tool, ToolDef
+from scripted_tool.limits import Limits, checked
+from scripted_tool.result import DEFAULT_TEXT_LIMIT, check_text_limit
+from scripted_tool.schema import Shape
+from scripted_tool.spelling import command_key
+
+if TYPE_CHECKING:
+    from scripted_tool.tool import ScriptedTool
+
+_VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+
+
+class ScriptedToolBuilder:
+    """Each method returns the builder. Changing it after `build` leaves what was built as it is."""
+
+    def __init__(self, name: str) -> None:
+        if not isinstance(name, str) or not name.strip():
+            raise ValueError(f"a ScriptedTool needs a name, not {name!r}")
+        self._name = name
+        self._short_description = ""
+        self._tools: dict[tuple[str | None, str], Tool] = {}
+        self._env: dict[str, str] = {}
+        self._limits = Limits()
+        self._approve: ApprovalHook | None = None
+        self._text_limit = DEFAULT_TEXT_LIMIT
+
+    def short_description(self, text: str) -> Self:
+        """One line on what the tools are for, with which the prompt opens."""
+        self._short_description = text
+        return self
+
+    def tool(
+        self, tool: ToolDef | Tool | Callable[..., Any], callback: Callback | None = None, **overrides: Any
+    ) -> Self:
+        """Add a `ToolDef` with its callback, a `Tool`, or a typed function. `overrides` are `ToolDef` fields."""
+        added = _as_tool(tool, callback, overrides)
+        check_name(added)
+        key = added.source, command_key(added.definition.name)
+        if key in self._tools:
+            raise ValueError(f"there is already a tool named {self._tools[key].definition.name!r}")
+        self._tools[key] = replace(added, definition=_with_checked_schemas(added.definition))
+        return self
+
+    def tools(self, tools: Iterable[Tool | Callable[..., Any] | tuple[ToolDef, Callback]]) -> Self:
+        """Add several tools, such as all that a source gives."""
+        for tool in tools:
+            if isinstance(tool, tuple):
+                self.tool(*tool)
+            else:
+                self.tool(tool)
+        return self
+
+    def env(self, name: str, value: str) -> Self:
+        """Export a variable to scripts. The prompt shows only its name, but a script can print it."""
+        if not _VARIABLE_NAME.fullmatch(name):
+            raise ValueError(f"{name!r} cannot be a variable's name")
+        if not isinstance(value, str):
+            raise TypeError(f"the value of {name} must be a string, not {type(value).__name__}")
+        self._env[name] = value
+        return self
+
+    def limits(self, limits: Limits) -> Self:
+        self._limits = checked(limits)
+        return self
+
+    def approve(self, hook: ApprovalHook) -> Self:
+        """Ask `hook` before each call to a tool not marked `read_only`. It returns True, or the reason to deny."""
+        if not callable(hook):
+            raise TypeError(f"approve takes a function, not {hook!r}")
+        if self._approve is not None:
+            raise ValueError("there is already an approval hook; combine the two in one function")
+        self._approve = hook
+        return self
+
+    def text_limit(self, max_chars: int) -> Self:
+        """The most that `result.text()` gives."""
+        check_text_limit(max_chars)
+        self._text_limit = max_chars
+        return self
+
+    def build(self) -> ScriptedTool:
+        from scripted_tool.tool import ScriptedTool
+
+        return ScriptedTool(
+            self._name,
+            with_final_names(list(self._tools.values())),
+            short_description=self._short_description,
+            env=self._env,
+            limits=self._limits,
+            approve=self._approve,
+            text_limit=self._text_limit,
+        )
+
+
+def _as_tool(tool: object, callback: Callback | None, overrides: dict[str, Any]) -> Tool:
+    if isinstance(tool, ToolDef):
+        if callback is None:
+            raise TypeError(f"{tool.name} needs a callback: tool(definition, callback)")
+        tool = Tool(tool, callback)
+    elif callback is not None:
+        raise TypeError(f"a callback goes with a ToolDef, not with {tool!r}")
+    if isinstance(tool, Tool):
+        if not callable(tool.callback):
+            raise TypeError(f"the callback of {tool.definition.name} is not a function: {tool.callback!r}")
+        return replace(tool, definition=replace(tool.definition, **overrides)) if overrides else tool
+    if not callable(tool):
+        raise TypeError(f"expected a ToolDef, a Tool or a function, not {tool!r}")
+    from scripted_tool.sources.functions import from_function
+
+    return from_function(tool, **overrides)
+
+
+def _with_checked_schemas(definition: ToolDef) -> ToolDef:
+    """The definition with copies of its schemas, which the host can then not change under a running script."""
+    inputs = _checked_copy(definition, "input_schema")
+    if not Shape(inputs).allows("object"):
+        raise ValueError(f"{definition.name}: input_schema must describe an object, whose properties are the flags")
+    outputs = None if definition.output_schema is None else _checked_copy(definition, "output_schema")
+    return replace(definition, input_schema=inputs, output_schema=outputs)
+
+
+def _checked_copy(definition: ToolDef, field: str) -> dict[str, Any]:
+    from scripted_tool.dialects import check_schema
+
+    schema = getattr(definition, field)
+    try:
+        if not isinstance(schema, Mapping):
+            raise ValueError(f"expected a dict, not {type(schema).__name__}")
+        copy: dict[str, Any] = json.loads(json.dumps(schema, default=_plain))
+        check_schema(copy)
+    except (ValueError, TypeError, RecursionError) as error:
+        raise ValueError(f"{definition.name}: invalid {field}: {error}") from None
+    return copy
+
+
+def _plain(value: object) -> dict[Any, Any]:
+    if not isinstance(value, Mapping):
+        raise ValueError(f"{value!r} is not JSON")
+    return dict(value)

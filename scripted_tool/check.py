@@ -1,0 +1,107 @@
+"""Finds the mistakes that are certain from a script's text, so that none of it runs. When in doubt, it says nothing."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from scripted_tool.commands import Commands
+from scripted_tool.values import clipped
+from shell import (
+    BUILTIN_NAMES,
+    PROGRAM_NAMES,
+    Abort,
+    CommandUse,
+    Context,
+    Script,
+    Survey,
+    Unknown,
+    check_jq,
+    survey_script,
+)
+
+_MOST_MISTAKES = 20
+_CALL = re.compile(r"(?<![\w$.-])([^\W\d][\w.-]{0,100}) ?\((?:\s*([^\W\d]\w{0,60})\s*[=:]\s*([^,()\n]{1,40}))?")
+_OTHER_LANGUAGES = frozenset(["await", "const", "def", "from", "import", "print", "var"])
+_NOT_BASH = "scripts are bash, not Python or JavaScript"
+
+
+class _Mistake(NamedTuple):
+    line: int
+    message: str
+    exit_code: int = 2
+    usage: str = ""
+
+
+def check(commands: Commands, context: Context, script: Script) -> None:
+    """Raise `Abort` with every mistake, if there is any."""
+    found = survey_script(script, context.budget)
+    mistakes = [_Mistake(use.line, f"{use.name} is not supported") for use in found.unsupported if not use.handled]
+    jq_uses = []
+    for use in found.uses:
+        if use.name in found.functions:
+            continue
+        if use.name == "jq":
+            jq_uses.append(use)
+        elif not use.handled and use.name not in BUILTIN_NAMES and use.name not in PROGRAM_NAMES:
+            mistakes += _command_mistakes(commands, context, found, use)
+            if len(mistakes) > _MOST_MISTAKES:
+                break
+    if jq_uses:
+        mistakes += _jq_mistakes(context, found, jq_uses)
+    if mistakes:
+        raise _refusal(mistakes)
+
+
+def syntax_hint(commands: Commands, script: str) -> str:
+    """Advice for a script that does not parse because it calls a tool as a function, or "" if it does not."""
+    for call in _CALL.finditer(script):
+        name, parameter, value = call.groups()
+        if commands.tool(name) is not None:
+            flags = f"--{parameter} {value.strip()}" if parameter else "--flag value"
+            return f"tools are commands, not functions: write {name} {flags}, and keep a result with x=$({name} …)"
+        if name in ("print", "console.log", "range", "len"):
+            return _NOT_BASH
+    return ""
+
+
+def _command_mistakes(commands: Commands, context: Context, found: Survey, use: CommandUse) -> list[_Mistake]:
+    context.budget.checkpoint()
+    if (tool := commands.tool(use.name)) is not None:
+        request = tool.flags.parse(use.arguments, context.budget)
+        if not request.problems or request.wants_help or found.may_define(use.name):
+            return []
+        return [_Mistake(use.line, f"{use.name}: {problem}", usage=tool.usage) for problem in request.problems]
+    if use.name in commands or found.may_provide(use.name) or context.which(use.name) is not None:
+        return []
+    advice = _habit(use) or commands.advice(use.name, found.functions)
+    return [_Mistake(use.line, f"{clipped(use.name, 80)}: command not found{advice and '; '}{advice}", 127)]
+
+
+def _habit(use: CommandUse) -> str:
+    first = use.arguments[0] if use.arguments else ""
+    if (first if isinstance(first, str) else first.prefix).startswith(("=", "+=")):
+        return f"an assignment has no spaces around =, as in {clipped(use.name, 80)}=value"
+    return _NOT_BASH if use.name in _OTHER_LANGUAGES else ""
+
+
+def _jq_mistakes(context: Context, found: Survey, uses: list[CommandUse]) -> list[_Mistake]:
+    invocations = [[word if isinstance(word, str) else None for word in use.arguments] for use in uses]
+    return [
+        _Mistake(use.line, problem.rstrip() if problem.startswith("jq:") else f"jq: {problem.rstrip()}")
+        for use, problem in zip(uses, check_jq(context, invocations), strict=True)
+        if problem is not None and not use.handled and not _splits(use) and not found.may_define("jq")
+    ]
+
+
+def _splits(use: CommandUse) -> bool:
+    return any(isinstance(word, Unknown) and word.splits for word in use.arguments)
+
+
+def _refusal(mistakes: list[_Mistake]) -> Abort:
+    listed = sorted(dict.fromkeys(mistakes), key=lambda mistake: mistake.line)[:_MOST_MISTAKES]
+    lines = [f"line {mistake.line}: {mistake.message}" for mistake in listed]
+    if len(mistakes) > _MOST_MISTAKES:
+        lines.append("there may be more mistakes")
+    lines += dict.fromkeys(mistake.usage for mistake in listed if mistake.usage)
+    return Abort("check", "\n".join([*lines, "nothing was run"]), max(mistake.exit_code for mistake in listed))

@@ -1,0 +1,108 @@
+"""The tool side of one run: its record of calls, its counts, and whoever is listening."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from time import monotonic
+from typing import Any, Literal, TypeAlias
+
+from scripted_tool.gate import Gate
+from scripted_tool.hostcode import HostCall
+from scripted_tool.limits import Limits
+from scripted_tool.result import Event, ToolCall
+from scripted_tool.tracing import Trace
+from shell import Budget, LimitExceeded, Scheduler
+
+Listener: TypeAlias = Callable[[Event], object]
+
+log = logging.getLogger("scripted_tool")
+_RECORD_SIZE = 500
+
+
+class Ledger:
+    """What a tool's command finds as `context.host`. Only the run's own thread uses it."""
+
+    __slots__ = (
+        *("_admitted", "_budget", "_listener", "_scheduler", "_size", "_unsettled", "_waiters", "_writes"),
+        *("abandoned", "approvals", "calls", "context", "gate", "limits", "trace"),
+    )
+
+    def __init__(self, limits: Limits, context: Any, listener: Listener | None, trace: Trace) -> None:
+        self.limits = limits
+        self.context = context
+        self.trace = trace
+        #: In the order in which they started, or were turned away.
+        self.calls: list[ToolCall] = []
+        self.abandoned: list[HostCall] = []
+        self._listener = listener
+        self._admitted = self._writes = self._unsettled = self._size = 0
+        self._waiters: list[Any] = []
+
+    def open(self, scheduler: Scheduler) -> None:
+        self._scheduler = scheduler
+        self._budget: Budget = scheduler.budget
+        self._budget.gauges.add(self._memory_size)
+        self.gate = Gate(scheduler, self.limits.max_concurrency)
+        self.approvals = Gate(scheduler, self.limits.max_concurrency)
+
+    def close(self) -> None:
+        if self.abandoned and self._scheduler.loop is None:
+            now = monotonic()
+            for work in self.abandoned:
+                work.await_unwinding(now)
+
+    def admit(self, *, writes: bool) -> None:
+        """Count a call, which must then be passed to `settle`.
+
+        A call past a limit ends the run, but only after those within it have ended: cutting them short would
+        leave their outcome unknown.
+        """
+        limits = self.limits
+        while self._admitted >= limits.max_tool_calls or (writes and self._writes >= limits.max_write_calls):
+            if self._unsettled:
+                self._scheduler.wait_on(self._waiters)
+            elif self._admitted >= limits.max_tool_calls:
+                raise LimitExceeded("max_tool_calls", limits.max_tool_calls, "do the work in several scripts")
+            else:
+                raise LimitExceeded("max_write_calls", limits.max_write_calls, "check what took effect first")
+        self._admitted += 1
+        self._writes += writes
+        self._unsettled += 1
+
+    def settle(self, *, unused_write: bool) -> None:
+        self._writes -= unused_write
+        self._unsettled -= 1
+        if self._waiters and not self._unsettled:
+            self._scheduler.wake_all(self._waiters)
+
+    def keep(self, size: int) -> None:
+        """Charge for memory that the record holds until the run ends."""
+        self._budget.charge(size + _RECORD_SIZE)
+        self._size += size + _RECORD_SIZE
+
+    def started(self, call: ToolCall) -> None:
+        self.calls.append(call)
+        if self._listener is not None:
+            self._tell(Event("call_started", replace(call)))
+
+    def finished(self, call: ToolCall) -> None:
+        if call.status in ("rejected", "denied"):
+            self.calls.append(call)
+        if self._listener is not None:
+            self._tell(Event("call_finished", call))
+
+    def output(self, stream: Literal["stdout", "stderr"], text: str) -> None:
+        self._tell(Event("output", None, stream, text))
+
+    def _tell(self, event: Event) -> None:
+        assert self._listener is not None
+        try:
+            self._listener(event)
+        except Exception:
+            # A broken progress display must not stop a script between two writes.
+            log.exception("on_event raised")
+
+    def _memory_size(self) -> int:
+        return self._size

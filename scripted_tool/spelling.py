@@ -1,0 +1,30 @@
+"""Names that are spelled differently, and names that are spelled wrong."""
+
+from collections.abc import Iterable
+from heapq import nlargest
+
+_SHORTLIST = 12
+_LONGEST_NAME = 100
+
+
+def command_key(name: str) -> str:
+    """The same for `get-user` and `get_user`."""
+    return name.replace("-", "_")
+
+
+def folded(name: str) -> str:
+    """The same for `user-id`, `user_id` and `userId`."""
+    return name.replace("-", "").replace("_", "").lower()
+
+
+def nearest(word: str, names: Iterable[str], cutoff: float = 0.6) -> str | None:
+    """The name that `word` most likely stands for, if any is close."""
+    from difflib import get_close_matches
+
+    word = folded(word[:_LONGEST_NAME])
+    by_fold = {folded(name): name for name in names}
+    # difflib takes too long over thousands of names, so it sees only those with the most pairs of letters in common.
+    pairs = [word[start : start + 2] for start in range(len(word) - 1)]
+    shortlist = nlargest(_SHORTLIST, by_fold, key=lambda name: sum(map(name.__contains__, pairs)) - len(name) / 8)
+    matches = get_close_matches(word, shortlist, 1, cutoff)
+    return by_fold[matches[0]] if matches else None

@@ -1,0 +1,269 @@
+"""Lists the commands that a script uses, with what is certain about each from its text alone."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, fields, is_dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeAlias
+
+from shell.budget import Budget
+from shell.context import Context
+from shell.syntax import nodes
+from shell.syntax.nodes import Assignment, DoubleQuoted, Literal, Parameter, Quoted, Script, Simple, Word
+
+_EXPANDS = re.compile(r"[*?\[(]")
+_BRACES = re.compile(r"\{.*(?:,|\.\.)", re.DOTALL)
+_READS_CODE = re.compile(r"\b(?:eval|source)\b")
+_COMPUTED_FUNCTION = re.compile(r"\$\{?\w+\}?\w* *\( *\)|\bfunction +\w*\$")
+_PROBES = frozenset(["type", "which", "hash", "declare", "typeset"])
+_XARGS_SWITCHES = frozenset(["-0", "-r", "-t", "-x", "--null", "--no-run-if-empty"])
+_XARGS_VALUE_OPTIONS = frozenset(["-I", "-P", "-n", "-L", "-d", "-a", "-s", "-E"])
+#: For each kind of node, the fields that may lead to a command.
+_BRANCHES = {
+    kind: [each.name for each in reversed(fields(kind)) if each.type not in ("str", "int", "bool", "int | str | None")]
+    for kind in vars(nodes).values()
+    if isinstance(kind, type) and is_dataclass(kind)
+}
+
+
+class Unknown(NamedTuple):
+    """An argument that is not known until it is expanded."""
+
+    #: The text that it certainly starts with.
+    prefix: str = ""
+    #: Whether it may come to no words, or to several.
+    splits: bool = False
+
+
+Argument: TypeAlias = str | Unknown
+
+
+@dataclass(slots=True)
+class CommandUse:
+    """A command whose name is known. One behind `command`, `exec`, `timeout` or `xargs` has a use of its own."""
+
+    name: str
+    arguments: list[Argument]
+    line: int
+    #: Whether the script deals with its failure: left of `||`, in a test, or in a function that is called so.
+    handled: bool
+    #: The function in whose body it stands.
+    function: str | None
+
+
+class _Place(NamedTuple):
+    handled: bool = False
+    function: str | None = None
+
+
+@dataclass(slots=True)
+class Survey:
+    source: str
+    uses: list[CommandUse] = field(default_factory=list)
+    #: `select` and `coproc`, as uses without arguments.
+    unsupported: list[CommandUse] = field(default_factory=list)
+    functions: set[str] = field(default_factory=set)
+    #: Names that the script looks up before it relies on them.
+    probed: set[str] = field(default_factory=set)
+    #: Whether it probes for a name that is not known, or runs code that is not known.
+    open_ended: bool = False
+
+    def may_define(self, name: str) -> bool:
+        """Whether `name` may be a function, also by way of text that is given to `eval`, `trap` or a file."""
+        if name in self.functions or (self.open_ended and _COMPUTED_FUNCTION.search(self.source)):
+            return True
+        word = re.escape(name)
+        return re.search(rf"(?<![\w-]){word} *\( *\)|\bfunction +{word}(?![\w-])", self.source) is not None
+
+    def may_provide(self, name: str) -> bool:
+        """Whether the script may supply a command that the shell lacks, or be ready for its absence."""
+        if self.open_ended or "/" in name or name in self.probed or re.search(r"\bPATH\b", self.source):
+            return True
+        return self.may_define(name) or self.may_define("command_not_found_handle")
+
+
+def survey_script(script: Script, budget: Budget) -> Survey:
+    """The uses are in the order of the text, except that a command comes before those in its own words."""
+    found = Survey(script.source)
+    tests_status = "set +e" in script.source
+    pending: list[tuple[Any, _Place]] = [(script, _Place())]
+    while pending:
+        node, place = pending.pop()
+        kind = type(node)
+        if kind is Simple:
+            budget.checkpoint()
+            _note(found, [_argument(word) for word in node.words], node.line, place)
+        elif kind is nodes.FunctionDefinition:
+            found.functions.add(node.name)
+            place = _Place(False, node.name)
+        elif kind is nodes.Unsupported:
+            found.unsupported.append(CommandUse(node.keyword, [], node.line, *place))
+        children = _children(node)
+        if kind in _GUARDS or (tests_status and kind in (Script, nodes.Sequence)):
+            guarded, handled = set(map(id, _guarded(node))), _Place(True, place.function)
+            pending += [(child, handled if id(child) in guarded else place) for child in children]
+        else:
+            pending += [(child, place) for child in children]
+    if found.functions:
+        _spread_handling(found)
+    return found
+
+
+def check_jq(context: Context, invocations: Sequence[Sequence[str | None]]) -> list[str | None]:
+    """For each list of arguments to jq, why its program does not compile, or None. It is compiled for the run too."""
+    from shell.commands.jq import check_invocations
+
+    return check_invocations(context, invocations)
+
+
+_GUARDS = (nodes.AndOr, nodes.If, nodes.While)
+
+
+def _children(node: Any) -> list[Any]:
+    """The nodes directly within a node, last first, less the words that are plain text."""
+    children = []
+    pending = [getattr(node, name) for name in reversed(_BRANCHES[type(node)])]
+    while pending:
+        value = pending.pop()
+        kind = type(value)
+        if kind is list or kind is tuple:
+            pending += value
+        elif kind is Word:
+            pending += value.parts
+        elif _BRANCHES.get(kind):
+            children.append(value)
+    return children
+
+
+def _guarded(node: Any) -> Iterable[nodes.Command]:
+    """The commands of a node whose failure it deals with."""
+    if isinstance(node, nodes.If):
+        return [condition for condition, _ in node.branches]
+    if isinstance(node, nodes.While):
+        return [node.condition]
+    if isinstance(node, nodes.AndOr):
+        last_or = max((index for index, (operator, _) in enumerate(node.rest) if operator == "||"), default=-1)
+        return [node.first, *(command for _, command in node.rest)][: last_or + 1]
+    # set +e; risky; status=$?
+    return [command for command, following in pairwise(node.commands) if _reads_status(following)]
+
+
+def _reads_status(command: nodes.Command) -> bool:
+    """Whether `$?` is among the first things that a command expands."""
+    pending: list[Any] = [command]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, Parameter) and node.name in ("?", "PIPESTATUS"):
+            return True
+        children = _children(node)
+        pending += children[-1:] if isinstance(node, (nodes.Sequence, *_GUARDS)) else children
+    return False
+
+
+def _spread_handling(found: Survey) -> None:
+    """In `f() { risky; }; f || echo failed`, the failure of `risky` is handled too."""
+    bodies: dict[str | None, list[CommandUse]] = {}
+    for use in (*found.uses, *found.unsupported):
+        bodies.setdefault(use.function, []).append(use)
+    names = [use.name for use in found.uses if use.handled]
+    for name in names:
+        for use in bodies.pop(name, ()):
+            use.handled = True
+            names.append(use.name)
+
+
+def _note(found: Survey, words: list[Argument], line: int, place: _Place) -> None:
+    # More wrappers than this around one command are left to run time.
+    for _ in range(4):
+        if not words:
+            return
+        name, *arguments = words
+        if isinstance(name, Unknown):
+            found.open_ended = found.open_ended or _READS_CODE.search(found.source) is not None
+            return
+        found.uses.append(CommandUse(name, arguments, line, *place))
+        if name in ("eval", "source", "."):
+            found.open_ended = True
+        elif name in _PROBES or (name == "command" and arguments[:1] in (["-v"], ["-V"], ["-pv"])):
+            _note_probe(found, name, arguments)
+        words = _wrapped(name, arguments) if name not in found.functions else []
+
+
+def _note_probe(found: Survey, name: str, arguments: list[Argument]) -> None:
+    if name in ("declare", "typeset") and arguments[:1] not in (["-f"], ["-F"]):
+        return
+    for argument in arguments:
+        if isinstance(argument, Unknown):
+            found.open_ended = True
+        else:
+            found.probed.add(argument)
+
+
+def _wrapped(name: str, arguments: list[Argument]) -> list[Argument]:
+    """The command that this one runs, where that is plain to see."""
+    if name == "xargs":
+        return _run_by_xargs(arguments)
+    if name not in ("command", "builtin", "exec", "timeout"):
+        return []
+    own = 1 if name == "timeout" else 0
+    plain = all(isinstance(word, str) and not word.startswith("-") for word in arguments[: own + 1])
+    return arguments[own:] if plain else []
+
+
+def _run_by_xargs(arguments: list[Argument]) -> list[Argument]:
+    marker: Argument | None = None
+    words = iter(arguments)
+    for word in words:
+        if isinstance(word, Unknown):
+            break
+        if not word.startswith("-"):
+            if marker is None:
+                return [word, *words, Unknown(splits=True)]
+            return [_filled(each, marker) for each in (word, *words)] if isinstance(marker, str) else []
+        if word[:2] in _XARGS_VALUE_OPTIONS:
+            value = word[2:] or next(words, "")
+            if isinstance(value, Unknown) and value.splits:
+                break
+            # A later -n or -L may cancel -I.
+            marker = value if word[1] == "I" else Unknown() if marker is not None and word[1] in "nL" else marker
+        elif word not in _XARGS_SWITCHES:
+            break
+    return []
+
+
+def _filled(argument: Argument, marker: str) -> Argument:
+    """An argument in which xargs will replace `marker`."""
+    if isinstance(argument, Unknown):
+        return Unknown(argument.prefix.partition(marker[:1] or " ")[0], argument.splits)
+    return Unknown(argument[: argument.index(marker)]) if marker in argument else argument
+
+
+def _argument(word: Word | Assignment) -> Argument:
+    if isinstance(word, Assignment):
+        return Unknown(word.name)
+    text, known, splits = "", True, False
+    for part in word.parts:
+        for piece in part.parts if isinstance(part, DoubleQuoted) else (part,):
+            if isinstance(piece, Literal):
+                if _EXPANDS.search(piece.text) or (
+                    "{" in piece.text and _BRACES.match(word.source, word.source.find("{"))
+                ):
+                    known, splits = False, True
+                elif "~" in piece.text:
+                    known = False
+            elif not isinstance(piece, Quoted):
+                known = False
+                splits = splits or _may_split(piece, word, quoted=piece is not part)
+                continue
+            if known:
+                text += piece.text
+    return text if known else Unknown(text, splits)
+
+
+def _may_split(part: nodes.Part, word: Word, *, quoted: bool) -> bool:
+    if quoted:
+        # "$@", "${a[@]}", and "${!name}" where name is a[@]
+        return isinstance(part, Parameter) and (part.prefix == "!" or "@" in word.source)
+    return not isinstance(part, nodes.ArithmeticExpansion | nodes.ProcessSubstitution)
