@@ -52,12 +52,17 @@ def run_declare(process: Process, args: list[str]) -> int:
 def run_local(process: Process, args: list[str]) -> int:
     scope = process.variables.function_scope()
     if scope is None:
+        # bash has assigned array literals by the time it finds that out.
+        _declare_each(
+            process, [arg for arg in args if isinstance(arg, ArrayArgument)], _PLAIN, local=False, in_global=False
+        )
         raise CommandError("can only be used in a function")
     if args == ["-"]:
         scope.options = scope.options or process.options
         return 0
-    if args in ([], ["-p"]):
-        return _show(process, sorted(scope), "") if scope else 0
+    if args[:1] in ([], ["-p"]):
+        names = [name for name in args[1:] or sorted(scope) if name in scope]
+        return (_show(process, names, "") if names else 0) or int(len(names) < len(args[1:]))
     return run_declare(process, args)
 
 

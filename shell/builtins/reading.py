@@ -90,7 +90,7 @@ def run_read(process: Process, args: list[str]) -> int:
     hidden: list[str] = []
     if not raw and "\\" in text:
         text = _ESCAPE.sub(lambda match: _hide(match[1], hidden), text)
-    splitter = splitter_for(current_ifs(process) if delimiter and (names or array) else "")
+    splitter = splitter_for(current_ifs(process) if delimiter and (names or array is not None) else "")
     if array is not None:
         charge_for_splitting(process, text, splitter.ifs * 2)
     fields = _split(splitter, text, 0 if array is not None else len(names) or 1)
@@ -154,7 +154,7 @@ def _split(splitter: Splitter, text: str, most: int) -> list[str]:
     text = text.strip(splitter.blanks)
     if not splitter.ifs or not text:
         return [text] if text else []
-    fields = splitter.delimiter.split(text, most - 1)[::2] if most != 1 else [text]
+    fields = splitter.delimiter.split(text, max(0, most - 1))[::2] if most != 1 else [text]
     if len(fields) != most:
         return fields if fields[-1] else fields[:-1]
     if fields[-1][-1:] in splitter.ifs and len(last := splitter.delimiter.split(fields[-1], 1)) == 3 and not last[2]:

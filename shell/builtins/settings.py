@@ -17,7 +17,7 @@ def run_set(process: Process, args: list[str]) -> int:
         return list_variables(process)
     rest, _ = apply_options(process, args)
     if rest[:1] == ["-"]:
-        process.set_option("xtrace", False)
+        process.set_options(process.options - {"xtrace", "verbose"})
     positional = rest[1:] if rest[:1] in (["--"], ["-"]) else rest
     if positional or rest == ["--"]:
         process.budget.charge(words_size(positional))

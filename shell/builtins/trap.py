@@ -4,7 +4,6 @@ from shell.builtins.arguments import builtin_options
 from shell.errors import CommandError
 from shell.interp.processes import Process
 from shell.state.shell import NO_TRAPS
-from shell.text.quoting import single_quoted
 from shell.text.signals import SIGNALS, signal_number
 
 _OPTIONS = builtin_options("l p")
@@ -43,7 +42,8 @@ def run_trap(process: Process, args: list[str]) -> int:
     if showing:
         shown = process.extras.parent_traps or process.traps
         for name in filter(shown.__contains__, names if specs else _CONDITIONS):
-            process.stdout.write(f"trap -- {single_quoted(shown[name])} {name}\n")
+            quoted = shown[name].replace("'", "'\\''")
+            process.stdout.write(f"trap -- '{quoted}' {name}\n")
     else:
         process.budget.charge(len(code))
         kept = {name: old for name, old in process.traps.items() if name not in names}

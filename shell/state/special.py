@@ -11,7 +11,14 @@ from shell.state.variables import EXPORT, INTEGER, MAGIC, READONLY, Value, Varia
 
 DEFAULT_IFS = " \t\n"
 DEFAULT_PATH = "/usr/local/bin:/usr/bin:/bin"
-DEFAULT_ENVIRONMENT = {"HOME": HOME, "LANG": "C.UTF-8", "PATH": DEFAULT_PATH, "SHELL": "/bin/bash", "USER": "user"}
+DEFAULT_ENVIRONMENT = {
+    "HOME": HOME,
+    "LANG": "C.UTF-8",
+    "TZ": "UTC",
+    "PATH": DEFAULT_PATH,
+    "SHELL": "/bin/bash",
+    "USER": "user",
+}
 
 _MACHINE = "x86_64-pc-linux-gnu"
 _VALUES: dict[str, Value] = {
