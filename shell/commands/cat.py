@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from itertools import accumulate, pairwise
 
-from shell.commands.filters import LINE_COST, batches, narrow
+from shell.commands.filters import LINE_COST, batches, caret_form, narrow
 from shell.context import Context, Inputs
 from shell.errors import SIGPIPE, CommandError, Signalled
 from shell.fs.nodes import OpenFile
@@ -19,14 +19,7 @@ _TEE = Options("a|append i|ignore-interrupts p output-error=?")
 
 _CAT_SHORTHANDS = {"A": "vET", "e": "vE", "t": "vT"}
 _BLANK_RUN = re.compile("\n\n\n+")
-
-
-def _caret_form(byte: int) -> str:
-    low = byte & 127
-    return ("M-" if byte > 127 else "") + (f"^{chr(low ^ 64)}" if low < 32 or low == 127 else chr(low))
-
-
-_VISIBLE = [chr(byte) if chr(byte) in "\t\n" else _caret_form(byte) for byte in range(256)]
+_VISIBLE = [chr(byte) if chr(byte) in "\t\n" else caret_form(byte) for byte in range(256)]
 
 
 def run_cat(context: Context, args: list[str]) -> int:

@@ -43,7 +43,7 @@ def _selector(options: Parsed) -> tuple[Callable[[list[str]], list[str]], str]:
             "only one list may be specified" if lists else "you must specify a list of bytes, characters, or fields"
         )
     kind, text = lists[0]
-    ranges = _ranges(text, "field" if kind == "f" else "byte/character", "complement" in options)
+    ranges = parse_ranges(text, "field" if kind == "f" else "byte/character", "complement" in options)
     delimiter, joiner = options.get("d"), options.get("output-delimiter")
     joiner = "" if joiner is None else narrow(joiner) or "\0"
     if kind != "f":
@@ -59,7 +59,7 @@ def _selector(options: Parsed) -> tuple[Callable[[list[str]], list[str]], str]:
 
 
 @lru_cache(maxsize=64)
-def _ranges(text: str, unit: str, complement: bool) -> Ranges:
+def parse_ranges(text: str, unit: str, complement: bool) -> Ranges:
     merged: list[tuple[int, int]] = []
     for start, stop in sorted(_range(item, unit) for item in re.split("[, \t]", text)):
         if merged and start < merged[-1][1]:

@@ -20,6 +20,8 @@ LINE_COST = 60
 BATCH = 4096
 #: Larger counts mean the same as this one, which is still a valid index.
 HUGE = 2**62
+#: For `bytes.translate`: a dot in place of each byte that cannot be printed.
+DOTTED = bytes(byte if 32 <= byte < 127 else ord(".") for byte in range(256))
 
 _SIZE = re.compile(r"\s*\+?([0-9]*)(?:(b)|([kKmMGTPEZY])(iB|B)?)?", re.ASCII)
 _Utf8Decoder = codecs.getincrementaldecoder("utf-8")
@@ -101,6 +103,11 @@ def map_batches(budget: Budget, convert: Callable[[Sequence[T]], Iterable[U]], i
     return converted
 
 
+def narrow_lines(budget: Budget, stream: Stream, end: str = "\n") -> Iterator[list[str]]:
+    """Batches of narrowed lines, without terminators."""
+    return (narrow(block).removesuffix(end).split(end) for block in stream.blocks(budget, end))
+
+
 def collect_lines(blocks: Iterable[str], hold: Callable[[int], None], end: str = "\n") -> list[str]:
     """Every line at once, without terminators."""
     lines: list[str] = []
@@ -134,7 +141,44 @@ def whole_units(chunks: Iterable[bytes], unit: int) -> Iterator[bytes]:
 def write_bytes(stream: Stream, chunks: Iterable[bytes]) -> None:
     """Write the data without tearing a character that straddles two chunks."""
     decoder = _Utf8Decoder("surrogateescape")
-    for chunk in chunks:
-        stream.write(decoder.decode(chunk))
-    if rest := decoder.decode(b"", final=True):
-        stream.write(rest)
+    try:
+        for chunk in chunks:
+            stream.write(decoder.decode(chunk))
+    finally:
+        if rest := decoder.decode(b"", final=True):
+            stream.write(rest)
+
+
+def wrapped(texts: Iterable[str], width: int) -> Iterator[str]:
+    """The text in lines of `width` characters."""
+    column = 0
+    for text in filter(None, texts):
+        lines = [text[max(0, start) : start + width] for start in range(-column, len(text), width)]
+        column = (column + len(text)) % width
+        yield "\n".join(lines) + ("" if column else "\n")
+    if column:
+        yield "\n"
+
+
+def byte_range(chunks: Iterable[bytes], skip: int, limit: int) -> Iterator[bytes]:
+    """At most `limit` bytes that follow the first `skip`. It reads no further than it must."""
+    for chunk in chunks if skip or limit else ():
+        part = chunk[skip : skip + limit]
+        skip, limit = max(0, skip - len(chunk)), limit - len(part)
+        if part:
+            yield part
+        if not skip and not limit:
+            return
+
+
+def offset(text: str, complaint: str, status: int = 1) -> int:
+    """A `size` that may also be hexadecimal or octal, as in C."""
+    if re.fullmatch("0[xX][0-9a-fA-F]+|0[0-7]+", text):
+        return min(int(text, 16 if text[1] in "xX" else 8), HUGE)
+    return size(text, complaint, 0, status)
+
+
+def caret_form(byte: int) -> str:
+    """A byte as `cat -v` shows it."""
+    low = byte & 127
+    return ("M-" if byte > 127 else "") + (f"^{chr(low ^ 64)}" if low < 32 or low == 127 else chr(low))

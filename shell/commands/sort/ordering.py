@@ -6,13 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cmp_to_key
 from itertools import compress, islice, pairwise
 from operator import ne
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from shell.budget import Budget
 from shell.commands.filters import BATCH, LINE_COST, map_batches
 from shell.commands.sort.keys import Key
 
-T = TypeVar("T")
 _Row = tuple[Any, ...]
 #: The most items that one uninterruptible sort takes on.
 _RUN = 50_000
@@ -85,23 +84,23 @@ class Ordering(NamedTuple):
         return lines
 
 
-def _sorted_in_steps(budget: Budget, items: Sequence[T], key: Callable[[T], Any] | None) -> list[T]:
+def _sorted_in_steps(budget: Budget, items: Sequence[Any], key: Callable[[Any], Any] | None) -> list[Any]:
     """A stable sort with checkpoints: sort runs, then merge them one range of values at a time."""
     runs = []
     for start in range(0, len(items), _RUN):
         budget.checkpoint()
-        runs.append(sorted(items[start : start + _RUN], key=key))  # type: ignore[type-var,arg-type]
+        runs.append(sorted(items[start : start + _RUN], key=key))
     if len(runs) == 1:
         return runs[0]
     stride = max(1, _RUN // (2 * len(runs) or 1))
     samples: list[Any] = [item if key is None else key(item) for run in runs for item in run[::stride]]
-    result: list[T] = []
+    result: list[Any] = []
     starts = [0] * len(runs)
     for bound in [*sorted(samples)[len(runs) :: len(runs) or 1], None]:
         budget.checkpoint()
         merged: list[Any] = []
         for number, run in enumerate(runs):
-            stop = len(run) if bound is None else bisect_right(run, bound, starts[number], key=key)  # type: ignore[arg-type]
+            stop = len(run) if bound is None else bisect_right(run, bound, starts[number], key=key)
             merged += run[starts[number] : stop]
             starts[number] = stop
         merged.sort(key=key)

@@ -1,0 +1,251 @@
+"""column, as in util-linux, and paste."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from itertools import chain, cycle, islice, zip_longest
+
+from shell.budget import Budget
+from shell.commands.filters import (
+    LINE_COST,
+    batches,
+    map_batches,
+    narrow,
+    narrow_lines,
+    natural,
+    open_or_fail,
+    terminated,
+    terminator,
+    widen,
+)
+from shell.context import Context, Inputs
+from shell.errors import CommandError
+from shell.options import Options, Parsed
+from shell.streams import Stream
+from shell.text.widths import display_width
+
+_COLUMN = Options(
+    "t|table n|table-name= O|table-order= N|table-columns= l|table-columns-limit= d|table-noheadings "
+    "e|table-header-repeat H|table-hide= R|table-right= L|keep-empty-lines|table-empty-lines J|json "
+    "c|output-width|columns= o|output-separator= s|separator= x|fillrows"
+)
+_PASTE = Options("d|delimiters= s|serial z|zero-terminated")
+
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_PASTE_ESCAPES = {"0": "", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
+
+
+def run_column(context: Context, args: list[str]) -> int:
+    options = _COLUMN.parse(args)
+    tabular = options.last_of("t", "J")
+    if tabular and "x" in options:
+        raise CommandError("mutually exclusive arguments: --table --fillrows")
+    if not tabular and options.last_of("n", "O", "N", "H", "R"):
+        raise CommandError("option --table required for all --table-*")
+    if "J" in options and "N" not in options:
+        raise CommandError("option --table-columns required for --json")
+    inputs, budget = Inputs(context, options.operands), context.budget
+    with budget.holding() as hold:
+        lines: list[str] = []
+        for _, stream in inputs:
+            for block in stream.blocks(budget):
+                hold(len(block) + LINE_COST * block.count("\n"))
+                lines += _lines(block, keep_empty="L" in options)
+        if not lines:
+            return inputs.status
+        if tabular:
+            table = _Table(budget, lines, options, hold)
+            pieces = table.as_json() if "J" in options else table.as_text()
+        else:
+            pieces = _filled(budget, lines, _screen_width(context, options), across="x" in options)
+        for piece in pieces:
+            context.stdout.write(piece)
+    return inputs.status
+
+
+def _lines(block: str, *, keep_empty: bool) -> list[str]:
+    if not block.isascii():
+        block = _STRAY_BYTE.sub(lambda found: f"\\x{ord(found[0]) & 255:02x}", block)
+    lines = block.removesuffix("\n").split("\n")
+    return [line if line.strip() else "" for line in lines] if keep_empty else list(filter(str.strip, lines))
+
+
+def _screen_width(context: Context, options: Parsed) -> int:
+    if (given := options.get("c")) is not None:
+        return natural(given, "invalid columns argument")
+    columns = context.getenv("COLUMNS") or ""
+    return int(columns) if re.fullmatch("[1-9][0-9]{0,8}", columns) else 80
+
+
+def _filled(budget: Budget, entries: list[str], screen: int, *, across: bool) -> Iterator[str]:
+    """As many tab-aligned columns as fit."""
+    widths = map_batches(budget, lambda batch: map(display_width, batch), entries)
+    tabs = max(widths) // 8 + 1
+    per_row = max(1, screen // (8 * tabs))
+    height = -(-len(entries) // per_row)
+    indexes = range(len(entries))
+    for numbers in batches(budget, range(height)):
+        budget.charge(len(numbers) * min(per_row - 1, len(entries)) * tabs)
+        rows = [indexes[row * per_row : (row + 1) * per_row] if across else indexes[row::height] for row in numbers]
+        yield terminated(
+            [
+                "".join([entries[i] + "\t" * (tabs - widths[i] // 8) for i in row[:-1]]) + entries[row[-1]]
+                for row in rows
+            ]
+        )
+
+
+class _Table:
+    def __init__(self, budget: Budget, lines: list[str], options: Parsed, hold: Callable[[int], None]) -> None:
+        self.budget = budget
+        self.options = options
+        self.hold = hold
+        self.names = [name for name in (options.get("N") or "").split(",") if name]
+        limit = natural(options.get("l") or "0", "invalid columns limit argument", "l" in options)
+        self.columns: list[list[str]] = [[] for _ in self.names]
+        self.height = 0
+        for batch in batches(budget, lines):
+            rows = _cells(batch, options.get("s"), limit)
+            count = max(len(self.columns), *map(len, rows))
+            hold(sum(map(len, batch)) + LINE_COST * sum(map(len, rows)))
+            hold(8 * (count * len(rows) + (count - len(self.columns)) * self.height))
+            self.columns += [[""] * self.height for _ in range(count - len(self.columns))]
+            given = zip_longest(*rows, fillvalue="")
+            for column in self.columns:
+                column += next(given, None) or [""] * len(rows)
+            self.height += len(rows)
+        hidden = set(self._chosen("H"))
+        order = dict.fromkeys([*self._chosen("O"), *range(len(self.columns))])
+        self.shown = [index for index in order if index not in hidden]
+
+    def _chosen(self, key: str) -> Iterator[int]:
+        """The columns that an option lists by name or number; `0` is all of them, and `-` those without a name."""
+        for item in filter(None, (self.options.get(key) or "").split(",")):
+            if item in ("0", "-"):
+                yield from range(len(self.names) if item == "-" else 0, len(self.columns))
+            elif item in self.names:
+                yield self.names.index(item)
+            elif (number := natural(item, "undefined column name", 1)) <= len(self.columns):
+                yield number - 1
+
+    def as_text(self) -> Iterator[str]:
+        if not self.shown:
+            return
+        separator = self.options.get("o")
+        separator = "  " if separator is None else separator
+        right = set(self._chosen("R"))
+        headed = bool(self.names) and "d" not in self.options
+        columns = []
+        for index in self.shown:
+            cells = [self.names[index] if index < len(self.names) else "", *self.columns[index]]
+            last = index == self.shown[-1]
+            if index in right or not last:
+                cells = self._aligned(cells, right=index in right, keep_empty=last)
+            columns.append(cells)
+        self.budget.charge(len(separator) * len(columns) * self.height)
+        for rows in batches(self.budget, range(not headed, self.height + 1)):
+            part = slice(rows[0], rows[-1] + 1)
+            yield terminated(list(map(separator.join, zip(*(cells[part] for cells in columns), strict=True))))
+
+    def _aligned(self, cells: list[str], *, right: bool, keep_empty: bool) -> list[str]:
+        widths = map_batches(self.budget, _cell_widths, cells)
+        widest = max(widths)
+        self.hold((widest + LINE_COST) * len(cells))
+        pad = str.rjust if right else str.ljust
+        pairs = zip(cells, widths, strict=True)
+        return [pad(cell, widest + len(cell) - width) if cell or not keep_empty else "" for cell, width in pairs]
+
+    def as_json(self) -> Iterator[str]:
+        if any(index >= len(self.names) for index in self.shown):
+            raise CommandError(f"for JSON the name of the column {len(self.names) + 1} is required")
+        keys = {index: _json_text(self.names[index].lower()) for index in self.shown}
+        yield f"{{\n   {_json_text((self.options.get('n') or 'table').lower())}: [\n      {{\n"
+        for row in range(self.height):
+            self.budget.checkpoint()
+            members = [f"         {key}: {_json_text(self.columns[index][row])}" for index, key in keys.items()]
+            yield ",\n".join(members) + ("\n      },{\n" if row + 1 < self.height else "\n      }\n   ]\n}\n")
+
+
+def _cells(lines: Sequence[str], separators: str | None, limit: int) -> list[list[str]]:
+    if separators is None:
+        return [line.split(None, limit - 1) for line in lines]
+    if len(separators) == 1 or not separators or limit == 1:
+        return [line.split(separators[:1] or "\n", limit - 1) for line in lines]
+    split = re.compile(f"[{re.escape(separators)}]").split
+    return [split(line, max(0, limit - 1)) for line in lines]
+
+
+def _cell_widths(cells: Sequence[str]) -> Iterator[int]:
+    joined = "".join(cells)
+    if joined.isascii() and joined.isprintable():
+        return map(len, cells)
+    return (display_width(_COLOUR.sub("", cell)) for cell in cells)
+
+
+def _json_text(text: str) -> str:
+    return json.dumps(text or None, ensure_ascii=False)
+
+
+def run_paste(context: Context, args: list[str]) -> int:
+    options = _PASTE.parse(args)
+    delimiters, end = _delimiters(options.get("d")), terminator(options)
+    if "s" in options:
+        inputs = Inputs(context, options.operands)
+        for _, stream in inputs:
+            _paste_serial(context, stream, delimiters, end)
+        return inputs.status
+    with ExitStack() as stack:
+        streams = [stack.enter_context(open_or_fail(context, name)) for name in options.operands or ["-"]]
+        for columns in _side_by_side(context.budget, streams, end):
+            context.budget.charge(8 * len(columns) * len(columns[0]))
+            context.stdout.write(widen(_interleaved(columns, delimiters, end)))
+    return 0
+
+
+def _delimiters(text: str | None) -> list[str]:
+    items = re.findall(r"\\?.", "\t" if text is None else narrow(text), re.DOTALL)
+    if items[-1:] == ["\\"]:
+        raise CommandError(f"delimiter list ends with an unescaped backslash: {text}")
+    return [_PASTE_ESCAPES.get(item[1], item[1]) if len(item) > 1 else item for item in items] or [""]
+
+
+def _paste_serial(context: Context, stream: Stream, delimiters: list[str], end: str) -> None:
+    between = chain([""], cycle(delimiters))
+    for lines in narrow_lines(context.budget, stream, end):
+        parts = lines * 2
+        parts[::2], parts[1::2] = islice(between, len(lines)), lines
+        context.stdout.write(widen("".join(parts)))
+    context.stdout.write(end)
+
+
+def _side_by_side(budget: Budget, streams: list[Stream], end: str) -> Iterator[list[list[str]]]:
+    """Batches of equally long columns. A stream that is named several times is dealt out among its columns."""
+    uses = Counter(streams)
+    readers = {stream: narrow_lines(budget, stream, end) for stream in uses}
+    waiting: dict[Stream, list[str]] = {stream: [] for stream in uses}
+    while True:
+        for stream, lines in waiting.items():
+            while len(lines) < uses[stream] and (more := next(readers[stream], None)):
+                lines += more
+        rows = min((len(lines) // uses[stream] or 1 for stream, lines in waiting.items() if lines), default=0)
+        if not rows:
+            return
+        hands = {}
+        for stream, lines in waiting.items():
+            count = rows * uses[stream]
+            budget.charge(8 * count)
+            taken = lines[:count] + [""] * (count - len(lines))
+            hands[stream] = iter([taken[turn :: uses[stream]] for turn in range(uses[stream])])
+            del lines[:count]
+        yield [next(hands[stream]) for stream in streams]
+
+
+def _interleaved(columns: list[list[str]], delimiters: list[str], end: str) -> str:
+    row = [part for delimiter in islice(cycle(delimiters), len(columns)) for part in ("", delimiter)]
+    parts = [*row[:-1], end] * len(columns[0])
+    for index, column in enumerate(columns):
+        parts[2 * index :: len(row)] = column
+    return "".join(parts)

@@ -1,0 +1,281 @@
+"""join and comm, which walk two sorted files in step. Lines are narrowed, so they compare as bytes."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import chain, compress, count
+from operator import gt
+from typing import TypeVar
+
+from shell.commands.filters import (
+    BATCH,
+    LINE_COST,
+    at_most,
+    narrow,
+    narrow_lines,
+    natural,
+    open_or_fail,
+    terminated,
+    terminator,
+    widen,
+)
+from shell.context import Context
+from shell.errors import CommandError
+from shell.options import Options, Parsed
+from shell.streams import Stream
+
+_ORDER = "check-order nocheck-order z|zero-terminated"
+_JOIN = Options(f"a= v= e= i|ignore-case j= o= t= 1= 2= header {_ORDER}")
+_COMM = Options(f"1 2 3 output-delimiter= total {_ORDER}")
+_BLANK_FIELDS = re.compile(r"[^ \t\n]+|(?<=[^ \t\n])[ \t\n]+\Z")
+#: What `str.split` would get wrong: other kinds of space, and a trailing blank, which adds an empty field.
+_ODD_BLANKS = re.compile(r"[\v\f\r\x1c-\x1f\x85\xa0]|[ \t]\n")
+
+T = TypeVar("T")
+#: A line's key and its fields.
+_Record = tuple[str, list[str]]
+
+
+class _Walk:
+    """Gathers the output, and notices disorder. By default that matters only once some line has no partner."""
+
+    def __init__(self, context: Context, options: Parsed) -> None:
+        self.context = context
+        self.end = terminator(options)
+        self.checking = options.last_of("check-order", "nocheck-order")
+        self.output: list[str] = []
+        self.unpaired = False
+        self.disordered: set[int] = set()
+
+    def flush(self) -> None:
+        self.context.stdout.write(widen(terminated(self.output, self.end)))
+        self.output.clear()
+        self.context.budget.checkpoint()
+
+    def batches(self, stream: Stream) -> Iterator[list[str]]:
+        for lines in narrow_lines(self.context.budget, stream, self.end):
+            yield lines
+            self.flush()
+
+    def checked(self, side: int, keyed: Iterator[tuple[list[str], list[T]]], *, recheck: bool) -> Iterator[list[T]]:
+        """The items, in runs that are cut so that disorder is noticed just as its line is reached."""
+        last: list[str] = []
+        for keys, items in keyed:
+            start = 0
+            for index in compress(count(), map(gt, (last[-1:] or keys[:1]) + keys, keys)):
+                yield items[start:index]
+                self._notice(side)
+                start = index
+            yield items[start:]
+            last = (last + keys[-2:])[-2:]
+        if recheck and last != sorted(last):
+            self._notice(side)
+
+    def _notice(self, side: int) -> None:
+        if side not in self.disordered and (self.checking == "check-order" or (self.unpaired and not self.checking)):
+            self.flush()
+            message = f"file {side + 1} is not in sorted order"
+            if self.checking:
+                raise CommandError(message)
+            self.context.error(message)
+            self.disordered.add(side)
+
+    def finish(self) -> int:
+        self.flush()
+        if self.disordered:
+            raise CommandError("input is not in sorted order")
+        return 0
+
+
+@contextmanager
+def _two_files(context: Context, operands: list[str]) -> Iterator[tuple[Stream, Stream]]:
+    if len(at_most(2, operands)) < 2:
+        raise CommandError(f"missing operand after '{operands[0]}'" if operands else "missing operand")
+    if operands == ["-", "-"]:
+        raise CommandError("both files cannot be standard input")
+    with open_or_fail(context, operands[0]) as first, open_or_fail(context, operands[1]) as second:
+        yield first, second
+
+
+def run_comm(context: Context, args: list[str]) -> int:
+    options = _COMM.parse(args)
+    delimiter = options.get("output-delimiter")
+    delimiter = "\t" if delimiter is None else narrow(delimiter) or "\0"
+    show_left, show_right, show_both = (column not in options for column in "123")
+    right_indent, both_indent = delimiter * show_left, delimiter * (show_left + show_right)
+    context.budget.charge(len(both_indent) * 16 * BATCH)
+    walk = _Walk(context, options)
+    emit = walk.output.append
+    only_left = only_right = both = 0
+    with _two_files(context, options.operands) as streams:
+        lefts, rights = (
+            chain.from_iterable(walk.checked(side, ((lines, lines) for lines in walk.batches(stream)), recheck=True))
+            for side, stream in enumerate(streams)
+        )
+        left, right = next(lefts, None), next(rights, None)
+        while left is not None or right is not None:
+            if left == right:
+                both += 1
+                if show_both:
+                    emit(f"{both_indent}{left}")
+                left, right = next(lefts, None), next(rights, None)
+                continue
+            walk.unpaired = True
+            if left is not None and (right is None or left < right):
+                only_left += 1
+                if show_left:
+                    emit(left)
+                left = next(lefts, None)
+            else:
+                only_right += 1
+                if show_right:
+                    emit(f"{right_indent}{right}")
+                right = next(rights, None)
+    if "total" in options:
+        emit(delimiter.join(map(str, (only_left, only_right, both, "total"))))
+    return walk.finish()
+
+
+class _Layout:
+    """How join splits lines into fields and puts them together again."""
+
+    def __init__(self, options: Parsed) -> None:
+        self.separator = _separator(options)
+        self.joiner = " " if self.separator in (None, "\n") else self.separator
+        self.key_fields = [_key_field(options, side) for side in "12"]
+        self.ignore_case = "i" in options
+        self.filler = narrow(options.get("e") or "")
+        formats = options.all("o")
+        self.automatic = formats == ["auto"]
+        #: Each is a side and a field, or None for the join field.
+        self.chosen = [_output_field(item) for text in formats if text != "auto" for item in re.split("[, \t]", text)]
+
+    def records(self, side: int, lines: list[str]) -> tuple[list[str], list[_Record]]:
+        """The lines' keys, and each key with its fields."""
+        if self.separator is not None:
+            rows = [line.split(self.separator) if line else [] for line in lines]
+        elif _ODD_BLANKS.search("\n".join(lines) + "\n"):
+            rows = [[field.strip(" \t\n") for field in _BLANK_FIELDS.findall(line)] for line in lines]
+        else:
+            rows = list(map(str.split, lines))
+        index = self.key_fields[side]
+        keys = [row[index] if len(row) > index else "" for row in rows]
+        if self.ignore_case:
+            keys = [key.encode("latin-1").upper().decode("latin-1") for key in keys]
+        return keys, list(zip(keys, rows, strict=True))
+
+    def fit_to(self, *firsts: _Record | None) -> None:
+        """`-o auto`: every line has as many fields as the first of its file."""
+        self.chosen = [None]
+        for side, record in enumerate(firsts):
+            self.chosen += [(side, n) for n in range(len(record[1]) if record else 0) if n != self.key_fields[side]]
+
+    def line(self, left: list[str] | None, right: list[str] | None) -> str:
+        first, second = self.key_fields
+        key = left[first : first + 1] if left is not None else (right or [])[second : second + 1]
+        left, right = left or [], right or []
+        if self.chosen:
+            rows = (left, right)
+            fields = ["".join(rows[item[0]][item[1] : item[1] + 1] if item else key) for item in self.chosen]
+        else:
+            fields = (key or [""]) + left[:first] + left[first + 1 :] + right[:second] + right[second + 1 :]
+        return self.joiner.join([field or self.filler for field in fields] if self.filler else fields)
+
+
+def _separator(options: Parsed) -> str | None:
+    text = options.get("t")
+    if text is None:
+        return None
+    separator = "\0" if text == "\\0" else narrow(text) or "\n"
+    if len(separator) > 1:
+        raise CommandError(f"multi-character tab '{text}'")
+    return separator
+
+
+def _key_field(options: Parsed, side: str) -> int:
+    numbers = {natural(text, "invalid field number", 1) for text in options.all(side) + options.all("j")}
+    if len(numbers) > 1:
+        raise CommandError("incompatible join fields")
+    return max(numbers, default=1) - 1
+
+
+def _output_field(text: str) -> tuple[int, int] | None:
+    if text == "0":
+        return None
+    if text[:2] not in ("1.", "2."):
+        raise CommandError(f"invalid field specifier: '{text}'")
+    return int(text[0]) - 1, natural(text[2:], "invalid field number", 1) - 1
+
+
+def run_join(context: Context, args: list[str]) -> int:
+    options = _JOIN.parse(args)
+    # `-o 1.1 2.2 a b` is an old way to list fields.
+    while "o" in options and len(options.operands) > 2 and re.fullmatch(r"0|[12]\.[0-9]+", options.operands[0]):
+        options.ordered.append(("o", options.operands.pop(0)))
+    lone = {*options.all("a"), *options.all("v")}
+    if unknown := lone - {"1", "2"}:
+        raise CommandError(f"invalid file number: '{min(unknown)}'")
+    layout, walk = _Layout(options), _Walk(context, options)
+    with _two_files(context, options.operands) as streams:
+        if "header" in options:
+            _join_headers(walk, layout, streams)
+
+        def records(side: int) -> Iterator[_Record]:
+            keyed = (layout.records(side, lines) for lines in walk.batches(streams[side]))
+            return chain.from_iterable(walk.checked(side, keyed, recheck=False))
+
+        with context.budget.holding() as hold:
+            _join(walk, layout, records(0), records(1), lone, "v" not in options, hold)
+    return walk.finish()
+
+
+def _join_headers(walk: _Walk, layout: _Layout, streams: tuple[Stream, Stream]) -> None:
+    lines = [narrow(stream.read_line(walk.context.budget, walk.end)) for stream in streams]
+    left, right = (
+        layout.records(side, [line.removesuffix(walk.end)])[1][0] if line else None for side, line in enumerate(lines)
+    )
+    if layout.automatic:
+        layout.fit_to(left, right)
+    if left or right:
+        walk.output.append(layout.line(left and left[1], right and right[1]))
+
+
+def _join(
+    walk: _Walk,
+    layout: _Layout,
+    lefts: Iterator[_Record],
+    rights: Iterator[_Record],
+    lone: set[str],
+    show_pairs: bool,
+    hold: Callable[[int], None],
+) -> None:
+    emit, line = walk.output.append, layout.line
+    left, right = next(lefts, None), next(rights, None)
+    if layout.automatic and not layout.chosen:
+        layout.fit_to(left, right)
+    while left or right:
+        if left and right and left[0] == right[0]:
+            key = left[0]
+            partners: list[list[str]] = []
+            while right and right[0] == key:
+                if partners:
+                    hold(LINE_COST * (len(right[1]) + 2) + sum(map(len, right[1])))
+                partners.append(right[1])
+                right = next(rights, None)
+            while left and left[0] == key:
+                for partner in partners if show_pairs else ():
+                    emit(line(left[1], partner))
+                    if len(walk.output) > 256:
+                        walk.flush()
+                left = next(lefts, None)
+            continue
+        both_remain = bool(left and right)
+        if left and (not right or left[0] < right[0]):
+            if "1" in lone:
+                emit(line(left[1], None))
+            left = next(lefts, None)
+        elif right:
+            if "2" in lone:
+                emit(line(None, right[1]))
+            right = next(rights, None)
+        walk.unpaired |= both_remain
