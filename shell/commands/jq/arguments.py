@@ -169,7 +169,10 @@ class _Parser:
         self.named.setdefault(name, Argument(option, name, text or ""))
 
     def _indent(self) -> int:
-        width = next(self.words, "")
+        try:
+            width = next(self.words)
+        except StopIteration:
+            raise usage_error("--indent takes one parameter") from None
         if width is None:
             return 0
         if width not in _INDENTS:

@@ -2,7 +2,7 @@
 
 libjq parses and binds all of that text for every program, which is three quarters of the time to compile one.
 It has no option for this, so the text is rewritten where it lies, in this process's private copy of the library.
-A jq program can only call what it names, so the result is the same bytecode.
+A program can only call what it names, or what `..` and the assignments stand for, so the bytecode is the same.
 """
 
 import os
@@ -18,7 +18,12 @@ _ONLY_NAMES: Final = bytes(byte if byte in _NAME_BYTES else ord(" ") for byte in
 
 def _words(text: bytes) -> set[bytes]:
     """Every name that `text` could call, among others: fields, variables and words in strings."""
-    return set(text.translate(_ONLY_NAMES).split())
+    names = set(text.translate(_ONLY_NAMES).split())
+    if b".." in text:
+        names.add(b"recurse")
+    if b"=" in text.replace(b"==", b"").replace(b"!=", b"").replace(b"<=", b"").replace(b">=", b""):
+        names |= {b"_assign", b"_modify"}
+    return names
 
 
 class Prelude:
