@@ -36,7 +36,7 @@ class _Mistake(NamedTuple):
 def check(commands: Commands, context: Context, script: Script) -> None:
     """Raise `Abort` with every mistake, if there is any."""
     found = survey_script(script, context.budget)
-    mistakes = [_Mistake(use.line, f"{use.name} is not supported") for use in found.unsupported if not use.handled]
+    mistakes = [_Mistake(node.line, f"{node.keyword} is not supported") for node in found.unsupported]
     jq_uses = []
     for use in found.uses:
         if use.name in found.functions:
@@ -69,6 +69,8 @@ def _command_mistakes(commands: Commands, context: Context, found: Survey, use: 
     context.budget.checkpoint()
     if (tool := commands.tool(use.name)) is not None:
         request = tool.flags.parse(use.arguments, context.budget)
+        if not request.problems and request.is_complete:
+            context.host.checked[(use.name, *use.arguments)] = request
         if not request.problems or request.wants_help or found.may_define(use.name):
             return []
         return [_Mistake(use.line, f"{use.name}: {problem}", usage=tool.usage) for problem in request.problems]

@@ -66,7 +66,7 @@ class Commands(Mapping[str, Command]):
         if advice := advice_for(name):
             return advice
         tools = (definition.name for definition in self._definitions)
-        guess = nearest(name, (*tools, *functions)) or nearest(name, sorted(_TAKEN), cutoff=0.7)
+        guess = nearest(name, (*tools, *functions)) or nearest(name, sorted(BUILTIN_NAMES | PROGRAM_NAMES), cutoff=0.7)
         return f"did you mean {guess}?" if guess else "`help` lists the tools"
 
     def __contains__(self, name: object) -> bool:

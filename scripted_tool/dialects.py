@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
 from datetime import datetime, time
 from functools import cache, lru_cache
@@ -16,10 +16,10 @@ from jsonschema.protocols import Validator
 from jsonschema_specifications import REGISTRY  # type: ignore[import-untyped]
 from referencing import Registry
 
-from scripted_tool.schema import Schema, resolve
+from scripted_tool.schema import Schema, kind_of, resolve
 from shell import Budget, Dialect, PatternError, compile_pattern
 
-Errors: TypeAlias = Iterator[ValidationError]
+Errors: TypeAlias = Iterable[ValidationError]
 Keyword: TypeAlias = Callable[[Any, Any, Any, Any], Errors]
 
 #: The budget of the run that is validating. `jsonschema` has no other way to pass it to a keyword.
@@ -31,6 +31,7 @@ _HOLDS_LIST = frozenset(["allOf", "anyOf", "oneOf", "prefixItems", "items"])
 _HOLDS_MAPPING = frozenset(["properties", "patternProperties", "dependentSchemas", "$defs", "definitions"])
 _ANY_VALUE = frozenset(["default", "const", "examples"])
 _PROSE = frozenset(["description", "title"])
+_STANDARD_TYPE: Keyword = Draft202012Validator.VALIDATORS["type"]
 _OLDEST_DRAFT = "draft-03"
 
 # The offset is optional, unlike in RFC 3339, because Python's naive times are declared with these formats too.
@@ -117,7 +118,7 @@ def _metaschema_rules(dialect: type[Validator]) -> dict[str, Validator]:
     """For each keyword, a validator of its value. Later drafts spread these over several vocabularies."""
     metaschema = dialect.META_SCHEMA
     assert isinstance(metaschema, Mapping)
-    address = (dialect.ID_OF(metaschema) or "").rstrip("#")
+    address = metaschema["$schema"].rstrip("#")
     addresses = [address, *(urljoin(address, vocabulary["$ref"]) for vocabulary in metaschema.get("allOf", ()))]
     return {
         keyword: dialect({"$ref": f"{address}#/properties/{keyword}"}, registry=Registry())
@@ -130,17 +131,18 @@ def _dialect(schema: Schema) -> type[Validator]:
     declared = schema.get("$schema", "") if isinstance(schema, Mapping) else ""
     if not isinstance(declared, str) or _OLDEST_DRAFT in declared:
         raise ValueError(f"at #/$schema: {declared!r} is not supported; use draft 4 or later")
-    return validators.validator_for({"$schema": declared}, default=Draft202012Validator)  # type: ignore[no-any-return]
+    return validators.validator_for({"$schema": declared}, default=Draft202012Validator)
 
 
 @cache
 def _extended(dialect: type[Validator]) -> type[Validator]:
     keywords: dict[str, Keyword] = {
-        **dialect.VALIDATORS,  # type: ignore[dict-item]
+        **dialect.VALIDATORS,
         "additionalProperties": _additional_properties,
         "multipleOf": _multiple_of,
         "pattern": _pattern,
         "patternProperties": _pattern_properties,
+        "type": _type,
         "uniqueItems": _unique_items,
     }
     within_budget = {name: _within_budget(keyword) for name, keyword in keywords.items()}
@@ -153,6 +155,11 @@ def _within_budget(keyword: Keyword) -> Keyword:
         return keyword(validator, rule, instance, schema)
 
     return apply
+
+
+def _type(validator: Any, kinds: str | list[str], instance: Any, schema: Any) -> Errors:
+    """Nearly every value is of just the type named, which takes far longer to ask `jsonschema` about."""
+    return () if kind_of(instance) == kinds else _STANDARD_TYPE(validator, kinds, instance, schema)
 
 
 def _matches(pattern: str, text: str) -> bool:

@@ -6,10 +6,11 @@ wrong whatever they turn out to be is reported.
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 from scripted_tool.schema import Shape
@@ -25,6 +26,7 @@ _ASSIGNMENT = re.compile(r"([^\W\d][\w.-]*)[=:](.*)", re.DOTALL)
 _FIRST_KEYS = re.compile(r'\s*\{\s*"')
 _TEXT = Shape({"type": "string"})
 _MOST_PROBLEMS = 10
+_BYTES_PER_JSON_CHARACTER = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,8 +52,11 @@ class Flags:
     def __init__(self, schema: Mapping[str, Any]) -> None:
         self.validation = Validation(schema)
         self.shape = self.validation.shape
-        #: Each parameter's flag as the schema spells it.
-        self.exact = {f"--{name}": _Flag((name,), shape) for name, shape in self.shape.properties.items()}
+        #: Each parameter's flag as the schema spells it, and with hyphens where that can mean no other.
+        self.known = {f"--{name}": _Flag((name,), shape) for name, shape in self.shape.properties.items()}
+        for name in [name.replace("_", "-") for name in self.shape.properties if "_" in name]:
+            if isinstance(flag := self._find(name), _Flag):
+                self.known[f"--{name}"] = flag
         self.find = lru_cache(256)(self._find)
 
     def parse(self, arguments: Sequence[Argument], budget: Budget, stdin: Callable[[], str] | None = None) -> Request:
@@ -62,17 +67,18 @@ class Flags:
 
     def piped_parameter(self, stdin: str, budget: Budget) -> str | None:
         """A key of a JSON object on stdin that names a parameter, or nearly does."""
-        if not self.exact or not _FIRST_KEYS.match(stdin):
+        if not self.known or not _FIRST_KEYS.match(stdin):
             return None
-        from json import JSONDecoder
-
+        budget.charge(len(stdin) * _BYTES_PER_JSON_CHARACTER)
         try:
-            first, _ = JSONDecoder().raw_decode(stdin.lstrip())
+            first, _ = json.JSONDecoder().raw_decode(stdin.lstrip())
         except (ValueError, RecursionError):
             return None
-        for key in first:
+        names = set(map(folded, self.shape.properties))
+        for place, key in enumerate(first):
             budget.checkpoint()
-            if nearest(key, self.shape.properties, cutoff=0.8):
+            # An object with hundreds of keys is data, and not worth searching for typos.
+            if folded(key) in names or (place < 100 and nearest(key, names, cutoff=0.8)):
                 return str(key)
         return None
 
@@ -129,18 +135,18 @@ class Request:
     """One command line, read. It may be called if it has no `problems` and asks for neither help nor a dry run."""
 
     __slots__ = (
-        *("_budget", "_flags", "_given", "_json", "_open", "_unsure"),
-        *("dry_run", "params", "problems", "size", "took_stdin", "wants_help"),
+        *("_flags", "_given", "_json", "_open", "_unsure"),
+        *("budget", "dry_run", "params", "problems", "size", "took_stdin", "wants_help"),
     )
 
     def __init__(self, flags: Flags, budget: Budget) -> None:
         self.params: dict[str, Any] = {}
         self.problems: list[str] = []
         self.wants_help = self.dry_run = self.took_stdin = False
-        #: About how many bytes the parameters take.
+        #: About how many bytes the parameters take beyond the arguments' text.
         self.size = 0
         self._flags = flags
-        self._budget = budget
+        self.budget = budget
         #: Each flag's words. A boolean without one has its value instead.
         self._given: dict[Path, tuple[_Flag, list[Any]]] = {}
         self._json: Argument | None = None
@@ -151,34 +157,44 @@ class Request:
 
     def read(self, arguments: Sequence[Argument], stdin: Callable[[], str] | None) -> None:
         """Split the arguments into flags, each with the words up to the next."""
-        exact = self._flags.exact
+        known = self._flags.known
         flag: _Flag | str | None = None
         attached = False
         words: list[Argument] = []
         for argument in arguments:
+            found: tuple[_Flag | str, list[Argument]] | None = None
             text = argument if isinstance(argument, str) else argument.prefix
-            self.size += len(text) + 60
-            if text[:2] != "--" or (found := self._as_flag(argument, exact)) is None:
+            if text is argument and text in known:
+                found = known[text], []
+            elif text[:2] == "--":
+                found = self._as_flag(argument)
+            if found is None:
                 words.append(argument)
                 continue
             if flag is not None or words:
                 self._take(flag, words, attached, text)
+                self.budget.checkpoint()
+                if len(self.problems) >= _MOST_PROBLEMS:
+                    return
             flag, words = found
             attached = bool(words)
-            if len(self.problems) >= _MOST_PROBLEMS:
-                return
         self._take(flag, words, attached, None)
         if not self.wants_help:
             self._assemble(stdin)
             self._validate()
 
-    def _as_flag(self, argument: Argument, exact: dict[str, _Flag]) -> tuple[_Flag | str, list[Argument]] | None:
+    @property
+    def is_complete(self) -> bool:
+        """Whether every parameter is known."""
+        return not self._open and not self._unsure
+
+    def accepts(self, shape: Shape, value: Any) -> bool:
+        return self._flags.validation.rules[shape].accepts(value, self.budget)
+
+    def _as_flag(self, argument: Argument) -> tuple[_Flag | str, list[Argument]] | None:
         """The flag, and any value attached with `=`. None for text such as `--- hi ---`."""
-        if isinstance(argument, str) and argument in exact:
-            return exact[argument], []
-        self._budget.checkpoint()
         name, equals, value = (argument if isinstance(argument, str) else argument.prefix).partition("=")
-        if name not in exact and (len(name) > 1000 or not _FLAG.fullmatch(name)):
+        if name not in self._flags.known and (len(name) > 1000 or not _FLAG.fullmatch(name)):
             return None
         if isinstance(argument, Unknown):
             return (self._flags.find(name[2:]), [Unknown(value, argument.splits)]) if equals else None
@@ -245,10 +261,10 @@ class Request:
             )
 
     def _give(self, flag: _Flag, words: list[Any]) -> None:
-        for place, word in enumerate(words):
+        for word in words:
             if type(word) is Unknown:
                 self._unsure.add(flag.path[0])
-                self._open |= word.splits or place > 0 or "boolean" in flag.shape.types
+                self._open |= word.splits or len(words) > 1 or flag.undeclared or "boolean" in flag.shape.types
         if flag is _JSON:
             self._give_json(words[0])
         elif flag.path not in self._given:
@@ -301,7 +317,6 @@ class Request:
     def _assemble(self, stdin: Callable[[], str] | None) -> None:
         if self._json is not None:
             self._read_json(self._json, stdin)
-        accepts = partial(self._flags.validation.accepts, self._budget)
         given = self._given
         # Whole objects first, so that `--address.city` overrides `--address` wherever it stands.
         for path in sorted(given, key=len) if len(given) > 1 else given:
@@ -311,7 +326,7 @@ class Request:
             try:
                 if len(words) > 1:
                     words = [str(word).lower() if isinstance(word, bool) else word for word in words]
-                value = words[0] if type(words[0]) is bool else read_value(words, flag.shape, accepts)
+                value = words[0] if type(words[0]) is bool else read_value(words, flag.shape, self)
             except ValueError as error:
                 self.problems.append(f"{flag.name}: {error}")
                 self._unsure.add(path[0])
@@ -324,9 +339,8 @@ class Request:
             return
         if word == "-" and stdin is not None:
             word, self.took_stdin = stdin(), True
-        # As objects, the values take several times the room of their text.
-        self.size += len(word) * 8
-        self._budget.charge(self.size)
+        self.size = len(word) * _BYTES_PER_JSON_CHARACTER
+        self.budget.charge(self.size)
         try:
             params = read_json(word)
             if isinstance(params, dict):
@@ -340,15 +354,15 @@ class Request:
 
     def _validate(self) -> None:
         validation, params = self._flags.validation, self.params
-        complete = not self._open and not self._unsure
+        complete = self.is_complete
         certain = params if complete else {name: params[name] for name in params if self._is_final(name)}
-        self.problems += validation.value_problems(certain, self._budget)
+        self.problems += validation.value_problems(certain, self.budget)
         if not self._open:
             for name in validation.shape.required:
                 if name not in params and name not in self._unsure:
                     self.problems.append(f"missing --{name} ({expected(validation.shape.properties[name])})")
         if complete and not self.problems:
-            self.problems += validation.joint_problems(params, self._budget)
+            self.problems += validation.joint_problems(params, self.budget)
 
     def _is_final(self, name: str) -> bool:
         """Whether no unknown argument can add to a parameter, or override it."""

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from functools import cache, cached_property
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +15,7 @@ from scripted_tool.hostcode import HostCall, is_async
 from scripted_tool.ledger import Ledger, log
 from scripted_tool.result import ToolCall
 from scripted_tool.values import copied, shown
-from shell import Context, LimitExceeded
+from shell import Context
 
 if TYPE_CHECKING:
     from scripted_tool.flags import Flags, Request
@@ -50,7 +50,10 @@ class ToolCommand:
         # Let the next stage see earlier output first, so that `head` can end a paging loop.
         context.scheduler.pause()
         definition = self.definition
-        request = self.flags.parse(args, context.budget, lambda: context.stdin.read_all(context.budget))
+        ledger: Ledger = context.host
+        request = ledger.checked.pop(tuple(context.argv), None) if ledger.checked else None
+        if request is None:
+            request = self.flags.parse(args, context.budget, lambda: context.stdin.read_all(context.budget))
         if request.wants_help:
             return self._show_help(context)
         stdin = None
@@ -60,9 +63,7 @@ class ToolCommand:
             context.stdout.write(json.dumps(request.params, ensure_ascii=False, separators=(",", ":")) + "\n")
             return 0
 
-        ledger: Ledger = context.host
         call = ToolCall(definition.name, request.params, context.line, definition.read_only)
-        ledger.keep(request.size)
         writes = not definition.read_only and not request.problems
         ledger.admit(writes=writes)
         try:
@@ -73,7 +74,8 @@ class ToolCommand:
                     span.finish(call)
         finally:
             ledger.settle(unused_write=writes and call.status == "denied")
-        self._report(context, ledger, call)
+        ledger.keep(call, request.size + sum(map(len, args)) + 60 * len(args))
+        self._report(context, call)
         return status
 
     def _show_help(self, context: Context) -> int:
@@ -149,12 +151,7 @@ class ToolCommand:
             ledger.finished(call)
         return status
 
-    def _report(self, context: Context, ledger: Ledger, call: ToolCall) -> None:
-        try:
-            ledger.keep(len(call.output))
-        except LimitExceeded:
-            call.output = f"{call.output[:1000]}…"
-            raise
+    def _report(self, context: Context, call: ToolCall) -> None:
         if call.status == "ok":
             if call.output:
                 context.stdout.write(call.output)
@@ -194,9 +191,14 @@ def _as_output(value: Any) -> str:
         return value.decode("utf-8", "surrogateescape")
     if isinstance(value, str):
         return value if value.endswith("\n") else value + "\n"
-    import pydantic_core
+    return _json_writer()(value, inf_nan_mode="null", fallback=_as_mapping).decode() + "\n"
 
-    return pydantic_core.to_json(value, inf_nan_mode="null", fallback=_as_mapping).decode() + "\n"
+
+@cache
+def _json_writer() -> Callable[..., bytes]:
+    from pydantic_core import to_json
+
+    return to_json
 
 
 def _as_mapping(value: Any) -> Mapping[Any, Any]:

@@ -6,14 +6,18 @@ import logging
 from collections.abc import Callable
 from dataclasses import replace
 from time import monotonic
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from scripted_tool.gate import Gate
 from scripted_tool.hostcode import HostCall
 from scripted_tool.limits import Limits
 from scripted_tool.result import Event, ToolCall
 from scripted_tool.tracing import Trace
-from shell import Budget, LimitExceeded, Scheduler
+from scripted_tool.values import clipped
+from shell import Argument, Budget, LimitExceeded, Scheduler
+
+if TYPE_CHECKING:
+    from scripted_tool.flags import Request
 
 Listener: TypeAlias = Callable[[Event], object]
 
@@ -26,7 +30,7 @@ class Ledger:
 
     __slots__ = (
         *("_admitted", "_budget", "_listener", "_scheduler", "_size", "_unsettled", "_waiters", "_writes"),
-        *("abandoned", "approvals", "calls", "context", "gate", "limits", "trace"),
+        *("abandoned", "approvals", "calls", "checked", "context", "gate", "limits", "trace"),
     )
 
     def __init__(self, limits: Limits, context: Any, listener: Listener | None, trace: Trace) -> None:
@@ -35,6 +39,8 @@ class Ledger:
         self.trace = trace
         #: In the order in which they started, or were turned away.
         self.calls: list[ToolCall] = []
+        #: The literal commands that the check has read and found right, each for its first call to use.
+        self.checked: dict[tuple[Argument, ...], Request] = {}
         self.abandoned: list[HostCall] = []
         self._listener = listener
         self._admitted = self._writes = self._unsettled = self._size = 0
@@ -77,10 +83,15 @@ class Ledger:
         if self._waiters and not self._unsettled:
             self._scheduler.wake_all(self._waiters)
 
-    def keep(self, size: int) -> None:
-        """Charge for memory that the record holds until the run ends."""
-        self._budget.charge(size + _RECORD_SIZE)
-        self._size += size + _RECORD_SIZE
+    def keep(self, call: ToolCall, params_size: int) -> None:
+        """Charge for a record, which is held until the run ends. If it does not fit, it keeps only its start."""
+        size = params_size + len(call.output) + _RECORD_SIZE
+        try:
+            self._budget.charge(size)
+        except LimitExceeded:
+            call.output = clipped(call.output, 1000)
+            raise
+        self._size += size
 
     def started(self, call: ToolCall) -> None:
         self.calls.append(call)

@@ -5,10 +5,10 @@ This is for reading flags and describing them. Whether a value is valid is for `
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from functools import cached_property
-from typing import Any, TypeAlias
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Generic, TypeAlias, TypeVar
 
+T = TypeVar("T")
 Schema: TypeAlias = Mapping[str, Any] | bool
 
 _KINDS = {type(None): "null", bool: "boolean", int: "integer", float: "number", str: "string", list: "array"}
@@ -33,6 +33,17 @@ def resolve(root: Schema, reference: str) -> Schema | None:
     return target if isinstance(target, Mapping | bool) else None
 
 
+class _lazy(Generic[T]):
+    """`cached_property` without Python 3.11's locks, on which properties that use each other can deadlock."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self._compute = compute
+
+    def __get__(self, instance: object, owner: object = None) -> T:
+        value: T = vars(instance).setdefault(self._compute.__name__, self._compute(instance))
+        return value
+
+
 class Shape:
     """A merged view of one schema. `Shape(tool.input_schema).properties` lists a tool's parameters.
 
@@ -43,10 +54,12 @@ class Shape:
     def __init__(self, schema: Schema, root: Schema | None = None, within: frozenset[int] = frozenset()) -> None:
         self.schema = schema
         self.root = schema if root is None else root
+        # Shared with the shapes within, so that a recursive schema has only so many, however deep its values go.
+        self._family: dict[tuple[object, ...], Shape] = {}
         # The schemas that this one is an alternative of, which it must not lead back to.
         self._within = within
 
-    @cached_property
+    @_lazy
     def parts(self) -> list[Mapping[str, Any]]:
         """The schemas that all apply: this one, and what its `$ref` and `allOf` lead to."""
         found: dict[int, Mapping[str, Any]] = {}
@@ -59,13 +72,13 @@ class Shape:
                 pending.extend(part.get("allOf", ()))
         return list(found.values())
 
-    @cached_property
+    @_lazy
     def choices(self) -> list[list[Shape]]:
         """The branches of each `anyOf` and `oneOf`."""
         groups = (part[key] for part in self.parts for key in ("anyOf", "oneOf") if key in part)
         return [[self._branch(schema) for schema in group if schema is not False] for group in groups]
 
-    @cached_property
+    @_lazy
     def types(self) -> tuple[str, ...]:
         """The JSON types allowed. Empty if the schema does not say."""
         limits = [[kinds] if isinstance(kinds, str) else kinds for kinds in self._values("type")]
@@ -83,7 +96,7 @@ class Shape:
             if all(kind in kinds or (kind == "integer" and "number" in kinds) for kinds in limits)
         )
 
-    @cached_property
+    @_lazy
     def enum(self) -> list[Any] | None:
         """Every value allowed, if the schema lists them. Null is among them where a branch allows it."""
         lists = [[value] for value in self._values("const")] + self._values("enum")
@@ -93,7 +106,7 @@ class Shape:
                 lists.append([value for values in listed for value in values or ()])
         return [value for value in lists[0] if all(value in other for other in lists[1:])] if lists else None
 
-    @cached_property
+    @_lazy
     def properties(self) -> dict[str, Shape]:
         """Each property that the schema names, in any branch."""
         always: dict[str, list[Schema]] = {}
@@ -110,7 +123,7 @@ class Shape:
                 shapes[name] = self._joined("allOf", [*always.get(name, ()), self._joined("anyOf", schemas).schema])
         return shapes | {name: Shape(True) for name in self.required if name not in shapes}
 
-    @cached_property
+    @_lazy
     def required(self) -> tuple[str, ...]:
         """The properties that every branch requires."""
         names = [name for names in self._values("required") for name in names]
@@ -120,7 +133,7 @@ class Shape:
                 names += [name for name in branches[0].required if all(name in other.required for other in branches)]
         return tuple(dict.fromkeys(names))
 
-    @cached_property
+    @_lazy
     def extra(self) -> Shape | None:
         """The shape of properties that are not named, if the schema allows those in so many words."""
         schemas = [*self._values("additionalProperties"), *self._values("unevaluatedProperties")]
@@ -129,26 +142,26 @@ class Shape:
         allowed = [schema for schema in schemas if schema is not False]
         return self._joined("anyOf", allowed) if allowed else None
 
-    @cached_property
+    @_lazy
     def free_form(self) -> bool:
         """Whether the schema, or one of its branches, describes an object without naming any property."""
         if self._values("properties") and self.properties:
             return False
         return not self.properties or any(branch.free_form for branch in self._branches("object"))
 
-    @cached_property
+    @_lazy
     def items(self) -> Shape:
         """The shape of an array's items, past those of `prefix_items`."""
         if own := [schema for schema in self._values("items") if not isinstance(schema, list)]:
             return self._joined("allOf", own)
         return self._joined("anyOf", [branch.items.schema for branch in self._branches("array")] or [True])
 
-    @cached_property
+    @_lazy
     def prefix_items(self) -> list[Shape]:
         """The shapes of a tuple's places."""
         for schemas in (*self._values("prefixItems"), *self._values("items")):
             if isinstance(schemas, list):
-                return [Shape(schema, self.root) for schema in schemas]
+                return [self._joined("allOf", [schema]) for schema in schemas]
         branches = self._branches("array")
         return branches[0].prefix_items if len(branches) == 1 else []
 
@@ -184,11 +197,17 @@ class Shape:
         return [part[keyword] for part in self.parts if keyword in part]
 
     def _branch(self, schema: Schema) -> Shape:
-        return Shape(schema, self.root, self._within.union(map(id, self.parts)))
+        return self._relative(schema, self._within.union(map(id, self.parts)))
 
     def _branches(self, kind: str) -> list[Shape]:
         return [branch for group in self.choices for branch in group if branch.allows(kind)]
 
-    def _joined(self, keyword: str, schemas: Iterable[Schema]) -> Shape:
-        first, *rest = schemas
-        return Shape({keyword: [first, *rest]} if rest else first, self.root)
+    def _joined(self, keyword: str, schemas: Sequence[Schema]) -> Shape:
+        key = (keyword, *map(id, schemas))
+        joined = self._relative({keyword: list(schemas)} if len(schemas) > 1 else schemas[0])
+        return self._family.setdefault(key, joined)
+
+    def _relative(self, schema: Schema, within: frozenset[int] = frozenset()) -> Shape:
+        shape = Shape(schema, self.root, within)
+        shape._family = self._family
+        return shape

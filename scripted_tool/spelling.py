@@ -23,8 +23,8 @@ def nearest(word: str, names: Iterable[str], cutoff: float = 0.6) -> str | None:
 
     word = folded(word[:_LONGEST_NAME])
     by_fold = {folded(name): name for name in names}
-    # difflib takes too long over thousands of names, so it sees only those with the most pairs of letters in common.
-    pairs = [word[start : start + 2] for start in range(len(word) - 1)]
-    shortlist = nlargest(_SHORTLIST, by_fold, key=lambda name: sum(map(name.__contains__, pairs)) - len(name) / 8)
+    # difflib takes too long over thousands of names, so it sees only those with the most letters and pairs in common.
+    pieces = {*word, *(word[start : start + 2] for start in range(len(word) - 1))}
+    shortlist = nlargest(_SHORTLIST, by_fold, key=lambda name: sum(map(name.__contains__, pieces)) - len(name) / 4)
     matches = get_close_matches(word, shortlist, 1, cutoff)
     return by_fold[matches[0]] if matches else None

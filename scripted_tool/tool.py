@@ -90,7 +90,7 @@ class ScriptedTool:
             raise Abort("check", "", 0)
 
         with _Run(self, script, None, None, None) as run:
-            ending = self._shell.run(script, limits=self._limits, before=check_and_stop)
+            ending = self._shell.run(script, limits=self._limits, host=run.ledger, before=check_and_stop)
             return run.result(ending if ending.exit_code else Result("", "", 0))
 
     def system_prompt(self, max_chars: int | None = None) -> str:

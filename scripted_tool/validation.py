@@ -31,10 +31,9 @@ _LONGEST_REMEMBERED = 64
 class _Rule:
     """One subschema's validator, which remembers a few short values that it has accepted."""
 
-    __slots__ = ("accepted", "schema", "validator")
+    __slots__ = ("accepted", "validator")
 
     def __init__(self, root: Validator, schema: Schema) -> None:
-        self.schema = schema
         self.validator = root.evolve(schema=schema)
         self.accepted: set[tuple[type, Any]] = set()
 
@@ -63,6 +62,14 @@ class _Rule:
             BUDGET.reset(token)
 
 
+class _Rules(dict[Shape, _Rule]):
+    def __init__(self, root: Validator) -> None:
+        self._root = root
+
+    def __missing__(self, shape: Shape) -> _Rule:
+        return self.setdefault(shape, _Rule(self._root, shape.schema))
+
+
 class Validation:
     """The rules of one tool. It holds nothing of a run, so runs and threads share it."""
 
@@ -70,13 +77,10 @@ class Validation:
         self.shape = Shape(schema)
         #: The shape of parameters that the schema does not name, if it takes any.
         self.extra = self.shape.extra if schema else Shape(True)
-        self._root = validator_for(schema)
-        self._rules: dict[Shape, _Rule] = {}
+        root = validator_for(schema)
+        self.rules = _Rules(root)
         separable = schema.keys() <= _SEPARABLE and self.shape.allows("object")
-        self._whole = None if separable else _Rule(self._root, self._root.schema)
-
-    def accepts(self, budget: Budget, shape: Shape, value: Any) -> bool:
-        return self._rule(shape).accepts(value, budget)
+        self._whole = None if separable else _Rule(root, root.schema)
 
     def value_problems(self, params: dict[str, Any], budget: Budget) -> list[str]:
         """What is wrong with each parameter on its own."""
@@ -88,7 +92,7 @@ class Validation:
                 problems.append(unknown_name("key ", name, properties))
             elif type(value) in (dict, list) and (stray := next(_strays(value, shape, f"--{name}", budget), None)):
                 problems.append(stray)
-            elif not (rule := self._rule(shape)).accepts(value, budget):
+            elif not (rule := self.rules[shape]).accepts(value, budget):
                 problems.append(_worded(rule.first_error(value, budget), self.shape.root, [name]))
             if len(problems) >= 10:
                 break
@@ -99,11 +103,6 @@ class Validation:
         if self._whole is None or self._whole.accepts(params, budget):
             return []
         return [_worded(self._whole.first_error(params, budget), self.shape.root, [])]
-
-    def _rule(self, shape: Shape) -> _Rule:
-        if (rule := self._rules.get(shape)) is None:
-            rule = self._rules[shape] = _Rule(self._root, shape.schema)
-        return rule
 
 
 def unknown_name(prefix: str, name: str, known: Mapping[str, Shape]) -> str:

@@ -5,13 +5,11 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections.abc import Callable, Iterator
-from typing import Any, NoReturn, TypeAlias
+from collections.abc import Iterator
+from typing import Any, NoReturn, Protocol
 
 from scripted_tool.schema import Shape, kind_of
-
-#: Whether a shape's schema takes a value. It decides between the readings of an ambiguous word.
-Accepts: TypeAlias = Callable[[Shape, Any], bool]
+from shell import Budget
 
 MAX_JSON_DEPTH = 64
 _BOOLEANS = {"true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}
@@ -28,6 +26,15 @@ _KIND_NAMES = {
     "array": "a JSON array",
     "object": "a JSON object",
 }
+
+
+class Judge(Protocol):
+    """Decides between the readings of an ambiguous word."""
+
+    @property
+    def budget(self) -> Budget: ...
+
+    def accepts(self, shape: Shape, value: Any) -> bool: ...
 
 
 def shown(value: Any, width: int = 80) -> str:
@@ -73,17 +80,17 @@ def read_scalar(text: str, kind: str) -> Any:
     raise ValueError(text)
 
 
-def read_value(words: list[str], shape: Shape, accepts: Accepts) -> Any:
+def read_value(words: list[str], shape: Shape, judge: Judge) -> Any:
     """The value of a flag. Only an array may have several words. Raises `ValueError` with the reason."""
     if "array" not in shape.types:
-        return _read_word(words[0], shape, accepts)
+        return _read_word(words[0], shape, judge)
     if len(words) == 1 and len(shape.types) > 1:
         for value in _readings(words[0], shape):
-            if accepts(shape, value) and not _meant_as_list(words[0]):
+            if judge.accepts(shape, value) and not _meant_as_list(words[0]):
                 return value
     items: list[Any] = []
     for word in words:
-        items += _read_items(word, shape, len(items), accepts)
+        items += _read_items(word, shape, len(items), judge)
     return items
 
 
@@ -94,7 +101,7 @@ def copied(value: Any) -> Any:
     return [copied(item) for item in value] if type(value) is list else value
 
 
-def _read_word(text: str, shape: Shape, accepts: Accepts) -> Any:
+def _read_word(text: str, shape: Shape, judge: Judge) -> Any:
     types = shape.types
     if len(types) == 1:
         if types[0] == "string":
@@ -108,7 +115,7 @@ def _read_word(text: str, shape: Shape, accepts: Accepts) -> Any:
         raise _unreadable(text, shape)
     if len(readings) == 1:
         return readings[0]
-    return next((value for value in readings if accepts(shape, value)), readings[0])
+    return next((value for value in readings if judge.accepts(shape, value)), readings[0])
 
 
 def _read_as(text: str, kind: str) -> Any:
@@ -134,9 +141,10 @@ def _readings(text: str, shape: Shape) -> Iterator[Any]:
         yield text
 
 
-def _read_items(word: str, array: Shape, index: int, accepts: Accepts) -> list[Any]:
+def _read_items(word: str, array: Shape, index: int, judge: Judge) -> list[Any]:
     """The items in one word of an array: a JSON array, a list with commas, or a single one."""
     item = array.item(index)
+    judge.budget.charge(word.count(",") * 60)
     if word.lstrip().startswith("["):
         try:
             items: list[Any] = read_json(word)
@@ -144,10 +152,14 @@ def _read_items(word: str, array: Shape, index: int, accepts: Accepts) -> list[A
             if _meant_as_list(word) or not item.allows("string"):
                 raise ValueError(f"{shown(word)} is not valid JSON: {error}") from None
         else:
-            is_one_item = "array" in item.types and items and not all(accepts(item, each) for each in items)
-            return [items] if is_one_item and accepts(item, items) else items
+            is_one_item = "array" in item.types and items and not all(judge.accepts(item, each) for each in items)
+            return [items] if is_one_item and judge.accepts(item, items) else items
     pieces = [piece.strip() for piece in word.split(",")] if "," in word and _holds_no_comma(item) else [word]
-    return [_read_word(piece, array.item(place), accepts) for place, piece in enumerate(pieces, index)]
+    values = []
+    for place, piece in enumerate(pieces, index):
+        judge.budget.checkpoint()
+        values.append(_read_word(piece, array.item(place), judge))
+    return values
 
 
 def _meant_as_list(word: str) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
@@ -13,10 +14,11 @@ from shell.context import Context
 from shell.syntax import nodes
 from shell.syntax.nodes import Assignment, DoubleQuoted, Literal, Parameter, Quoted, Script, Simple, Word
 
-_EXPANDS = re.compile(r"[*?\[(]")
-_BRACES = re.compile(r"\{.*(?:,|\.\.)", re.DOTALL)
+_LIVE = re.compile(r"[*?\[({~]|[+@!](?=\()")
 _READS_CODE = re.compile(r"\b(?:eval|source)\b")
-_COMPUTED_FUNCTION = re.compile(r"\$\{?\w+\}?\w* *\( *\)|\bfunction +\w*\$")
+_DEFINITION = re.compile(r"(?<![\w.:-])([\w.:-]++) *+\( *+\)|\bfunction ++([\w.:-]+)")
+_COMPUTED_DEFINITION = re.compile(r"\$\{?\w++\}?\w*+ *+\( *+\)|\bfunction ++\w*+\$")
+_GUARDS = (nodes.AndOr, nodes.If, nodes.While)
 _PROBES = frozenset(["type", "which", "hash", "declare", "typeset"])
 _XARGS_SWITCHES = frozenset(["-0", "-r", "-t", "-x", "--null", "--no-run-if-empty"])
 _XARGS_VALUE_OPTIONS = frozenset(["-I", "-P", "-n", "-L", "-d", "-a", "-s", "-E"])
@@ -58,30 +60,40 @@ class _Place(NamedTuple):
     function: str | None = None
 
 
-@dataclass(slots=True)
+@dataclass
 class Survey:
     source: str
     uses: list[CommandUse] = field(default_factory=list)
-    #: `select` and `coproc`, as uses without arguments.
-    unsupported: list[CommandUse] = field(default_factory=list)
+    unsupported: list[nodes.Unsupported] = field(default_factory=list)
     functions: set[str] = field(default_factory=set)
     #: Names that the script looks up before it relies on them.
     probed: set[str] = field(default_factory=set)
     #: Whether it probes for a name that is not known, or runs code that is not known.
     open_ended: bool = False
+    #: Whether some command's name is not known.
+    computes_names: bool = False
 
     def may_define(self, name: str) -> bool:
         """Whether `name` may be a function, also by way of text that is given to `eval`, `trap` or a file."""
-        if name in self.functions or (self.open_ended and _COMPUTED_FUNCTION.search(self.source)):
-            return True
-        word = re.escape(name)
-        return re.search(rf"(?<![\w-]){word} *\( *\)|\bfunction +{word}(?![\w-])", self.source) is not None
+        return name in self.functions or name in self._defined_in_text or self._computes_functions
 
     def may_provide(self, name: str) -> bool:
         """Whether the script may supply a command that the shell lacks, or be ready for its absence."""
-        if self.open_ended or "/" in name or name in self.probed or re.search(r"\bPATH\b", self.source):
+        if self.open_ended or self._mentions_path or "/" in name or name in self.probed:
             return True
         return self.may_define(name) or self.may_define("command_not_found_handle")
+
+    @cached_property
+    def _defined_in_text(self) -> set[str]:
+        return {plain or keyword for plain, keyword in _DEFINITION.findall(self.source)}
+
+    @cached_property
+    def _computes_functions(self) -> bool:
+        return self.open_ended and _COMPUTED_DEFINITION.search(self.source) is not None
+
+    @cached_property
+    def _mentions_path(self) -> bool:
+        return re.search(r"\bPATH\b", self.source) is not None
 
 
 def survey_script(script: Script, budget: Budget) -> Survey:
@@ -99,13 +111,15 @@ def survey_script(script: Script, budget: Budget) -> Survey:
             found.functions.add(node.name)
             place = _Place(False, node.name)
         elif kind is nodes.Unsupported:
-            found.unsupported.append(CommandUse(node.keyword, [], node.line, *place))
+            found.unsupported.append(node)
         children = _children(node)
         if kind in _GUARDS or (tests_status and kind in (Script, nodes.Sequence)):
             guarded, handled = set(map(id, _guarded(node))), _Place(True, place.function)
             pending += [(child, handled if id(child) in guarded else place) for child in children]
         else:
             pending += [(child, place) for child in children]
+    if found.computes_names and _READS_CODE.search(script.source):
+        found.open_ended = True
     if found.functions:
         _spread_handling(found)
     return found
@@ -116,9 +130,6 @@ def check_jq(context: Context, invocations: Sequence[Sequence[str | None]]) -> l
     from shell.commands.jq import check_invocations
 
     return check_invocations(context, invocations)
-
-
-_GUARDS = (nodes.AndOr, nodes.If, nodes.While)
 
 
 def _children(node: Any) -> list[Any]:
@@ -132,7 +143,7 @@ def _children(node: Any) -> list[Any]:
             pending += value
         elif kind is Word:
             pending += value.parts
-        elif _BRANCHES.get(kind):
+        elif kind in _BRANCHES and kind is not Literal and kind is not Quoted:
             children.append(value)
     return children
 
@@ -165,7 +176,7 @@ def _reads_status(command: nodes.Command) -> bool:
 def _spread_handling(found: Survey) -> None:
     """In `f() { risky; }; f || echo failed`, the failure of `risky` is handled too."""
     bodies: dict[str | None, list[CommandUse]] = {}
-    for use in (*found.uses, *found.unsupported):
+    for use in found.uses:
         bodies.setdefault(use.function, []).append(use)
     names = [use.name for use in found.uses if use.handled]
     for name in names:
@@ -181,7 +192,7 @@ def _note(found: Survey, words: list[Argument], line: int, place: _Place) -> Non
             return
         name, *arguments = words
         if isinstance(name, Unknown):
-            found.open_ended = found.open_ended or _READS_CODE.search(found.source) is not None
+            found.computes_names = True
             return
         found.uses.append(CommandUse(name, arguments, line, *place))
         if name in ("eval", "source", "."):
@@ -243,27 +254,36 @@ def _filled(argument: Argument, marker: str) -> Argument:
 def _argument(word: Word | Assignment) -> Argument:
     if isinstance(word, Assignment):
         return Unknown(word.name)
-    text, known, splits = "", True, False
+    prefix = ""
     for part in word.parts:
-        for piece in part.parts if isinstance(part, DoubleQuoted) else (part,):
-            if isinstance(piece, Literal):
-                if _EXPANDS.search(piece.text) or (
-                    "{" in piece.text and _BRACES.match(word.source, word.source.find("{"))
-                ):
-                    known, splits = False, True
-                elif "~" in piece.text:
-                    known = False
-            elif not isinstance(piece, Quoted):
-                known = False
-                splits = splits or _may_split(piece, word, quoted=piece is not part)
-                continue
-            if known:
-                text += piece.text
-    return text if known else Unknown(text, splits)
+        if isinstance(part, Quoted) or (isinstance(part, Literal) and not _is_live(part, word)):
+            prefix += part.text
+            continue
+        if isinstance(part, DoubleQuoted) and isinstance(part.parts[0], Quoted):
+            prefix += part.parts[0].text
+        elif isinstance(part, Literal):
+            prefix += _LIVE.split(part.text, 1)[0]
+        return Unknown(prefix, _may_split(word))
+    return prefix
 
 
-def _may_split(part: nodes.Part, word: Word, *, quoted: bool) -> bool:
-    if quoted:
-        # "$@", "${a[@]}", and "${!name}" where name is a[@]
-        return isinstance(part, Parameter) and (part.prefix == "!" or "@" in word.source)
-    return not isinstance(part, nodes.ArithmeticExpansion | nodes.ProcessSubstitution)
+def _is_live(part: Literal, word: Word) -> bool:
+    """Whether unquoted text may be a pattern, a tilde or a brace list. `{}` is none of those."""
+    if not _LIVE.search(part.text):
+        return False
+    return "," in word.source or ".." in word.source or _LIVE.search(part.text.replace("{", "")) is not None
+
+
+def _may_split(word: Word) -> bool:
+    # "$@", "${a[@]}", and "${!name}" where name is a[@]
+    lists = "@" in word.source or "${!" in word.source
+    for part in word.parts:
+        if isinstance(part, DoubleQuoted):
+            if lists and any(isinstance(inner, Parameter) for inner in part.parts):
+                return True
+        elif isinstance(part, Literal):
+            if _LIVE.search(part.text.replace("~", "")):
+                return True
+        elif not isinstance(part, Quoted | nodes.ArithmeticExpansion | nodes.ProcessSubstitution):
+            return True
+    return False
