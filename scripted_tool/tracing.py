@@ -12,7 +12,7 @@ from time import perf_counter
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
 if TYPE_CHECKING:
-    from opentelemetry.trace import Tracer
+    from opentelemetry.trace import Span, Tracer
 
 _log = logging.getLogger("scripted_tool.trace")
 
@@ -105,7 +105,7 @@ class _Spanned(_Observed):
 
         super().__init__()
         self.tracer = tracer
-        self.span = tracer.start_span(
+        self.span: Span = tracer.start_span(
             f"execute_tool {name}",
             context=trace.set_span_in_context(parent.span) if parent else None,
             attributes={"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": name},

@@ -49,7 +49,7 @@ class _Types:
             return "|".join(map(as_json, shape.enum))
         if depth > self.max_depth:
             return "|".join(shape.types) or "any"
-        reference = next((part["$ref"] for part in shape.parts if "$ref" in part), None)
+        reference: str | None = next((part["$ref"] for part in shape.parts if "$ref" in part), None)
         if reference is None or not (shape.allows("object") or shape.allows("array")):
             return self.spelled_out(shape, depth)
         name = reference.rpartition("/")[2].replace("#", "Self")

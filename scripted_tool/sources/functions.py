@@ -12,10 +12,10 @@ import docstring_parser
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, TypeAdapter, ValidationError, create_model
 from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
-from pydantic_core import to_json
 
 from scripted_tool.definition import Callback, Tool, ToolArgs, ToolDef, ToolError
 from scripted_tool.hostcode import is_async
+from scripted_tool.sources.params import as_utf8_json
 
 _log = logging.getLogger("scripted_tool")
 
@@ -31,7 +31,7 @@ def from_function(function: Callable[..., Any], /, **overrides: Any) -> Tool:
     try:
         signature = inspect.signature(function, eval_str=True)
         binder = _Binder(function, signature, original.__module__)
-        derived = {
+        derived: dict[str, Any] = {
             "description": (docstring.description or "").strip(),
             "input_schema": binder.schema({param.arg_name: param.description for param in docstring.params}),
             "output_schema": _output_schema(name, signature.return_annotation, docstring),
@@ -115,7 +115,7 @@ class _Binder:
     def bind(self, args: ToolArgs) -> tuple[list[Any], dict[str, Any]]:
         try:
             # As JSON, so that strict models take dates and enums in the only form that a script can give.
-            values = self.model.model_validate_json(to_json(args.params))
+            values = self.model.model_validate_json(as_utf8_json(args.params))
         except ValidationError as error:
             problems = (f"--{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
             raise ToolError("; ".join(problems), 2) from None

@@ -12,6 +12,7 @@ from scripted_tool.definition import ToolError
 
 def _wrapper_key(schema: Mapping[str, Any] | None) -> str | None:
     """Results had to be objects, so servers wrap text and lists in one. Unwrapped, they suit a pipe."""
+    schema = schema or {}
     match schema:
         case {"properties": {"content": {"type": "string"}, **others}} if not others:
             return "content"
@@ -24,7 +25,7 @@ def _wrapper_key(schema: Mapping[str, Any] | None) -> str | None:
 def printed_schema(schema: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
     if schema is None or (key := _wrapper_key(schema)) is None:
         return schema
-    return {name: schema[name] for name in ("$defs", "definitions") if name in schema} | schema["properties"][key]
+    return {**{name: schema[name] for name in ("$defs", "definitions") if name in schema}, **schema["properties"][key]}
 
 
 def printed(result: types.CallToolResult, schema: Mapping[str, Any] | None) -> Any:

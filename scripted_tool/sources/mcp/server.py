@@ -21,6 +21,7 @@ from scripted_tool.dialects import check_schema
 from scripted_tool.sources.mcp.connection import Connection, Transport, over_http, over_stdio
 from scripted_tool.sources.mcp.results import printed, printed_schema
 from scripted_tool.sources.naming import command_name, command_names
+from scripted_tool.sources.params import as_utf8_json
 from scripted_tool.sources.source import Source, on_home_loop
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ def stdio(
     if not args and " " in program and not shutil.which(program):
         raise ValueError(f"{program.split()[0]!r}: `command` is only the program; put its arguments in `args`")
     parameters = mcp.StdioServerParameters(
-        command=program, args=list(map(os.fspath, args)), env=dict(env or {}), cwd=Path(cwd) if cwd else None
+        command=program, args=[os.fspath(arg) for arg in args], env=dict(env or {}), cwd=Path(cwd) if cwd else None
     )
     return Server(name, partial(over_stdio, parameters), protocol, connect_timeout)
 
@@ -142,6 +143,7 @@ class Server(Source):
         server = self._label
         if self._closed:
             raise ToolError(f"the host has closed {server}; the call was not made")
+        as_utf8_json(params)  # The SDK would lose the connection, and every call on it, over such a value.
         connection = self._connection()
         try:
             result = await connection.call(name, params)

@@ -26,8 +26,6 @@ _TOP_KEYS = (
     *("$schema", "components", "externalDocs", "info", "jsonSchemaDialect", "openapi", "paths"),
     *("security", "servers", "tags", "webhooks"),
 )
-    ["$schema", "components", "externalDocs", "info", "jsonSchemaDialect", "openapi", "paths", "security", "servers", "tags", "webhooks"]
-)
 _FETCH_TIMEOUT = 30
 _log = logging.getLogger("scripted_tool")
 

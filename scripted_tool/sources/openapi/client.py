@@ -86,7 +86,7 @@ class Client:
         status = f"HTTP {response.status_code} {httpx.codes.get_reason_phrase(response.status_code)}".rstrip()
         if content is None:
             raise ToolError(f"{status}, but the response is over {_MAX_RESPONSE_SIZE:,} bytes; ask for less")
-        text = _printable(response, content, self._secrets(response.request))
+        text = _printable(response, content, self._secrets(response.request, parts))
         if response.is_success:
             return text or None
         text = text if isinstance(text, str) else text.decode(errors="replace")
@@ -107,10 +107,11 @@ class Client:
         url = f"{base_url}{parts.path}{query and '?'}{query}"
         return self._pool().build_request(method, url, headers=headers, content=parts.content, files=parts.files)
 
-    def _secrets(self, request: httpx.Request) -> Iterator[str]:
+    def _secrets(self, request: httpx.Request, parts: Parts) -> Iterator[str]:
         """The credentials as they were sent, since `auth` may have added some."""
-        given = {**httpx.Headers(self._credentials.headers), **self._credentials.query}
-        for name, value in (*given.items(), ("authorization", request.headers.get("authorization", ""))):
+        scripts_own = {"cookie", *map(str.lower, parts.headers)}
+        sent = [(name, value) for name, value in request.headers.items() if name not in scripts_own]
+        for name, value in (*sent, *self._credentials.headers.items(), *self._credentials.query.items()):
             if name.lower() == "cookie":
                 yield from (cookie.partition("=")[2] for cookie in value.split(";"))
             elif name.lower() in self._key_names or _SECRET_NAME.search(name):

@@ -7,8 +7,9 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.error import YAMLError
 
 from scripted_tool.dialects import check_schema
 from scripted_tool.schema import resolve
@@ -108,7 +109,7 @@ class Schemas:
         self._converted: dict[str, tuple[Any, list[str]]] = {}
 
     def standalone(self, schema: object, most_definitions: float = math.inf) -> dict[str, Any]:
-        """JSON Schema 2020-12, with what it refers to under `$defs`; past the nearest `most_definitions`, as "anything"."""
+        """JSON Schema 2020-12, with what it refers to under `$defs`. Past `most_definitions`, those are empty."""
         needed: list[str] = []
         converted = self._convert(schema, needed)
         definitions: dict[str, Any] = {}
@@ -181,5 +182,5 @@ def _modernize_bounds(schema: dict[str, Any]) -> None:
 
 
 def _or_null(schema: dict[str, Any]) -> dict[str, Any]:
-    notes = {key: schema.pop(key) for key in ("description", "default") if key in schema}
+    notes: dict[str, Any] = {key: schema.pop(key) for key in ("description", "default") if key in schema}
     return {"anyOf": [schema, {"type": "null"}], **notes}

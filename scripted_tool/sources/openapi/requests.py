@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,6 +9,7 @@ from urllib.parse import quote, urlencode
 
 from scripted_tool.definition import ToolError
 from scripted_tool.sources.openapi.operations import FORM, MULTIPART, PLACEHOLDER, Body, Operation, Parameter, is_json
+from scripted_tool.sources.params import as_utf8_json
 
 _SEPARATORS = {"spaceDelimited": " ", "pipeDelimited": "|"}
 
@@ -58,7 +58,7 @@ def _bytes(text: str) -> bytes:
 
 
 def _json(value: Any) -> str:
-    return json.dumps(value, separators=(",", ":"))
+    return as_utf8_json(value).decode()
 
 
 def _text(value: Any) -> str:
@@ -120,8 +120,7 @@ def _add_body(parts: Parts, body: Body, value: Any) -> None:
         return
     parts.headers["Content-Type"] = body.media_type
     if body.media_type == FORM:
-        nested = {name: each for name, each in value.items() if name in body.bracketed}
-        pairs = [pair for name, each in nested.items() for pair in _bracketed(name, each)]
-        parts.content = _bytes(query_string([*_repeated({k: v for k, v in value.items() if k not in nested}), *pairs]))
+        fields = (_bracketed(k, v) if k in body.bracketed else _repeated({k: v}) for k, v in value.items())
+        parts.content = query_string([pair for pairs in fields for pair in pairs]).encode()
     else:
         parts.content = _bytes(_json(value) if is_json(body.media_type) else value)
