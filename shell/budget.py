@@ -1,5 +1,7 @@
 """What one run may spend, and what it has spent so far."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
@@ -47,6 +49,7 @@ class Budget:
         "deadline",
         "fuel",
         "gauges",
+        "held",
         "limits",
         "offload",
         "room",
@@ -61,6 +64,8 @@ class Budget:
         #: Bytes left before the next `audit`. Hot paths inline `charge`.
         self.room = limits.max_memory
         self.gauges: set[Callable[[], int]] = set()
+        #: What the open `holding` blocks hold.
+        self.held = 0
         #: Set by the scheduler: lets other tasks run if this one has had its turn.
         self.share: Callable[[float], None] | None = None
         #: Set by the scheduler under an event loop: makes a long call on a thread, and waits for its result.
@@ -123,7 +128,7 @@ class Budget:
 
     def audit(self, wanted: int) -> None:
         limit = self.limits.max_memory
-        self.room = limit - wanted - sum(gauge() for gauge in list(self.gauges))
+        self.room = limit - wanted - self.held - sum(gauge() for gauge in list(self.gauges))
         # Auditing again for every last byte would take longer than the work itself.
         if self.room < limit // 64:
             raise LimitExceeded("max_memory", limit, "filter the data earlier, or work on less at a time")
@@ -137,18 +142,28 @@ class Budget:
         finally:
             self.gauges.discard(live_size)
 
-    @contextmanager
-    def holding(self) -> Iterator[Callable[[int], None]]:
-        """Gives `hold(size)`, which charges for memory that stays in use until the block ends."""
-        held = 0
-
-        def hold(size: int) -> None:
-            nonlocal held
-            self.charge(size)
-            held += size
-
-        with self.gauge(lambda: held):
-            yield hold
+    def holding(self) -> Holding:
+        """`with budget.holding() as hold`: `hold(size)` charges for memory that stays in use until the block ends."""
+        return Holding(self)
 
     def too_deep(self) -> LimitExceeded:
         return LimitExceeded("max_depth", self.limits.max_depth, "is a recursion missing its way out?")
+
+
+class Holding:
+    __slots__ = ("budget", "held")
+
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
+        self.held = 0
+
+    def __enter__(self) -> Callable[[int], None]:
+        return self.hold
+
+    def __exit__(self, *_: object) -> None:
+        self.budget.held -= self.held
+
+    def hold(self, size: int) -> None:
+        self.budget.charge(size)
+        self.held += size
+        self.budget.held += size

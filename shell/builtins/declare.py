@@ -10,12 +10,12 @@ from shell.builtins.listing import function_text, list_variables
 from shell.errors import CommandError
 from shell.expand import arrays, references, subscripts, words
 from shell.expand.declarations import ATTRIBUTES, attribute_letters, declaration
-from shell.expand.references import AssignmentError
+from shell.expand.references import AssignmentError, is_name
 from shell.interp.assignments import ArrayArgument
 from shell.interp.processes import Process
 from shell.state.arrays import ELEMENT_COST, Array, AssociativeArray, IndexedArray
 from shell.state.special import COMPUTED
-from shell.state.variables import LOWER, NAMEREF, READONLY, UPPER, CommandScope, NameRef
+from shell.state.variables import LOWER, NAMEREF, READONLY, UPPER, CommandScope, NameRef, Scope
 from shell.syntax import parse_array
 
 _ARGUMENT = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)(?:\[(.+?)\])?(?:(\+?=)(.*))?", re.S)
@@ -45,18 +45,23 @@ def run_declare(process: Process, args: list[str]) -> int:
         return _functions(process, on, off, names)
     if "p" in on or not names:
         return _show(process, names, on) if on or names else list_variables(process)
-    in_function = "g" not in on and process.variables.function_scope() is not None
-    return _declare_each(process, names, _request(on, off), local=in_function, in_global="g" in on)
+    if "g" not in on:
+        return _declare_each(process, names, _request(on, off), process.variables.function_scope())
+    status = 0
+    for arg in names:
+        with process.variables.global_binding(re.split(r"[\[+=]", arg, maxsplit=1)[0]):
+            status |= _declare_each(process, [arg], _request(on, off), None)
+    return status
 
 
 def run_local(process: Process, args: list[str]) -> int:
     scope = process.variables.function_scope()
     if scope is None:
         # bash has assigned array literals by the time it finds that out.
-        _declare_each(
-            process, [arg for arg in args if isinstance(arg, ArrayArgument)], _PLAIN, local=False, in_global=False
-        )
+        _declare_each(process, [arg for arg in args if isinstance(arg, ArrayArgument)], _PLAIN, None)
         raise CommandError("can only be used in a function")
+    if args and args[0][:1] not in "-+":
+        return _declare_each(process, args, _PLAIN, scope)
     if args == ["-"]:
         scope.options = scope.options or process.options
         return 0
@@ -83,7 +88,7 @@ def _mark(process: Process, names: list[str], on: str, off: str) -> int:
         return _show(process, [], on + off)
     if invalid := [name for name in names if "[" in name.partition("=")[0]]:
         raise CommandError(f"`{invalid[0].partition('=')[0]}': not a valid identifier")
-    status = _declare_each(process, names, _request(on, off), local=False, in_global=False)
+    status = _declare_each(process, names, _request(on, off), None)
     # x=1 export x makes the temporary value last.
     if process.variables.scopes and type(scope := process.variables.scopes[-1]) is CommandScope:
         for name in names:
@@ -91,41 +96,39 @@ def _mark(process: Process, names: list[str], on: str, off: str) -> int:
     return status
 
 
-def _declare_each(process: Process, args: list[str], request: _Request, *, local: bool, in_global: bool) -> int:
-    status = 0
+def _declare_each(process: Process, args: list[str], request: _Request, scope: Scope | None) -> int:
+    """With a `scope`, the variables become local to it."""
+    status, variables = 0, process.variables
     for arg in args:
-        match = _ARGUMENT.fullmatch(arg)
+        name, equals, value = arg.partition("=")
         try:
-            if match is None:
-                raise AssignmentError(f"`{arg}': not a valid identifier")
-            if in_global:
-                with process.variables.global_binding(match[1]):
-                    _declare(process, arg, match, request, local)
+            if request is _PLAIN and type(arg) is str and name not in variables.guarded and is_name(name) and equals:
+                if scope is not None:
+                    variables.make_local(scope, name)
+                references.assign(process, name, value)
             else:
-                _declare(process, arg, match, request, local)
+                _declare(process, arg, request, scope)
         except AssignmentError as error:
             process.report(f"{process.argv[0]}: {error.message}")
             status = 1
     return status
 
 
-def _declare(process: Process, arg: str, match: re.Match[str], request: _Request, local: bool) -> None:
+def _declare(process: Process, arg: str, request: _Request, scope: Scope | None) -> None:
+    match = _ARGUMENT.fullmatch(arg)
+    if match is None:
+        raise AssignmentError(f"`{arg}': not a valid identifier")
     name, subscript, operator, value = match.groups()
     variables = process.variables
     if request.add & NAMEREF and value == name:
-        if not local:
+        if scope is None:
             raise AssignmentError(f"{name}: nameref variable self references not allowed")
         return  # With `local -n list=list`, the name already means the caller's variable.
-    if local:
-        if name in variables.attributes:
-            references.writable_flags(process, name)
-        variables.make_local(name)
-    if request is _PLAIN and subscript is None and type(arg) is str and name not in variables.guarded:
-        if operator:
-            references.assign(process, name, value, operator == "+=")
-        elif not local and name not in variables.values:
-            variables.attributes[name] = 0
-        return
+    if scope is not None:
+        references.writable_flags(process, name)
+        variables.make_local(scope, name)
+        if request is _PLAIN and arg == name:
+            return
     if not (request.add | request.remove) & NAMEREF and type(variables.values.get(name)) is NameRef:
         name, inner = references.follow(process, name)
         subscript = subscript or inner
@@ -135,7 +138,8 @@ def _declare(process: Process, arg: str, match: re.Match[str], request: _Request
         _make_nameref(process, name, value)
     elif operator:
         _assign(process, name, subscript, arg, value, operator == "+=")
-    variables.attributes[name] = variables.attributes.get(name, 0) | (request.add & READONLY)
+    if request.add & READONLY:
+        variables.attributes[name] |= READONLY
 
 
 def _apply_attributes(

@@ -75,7 +75,10 @@ def _collect(process: Process, pid: int) -> int:
 
 def run_wait(process: Process, args: list[str]) -> int:
     options, status = _WAIT.parse(args), 0
-    pids = [_pid(process, spec) for spec in options.operands]
+    try:
+        pids = [_pid(process, spec) for spec in options.operands]
+    except CommandError as error:
+        raise CommandError(error.message, 127 if "n" in options else 1) from None
     if "n" in options:
         candidates = [pid for pid in pids if pid in process.jobs] if pids else list(_listed(process.jobs))
         pids = [_await_any(process, [pid for pid in candidates if pid is not None])] if candidates else []

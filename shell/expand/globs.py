@@ -62,6 +62,8 @@ def _names(state: State, prefix: str, with_hidden: bool) -> list[str]:
         return []
     state.budget.charge(len(names) * (64 + len(prefix)))
     state.budget.step(1 + len(names) // 16)
+    if with_hidden and "globskipdots" not in state.options:
+        return [".", "..", *names]
     if with_hidden or "dotglob" in state.options or state.variables.values.get("GLOBIGNORE"):
         return names
     return [name for name in names if name[0] != "."]

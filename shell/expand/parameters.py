@@ -246,7 +246,14 @@ def _length(node: Parameter) -> Source:
     name = node.name
     if list_sign(node) is None:
         source = _source(node)
-        return lambda state: str(len(unset_value(state, node) if (value := source(state)) is None else value))
+
+        def length(state: State) -> str:
+            value = source(state)
+            if value is None and (node.subscript is None or references.lookup(state, name) is None):
+                unset_value(state, node)
+            return str(len(value or ""))
+
+        return length
     if node.subscript is None:
         return _SPECIAL["#"]
 

@@ -113,12 +113,12 @@ def compile_part(part: Part, *, quoted: bool) -> Text:
         number = arithmetic.compile_arithmetic(part.text)
         return lambda state: f"{number(state)}"
     if isinstance(part, nodes.BadSubstitution):
-        return _failing(f"{part.source}: bad substitution")
+        return failing(f"{part.source}: bad substitution")
     assert isinstance(part, nodes.CommandSubstitution | nodes.ProcessSubstitution)
     return _substitution(part)
 
 
-def _failing(message: str) -> Text:
+def failing(message: str) -> Text:
     def fail(_: State) -> str:
         raise ExpansionError(message)
 

@@ -43,6 +43,8 @@ def compile_assignment(node: nodes.Assignment) -> Assign:
     if isinstance(node.value, list):
         return _array_assignment(node, arrays.compile_items(node.value))
     value = _value(node.value)
+    if node.subscript is not None and not node.subscript.source:
+        return words.failing(f"{name}[]: bad array subscript")
     if node.subscript is not None:
         subscript = subscripts.compile_subscript(node.subscript)
 

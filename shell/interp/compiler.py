@@ -50,6 +50,11 @@ def compile_command(node: nodes.Command) -> Run:
             return _unsupported(node)
 
 
+def compile_forked(node: nodes.Command) -> Run:
+    """For a command that has a process to itself already, so that `( … ) &` is the process that `$!` names."""
+    return compile_command(node.body if isinstance(node, nodes.Subshell) else node)
+
+
 def compile_tested(node: nodes.Command) -> Run:
     """For a command whose status the script looks at, so that `set -e` and the ERR trap leave it alone."""
     if isinstance(node, nodes.Conditional | nodes.ArithmeticCommand):
@@ -128,9 +133,9 @@ def _case(node: nodes.Case) -> Run:
     def run(process: Process) -> int:
         budget = process.budget
         budget.step()
-        process.line = node.line
+        process.line, process.command = node.line, node
         if process.watched:
-            traps.before_command(process, node)
+            traps.before_command(process)
             traps.trace(process, f"case {node.subject.source} in")
         text, status, falling = subject(process), 0, False
         for patterns, body, terminator in clauses:
@@ -158,8 +163,8 @@ def _subshell(node: nodes.Subshell) -> Run:
         child.loop_depth = 0
         status = process.status = process.pipe_status = child.live(body)
         if status:
-            process.line = node.line
-            traps.failed(process, node)
+            process.line, process.command = node.line, node
+            traps.failed(process)
         return status
 
     return run
@@ -177,7 +182,7 @@ def redirected(inner: Run, written: list[nodes.Redirect], node: nodes.Simple | n
         finally:
             redirections.restore(process, undo)
         process.status = process.pipe_status = 1
-        traps.failed(process, node)
+        traps.failed(process)
         return 1
 
     return substitutions.closing_substitutions(run, [redirect.target.source for redirect in written])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
-from shell.errors import ArithmeticFailure, CommandError
+from shell.errors import ArithmeticFailure
 from shell.expand import arithmetic, operators, words
 from shell.expand.references import AssignmentError
 from shell.interp import predicates, traps
@@ -17,6 +17,7 @@ from shell.text.patterns import Dialect, PatternError, compile_pattern, escape
 if TYPE_CHECKING:
     from shell.interp.processes import Process, Run
 
+#: Gives something true or false, or None, which is false with status 2, for a regular expression that is not valid.
 Test: TypeAlias = Callable[[State], object]
 
 
@@ -31,16 +32,18 @@ def compile_condition(node: nodes.Conditional | nodes.ArithmeticCommand, *, test
         if budget.fuel < 0:
             budget.refuel()
         process.line = line
+        process.command = node
         if process.watched:
             traps.announce(process, node)
         try:
-            status = 0 if test(process) else 1
-        except (ArithmeticFailure, AssignmentError, CommandError) as error:
+            result = test(process)
+            status = 0 if result else 2 if result is None else 1
+        except (ArithmeticFailure, AssignmentError) as error:
             process.report(error.message)
-            status = error.status if isinstance(error, CommandError) else 1
+            status = 1
         process.status = process.pipe_status = status
         if status and not tested:
-            traps.failed(process, node)
+            traps.failed(process)
         return status
 
     return run
@@ -61,11 +64,12 @@ def _compile(node: nodes.Test) -> Test:
 
 
 def _logical(tests: list[Test], *, decisive: bool) -> Test:
-    def run(state: State) -> bool:
+    def run(state: State) -> object:
         for test in tests:
-            if bool(test(state)) is decisive:
-                return decisive
-        return not decisive
+            result = test(state)
+            if bool(result) is decisive:
+                break
+        return result
 
     return run
 
@@ -109,12 +113,13 @@ def _number(word: nodes.Word) -> arithmetic.Number:
 
 
 def _regex_match(left: words.Text, source: str | words.Text) -> Test:
-    def run(state: State) -> bool:
+    def run(state: State) -> bool | None:
         text, pattern = left(state), source if isinstance(source, str) else source(state)
         try:
             compiled = compile_pattern(pattern, Dialect.ERE, ignore_case="nocasematch" in state.options)
         except PatternError as error:
-            raise CommandError(f"[[: {pattern[:80]}: {error}", 2) from None
+            state.report(f"[[: {pattern[:80]}: {error}")
+            return None
         match = compiled.search(state.budget, text)
         groups = [] if match is None else [match[0], *match.groups("")]
         state.budget.charge(sum(map(len, groups)))

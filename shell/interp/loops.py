@@ -88,7 +88,8 @@ def compile_for(node: nodes.For) -> Run:
             hold(words_size(values))
             for value in values:
                 if process.watched:
-                    traps.before_command(process, node)
+                    process.command = node
+                    traps.before_command(process)
                     traps.trace(process, f"for {name} in " + " ".join(word.source for word in node.words or ()))
                 if name in variables.guarded:
                     _assign_guarded(process, name, value)

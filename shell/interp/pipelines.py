@@ -40,7 +40,7 @@ def _negated(inner: Run) -> Run:
 
 
 def _connected(node: nodes.Pipeline) -> Run:
-    *earlier, last = [(compiler.compile_command(stage), type(stage) is nodes.Simple) for stage in node.stages]
+    *earlier, last = [(compiler.compile_forked(stage), type(stage) is nodes.Simple) for stage in node.stages]
 
     def run(process: Process) -> int:
         scheduler = process.scheduler
@@ -54,7 +54,7 @@ def _connected(node: nodes.Pipeline) -> Run:
                 tasks.append(child.live_apart(body))
             # The earlier stages go first, so that `echo a | true` never meets a closed pipe.
             scheduler.pause()
-            if "lastpipe" in process.options:
+            if "lastpipe" in process.options and type(node.stages[-1]) is not nodes.Subshell:
                 status = _in_this_shell(process, reader, last[0])
             else:
                 status = _stage(process, reader, last[1]).live(last[0])
@@ -72,8 +72,9 @@ def _connected(node: nodes.Pipeline) -> Run:
             status = next(filter(None, reversed(statuses)), 0)
         process.status = status
         if status:
-            process.line = getattr(node.stages[-1], "line", process.line)
-            traps.failed(process, node)
+            process.command = node.stages[-1]
+            process.line = getattr(process.command, "line", process.line)
+            traps.failed(process)
         return status
 
     return run
@@ -84,9 +85,14 @@ def _stage(process: Process, stdin: Stream | None, is_simple: bool) -> Process:
     if stdin is not None:
         child.set_descriptor(0, stdin)
         child.direct_stdin = is_simple
-    if is_simple and "ERR" in child.traps:  # The pipeline as a whole fails, not each command in it.
-        child.traps = {name: code for name, code in child.traps.items() if name != "ERR"}
+    _drop_err_trap(child, is_simple)
     return child
+
+
+def _drop_err_trap(child: Process, is_simple: bool) -> None:
+    """A simple command that has a process to itself leaves its failure to the pipeline or to `wait`."""
+    if is_simple and "ERR" in child.traps:
+        child.traps = {name: code for name, code in child.traps.items() if name != "ERR"}
 
 
 def _in_this_shell(process: Process, stdin: Stream | None, body: Run) -> int:
@@ -122,7 +128,7 @@ def _time_field(field: re.Match[str], seconds: dict[str, float]) -> str:
 
 
 def compile_background(node: nodes.Background) -> Run:
-    body = compiler.compile_command(node.command)
+    body = compiler.compile_forked(node.command)
 
     def job(child: Process) -> int:
         child.scheduler.raise_if_interrupted()
@@ -133,6 +139,7 @@ def compile_background(node: nodes.Background) -> Run:
         process.budget.charge(4096)
         child = process.fork()
         child.parallel = True
+        _drop_err_trap(child, type(node.command) is nodes.Simple)
         child.loop_depth = 0
         child.set_descriptor(0, Null())
         number = next((job.number for job in reversed(process.jobs.values()) if job.number), 0) + 1

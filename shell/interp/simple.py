@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 #: Runs a command whose words have been expanded.
 Launch = Callable[["Process", list[str]], int]
+_NO_WORDS = [""]
 
 
 def compile_simple(node: nodes.Simple) -> Run:
@@ -32,9 +33,10 @@ def _assignments(node: nodes.Simple) -> Run:
 
     def run(process: Process) -> int:
         process.line = line
+        process.command = node
         process.substitution_status = 0
         if process.watched:
-            traps.before_command(process, node)
+            traps.before_command(process)
         for assignment, assign in steps:
             value = assign(process)
             if process.watched:
@@ -43,9 +45,10 @@ def _assignments(node: nodes.Simple) -> Run:
         budget.fuel -= 1
         if budget.fuel < 0:
             budget.refuel()
+        process.argv = _NO_WORDS
         status = process.status = process.pipe_status = process.substitution_status
         if status:
-            traps.failed(process, node)
+            traps.failed(process)
         return status
 
     return run
@@ -66,9 +69,10 @@ def _command(node: nodes.Simple) -> Run:
         if budget.fuel < 0:
             budget.refuel()
         process.line = line
+        process.command = node
         process.substitution_status = 0
         if process.watched:
-            traps.before_command(process, node)
+            traps.before_command(process)
         argv = expand(process)
         if not argv:
             status = _without_name(process, node)
@@ -79,7 +83,7 @@ def _command(node: nodes.Simple) -> Run:
         process.status = process.pipe_status = status
         if status:
             process.line = line
-            traps.failed(process, node)
+            traps.failed(process)
         return status
 
     return run
@@ -93,7 +97,7 @@ def _without_name(process: Process, node: nodes.Simple) -> int:
     """`x=1 >file`, or words that came to nothing: the assignments last, and files are still opened."""
     for assignment in node.assignments:
         traps.trace(process, assignments.traced(assignment, assignments.compile_assignment(assignment)(process)))
-    return _redirecting(node, lambda process, _: process.substitution_status)(process, [""])
+    return _redirecting(node, lambda process, _: process.substitution_status)(process, _NO_WORDS)
 
 
 def _with_environment(node: nodes.Simple, launch: Launch) -> Launch:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from shell.interp import compiler
@@ -24,8 +25,8 @@ def compile_command_substitution(node: nodes.CommandSubstitution) -> Callable[[P
         child = process.fork()
         child.set_descriptor(1, capture)
         child.trace_level += 1
-        if "errexit" in child.options and "inherit_errexit" not in child.options:
-            child.options -= {"errexit"}
+        if "errexit" in child.options:
+            child.options = _inherited(child.options)
         process.status = process.substitution_status = child.live(body)
         text = capture.result().rstrip("\n")
         if "\0" in text:
@@ -35,6 +36,11 @@ def compile_command_substitution(node: nodes.CommandSubstitution) -> Callable[[P
         return text if text.isascii() else to_text(to_bytes(text))
 
     return run
+
+
+@lru_cache(maxsize=32)
+def _inherited(options: frozenset[str]) -> frozenset[str]:
+    return options if "inherit_errexit" in options else options - {"errexit"}
 
 
 def _file_reader(body: nodes.Command) -> Run | None:

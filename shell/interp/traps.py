@@ -14,23 +14,20 @@ if TYPE_CHECKING:
     from shell.interp.processes import Process
 
 
-def failed(process: Process, node: nodes.Command) -> None:
+def failed(process: Process) -> None:
     """Call when a command's status is not 0."""
     if process.tested:
         return
     if process.traps:
-        if not process.extras.running_traps:
-            process.extras = process.extras._replace(command=node)
         run_trap(process, "ERR")
     if "errexit" in process.options:
         raise Exit(process.status)
 
 
-def before_command(process: Process, node: nodes.Command) -> None:
+def before_command(process: Process) -> None:
     """Call before a command when `process.watched`."""
     run_pending(process)
     if "DEBUG" in process.traps and not process.extras.running_traps:
-        process.extras = process.extras._replace(command=node)
         run_trap(process, "DEBUG")
 
 
@@ -38,7 +35,7 @@ def announce(process: Process, node: nodes.Command) -> None:
     """`before_command`, then a trace of a command that is not simple, as it was written."""
     from shell.syntax.printer import unparse
 
-    before_command(process, node)
+    before_command(process)
     trace(process, unparse(node))
 
 
@@ -69,14 +66,15 @@ def run_trap(process: Process, name: str) -> None:
     code, running = process.traps.get(name), process.extras.running_traps
     if not code or name in running:
         return
-    saved = process.status, process.pipe_status, process.line, process.tested
-    process.extras = process.extras._replace(running_traps=running | {name})
+    saved = process.status, process.pipe_status, process.line, process.tested, process.command
+    command = process.extras.trapped_command if running else process.command
+    process.extras = process.extras._replace(running_traps=running | {name}, trapped_command=command)
     process.tested = 0
     try:
         scripts.run_text(process, code, first_line=process.line if name in ("ERR", "DEBUG", "RETURN") else 1)
     finally:
         process.extras = process.extras._replace(running_traps=running)
-    process.status, process.pipe_status, process.line, process.tested = saved
+    process.status, process.pipe_status, process.line, process.tested, process.command = saved
 
 
 def on_exit(process: Process, status: int) -> int:

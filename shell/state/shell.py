@@ -62,8 +62,8 @@ class Extras(NamedTuple):
     parent_traps: Mapping[str, str] = NO_TRAPS
     #: The traps whose handlers are running.
     running_traps: frozenset[str] = frozenset()
-    #: For BASH_COMMAND.
-    command: nodes.Command | None = None
+    #: The command that was running when the outermost of them began, for BASH_COMMAND.
+    trapped_command: nodes.Command | None = None
     #: `$?` when the EXIT trap began, which a bare `exit` in it keeps.
     exit_status: int = 0
     umask: int = 0o022
@@ -75,6 +75,7 @@ class State(Context):
         "arithmetic_operands",
         "call",
         "collected",
+        "command",
         "depth",
         "extras",
         "functions",
@@ -104,6 +105,7 @@ class State(Context):
         self.descriptors = descriptors
         self.argv = [""]
         self.line = 0
+        self.command: nodes.Command | None = None
         self.direct_stdin = self.parallel = False
         self.variables = variables
         self.positional: list[str] = []
@@ -151,6 +153,7 @@ class State(Context):
         child.descriptors = self.descriptors.copy()
         child.argv = self.argv
         child.line = self.line
+        child.command = self.command
         child.direct_stdin = False
         child.parallel = self.parallel
         child.variables = self.variables.fork()
@@ -184,7 +187,9 @@ class State(Context):
     def close(self) -> None:
         self.variables.release()
         for stream in self.descriptors.values():
-            stream.release()
+            stream.references -= 1
+            if not stream.references:
+                stream.close()
 
     @abstractmethod
     def compile_substitution(self, node: nodes.CommandSubstitution | nodes.ProcessSubstitution) -> Callable[[Any], str]:

@@ -107,7 +107,12 @@ def _in_function(state: State) -> bool:
 def _command(state: State) -> str:
     from shell.syntax.printer import unparse
 
-    return unparse(state.extras.command) if state.extras.command else ""
+    command = state.extras.trapped_command if state.extras.running_traps else state.command
+    return unparse(command) if command else ""
+
+
+def _unless_unset(name: str, compute: Callable[[State], int]) -> Callable[[State], int | None]:
+    return lambda state: compute(state) if name in state.variables.attributes else None
 
 
 COMPUTED: dict[str, Callable[[State], Value | None]] = {
@@ -125,8 +130,8 @@ COMPUTED: dict[str, Callable[[State], Value | None]] = {
     "GROUPS": lambda _: IndexedArray(["1000"]),
     "LINENO": lambda state: state.line,
     "PIPESTATUS": _pipe_status,
-    "RANDOM": _random,
-    "SECONDS": lambda state: int(monotonic() - state.extras.epoch),
+    "RANDOM": _unless_unset("RANDOM", _random),
+    "SECONDS": _unless_unset("SECONDS", lambda state: int(monotonic() - state.extras.epoch)),
     "SHELLOPTS": lambda state: ":".join(name for name in SET_OPTIONS if name in state.options),
     "SRANDOM": lambda _: _random_bits(32),
     "_": lambda state: str(state.argv[-1]),

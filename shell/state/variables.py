@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Final, TypeAlias
 
 from shell.state.arrays import ELEMENT_COST, Array
@@ -115,7 +116,10 @@ class Variables:
 
     def leave_scope(self) -> None:
         for name, binding in self.scopes.pop().items():
-            self.bind(name, binding)
+            if binding == (None, None) and name not in self.attributes:
+                self.values.pop(name, None)
+            else:
+                self.bind(name, binding)
 
     def function_scope(self) -> Scope | None:
         for scope in reversed(self.scopes):
@@ -123,20 +127,21 @@ class Variables:
                 return scope
         return None
 
-    def make_local(self, name: str) -> None:
-        """Give the running function its own `name`, unset at first. It is exported if the one it hides is."""
-        for scope in reversed(self.scopes):
-            if type(scope) is Scope:
-                break
-            if name in scope:  # x=1 local x
-                hidden = scope.pop(name)
-                self.make_local(name)
-                (self.function_scope() or scope)[name] = hidden
-                return
+    def make_local(self, scope: Scope, name: str) -> None:
+        """Give the function its own `name`, unset at first. It is exported if the one it hides is."""
+        if scope is not self.scopes[-1]:
+            for above in takewhile(lambda other: other is not scope, reversed(self.scopes)):
+                if name in above:  # x=1 local x
+                    scope.setdefault(name, above.pop(name))
         if name not in scope:
-            _, attributes = scope[name] = self.take(name)
+            value, attributes = scope[name] = self.values.pop(name, None), self.attributes.pop(name, None)
             if attributes and attributes & (EXPORT | MAGIC):
                 self.attributes[name] = attributes & (EXPORT | MAGIC)
+                # After x=1 f, the function's `local x` starts as 1.
+                if value is not None and any(
+                    type(below) is CommandScope and name in below for below in self.scopes[-2:]
+                ):
+                    self.values[name] = value
 
     def unset(self, name: str) -> None:
         """A function's own local stays local. Unsetting any other binding uncovers the one below."""
