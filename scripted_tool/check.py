@@ -21,9 +21,8 @@ from shell import (
 )
 
 _MOST_MISTAKES = 20
-_CALL = re.compile(r"(?<![\w$.-])([^\W\d][\w.-]{0,100}) ?\((?:\s*([^\W\d]\w{0,60})\s*[=:]\s*([^,()\n]{1,40}))?")
+_EMPTY_CALL = re.compile(r"(?<![\w.-])([\w.-]++)\(\)")
 _OTHER_LANGUAGES = frozenset(["await", "const", "def", "from", "import", "print", "var"])
-_NOT_BASH = "scripts are bash, not Python or JavaScript"
 
 
 class _Mistake(NamedTuple):
@@ -53,16 +52,10 @@ def check(commands: Commands, context: Context, script: Script) -> None:
         raise _refusal(mistakes)
 
 
-def syntax_hint(commands: Commands, script: str) -> str:
-    """Advice for a script that does not parse because it calls a tool as a function, or "" if it does not."""
-    for call in _CALL.finditer(script):
-        name, parameter, value = call.groups()
-        if commands.tool(name) is not None:
-            flags = f"--{parameter} {value.strip()}" if parameter else "--flag value"
-            return f"tools are commands, not functions: write {name} {flags}, and keep a result with x=$({name} …)"
-        if name in ("print", "console.log", "range", "len"):
-            return _NOT_BASH
-    return ""
+def syntax_hint(commands: Commands, script: str) -> str | None:
+    """Advice on `tool()`. To the parser that starts a function definition, so it blames whatever follows."""
+    name = next((name for name in _EMPTY_CALL.findall(script) if commands.tool(name) is not None), None)
+    return name and f"a tool takes no parentheses: write {name}, not {name}()"
 
 
 def _command_mistakes(commands: Commands, context: Context, found: Survey, use: CommandUse) -> list[_Mistake]:
@@ -84,7 +77,9 @@ def _habit(use: CommandUse) -> str:
     first = use.arguments[0] if use.arguments else ""
     if (first if isinstance(first, str) else first.prefix).startswith(("=", "+=")):
         return f"an assignment has no spaces around =, as in {clipped(use.name, 80)}=value"
-    return _NOT_BASH if use.name in _OTHER_LANGUAGES else ""
+    if use.name.startswith("--"):
+        return "continue a line with \\, and keep a result with x=$(tool --flag value)"
+    return "scripts are bash, not Python or JavaScript" if use.name in _OTHER_LANGUAGES else ""
 
 
 def _jq_mistakes(context: Context, found: Survey, uses: list[CommandUse]) -> list[_Mistake]:

@@ -344,13 +344,19 @@ class Request:
         try:
             params = read_json(word)
             if isinstance(params, dict):
-                self.params = params
+                self.params = {name: self._as_declared(name, value) for name, value in params.items()}
                 return
             reason = f"{shown(params)} is not a JSON object"
         except ValueError as error:
             reason = f"{shown(word)} is not valid JSON: {error}" if word.strip() else "the input is empty"
         self.problems.append(f"--json: {reason}")
         self._open = True
+
+    def _as_declared(self, name: str, value: Any) -> Any:
+        """To JSON Schema 5.0 is an integer, but a callback that asked for one expects an `int`."""
+        if type(value) is float and value.is_integer() and name in (properties := self._flags.shape.properties):
+            return int(value) if properties[name].sole_type == "integer" else value
+        return value
 
     def _validate(self) -> None:
         validation, params = self._flags.validation, self.params

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from scripted_tool.flags import Flags, Request
 
 REFUSED, TIMED_OUT, DENIED = 2, 124, 126
+_WORD_SIZE = 60
 
 
 class ToolCommand:
@@ -65,7 +66,8 @@ class ToolCommand:
 
         call = ToolCall(definition.name, request.params, context.line, definition.read_only)
         writes = not definition.read_only and not request.problems
-        ledger.admit(writes=writes)
+        stdin_size = len(stdin or "")
+        ledger.admit(request.size + sum(map(len, args)) + _WORD_SIZE * len(args) + stdin_size, writes=writes)
         try:
             with ledger.trace.call(call.name) as span:
                 try:
@@ -73,8 +75,8 @@ class ToolCommand:
                 finally:
                     span.finish(call)
         finally:
-            ledger.settle(unused_write=writes and call.status == "denied")
-        ledger.keep(call, request.size + sum(map(len, args)) + 60 * len(args))
+            ledger.settle(stdin_size, unused_write=writes and call.status == "denied")
+        ledger.keep_output(call)
         self._report(context, call)
         return status
 

@@ -59,12 +59,14 @@ class Ledger:
             for work in self.abandoned:
                 work.await_unwinding(now)
 
-    def admit(self, *, writes: bool) -> None:
-        """Count a call, which must then be passed to `settle`.
+    def admit(self, size: int, *, writes: bool) -> None:
+        """Count a call with the memory that its input takes. It must then be passed to `settle`.
 
         A call past a limit ends the run, but only after those within it have ended: cutting them short would
         leave their outcome unknown.
         """
+        self._budget.charge(size + _RECORD_SIZE)
+        self._size += size + _RECORD_SIZE
         limits = self.limits
         while self._admitted >= limits.max_tool_calls or (writes and self._writes >= limits.max_write_calls):
             if self._unsettled:
@@ -77,15 +79,16 @@ class Ledger:
         self._writes += writes
         self._unsettled += 1
 
-    def settle(self, *, unused_write: bool) -> None:
+    def settle(self, freed: int, *, unused_write: bool) -> None:
+        self._size -= freed
         self._writes -= unused_write
         self._unsettled -= 1
         if self._waiters and not self._unsettled:
             self._scheduler.wake_all(self._waiters)
 
-    def keep(self, call: ToolCall, params_size: int) -> None:
-        """Charge for a record, which is held until the run ends. If it does not fit, it keeps only its start."""
-        size = params_size + len(call.output) + _RECORD_SIZE
+    def keep_output(self, call: ToolCall) -> None:
+        """Charge for what the record holds until the run ends. If that does not fit, it keeps only the start."""
+        size = len(call.output)
         try:
             self._budget.charge(size)
         except LimitExceeded:

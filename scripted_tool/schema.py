@@ -97,6 +97,12 @@ class Shape:
         )
 
     @_lazy
+    def sole_type(self) -> str | None:
+        """The one type allowed apart from null, if there is just one."""
+        kinds = [kind for kind in self.types if kind != "null"]
+        return kinds[0] if len(kinds) == 1 else None
+
+    @_lazy
     def enum(self) -> list[Any] | None:
         """Every value allowed, if the schema lists them. Null is among them where a branch allows it."""
         lists = [[value] for value in self._values("const")] + self._values("enum")

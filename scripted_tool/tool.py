@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 from time import perf_counter
 from typing import Any, Self
 
@@ -180,9 +179,8 @@ class _Run:
     def _explained(self, ending: Result, error: RunError) -> Result:
         """Add any hint to the reason why a run was cut short, and pass that on like the rest of stderr."""
         if error.kind == "syntax" and (hint := syntax_hint(self.tool._commands, self.script)):
-            hint = hint.encode("utf-8", "replace").decode()
-            error = RunError(error.kind, f"{error.message}\nhint: {hint}")
-            ending = replace(ending, stderr=f"{error.message}\n", error=error)
+            error = RunError(error.kind, f"{error.message}\n{hint}")
+            ending = Result(ending.stdout, f"{ending.stderr}{hint}\n", ending.exit_code, error)
         if self.listening:
             self.ledger.output("stderr", f"{error.message}\n")
         return ending

@@ -12,6 +12,7 @@ from scripted_tool.schema import Shape, kind_of
 from shell import Budget
 
 MAX_JSON_DEPTH = 64
+_LONGEST_NUMBER = 1000
 _BOOLEANS = {"true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}
 _NUMBER = re.compile(r"\s*[+-]?(?:[0-9]+(\.[0-9]*)?|(\.[0-9]+))([eE][+-]?[0-9]{1,4})?\s*")
 _READING_ORDER = ("null", "integer", "number", "boolean", "object", "array")
@@ -73,7 +74,7 @@ def read_scalar(text: str, kind: str) -> Any:
         return None
     if kind == "boolean" and text.lower() in _BOOLEANS:
         return _BOOLEANS[text.lower()]
-    if kind in ("integer", "number") and (match := _NUMBER.fullmatch(text)):
+    if kind in ("integer", "number") and len(text) <= _LONGEST_NUMBER and (match := _NUMBER.fullmatch(text)):
         if not match.lastindex:
             return int(text)
         return _finite(text) if kind == "number" else _whole(text)
@@ -102,12 +103,10 @@ def copied(value: Any) -> Any:
 
 
 def _read_word(text: str, shape: Shape, judge: Judge) -> Any:
-    types = shape.types
-    if len(types) == 1:
-        if types[0] == "string":
-            return text
+    kind = shape.sole_type
+    if kind is not None and (text != "null" or "null" not in shape.types):
         try:
-            return _read_as(text, types[0])
+            return text if kind == "string" else _read_as(text, kind)
         except ValueError as error:
             raise _unreadable(text, shape, error) from None
     readings = list(_readings(text, shape))
@@ -127,7 +126,10 @@ def _read_as(text: str, kind: str) -> Any:
 
 
 def _readings(text: str, shape: Shape) -> Iterator[Any]:
-    """What a word may mean, the likeliest first. Where it may be a string, `00123` and `1.10` are nothing else."""
+    """What a word may mean, the likeliest first.
+
+    Where it may be a string, `00123` and `1.10` are nothing else, and JSON that the schema has a place for never is.
+    """
     may_be_string = shape.allows("string")
     for kind in _READING_ORDER:
         if shape.allows(kind):
@@ -135,7 +137,10 @@ def _readings(text: str, shape: Shape) -> Iterator[Any]:
                 value = _read_as(text, kind)
             except ValueError:
                 continue
-            if not may_be_string or kind in _OPENERS or json.dumps(value) == text:
+            if kind in _OPENERS:
+                yield value
+                return
+            if not may_be_string or json.dumps(value) == text:
                 yield value
     if may_be_string:
         yield text

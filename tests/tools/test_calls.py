@@ -279,6 +279,13 @@ def test_the_record_counts_as_memory():
     assert sum(len(call.output) for call in result.calls) < 1_000_000
 
 
+def test_input_that_waits_for_its_turn_counts_as_memory():
+    tool = single(lambda _: asyncio.sleep(0.01), max_concurrency=1)
+    fill, limits = "printf %0200000d 1 > big", Limits(max_memory=2_000_000)
+    assert tool.execute(f"{fill}; for n in {{1..20}}; do t < big; done", limits=limits).success
+    assert "max_memory" in tool.execute(f"{fill}; for n in {{1..20}}; do t < big & done", limits=limits).stderr
+
+
 def test_presets():
     quick, extended = Limits.quick(), Limits.extended()
     assert (quick.timeout, quick.max_tool_calls) == (5, 10)

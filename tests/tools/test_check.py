@@ -51,6 +51,7 @@ TOOL = (
         ("timeout 5 refund", 2, "missing --amount"),
         ("select x in a; do :; done", 2, "select is not supported"),
         ("x = 1", 127, "no spaces around ="),
+        ("x=get_user --id 1", 127, "x=$(tool"),
         ("import json", 127, "not Python"),
         ("get_user id=1", 2, "write --id 1"),
         ('get_user id="$x"', 2, "write --id"),
@@ -132,7 +133,11 @@ def test_a_flood_of_mistakes_is_cut_short():
 def test_a_call_written_as_a_function_gets_a_hint(script):
     result = TOOL.execute(script)
     assert (result.exit_code, result.error.kind) == (2, "syntax")
-    assert "write get_user --id 1" in result.stderr
+    assert "get_user --id 1" in result.stderr
+
+
+def test_empty_parentheses_get_a_hint():
+    assert "write get_user, not get_user()" in TOOL.execute("get_user() | jq .").stderr
 
 
 def test_check_runs_nothing():
