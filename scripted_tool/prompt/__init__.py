@@ -10,7 +10,7 @@ from scripted_tool.definition import ToolDef
 from scripted_tool.limits import Limits
 from scripted_tool.prompt.notation import category_of, entry, on_one_line, one_liner, tool_help, usage
 from scripted_tool.values import clipped
-from shell import PROGRAM_NAMES
+from shell import BUILTIN_NAMES, PROGRAM_NAMES
 
 __all__ = ["DEFAULT_MAX_CHARS", "description", "manual", "system_prompt", "tool_help", "usage"]
 
@@ -24,13 +24,11 @@ _FIND_TOOLS = (
     "Search with `discover WORDS [--category NAME] [--tag NAME]`."
 )
 _RULES = """\
-- Flags: `--id 42`, `--on` or `--no-on`, `--list a b`, `--object '{"k":1}'`; or all at once, `--json '{"id":42}'`. \
-`--dry-run` validates without calling.
-- Results are one line of JSON (its shape follows `->`; `?` is optional) or plain text. \
-You see only what the script prints: filter with jq.
-- A failed call prints to stderr and exits non-zero; the script goes on unless you use `set -e`. \
-Mistakes in names and flags are reported before anything runs.
-- Run independent calls side by side with `&` and `wait`, or `xargs -P 8`."""
+- Flags: `--id 42`, `--on`, `--no-on`, `--list a b`, `--object '{"k":1}'`, or all as `--json '{"id":42}'`. \
+`--dry-run` only validates.
+- A result is text or one line of JSON (shape after `->`). You see only what the script prints: filter with jq.
+- A failed call prints to stderr and exits non-zero; the script goes on unless you `set -e`.
+- Run calls side by side with `&` and `wait`, or `xargs -P 8`."""
 _BRIEF_RULES = """\
 Flags: `--id 42`, `--list a b`, or `--json '{"id":42}'`. Filter results with jq, awk, sed, grep and coreutils; \
 no network, python or curl. Overlap calls with `&` and `wait`."""
@@ -100,13 +98,14 @@ class _Prompt:
     @cached_property
     def guide(self) -> str:
         limits = self.limits
+        programs = " ".join(sorted(set(PROGRAM_NAMES).difference(BUILTIN_NAMES)))
         facts = [
-            f"Besides bash's builtins there are only: {' '.join(sorted(filter(str.isalnum, PROGRAM_NAMES)))}. "
-            "No network, python or curl. `help TOOL` and `discover WORDS` describe and find tools.",
+            f"Commands besides bash's builtins: {programs}. No network, python or curl.",
+            "`help TOOL` and `discover WORDS` describe and find tools.",
             *self.notes,
             self.variables and f"Variables set for you: {self.variables}",
-            f"Limits for one script: {limits.timeout:g} s, {limits.max_tool_calls} tool calls "
-            f"({limits.max_write_calls} to tools that are not read-only).",
+            f"Limits: {limits.timeout:g} s, {limits.max_tool_calls} tool calls "
+            f"({limits.max_write_calls} not read-only).",
         ]
         return _lines(self.opening, self.about, _RULES, *(f"- {fact}" for fact in facts if fact))
 

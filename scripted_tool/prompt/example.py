@@ -37,7 +37,7 @@ def example(tools: Sequence[ToolDef]) -> str:
         return first_call
     if second is first or not second.read_only:
         return f"{first_call} | {_filter(first)}"
-    return f"{first_call} >a &\n{second_call} >b &\nwait\n{_filter(first)} a\n{_filter(second)} b"
+    return f"{first_call} >/tmp/a &\n{second_call} >/tmp/b &\nwait\n{_filter(first)} /tmp/a\n{_filter(second)} /tmp/b"
 
 
 def _unsuitability(tool: ToolDef) -> tuple[bool, ...]:

@@ -39,8 +39,10 @@ def category_of(tool: ToolDef) -> str:
 class _Types:
     """Writes the types of one schema. A named type is spelled out once, as `User{...}`, and is `User` after that."""
 
-    def __init__(self, *, for_input: bool) -> None:
+    def __init__(self, *, for_input: bool, said: str = "") -> None:
         self.for_input = for_input
+        #: Text that the reader has just seen. A description in it is not given again.
+        self.said = said
         self.max_depth = _INPUT_DEPTH if for_input else _OUTPUT_DEPTH
         self.spelled: set[tuple[str, ...]] = set()
 
@@ -89,7 +91,8 @@ class _Types:
 
     def described(self, shape: Shape, depth: int) -> str:
         text = self.of(shape, depth) + (_default(shape) if self.for_input else "")
-        return f"{text} /* {on_one_line(shape.description)} */" if shape.description else text
+        note = f" ({on_one_line(shape.description)})"
+        return f"{text}{note}" if shape.description and note not in self.said else text
 
 
 def _key(name: str) -> str:
@@ -128,7 +131,7 @@ def flag_lines(tool: ToolDef) -> list[str]:
     shape, types = Shape(tool.input_schema), _Types(for_input=True)
     lines = []
     for name, member in shape.properties.items():
-        line = f"{flag(name)} {types.of(member)}{_default(member)}{' (required)' * (name in shape.required)}"
+        line = f"{flag(name)} {types.of(member)}{_default(member)}{', required' * (name in shape.required)}"
         lines.append(f"{line}: {on_one_line(member.description)}" if member.description else line)
     if shape.extra is not None:
         lines.append(f"--ANY {types.described(shape.extra, 0)}")
@@ -141,14 +144,14 @@ def flag_lines(tool: ToolDef) -> list[str]:
     return lines
 
 
-def result_type(tool: ToolDef) -> str:
+def result_type(tool: ToolDef, said: str = "") -> str:
     """What the tool prints, or nothing if that is not known."""
     if not tool.output_schema:
         return ""
     shape = Shape(tool.output_schema)
     if set(shape.types) - {"null"} == {"string"} and shape.enum is None and not shape.keyword("format"):
         return f"text: {on_one_line(shape.description)}" if shape.description else "text"
-    return _Types(for_input=False).described(shape, 0)
+    return _Types(for_input=False, said=said).described(shape, 0)
 
 
 def _marks(tool: ToolDef) -> str:
@@ -160,7 +163,7 @@ def entry(tool: ToolDef) -> str:
     """All that a model needs to call the tool."""
     first, *more = [line.rstrip() for line in tool.description.strip().splitlines() if line.strip()] or [""]
     details = [*more, *flag_lines(tool)]
-    if result := result_type(tool):
+    if result := result_type(tool, said="\n".join(details)):
         details.append(f"-> {result}")
     return "\n ".join([f"{tool.name}{_marks(tool)}{first and ': '}{first}", *details])
 

@@ -150,7 +150,7 @@ def test_each_operation_is_a_command_and_only_get_is_read_only(tool):
     writes = {each.name for each in definitions if not each.read_only}
     assert writes == {"add_pet", "put_note", "login", "upload", "remove_pet"}
     assert tool.execute("pet_shop_echo; remove_pet --name a").stdout == "plain\n"
-    assert "get_pet (read-only): Fetch one pet.\n --name string (required)\n -> Pet{name: " in tool.system_prompt()
+    assert "get_pet (read-only): Fetch one pet.\n --name string, required\n -> Pet" in tool.system_prompt()
 
 
 @both_entries

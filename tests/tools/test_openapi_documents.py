@@ -109,7 +109,7 @@ def test_the_3_0_keywords_are_converted(store):
     flags, _, result = execute(store(), "help orders_replace_one").stdout.partition("Prints:")
     assert '--since string = "2024-01-31"' in flags
     assert "--pin" in flags
-    assert result.startswith(" Order{id: integer, total: number, tip?: number|null, parent?: Order}")
+    assert result.startswith(" Order{total: number, tip?: number|null, parent?: Order, id: integer}")
 
 
 @pytest.mark.parametrize(
@@ -189,7 +189,12 @@ def test_an_object_cannot_smuggle_in_the_hosts_query_key(url):
     ("media_type", "media", "flags", "body"),
     [
         ("application/json", {"schema": array(INTEGER)}, "--body 1 2", "[1,2]"),
-        ("application/json", {"schema": {"oneOf": [record(a=STRING), record(b=STRING)]}}, "--body.b x", '{"b":"x"}'),
+        (
+            "application/json",
+            {"schema": {"oneOf": [record("a", a=STRING), record("b", b=STRING)]}},
+            "--body.b x",
+            '{"b":"x"}',
+        ),
         ("application/merge-patch+json", {"schema": record(a={"type": "null"})}, "--a null", '{"a":null}'),
         ("text/csv", {}, "--body a,é", "a,é"),
         (

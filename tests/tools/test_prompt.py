@@ -47,10 +47,10 @@ def test_an_entry_has_all_that_a_call_needs():
     assert (
         "list_orders (read-only): List a user's orders. Newest first.\n"
         ' --status "open"|"on hold" = "open"\n'
-        " --user_id integer(>=1) (required): Whose orders\n"
+        " --user_id integer(>=1), required: Whose orders\n"
         " --paid boolean\n"
         " --tags [string]\n"
-        " --near {city: string /* A city */, since?: string(date)}\n"
+        " --near {city: string (A city), since?: string(date)}\n"
         " -> [{id: integer, note?: string|null}]\n"
     ) in build([ORDERS]).system_prompt()
 
@@ -60,7 +60,7 @@ def test_usage_and_help():
     assert prompt.usage(ORDERS) == usage
     text = build([ORDERS]).execute("list_orders --help").stdout
     assert text.startswith(f"Usage: {usage}\n\nList a user's orders.")
-    assert "\n  --user_id integer(>=1) (required): Whose orders\n" in text
+    assert "\n  --user_id integer(>=1), required: Whose orders\n" in text
     assert text in build([ORDERS]).help()
 
 
@@ -167,14 +167,14 @@ def public_tools():
 def test_fifty_public_tools_take_about_half_the_room_of_their_json(public_tools):
     text = build(public_tools).system_prompt()
     assert len(text) <= 0.55 * 31_647
-    entries = {re.match(r"[\w-]*", entry)[0]: entry for entry in re.split(r"\n(?! )", text)}
+    entries = {re.match(r"[\w-]*", entry)[0]: entry for entry in re.split(r"\n(?! )", text.partition("## Example")[0])}
     for tool in public_tools:
         entry = " ".join(entries[tool.name].split())
         assert " ".join(tool.description.split()) in entry
         for node in nested([tool.input_schema, tool.output_schema]):
             assert " ".join(node.get("description", "").split()) in entry
             assert all(json.dumps(value) in entry for value in node.get("enum", ()))
-        marked = re.findall(r"^ --(\S+) .*\(required\)", entries[tool.name], re.MULTILINE)
+        marked = re.findall(r"^ --(\S+) .*, required", entries[tool.name], re.MULTILINE)
         assert sorted(marked) == sorted(tool.input_schema.get("required", ()))
         for node in nested(tool.input_schema["properties"]):
             assert all(f"{name}: " in entry for name in node.get("required", ()))

@@ -156,7 +156,8 @@ class Api(Source):
                 self.skipped[f"* {path}"] = str(error)
                 continue
             for method in filter(item.__contains__, _METHODS):
-                self._routes.add((method.upper(), path))
+                if not PLACEHOLDER.search(path):
+                    self._routes.add((method.upper(), path))
                 try:
                     operation = Operation(self._document, method, path, item, supplied)
                     yield operation, self._base_url_of(operation)

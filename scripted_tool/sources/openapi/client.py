@@ -47,7 +47,7 @@ class Client:
         self._credentials = credentials
         #: The lower-case names that the document gives to API keys.
         self._key_names = key_names
-        #: The method and path of every operation.
+        #: The method and path of every operation that has no path parameter.
         self._routes = routes
         self._allow_slashes = slashes
         self._pools: dict[asyncio.AbstractEventLoop, httpx.AsyncClient] = {}
