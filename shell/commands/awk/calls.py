@@ -36,7 +36,7 @@ def compile_function(compiler: Compiler, name: str) -> Callable[[Runtime, list[A
         finally:
             rt.stack_room = room
             cells[own_cells] = frames.pop()
-        return returned[0] if returned else UNSET  # type: ignore[no-any-return]
+        return returned[0] if returned else UNSET
 
     return invoke
 

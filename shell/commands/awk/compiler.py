@@ -1,4 +1,4 @@
-"""Turns expressions into closures. The rule for each kind of node, and each built-in function, registers itself here."""
+"""Turns expressions into closures. The rules for nodes, and the built-in functions, register themselves here."""
 
 from __future__ import annotations
 

@@ -93,7 +93,7 @@ class ExpressionParser(Lexer):
 
     def _infix(self, left: Expression, level: int) -> Expression:
         if level == Level.CONCATENATION:
-            parts = left.parts if isinstance(left, nodes.Concatenation) else [left]
+            parts: list[Expression] = left.parts if isinstance(left, nodes.Concatenation) else [left]
             parts.append(self.expression(Level.SUM))
             return nodes.Concatenation(parts)
         if level == Level.COMPARISON and isinstance(left, nodes.Comparison):

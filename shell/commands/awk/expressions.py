@@ -31,7 +31,6 @@ from shell.commands.awk.values import (
     not_a_scalar,
     to_number,
 )
-from shell.text.patterns import Pattern
 
 #: Longer chains of operators run as a loop, rather than as closures within closures.
 _LONGEST_NESTED = 3
@@ -211,18 +210,15 @@ def _regex(compiler: Compiler, node: nodes.Regex) -> Code:
 
 @rule(nodes.Match)
 def _match(compiler: Compiler, node: nodes.Match) -> Code:
-    subject, regex = compiler.text(node.subject), ungrouped(node.regex)
-    if isinstance(regex, nodes.Regex) and not compiler.folds_case:
-        fixed = literal_pattern(regex)
-        if literal := fixed.literal:
-            return Code(Kind.TRUTH, lambda rt: literal in subject(rt))
-        return Code(Kind.TRUTH, lambda rt: contains(rt, subject(rt), fixed))
-    pattern = compiler.pattern(regex)
-    return Code(Kind.TRUTH, lambda rt: contains(rt, subject(rt), pattern(rt)))
+    subject, pattern, regex = compiler.text(node.subject), compiler.pattern(node.regex), ungrouped(node.regex)
+    if isinstance(regex, nodes.Regex) and not compiler.folds_case and (literal := literal_pattern(regex).literal):
+        return Code(Kind.TRUTH, lambda rt: literal in subject(rt))
 
+    def matches(rt: Runtime) -> bool:
+        text = subject(rt)
+        return pattern(rt).contains(rt.budget, text)
 
-def contains(rt: Runtime, text: str, pattern: Pattern) -> bool:
-    return (pattern.ignore_case or pattern.translation.required in text) and pattern.contains(rt.budget, text)
+    return Code(Kind.TRUTH, matches)
 
 
 @rule(nodes.Logical)

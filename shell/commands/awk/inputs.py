@@ -110,7 +110,7 @@ class MainInput:
             self.reader = Reader(rt.context.open_input(name))
         except OSError as error:
             failure = error
-        rt.set_errno(failure and failure.strerror)
+        rt.set_errno(None if failure is None else failure.strerror)
         self._run("BEGINFILE")
         if failure is not None and not self.skipping:
             if failure.errno != errno.EISDIR:

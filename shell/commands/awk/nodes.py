@@ -174,7 +174,7 @@ class Function(NamedTuple):
 
 
 class Source(NamedTuple):
-    """A whole program. `sections` has the rules under "main", and the blocks of BEGIN and the like under their names."""
+    """A whole program. `sections` has the rules under "main", and BEGIN and the like under their names."""
 
     sections: dict[str, list[Statement]]
     functions: dict[str, Function]

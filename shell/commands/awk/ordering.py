@@ -5,7 +5,7 @@ from functools import cmp_to_key, lru_cache
 from typing import Any
 
 from shell.commands.awk.runtime import SLOTS, Runtime
-from shell.commands.awk.values import ITEM_COST, UNSET, Array, compared_number, fatal, to_number
+from shell.commands.awk.values import ITEM_COST, UNSET, Array, Input, IntegerKey, compared_number, fatal, to_number
 from shell.streams import to_bytes
 
 #: gawk's hash tables grow through these sizes, when their chains get longer than `_LONGEST_CHAIN` on average.
@@ -19,7 +19,9 @@ _MASK = 0xFFFFFFFF
 def traversal(rt: Runtime, array: Array) -> list[str]:
     """The keys, as `for (k in array)` visits them."""
     settings = rt.cells[SLOTS["PROCINFO"]]
-    return sorted_keys(rt, array, "" if settings is UNSET else rt.text(settings.get("sorted_in", "")))
+    keys = sorted_keys(rt, array, "" if settings is UNSET else rt.text(settings.get("sorted_in", "")))
+    # gawk remembers which keys came from input. Most that look like numbers did.
+    return list(map(IntegerKey if _is_integer(next(iter(array), "")) else Input, keys))
 
 
 def sorted_keys(rt: Runtime, array: Array, order: str) -> list[str]:
@@ -39,9 +41,12 @@ def sorted_keys(rt: Runtime, array: Array, order: str) -> list[str]:
     if order not in rt.functions:
         raise fatal(f"sort comparison function `{order}' is not defined")
     compare, values = rt.functions[order], dict(array)
-    return sorted(
-        _stored_order(keys), key=cmp_to_key(lambda a, b: to_number(compare(rt, [a, values[a], b, values[b]])))
-    )  # type: ignore[arg-type, return-value]
+
+    def relation(first: str, second: str) -> int:
+        result = to_number(compare(rt, [first, values[first], second, values[second]]))
+        return (result > 0) - (result < 0)
+
+    return sorted(_stored_order(keys), key=cmp_to_key(relation))
 
 
 def _folded(rt: Runtime, text: str) -> str:
@@ -79,11 +84,12 @@ def _is_integer(key: str) -> bool:
 
 
 def _stored_order(keys: list[str]) -> list[str]:
-    """The first key decides how gawk keeps an array. The keys that do not suit that way come first, from a side table."""
+    """The first key decides how gawk keeps an array. Keys that do not suit that way come first."""
     if not keys or not _is_integer(keys[0]):
         return _string_table(keys)
     counting = keys[0][0] != "-"
-    fitting, others = [], []
+    fitting: list[str] = []
+    others: list[str] = []
     for key in keys:
         (fitting if _is_integer(key) and not (counting and key[0] == "-") else others).append(key)
     return _stored_order(others) + (sorted(fitting, key=int) if counting else _integer_table(fitting))

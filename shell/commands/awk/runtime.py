@@ -17,6 +17,7 @@ from shell.commands.awk.values import (
     Array,
     AssignedField,
     Input,
+    IntegerKey,
     Relation,
     Scalar,
     compared_number,
@@ -39,8 +40,16 @@ if TYPE_CHECKING:
 _NUMBER_FORMAT = "%.6g"
 #: Variables whose assignment changes how the runtime works.
 SETTINGS: dict[str, Scalar] = {
-    **{"FS": " ", "OFS": " ", "ORS": "\n", "RS": "\n", "SUBSEP": "\x1c", "FPAT": "[^[:space:]]+", "FIELDWIDTHS": ""},
-    **{"CONVFMT": _NUMBER_FORMAT, "OFMT": _NUMBER_FORMAT, "IGNORECASE": 0.0},
+    "FS": " ",
+    "OFS": " ",
+    "ORS": "\n",
+    "RS": "\n",
+    "SUBSEP": "\x1c",
+    "FPAT": "[^[:space:]]+",
+    "FIELDWIDTHS": "",
+    "CONVFMT": _NUMBER_FORMAT,
+    "OFMT": _NUMBER_FORMAT,
+    "IGNORECASE": 0.0,
 }
 #: Variables that are worked out when they are read.
 COMPUTED: dict[str, Callable[[Runtime], Scalar]] = {
@@ -54,7 +63,12 @@ SPECIAL_ARRAYS = ("ARGV", "ENVIRON", "PROCINFO")
 SPECIAL_CELLS: dict[str, Scalar] = {
     **SETTINGS,
     **dict.fromkeys((*COMPUTED, *SPECIAL_ARRAYS), UNSET),
-    **{"FILENAME": "", "ERRNO": "", "ARGC": 0.0, "ARGIND": 0.0, "RSTART": 0.0, "RLENGTH": 0.0},
+    "FILENAME": "",
+    "ERRNO": "",
+    "ARGC": 0.0,
+    "ARGIND": 0.0,
+    "RSTART": 0.0,
+    "RLENGTH": 0.0,
 }
 SLOTS = {name: slot for slot, name in enumerate(SPECIAL_CELLS)}
 ELEMENT_COST = 2 * ITEM_COST + 32
@@ -72,6 +86,9 @@ class Runtime:
     )
 
     input: MainInput
+    #: What NR and FNR will be once the `unread` records of this batch have been taken.
+    nr_after_batch: float
+    fnr_after_batch: float
     #: The program's own functions, for sorting with.
     functions: dict[str, Callable[[Runtime, list[Any]], Scalar]]
     #: How many more levels of the syntax tree fit on this Python stack.
@@ -128,7 +145,8 @@ class Runtime:
         return _NUMBER_FORMAT % number if format == _NUMBER_FORMAT else sprintf(self, format, (_exactly(number),))
 
     def compare(self, relation: Relation, left: Any, right: Any) -> bool:
-        if (first := compared_number(left)) is not None and (second := compared_number(right)) is not None:
+        first = None if type(left) is IntegerKey is type(right) else compared_number(left)
+        if first is not None and (second := compared_number(right)) is not None:
             return relation(first, second)
         left, right = self.text(left), self.text(right)
         return relation(left.lower(), right.lower()) if self.ignore_case else relation(left, right)

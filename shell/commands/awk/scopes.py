@@ -61,7 +61,7 @@ class Scopes:
         """Whatever is passed to a parameter that is used as an array is one too."""
         passed: defaultdict[Symbol, list[Symbol]] = defaultdict(list)
         bodies = {"": list(source.sections.values()), **{name: it.body for name, it in source.functions.items()}}
-        for self.function, body in bodies.items():  # noqa: B020
+        for self.function, body in bodies.items():
             for node in nodes.walk(body):
                 self.arrays.update(self._symbol(it.name) for it in _arrays_in(node) if isinstance(it, nodes.Variable))
                 if isinstance(node, nodes.Call) and node.name in self.definitions:

@@ -21,9 +21,11 @@ MARK = "\ud800"
 
 def awk_pattern(source: str, ignore_case: bool = False) -> Pattern:
     try:
-        return compile_pattern(source, Dialect.AWK, ignore_case=ignore_case)
+        pattern = compile_pattern(source, Dialect.AWK, ignore_case=ignore_case)
+        _ = pattern.groups  # Patterns compile on first use, and that can fail too.
     except PatternError as error:
         raise fatal(f"invalid regexp: {error}: /{source[:200]}/") from None
+    return pattern
 
 
 class Splitter:

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from shell.commands.awk import nodes
 from shell.commands.awk.assignments import setter
 from shell.commands.awk.compiler import Compiler, Kind, Run, as_text, as_value
-from shell.commands.awk.expressions import contains
 from shell.commands.awk.ordering import traversal
 from shell.commands.awk.runtime import Runtime
 from shell.commands.awk.values import ITEM_COST, LARGE, RELATIONS, UNSET, Scalar, to_integer
@@ -160,7 +159,7 @@ def _label(compiler: Compiler, label: nodes.Constant | nodes.Regex) -> Callable[
     if isinstance(label, nodes.Constant):
         return lambda rt, value: rt.compare(RELATIONS["=="], value, label.value)
     pattern = compiler.pattern(label)
-    return lambda rt, value: contains(rt, rt.text(value), pattern(rt))
+    return lambda rt, value: pattern(rt).contains(rt.budget, rt.text(value))
 
 
 def _jump(compiler: Compiler, node: nodes.Jump) -> Action:

@@ -18,6 +18,12 @@ class Input(str):
     __slots__ = ()
 
 
+class IntegerKey(str):
+    """From `for (k in a)`. gawk compares it with a number as a number, but with another such key as a string."""
+
+    __slots__ = ()
+
+
 class Unset(str):
     """What was never assigned: both "" and 0."""
 
@@ -98,7 +104,7 @@ def input_number(text: str) -> float | None:
 def compared_number(value: Any) -> float | None:
     """The number that `value` is in a comparison, or None if it is a string."""
     kind = type(value)
-    if kind is Input:
+    if kind is Input or kind is IntegerKey:
         return input_number(value)
     if kind is dict:
         raise not_a_scalar()
