@@ -26,6 +26,7 @@ __all__ = [
     "compile_pattern",
     "escape",
     "expand",
+    "other_lines",
     "substitute",
     "translate",
 ]
@@ -46,6 +47,7 @@ _ITEM_COST = 60
 _TURN_COST = 40
 #: A substitution that cannot give more than this is left to one call.
 _MODEST_RESULT = 4 * 1024 * 1024
+_MODEST_TEXT = 128 * 1024
 
 
 class Dialect(IntEnum):
@@ -152,6 +154,10 @@ class Pattern:
         return _compile_native(source, self.ignore_case, longest=self.translation.ambiguous)
 
     @cached_property
+    def _backwards(self) -> regex.Pattern[str]:
+        return _compile_native(f"(?r){self.translation.source}", self.ignore_case)
+
+    @cached_property
     def _whole_line(self) -> regex.Pattern[str]:
         """Runs on to the end of the line, then reads it backwards into a last group."""
         source, core = self.translation.source, self.translation.core
@@ -203,6 +209,19 @@ class Pattern:
             batch = self._run(budget, text, partial(find_batch, last[1]))
             yield from batch[1:] if batch and batch[0].span() == last else batch
 
+    def matched_texts(self, budget: Budget, text: str) -> list[str]:
+        """What the matches that are not empty hold."""
+        if self.groups or len(text) > _MODEST_TEXT:
+            with budget.holding() as hold:
+                texts = []
+                for match in self.matches(budget, text):
+                    hold(_ITEM_COST + match.end() - match.start())
+                    texts.append(match[0])
+        else:
+            find = self._best.findall
+            texts = self._run(budget, text, lambda concurrent, limit: find(text, 0, None, False, concurrent, limit))
+        return list(filter(None, texts))
+
     def sub(self, budget: Budget, replacement: Replacement, text: str, count: int = 0) -> tuple[str, int]:
         """The text with `count` matches replaced, or all of them, and how many were. A `str` is taken literally."""
         if isinstance(replacement, str):
@@ -214,7 +233,7 @@ class Pattern:
         if isinstance(replacement, tuple):
             native = _native_template(replacement)
             if (len(text) + 1) * (len(native) + 8) < _MODEST_RESULT:
-                subn = self._successive.subn
+                subn = (self._backwards if self.translation.trailing and not count else self._successive).subn
                 result = self._run(
                     budget, text, lambda concurrent, limit: subn(native, text, count, None, None, concurrent, limit)
                 )
@@ -255,6 +274,12 @@ class Pattern:
         return _TURN_COST * len(text) * any(repeat in self.translation.source for repeat in (")*", ")+", "){"))
 
 
+def other_lines(text: str, lines: list[str], end: str = "\n") -> list[str]:
+    """The lines of `text` that `Pattern.matching_lines` did not give."""
+    unwanted = set(lines)
+    return [line for line in text.split(end) if line not in unwanted] if lines else text.split(end)
+
+
 def expand(budget: Budget, template: Template, match: Match) -> str:
     budget.charge(sum(len(part) if isinstance(part, str) else match.end(part) - match.start(part) for part in template))
     return "".join([part if isinstance(part, str) else match[part] or "" for part in template])
@@ -263,13 +288,16 @@ def expand(budget: Budget, template: Template, match: Match) -> str:
 def substitute(budget: Budget, replace: Callable[[Match], str], text: str, matches: Iterable[Match]) -> tuple[str, int]:
     """The text with these matches replaced, and their number."""
     pieces = []
-    position = 0
-    with budget.holding() as hold:
-        for match in matches:
-            piece = text[position : match.start()] + replace(match)
-            hold(len(piece) + _ITEM_COST)
-            pieces.append(piece)
-            position = match.end()
+    position = size = charged = 0
+    for match in matches:
+        start, end = match.span()
+        pieces.append(piece := text[position:start] + replace(match))
+        position = end
+        size += len(piece) + _ITEM_COST
+        if size > charged + _MODEST_TEXT:
+            # No gauge knows of the pieces, so each charge is for all of them.
+            budget.charge(charged := size)
+    budget.charge(size + len(text) - position)
     return "".join([*pieces, text[position:]]), len(pieces)
 
 

@@ -2,54 +2,50 @@
 
 from collections.abc import Iterator
 
+from shell.commands.grep.request import Request
 from shell.context import Context
 from shell.errors import CommandError
 from shell.fs import Device, Directory, Node, Symlink
-from shell.options import Parsed
+
+#: What each pattern or glob of a list takes, once it is read and translated.
+_PATTERN_COST = 400
 
 
 class Files:
     """Yields names. A directory that is not entered is yielded too, so that reading it fails."""
 
-    def __init__(self, context: Context, options: Parsed) -> None:
+    def __init__(self, context: Context, request: Request) -> None:
         self.context = context
-        self.follow_links = "R" in options
-        self.directories = options.get("d") if options.last_of("d", "r", "R") in ("d", None) else "recurse"
-        if self.directories not in (None, "read", "skip", "recurse"):
-            raise CommandError(f"invalid argument '{self.directories}' for '--directories'", 2)
-        self.skip_devices = options.get("D") == "skip"
-        self.quiet = "s" in options
+        self.request = request
         self.failed = False
-        self.excluded_directories = [glob.rstrip("/") or glob for glob in options.all("exclude-dir")]
         #: Globs, each with whether it includes. The last that matches decides.
         self.filters: list[tuple[str, bool]] = []
-        for key, value in options.ordered:
-            if key in ("include", "exclude"):
-                self.filters.append((value, key == "include"))
-            elif key == "exclude-from":
-                self.filters += [(glob, False) for glob in read_lines(context, value)]
+        for key, value in request.filters:
+            globs = read_lines(context, value) if key == "exclude-from" else [value]
+            self.filters += [(glob, key == "include") for glob in globs]
 
     def fail(self, name: str, reason: str | None) -> None:
         self.failed = True
-        if not self.quiet:
+        if not self.request.silent:
             self.context.error(f"{name}: {reason}")
 
     def is_directory(self, name: str) -> bool:
         return name != "-" and isinstance(self.context.fs.find(self.context.path(name)), Directory)
 
-    def names(self, operands: list[str]) -> Iterator[str]:
-        if not operands and self.directories == "recurse":
+    def names(self) -> Iterator[str]:
+        operands = self.request.operands
+        if not operands and self.request.directories == "recurse":
             yield from self._walk("")
             return
         for name in operands or ("-",):
             node = None if name == "-" else self.context.fs.find(self.context.path(name))
             if node is None:
                 yield name
-            elif not self._wanted(node, _suffixes(name)) or (self.skip_devices and isinstance(node, Device)):
+            elif not self._wanted(node, _suffixes(name)) or (self.request.skip_devices and isinstance(node, Device)):
                 continue
-            elif not isinstance(node, Directory) or self.directories in (None, "read"):
+            elif not isinstance(node, Directory) or self.request.directories in (None, "read"):
                 yield name
-            elif self.directories == "recurse":
+            elif self.request.directories == "recurse":
                 yield from self._walk(name)
 
     def _walk(self, top: str) -> Iterator[str]:
@@ -60,7 +56,7 @@ class Files:
             name, ancestors = pending.pop()
             location = path(name or ".")
             try:
-                node = fs.stat(location, follow=self.follow_links or not ancestors)
+                node = fs.stat(location, follow=self.request.follow_links or not ancestors)
                 if ancestors and (isinstance(node, Symlink | Device) or not self._wanted(node, _suffixes(name)[-1:])):
                     continue
                 if isinstance(node, Directory):
@@ -78,7 +74,7 @@ class Files:
 
     def _wanted(self, node: Node, names: list[str]) -> bool:
         if isinstance(node, Directory):
-            return not any(self._matches(glob, names) for glob in self.excluded_directories)
+            return not any(self._matches(glob, names) for glob in self.request.excluded_directories)
         for glob, include in reversed(self.filters):
             if self._matches(glob, names):
                 return include
@@ -95,8 +91,12 @@ def read_lines(context: Context, name: str) -> list[str]:
         text = context.read_file(name)
     except OSError as error:
         raise CommandError(f"{name}: {error.strerror}", 2) from None
-    context.budget.charge(len(text) + 300 * text.count("\n"))
-    return text.removesuffix("\n").split("\n") if text else []
+    return split_lines(context, text.removesuffix("\n")) if text else []
+
+
+def split_lines(context: Context, text: str) -> list[str]:
+    context.budget.charge(len(text) + _PATTERN_COST * text.count("\n"))
+    return text.split("\n")
 
 
 def _suffixes(name: str) -> list[str]:

@@ -27,7 +27,7 @@ class Matcher(Protocol):
     def spans(self, budget: Budget, line: str) -> Iterator[tuple[int, int]]:
         """Where the matches that are not empty start and end."""
 
-    def parts(self, budget: Budget, lines: list[str]) -> list[str]:
+    def parts(self, budget: Budget, text: str, end: str) -> list[str]:
         """The matches that are not empty."""
 
 
@@ -35,9 +35,10 @@ class _Expression(Pattern):
     def spans(self, budget: Budget, line: str) -> Iterator[tuple[int, int]]:
         return (match.span() for match in self.matches(budget, line) if match.start() < match.end())
 
-    def parts(self, budget: Budget, lines: list[str]) -> list[str]:
-        texts = ["\n".join(lines)] if self.translation.by_line else lines
-        return [part for text in texts for match in self.matches(budget, text) if (part := match[0])]
+    def parts(self, budget: Budget, text: str, end: str) -> list[str]:
+        if self.translation.by_line:
+            return self.matched_texts(budget, text)
+        return [part for line in text.split(end) for part in self.matched_texts(budget, line)]
 
 
 class _TextSet:
@@ -58,8 +59,8 @@ class _TextSet:
             return [line for line in text.split(end) if self._folded(line) in self.texts]
         return [line for line in text.split(end) if any(self.spans(budget, line))]
 
-    def parts(self, budget: Budget, lines: list[str]) -> list[str]:
-        return [line[start:end] for line in lines for start, end in self.spans(budget, line)]
+    def parts(self, budget: Budget, text: str, end: str) -> list[str]:
+        return [line[start:stop] for line in text.split(end) for start, stop in self.spans(budget, line)]
 
     def spans(self, budget: Budget, line: str) -> Iterator[tuple[int, int]]:
         line = self._folded(line)

@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
 
 from shell.budget import Budget
@@ -13,7 +14,7 @@ _LINE_COST = 120
 _ROWS_IN_A_WRITE = 512
 
 
-@dataclass(slots=True)
+@dataclass
 class Layout:
     end: str = "\n"
     invert: bool = False
@@ -28,6 +29,19 @@ class Layout:
     #: The line between groups of context. Without a context option there is none.
     group_separator: str | None = None
 
+    @cached_property
+    def has_context(self) -> bool:
+        return bool(self.before or self.after or self.group_separator is not None)
+
+    @cached_property
+    def bare(self) -> bool:
+        """Whether nothing but a file's name is added to what is printed."""
+        return not (self.numbers or self.offsets or self.has_context or self.colored or self.initial_tab)
+
+    @cached_property
+    def bare_parts(self) -> bool:
+        return self.bare and self.only_matching and not self.invert
+
 
 class Printer:
     """Is shown each block of one file after another."""
@@ -37,24 +51,21 @@ class Printer:
         self.out = out
         self.matcher = matcher
         self.layout = layout
-        #: Whether output depends on where a line is, and not only on what it holds.
-        self.positional = bool(
-            layout.numbers or layout.offsets or layout.before or layout.after or layout.group_separator is not None
-        )
         self.printed_any = False
         self.rows: list[str] = []
-        self.begin_file(None, 0)
+        #: The lines just before this block that were not printed, with their offsets.
+        self.skipped: deque[tuple[str, int]] = deque(maxlen=layout.before)
 
     def begin_file(self, name: str | None, width: int) -> None:
         """`name` goes before each line, and numbers are padded to `width`."""
         self.name = name
-        self.width = width
+        if not self.layout.bare:
+            self.heads = {separator: self._head_format(separator, width).format for separator in ":-"}
         self.line_count = self.byte_count = 0
         self.last_printed = -1
         #: Lines of trailing context that are still to come.
         self.owed = 0
-        #: The lines just before this block that were not printed, with their offsets.
-        self.skipped: deque[tuple[str, int]] = deque(maxlen=self.layout.before)
+        self.skipped.clear()
 
     def memory_size(self) -> int:
         return sum(len(line) + _LINE_COST for line, _ in self.skipped)
@@ -67,15 +78,19 @@ class Printer:
     def print_block(self, text: str, selected: list[str]) -> None:
         """`selected` holds the first so many of the lines of `text` that are wanted, in order."""
         layout = self.layout
-        if self.positional:
+        if not layout.bare:
             self._add_in_place(text.split(layout.end), selected)
-        elif layout.colored or layout.initial_tab:
-            for line in selected:
-                self._add_line(line, 0, 0, ":")
-        elif selected and not (layout.only_matching and layout.invert):
-            self._write(self.matcher.parts(self.budget, selected) if layout.only_matching else selected, self._named())
-        if self.rows:
             self._flush()
+        elif not layout.only_matching:
+            self._write(selected, self._named())
+        elif selected and not layout.invert:
+            self.print_parts(layout.end.join(selected))
+
+    def print_parts(self, text: str) -> bool:
+        """Print the matches alone, and say whether there were any."""
+        parts = self.matcher.parts(self.budget, text, self.layout.end)
+        self._write(parts, self._named())
+        return bool(parts)
 
     def _named(self, separator: str = ":") -> str:
         return "" if self.name is None else self.file_name(self.name, separator)
@@ -100,6 +115,11 @@ class Printer:
         wanted = set(selected)
         indices = [index for index, line in enumerate(lines) if line in wanted][: len(selected)]
         self.line_count += len(lines)
+        if not (layout.has_context or layout.only_matching or layout.colored or layout.initial_tab):
+            head = self.heads[":"]
+            self.budget.charge(len(head(0, 0)) * len(indices))
+            self._write([head(first + index, offsets[index]) + lines[index] for index in indices])
+            return
         done = 0
         for index in (*indices, len(lines)):
             while self.owed and done < index:
@@ -151,19 +171,16 @@ class Printer:
             self._flush()
 
     def _head(self, number: int, offset: int, separator: str, line: str) -> str:
-        layout = self.layout
-        head = self._named(separator)
-        if layout.numbers:
-            head += self._field(number, separator)
-        if layout.offsets:
-            head += self._field(offset, separator)
-        return head + "\t" if layout.initial_tab and head and line else head
+        head = self.heads[separator](number, offset)
+        return head + "\t" if self.layout.initial_tab and head and line else head
 
-    def _field(self, value: int, separator: str) -> str:
-        digits = str(value).rjust(self.width)
-        if self.layout.colored:
-            return self._paint(digits, _NUMBER) + self._paint(separator, _SEPARATOR)
-        return digits + separator
+    def _head_format(self, separator: str, width: int) -> str:
+        """What goes before a line, with fields for its number and its offset."""
+        head = self._named(separator).replace("{", "{{").replace("}", "}}")
+        for field, wanted in enumerate((self.layout.numbers, self.layout.offsets)):
+            if wanted:
+                head += self._paint(f"{{{field}:{width or ''}}}", _NUMBER) + self._paint(separator, _SEPARATOR)
+        return head
 
     def _highlighted(self, line: str) -> str:
         pieces = []

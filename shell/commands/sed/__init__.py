@@ -18,21 +18,48 @@ _OPTIONS = Options(
 )
 _DEFAULT_WIDTH = 70
 _UNREADABLE = 2
+_CACHED_LENGTH = 2000
+
+
+class _Request:
+    """What a command line asks for. It depends on the arguments alone, so a loop reads them once."""
+
+    def __init__(self, args: tuple[str, ...]) -> None:
+        options = _OPTIONS.parse(args)
+        self.operands = options.operands
+        #: Each `-e` and `-f`, with its value.
+        self.pieces = [pair for pair in options.ordered if pair[0] in ("e", "f")]
+        if not self.pieces:
+            if not self.operands:
+                raise CommandError("no script given; usage: sed [OPTION]... SCRIPT [FILE]...")
+            self.pieces.append(("e", self.operands.pop(0)))
+        posix, null_data = "posix" in options, "z" in options
+        self.flavour = Flavour("E" in options, posix, "sandbox" in options, null_data)
+        self.settings = Settings(
+            "n" in options, "\0" if null_data else "\n", posix, "u" in options, _read_width(options)
+        )
+        self.suffix = options.get("i")
+        self.follow_links = "follow-symlinks" in options
+        if self.suffix is not None and not self.operands:
+            raise CommandError("no input files", 4)
+        names = self.operands or ["-"]
+        #: The files that count as one input, for line numbers and `$`.
+        self.groups = [[name] for name in names] if "i" in options or "s" in options else [names]
+
+
+_short_request = lru_cache(128)(_Request)
 _parse_short = lru_cache(128)(parse)
 
 
 def run_sed(context: Context, args: list[str]) -> int:
-    options = _OPTIONS.parse(args)
-    script, posix, null_data = _read_script(context, options), "posix" in options, "z" in options
-    flavour = Flavour("E" in options, posix, "sandbox" in options, null_data)
-    program = (_parse_short if len(script) < 2000 else parse)(script, flavour)
-    end = "\0" if null_data else "\n"
-    settings = Settings("n" in options or program.quiet, end, posix, "u" in options, _read_width(options))
-    files = SideFiles(context, end)
+    request = (_short_request if sum(map(len, args)) < _CACHED_LENGTH else _Request)(tuple(args))
+    script = "\n".join([value if key == "e" else _read_file(context, value) for key, value in request.pieces])
+    program = (_parse_short if len(script) < _CACHED_LENGTH else parse)(script, request.flavour)
+    files = SideFiles(context, request.settings.end)
     try:
         for name in program.written_files:
             files.create(name)
-        return _edit(context, options, program, settings, files)
+        return _edit(context, request, program, files)
     except PatternError as error:
         raise CommandError(str(error)) from None
     except OSError as error:
@@ -41,19 +68,16 @@ def run_sed(context: Context, args: list[str]) -> int:
         files.close()
 
 
-def _edit(context: Context, options: Parsed, program: Program, settings: Settings, files: SideFiles) -> int:
-    suffix = options.get("i")
-    if suffix is not None and not options.operands:
-        raise CommandError("no input files", 4)
-    names = options.operands or ["-"]
+def _edit(context: Context, request: _Request, program: Program, files: SideFiles) -> int:
+    settings = request.settings
     stdout = Output(context.stdout, settings.end)
     status = 0
-    for group in [[name] for name in names] if suffix is not None or "s" in options else [names]:
-        if suffix is None:
+    for group in request.groups:
+        if request.suffix is None:
             machine = Machine(context, program, settings, files, group, stdout)
             machine.run()
-        elif name := _editable(context, group[0], follow_links="follow-symlinks" in options):
-            with replacing(context, name, suffix) as draft:
+        elif name := _editable(context, group[0], follow_links=request.follow_links):
+            with replacing(context, name, request.suffix) as draft:
                 machine = Machine(context, program, settings, files, [name], Output(draft, settings.end))
                 machine.run()
         else:
@@ -78,17 +102,6 @@ def _editable(context: Context, name: str, *, follow_links: bool) -> str | None:
         context.error(f"can't read {name}: {error.strerror}")
         return None
     return context.fs.real_path(path) if follow_links else "./-" if name == "-" else name
-
-
-def _read_script(context: Context, options: Parsed) -> str:
-    if "e" not in options and "f" not in options:
-        if not options.operands:
-            raise CommandError("no script given; usage: sed [OPTION]... SCRIPT [FILE]...")
-        return options.operands.pop(0)
-    pieces = [
-        value if key == "e" else _read_file(context, value) for key, value in options.ordered if key in ("e", "f")
-    ]
-    return "\n".join(pieces)
 
 
 def _read_file(context: Context, name: str) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from shell.budget import Budget
 from shell.commands.sed.program import Command, Matching
-from shell.text.patterns import Pattern
+from shell.text.patterns import Pattern, other_lines
 
 #: Texts here hold one or more lines, with a newline between them but not after the last.
 _Rewrite = Callable[[Budget, str], str]
@@ -25,20 +25,15 @@ class _Stage(NamedTuple):
             return self._rewritten(budget, text) if self.keeps_selected else None
         matching = self.pattern.matching_lines(budget, text)
         if self.keeps_selected != self.keeps_others:
-            lines = matching if self.keeps_selected != self.negated else _other_lines(text, matching)
+            lines = matching if self.keeps_selected != self.negated else other_lines(text, matching)
             return self._rewritten(budget, "\n".join(lines)) if lines else None
-        if selected := _other_lines(text, matching) if self.negated else matching:
+        if selected := other_lines(text, matching) if self.negated else matching:
             changes = dict(zip(selected, self._rewritten(budget, "\n".join(selected)).split("\n"), strict=True))
             return "\n".join([changes.get(line, line) for line in text.split("\n")])
         return text
 
     def _rewritten(self, budget: Budget, text: str) -> str:
         return self.rewrite(budget, text) if self.rewrite else text
-
-
-def _other_lines(text: str, lines: list[str]) -> list[str]:
-    unwanted = set(lines)
-    return [line for line in text.split("\n") if line not in unwanted]
 
 
 def edit(budget: Budget, commands: list[Command], quiet: bool, text: str, first: int, last: int) -> str | None:
@@ -109,7 +104,7 @@ def _stages_of(command: Command, quiet: bool, *, is_last: bool) -> list[_Stage] 
         return [stage._replace(keeps_others=False)]
     if command.name == "y" and ord("\n") not in command.table and "\n" not in command.table.values():
         return [stage._replace(rewrite=lambda _, text: text.translate(command.table))]
-    if not (substitution and substitution.expression and (rewrite := substitution.for_lines())):
+    if not (substitution and substitution.expression and (rewrite := substitution.for_lines)):
         return None
     if substitution.prints:
         return [

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from enum import Enum
 from functools import cached_property, partial
 from itertools import islice
+from typing import NamedTuple
 
 from shell.budget import Budget
 from shell.commands.sed.escapes import decode
@@ -13,6 +13,7 @@ from shell.text.dialects.native import Translation
 from shell.text.patterns import Dialect, Match, Pattern, Replacement, Template, substitute, translate
 
 _REPLACEMENT_TOKEN = re.compile(r"\\(.)|(&)|([^\\&]+|\\)", re.DOTALL)
+_MAX_UNROLLED_OCCURRENCE = 20
 
 
 class Expression:
@@ -28,23 +29,16 @@ class Expression:
         """The same, for many lines at once."""
         return Pattern(translate(self.source, self.dialect, by_line=True), ignore_case=self.pattern.ignore_case)
 
-    @cached_property
-    def with_rest_of_line(self) -> Pattern:
-        """Takes what follows the match on its line as a last group, so that it matches once in each."""
-        inner = self.by_line.translation
-        whole = Translation(f"(?:{inner.source})(.*)", nullable=inner.nullable, by_line=True)
-        return Pattern(whole, ignore_case=self.pattern.ignore_case)
+
+class Case(NamedTuple):
+    r"""One of `\U`, `\L`, `\E`, `\u` and `\l`."""
+
+    letter: str
 
 
-class Case(Enum):
-    UPPER = "U"
-    LOWER = "L"
-    END = "E"
-    UPPER_NEXT = "u"
-    LOWER_NEXT = "l"
-
-
+#: A literal text, a group's number, or a change of case.
 Part = str | int | Case
+_CASE_CHANGES = {"U": str.upper, "L": str.lower, "u": str.upper, "l": str.lower, "E": None}
 
 
 def read_replacement(text: str, *, converts_case: bool) -> tuple[Part, ...]:
@@ -54,7 +48,7 @@ def read_replacement(text: str, *, converts_case: bool) -> tuple[Part, ...]:
     for escaped, ampersand, plain in _REPLACEMENT_TOKEN.findall(protected):
         if ampersand or "0" <= escaped <= "9":
             parts += ["".join(literal), int(escaped or "0")]
-        elif escaped and escaped in "ULEul" and converts_case:
+        elif escaped in _CASE_CHANGES and converts_case:
             parts += ["".join(literal), Case(escaped)]
         else:
             literal.append(escaped or plain)
@@ -98,19 +92,39 @@ class Substitution:
         chosen = islice(pattern.matches(budget, text), self.occurrence - 1, None if self.every else self.occurrence)
         return substitute(budget, partial(_convert, budget, self.parts), text, chosen)
 
+    @cached_property
     def for_lines(self) -> Callable[[Budget, str], str] | None:
         """A function that does to each line of a text what `apply` does to one, if that can be had."""
         expression = self.expression
-        if expression is None or self.occurrence > 1 or self.evaluates or self.file is not None:
+        if expression is None or self.evaluates or self.file is not None:
             return None
         pattern, parts = expression.by_line, self.parts
-        if not (self.every or pattern.translation.anchored):
-            if pattern.translation.ambiguous:
+        if self.occurrence > 1 or not (self.every or pattern.translation.anchored):
+            if (once := self._once_in_each_line(pattern)) is None:
                 return None
-            pattern = expression.with_rest_of_line
-            parts = (*parts, Case.END, pattern.groups) if self._plain is None else (*parts, pattern.groups)
+            source, parts = once
+            whole = Translation(source, nullable=pattern.translation.nullable, by_line=True)
+            pattern = Pattern(whole, ignore_case=pattern.ignore_case)
         on_all_lines = Substitution(expression, parts, every=True)
         return lambda budget, text: on_all_lines.apply(budget, pattern, text)[0]
+
+    def _once_in_each_line(self, pattern: Pattern) -> tuple[str, tuple[Part, ...]] | None:
+        """A native pattern and a replacement that, applied everywhere, change only the wanted match of each line."""
+        source, groups = pattern.translation.source, pattern.groups
+        if pattern.translation.ambiguous:
+            return None
+        if self.occurrence > 1:
+            if self.every or self.prints or groups or pattern.translation.nullable:
+                return None
+            counted = rf"(?m:^)(?>.*?\K(?:{source})){{{self.occurrence}}}"
+            return (counted, self.parts) if self.occurrence <= _MAX_UNROLLED_OCCURRENCE else None
+        # The match takes the rest of the line with it, and the replacement puts that back.
+        end = (Case("E"),) if self._plain is None else ()
+        if 0 not in self.parts:
+            return f"(?:{source})(.*)", (*self.parts, *end, groups + 1)
+        # `&` then needs a group of its own, which would upset the numbers in back-references.
+        shifted = (part + 1 if isinstance(part, int) else part for part in self.parts)
+        return None if "\\g<" in source else (f"({source})(.*)", (*shifted, *end, groups + 2))
 
     def _replacement(self, budget: Budget) -> Replacement:
         return partial(_convert, budget, self.parts) if self._plain is None else self._plain
@@ -119,25 +133,23 @@ class Substitution:
 def _convert(budget: Budget, parts: tuple[Part, ...], match: Match) -> str:
     """The replacement for one match, with its changes of case."""
     result = ""
-    lasting = once = Case.END
+    lasting = once = None
     for part in parts:
-        if part is Case.UPPER_NEXT or part is Case.LOWER_NEXT:
-            once = part
-        elif isinstance(part, Case):
-            lasting, once = part, Case.END
-        elif text := part if isinstance(part, str) else match[part]:
+        if type(part) is Case:
+            change = _CASE_CHANGES[part.letter]
+            lasting, once = (lasting, change) if part.letter in "ul" else (change, None)
+        elif text := match[part] if type(part) is int else str(part):
+            if lasting:
+                text = _in_case(text, lasting)
+            if once:
+                text, once = _in_case(text[0], once) + text[1:], None
             if len(result) > 4096:
                 budget.charge(len(result) + len(text))
-            text = _in_case(text, lasting)
-            result += text if once is Case.END else _in_case(text[0], once) + text[1:]
-            once = Case.END
+            result += text
     return result
 
 
-def _in_case(text: str, case: Case) -> str:
-    if case is Case.END:
-        return text
-    change = str.upper if case is Case.UPPER or case is Case.UPPER_NEXT else str.lower
+def _in_case(text: str, change: Callable[[str], str]) -> str:
     changed = change(text)
     if len(changed) == len(text):
         return changed

@@ -48,7 +48,6 @@ class Input:
         "_blocks",
         "_ends_whole",
         "_stream",
-        "_stream_name",
         "before_waiting",
         "block",
         "context",
@@ -73,7 +72,7 @@ class Input:
         self.failed = False
         #: The current line's number and file, and whether it had a terminator.
         self.line_number = 0
-        self.name = self._stream_name = "-"
+        self.name = "-"
         self.terminated = self._ends_whole = True
         #: What has been read but not used: `lines`, last first, or else a `block` that is not split yet.
         self.lines: list[str] = []
@@ -100,7 +99,7 @@ class Input:
             if not self.has_more():
                 return None
             lines = self.lines = self.block.split(self.end)
-            self.name, self.block, self._ends_whole = self._stream_name, "", not lines[-1]
+            self.block, self._ends_whole = "", not lines[-1]
             if self._ends_whole:
                 lines.pop()
             lines.reverse()
@@ -126,7 +125,7 @@ class Input:
             self.context.error(f"can't read {name}: {error.strerror}")
             self.failed = True
         else:
-            self._stream, self._stream_name = stream.__enter__(), name
+            self._stream, self.name = stream.__enter__(), name
             self._blocks = stream.blocks(self.context.budget, self.end)
 
 

@@ -48,6 +48,7 @@ class Machine:
         "open_ranges",
         "output",
         "program",
+        "quiet",
         "replaced",
         "settings",
         "space",
@@ -63,6 +64,7 @@ class Machine:
         self.budget = context.budget
         self.program = program
         self.settings = settings
+        self.quiet = settings.quiet or program.quiet
         self.files = files
         self.output = output
         self.input = Input(context, names, settings.end, settings.unbuffered, output.flush)
@@ -99,7 +101,7 @@ class Machine:
         self.output.flush()
 
     def _run_cycles(self) -> None:
-        commands, source, quiet = self.program.commands, self.input, self.settings.quiet
+        commands, source, quiet = self.program.commands, self.input, self.quiet
         count = len(commands)
         index = work = 0
         while index < _QUIT:
@@ -137,7 +139,7 @@ class Machine:
             return
         text, first = source.block[:stop], source.line_number + 1
         last = first + text.count("\n")
-        result = bulk.edit(self.budget, self.program.commands, self.settings.quiet, text, first, last)
+        result = bulk.edit(self.budget, self.program.commands, self.quiet, text, first, last)
         if result is not None:
             source.block, source.line_number = source.block[stop + 1 :], last
             if result:
@@ -180,10 +182,9 @@ class Machine:
     def _shell_output(self, script: str) -> str:
         self.output.flush()
         capture = Capture(self.context.scheduler)
-        with self.budget.gauge(capture.memory_size):
-            with capture:
-                self.context.finish(self.context.start(["sh", "-c", script], stdout=capture))
-            return capture.result()
+        with capture:
+            self.context.finish(self.context.start(["sh", "-c", script], stdout=capture))
+        return capture.result()
 
     def _evaluate_space(self) -> None:
         self.space = self._shell_output(self.space).removesuffix(self.settings.end)
@@ -269,7 +270,7 @@ class Machine:
     def replace_with_next(self, command: Command) -> int | None:
         if not self.input.has_more():
             return _END
-        if not self.settings.quiet:
+        if not self.quiet:
             self.print(command)
         self.space = self._next_line()
         return None

@@ -7,6 +7,7 @@ from shell.commands.sed.escapes import decode
 from shell.commands.sed.expressions import Expression, Substitution, read_replacement
 from shell.commands.sed.program import Address, Command, Every, LastLine, Line, Matching, Offset, Program, Range
 from shell.errors import CommandError
+from shell.text.dialects.posix import BareClassError
 from shell.text.patterns import Dialect, PatternError
 
 MAX_SCRIPT_LENGTH = 200_000
@@ -33,6 +34,8 @@ def parse(script: str, flavour: Flavour) -> Program:
     parser = _Parser(script, flavour)
     try:
         return parser.parse()
+    except BareClassError as error:
+        raise CommandError(str(error), 4) from None
     except PatternError as error:
         raise parser.error(str(error)) from None
 
@@ -63,7 +66,7 @@ class _Parser:
         for command in commands:
             if command.name in "btT":
                 if command.text and command.text not in self.labels:
-                    raise CommandError(f"can't find label for jump to `{command.text}'")
+                    raise CommandError(f"can't find label for jump to `{command.text}'", 4)
                 command.target = self.labels.get(command.text, len(commands))
         return self.program
 

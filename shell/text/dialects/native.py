@@ -34,6 +34,8 @@ class Translation(NamedTuple):
     by_line: bool = False
     #: Whether it calls itself, and so can fill any amount of memory on any text.
     recursive: bool = False
+    #: Whether it is one repeated character at the end of each line, as in ` *$`, which is quicker to find backwards.
+    trailing: bool = False
 
 
 def escape_native(text: str) -> str:

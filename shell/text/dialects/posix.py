@@ -27,6 +27,10 @@ _UNMATCHED_BRACKET = "Unmatched [, [^, [:, [., or [="
 _NOTHING_TO_REPEAT = "Invalid preceding regular expression"
 
 
+class BareClassError(PatternError):
+    """`[:space:]` was written for `[[:space:]]`."""
+
+
 class Syntax(NamedTuple):
     """How one program reads its patterns."""
 
@@ -102,17 +106,22 @@ class _Translator:
             self._read_token()
         if len(self.open) > 1:
             raise PatternError("Unmatched ( or \\(")
-        whole = self.open[0]
-        ambiguous, anchored, literal = self.ambiguous or not whole.has_one_way(), False, None
-        if len(whole.branches) == 1 and self.branch:
-            first, last, end = self.branch[0].source, self.branch[-1].source, self._anchor("$").source
-            literal = _literal_of(self.branch)
-            if self.by_line == self.multiline:
-                anchored = first == self._anchor("^").source or last == end
-                # No match can be longer than one that reaches the end.
-                ambiguous &= last not in (end, f"{self.any_character}*")
+        whole, pieces = self.open[0], self.branch
         core = "|".join(map(_core_of, whole.branches))
-        return Translation(whole.source(), literal, ambiguous, whole.nullable(), core, anchored, self.by_line)
+        ambiguous, anchored, literal = self.ambiguous or not whole.has_one_way(), False, None
+        if len(whole.branches) == 1 and pieces:
+            literal = _literal_of(pieces)
+            start, end, anything = self._anchor("^"), self._anchor("$"), f"{self.any_character}*"
+            if self.by_line and pieces[0].source == anything:
+                pieces.insert(0, start)
+            if self.by_line == self.multiline:
+                anchored = pieces[0] == start or pieces[-1] == end
+                # No match can be longer than one that reaches the end.
+                ambiguous &= pieces[-1].source not in (end.source, anything)
+        trailing = self.by_line and anchored and len(pieces) == 2 and pieces[0].shortest is not None
+        return Translation(
+            whole.source(), literal, ambiguous, whole.nullable(), core, anchored, self.by_line, trailing=trailing
+        )
 
     def _take(self) -> str:
         self.position += 1
@@ -300,7 +309,7 @@ class _Translator:
         if self.syntax.checks_classes and re.fullmatch(
             r":[^-\[]*[^-\[:][^-\[]*:", self.text[start : self.position - 1]
         ):
-            raise PatternError("character class syntax is [[:space:]], not [:space:]")
+            raise BareClassError("character class syntax is [[:space:]], not [:space:]")
         if negated and self.multiline:
             members.append(r"\n")
         return self._set("".join(members), negated=negated, has_newline=has_newline)
