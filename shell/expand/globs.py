@@ -1,11 +1,15 @@
 """Pathname expansion."""
 
+import re
 from collections.abc import Iterator
 
 from shell.errors import ExpansionError
 from shell.fs import Directory
 from shell.state.shell import State
 from shell.text.wildcards import has_wildcards, unescape, wildcard
+
+#: Only a dot written first, or first in an opening group, matches the dot of a hidden name.
+_LEADING_DOT = re.compile(r"(?:[?*+@]\((?:[^()]*\|)?)*\\?\.")
 
 
 def expand_glob(state: State, pattern: str, text: str, extended: bool = False) -> list[str]:
@@ -73,9 +77,7 @@ def _entries(state: State, prefix: str, component: str, extended: bool) -> list[
     if not has_wildcards(component):
         path = prefix + unescape(component)
         return [path] if not component or state.fs.find(state.path(path), follow=False) else []
-    names = _names(
-        state, prefix, with_hidden=component.startswith((".", "\\.")) or "(." in component or "|." in component
-    )
+    names = _names(state, prefix, with_hidden=_LEADING_DOT.match(component) is not None)
     if not names:
         return []
     test = wildcard(component, ignore_case="nocaseglob" in state.options, extended=extended)

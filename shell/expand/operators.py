@@ -216,9 +216,11 @@ def _slice(node: Parameter, source: Source) -> Source:
             return type(value)(filter(None, [_substring(text, start, count) for text in value]))
         elif start > 0:
             start -= 1  # bash counts an associative array's elements from 1.
+        if not -len(value) <= start <= len(value) - (node.subscript is not None):
+            return type(value)()
         if count is not None and count < 0:
             raise ExpansionError(f"{count}: substring expression < 0")
-        return type(value)(() if start < -len(value) else value[start:][:count])
+        return type(value)(value[start:][:count])
 
     return run
 

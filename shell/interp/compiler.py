@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from shell.errors import Abort
 from shell.expand import operators, words
-from shell.interp import conditions, loops, pipelines, redirections, simple, substitutions, traps
+from shell.interp import conditions, loops, pipelines, redirections, simple, substitutions, tracing, traps
 from shell.state.shell import Function
 from shell.syntax import nodes
 
@@ -136,7 +136,7 @@ def _case(node: nodes.Case) -> Run:
         process.line, process.command = node.line, node
         if process.watched:
             traps.before_command(process)
-            traps.trace(process, f"case {node.subject.source} in")
+            tracing.trace(process, f"case {node.subject.source} in")
         text, status, falling = subject(process), 0, False
         for patterns, body, terminator in clauses:
             for pattern in patterns:

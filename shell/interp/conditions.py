@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from shell.errors import ArithmeticFailure
 from shell.expand import arithmetic, operators, words
 from shell.expand.references import AssignmentError
-from shell.interp import predicates, traps
+from shell.interp import predicates, tracing, traps
 from shell.state.arrays import IndexedArray
 from shell.state.shell import State
 from shell.syntax import nodes
@@ -33,10 +33,8 @@ def compile_condition(node: nodes.Conditional | nodes.ArithmeticCommand, *, test
             budget.refuel()
         process.line = line
         process.command = node
-        if process.watched:
-            traps.announce(process, node)
         try:
-            result = test(process)
+            result = _watched(process, node, test) if process.watched else test(process)
             status = 0 if result else 2 if result is None else 1
         except (ArithmeticFailure, AssignmentError) as error:
             process.report(error.message)
@@ -49,18 +47,31 @@ def compile_condition(node: nodes.Conditional | nodes.ArithmeticCommand, *, test
     return run
 
 
-def _compile(node: nodes.Test) -> Test:
+def _watched(process: Process, node: nodes.Conditional | nodes.ArithmeticCommand, test: Test) -> object:
+    traps.before_command(process)
+    if "xtrace" not in process.options:
+        return test(process)
+    if isinstance(node, nodes.Conditional):
+        return _compile(node.test, traced=True)(process)
+    return tracing.traced_arithmetic(node.text)(process)
+
+
+def _compile(node: nodes.Test, *, traced: bool = False, in_not: bool = False) -> Test:
     match node:
+        case nodes.BinaryTest() | nodes.UnaryTest() if traced:
+            return lambda state: _compile(tracing.traced_test(state, node, in_not))(state)
         case nodes.BinaryTest():
             return _binary(node)
         case nodes.UnaryTest():
             operand, predicate = words.compile_text(node.operand), predicates.UNARY[node.operator]
             return operand if node.operator == "-n" else lambda state: predicate(state, operand(state))
         case nodes.NotTest():
-            negated = _compile(node.operand)
+            negated = _compile(node.operand, traced=traced, in_not=True)
             return lambda state: not negated(state)
         case nodes.LogicalTest():
-            return _logical([_compile(operand) for operand in node.operands], decisive=node.operator == "||")
+            return _logical(
+                [_compile(operand, traced=traced) for operand in node.operands], decisive=node.operator == "||"
+            )
 
 
 def _logical(tests: list[Test], *, decisive: bool) -> Test:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from shell.errors import ArithmeticFailure
 from shell.expand import arithmetic, references, words
 from shell.expand.references import AssignmentError
-from shell.interp import compiler, substitutions, traps
+from shell.interp import compiler, substitutions, tracing, traps
 from shell.interp.control import Break, Continue
 from shell.state.shell import words_size
 from shell.state.variables import NAMEREF
@@ -16,6 +16,8 @@ from shell.syntax import nodes
 
 if TYPE_CHECKING:
     from shell.interp.processes import Process, Run
+
+_ALWAYS = nodes.Word([nodes.Literal("1")], "1")
 
 
 def _loop(turns: Callable[[Process], Iterable[object]], body: Run) -> Run:
@@ -90,7 +92,7 @@ def compile_for(node: nodes.For) -> Run:
                 if process.watched:
                     process.command = node
                     traps.before_command(process)
-                    traps.trace(process, f"for {name} in " + " ".join(word.source for word in node.words or ()))
+                    tracing.trace(process, f"for {name} in " + " ".join(word.source for word in node.words or ()))
                 if name in variables.guarded:
                     _assign_guarded(process, name, value)
                 else:
@@ -112,11 +114,15 @@ def _assign_guarded(process: Process, name: str, value: str) -> None:
 
 
 def compile_arithmetic_for(node: nodes.ArithmeticFor) -> Run:
-    start, update = map(arithmetic.compile_arithmetic, (node.start, node.update))
-    condition = arithmetic.compile_arithmetic(node.condition) if node.condition.source.strip() else lambda _: 1
+    written = node.start, node.condition if node.condition.source.strip() else _ALWAYS, node.update
+    compiled = [arithmetic.compile_arithmetic(word) for word in written]
 
     def turns(process: Process) -> Iterator[None]:
         process.line = node.line
+        traced = "xtrace" in process.options
+        start, condition, update = (
+            [tracing.traced_arithmetic(word, trimmed=True) for word in written] if traced else compiled
+        )
         try:
             start(process)
             while condition(process):

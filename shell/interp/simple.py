@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from shell.expand import words
-from shell.interp import assignments, invocation, redirections, substitutions, traps
+from shell.interp import assignments, invocation, redirections, substitutions, tracing, traps
 from shell.state.variables import CommandScope
 from shell.syntax import nodes
 from shell.text.quoting import quoted_if_needed
@@ -40,7 +40,7 @@ def _assignments(node: nodes.Simple) -> Run:
         for assignment, assign in steps:
             value = assign(process)
             if process.watched:
-                traps.trace(process, assignments.traced(assignment, value))
+                tracing.trace(process, assignments.traced(assignment, value))
         budget = process.budget
         budget.fuel -= 1
         if budget.fuel < 0:
@@ -90,13 +90,13 @@ def _command(node: nodes.Simple) -> Run:
 
 
 def _trace(process: Process, argv: list[str]) -> None:
-    traps.trace(process, " ".join(quoted_if_needed(word, trace=True) for word in argv))
+    tracing.trace(process, " ".join(quoted_if_needed(word, trace=True) for word in argv))
 
 
 def _without_name(process: Process, node: nodes.Simple) -> int:
     """`x=1 >file`, or words that came to nothing: the assignments last, and files are still opened."""
     for assignment in node.assignments:
-        traps.trace(process, assignments.traced(assignment, assignments.compile_assignment(assignment)(process)))
+        tracing.trace(process, assignments.traced(assignment, assignments.compile_assignment(assignment)(process)))
     return _redirecting(node, lambda process, _: process.substitution_status)(process, _NO_WORDS)
 
 
@@ -110,7 +110,7 @@ def _with_environment(node: nodes.Simple, launch: Launch) -> Launch:
             for assignment, assign in steps:
                 value = assign(process)
                 if process.watched:
-                    traps.trace(process, assignments.traced(assignment, value))
+                    tracing.trace(process, assignments.traced(assignment, value))
             if process.watched:
                 _trace(process, argv)
             return launch(process, argv)

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from shell.errors import ExpansionError, Signalled
-from shell.expand import references, words
+from shell.errors import Signalled
 from shell.interp import scripts
 from shell.interp.control import Exit, Jump
-from shell.syntax import nodes
 
 if TYPE_CHECKING:
     from shell.interp.processes import Process
@@ -31,35 +29,12 @@ def before_command(process: Process) -> None:
         run_trap(process, "DEBUG")
 
 
-def announce(process: Process, node: nodes.Command) -> None:
-    """`before_command`, then a trace of a command that is not simple, as it was written."""
-    from shell.syntax.printer import unparse
-
-    before_command(process)
-    trace(process, unparse(node))
-
-
 def run_pending(process: Process) -> None:
     """Run the traps for the signals that other processes have sent."""
     pending, process.pending_signals = process.pending_signals, ()
     process.update_watch()
     for name in pending:
         run_trap(process, name)
-
-
-def trace(process: Process, text: str) -> None:
-    options = process.options
-    if "xtrace" not in options:
-        return
-    prompt, status = references.scalar(process, "PS4") or "", process.status
-    if "$" in prompt or "`" in prompt:
-        process.options = options - {"xtrace"}
-        try:
-            prompt = words.expand_prompt(process, prompt)
-        except ExpansionError as error:
-            process.report(error.message)
-        process.options, process.status = options, status
-    process.complain(f"{prompt[:1] * process.trace_level}{prompt}{text}\n")
 
 
 def run_trap(process: Process, name: str) -> None:

@@ -1,0 +1,60 @@
+"""`set -x`."""
+
+from collections.abc import Callable
+
+from shell.errors import ExpansionError
+from shell.expand import arithmetic, references, words
+from shell.state.shell import State
+from shell.syntax import nodes
+from shell.text import patterns, wildcards
+
+
+def trace(state: State, text: str) -> None:
+    options = state.options
+    if "xtrace" not in options:
+        return
+    prompt, status = references.scalar(state, "PS4") or "", state.status
+    if "$" in prompt or "`" in prompt:
+        state.options = options - {"xtrace"}
+        try:
+            prompt = words.expand_prompt(state, prompt)
+        except ExpansionError as error:
+            state.report(error.message)
+        state.options, state.status = options, status
+    state.complain(f"{prompt[:1] * state.trace_level}{prompt}{text}\n")
+
+
+def traced_arithmetic(word: nodes.Word, *, trimmed: bool = False) -> Callable[[State], int]:
+    def run(state: State) -> int:
+        text = words.compile_parts(word.parts, quoted=True)(state)
+        trace(state, f"(( {text.lstrip() if trimmed else text} ))")
+        return arithmetic.evaluate(state, text)
+
+    return run
+
+
+def traced_test(state: State, node: nodes.UnaryTest | nodes.BinaryTest, negated: bool) -> nodes.Test:
+    """Trace one test within `[[ ]]`, and give it back with its words expanded, so that they are expanded once."""
+    expanded: nodes.Test
+    if isinstance(node, nodes.UnaryTest):
+        operand = words.compile_text(node.operand)(state)
+        shown, expanded = [node.operator, operand], nodes.UnaryTest(node.operator, _word(nodes.Quoted(operand)))
+    else:
+        left = words.compile_text(node.left)(state)
+        escape = _ESCAPES.get(node.operator, str)
+        right = words.compile_escaped(node.right, escape)
+        right = right if isinstance(right, str) else right(state)
+        shown = [left, node.operator, right]
+        expanded = nodes.BinaryTest(node.operator, _word(nodes.Quoted(left)), _word(nodes.Literal(right)))
+    trace(state, " ".join(["[[", *["!"] * negated, *(text or "''" for text in shown), "]]"]))
+    return expanded
+
+
+def _word(part: nodes.Part) -> nodes.Word:
+    return nodes.Word([part], "")
+
+
+_ESCAPES: dict[str, Callable[[str], str]] = {
+    "=~": lambda text: patterns.escape(text, patterns.Dialect.ERE),
+    **dict.fromkeys(("=", "==", "!="), wildcards.escape),
+}
