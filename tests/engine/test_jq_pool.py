@@ -106,7 +106,7 @@ def test_cancelling_kills_the_worker(one_worker):
 
 
 def test_running_out_of_memory_ends_the_run(one_worker):
-    result = run("""echo before; jq -n '[range(9) | "x" * 5e8] | length' || echo caught""")
+    result = run("""echo before; jq -n '[range(9) | "x" * (2e8 + .)] | length' || echo caught""")
     assert (result.stdout, result.error.kind) == ("before\n", "limit")
     assert run("jq -n 1").stdout == "1\n"
 

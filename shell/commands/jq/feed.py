@@ -88,7 +88,7 @@ class Feed:
         """Whether to read on, although there is enough for a batch."""
         if stream.position < len(stream.buffer) or stream.seekable or "\n" not in last_chunk:
             return True
-        if not isinstance(stream, PipeReader):
+        if not (isinstance(stream, PipeReader) and last_chunk.endswith("\n")):
             return self.size < _BATCH_SIZE
         if self.size > CHUNK_SIZE:
             self._context.scheduler.pause()  # The writer was held up by a full pipe.

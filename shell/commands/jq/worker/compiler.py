@@ -4,6 +4,7 @@ Whatever varies from run to run reaches a program as data, by way of two attribu
 `get_prog_origin` and `get_jq_origin` read. A preamble hands that data out and then hides the two functions.
 """
 
+from time import process_time
 from typing import Final, NamedTuple, Protocol
 
 from . import libjq
@@ -12,8 +13,8 @@ from .prelude import Prelude
 from .protocol import Source
 
 _GROUP_SIZE: Final = 8
-_CACHE_WEIGHT: Final = 1_000_000
-_WEIGHT_OF_A_PROGRAM: Final = 1000
+#: Programs are weighed by the time they took to compile. Their length says little: `"x" * 1e8` is folded.
+_CACHE_SECONDS: Final = 0.1
 _NO_MODULES: Final = "modules are not available; define the functions in the program"
 _MODULES_REFUSED: Final = f"jq: error: {_NO_MODULES}\njq: 1 compile error\n".encode()
 
@@ -84,6 +85,7 @@ class Program(NamedTuple):
     machine: Machine
     #: Its place in the machine's group.
     entry: int
+    seconds: float
     sees_position: bool
     #: Whether it might carry on after `input` has met text that is not JSON.
     survives_bad_input: bool
@@ -99,7 +101,7 @@ class Compiler:
         self._prelude = Prelude()
         self._scratch = Machine()
         self._programs: dict[Source, Program] = {}
-        self._weight = 0
+        self._seconds = 0.0
 
     def program(self, source: Source) -> Program:
         """The compiled form of `source`, on a machine that no paused job is using."""
@@ -118,6 +120,10 @@ class Compiler:
         for start in range(0, len(fresh), _GROUP_SIZE):
             self._compile(fresh[start : start + _GROUP_SIZE])
         return [self._error_in(source) for source in sources]
+
+    def trim(self) -> None:
+        while self._seconds > _CACHE_SECONDS and self._programs:
+            self._seconds -= self._programs.pop(next(iter(self._programs))).seconds
 
     def _error_in(self, source: Source) -> bytes | None:
         try:
@@ -143,6 +149,7 @@ class Compiler:
         return count
 
     def _compile(self, group: list[Source]) -> bool:
+        started = process_time()
         # A comment that ends in a backslash takes in one more line.
         *branches, text = (f"({_preamble(source)}{source[0]}\n\n)" for source in group)
         if branches:
@@ -151,8 +158,10 @@ class Compiler:
         machine = Machine()
         if not self._load(machine, text, libjq.jv_object()):
             return False
+        # Any one of them keeps the whole machine alive, but they grow old together.
+        seconds = (process_time() - started) / len(group)
         for entry, source in enumerate(group):
-            self._keep(source, machine, entry)
+            self._keep(source, machine, entry, seconds)
         return True
 
     def _load(self, machine: Machine, text: str, variables: Jv) -> bool:
@@ -161,17 +170,14 @@ class Compiler:
         self._prelude.narrow_to(program)
         return bool(libjq.jq_compile_args(machine.state, program, variables))
 
-    def _keep(self, source: Source, machine: Machine, entry: int) -> None:
-        if self._programs.pop(source, None) is None:
-            self._weight += _weight(source)
-        while self._weight > _CACHE_WEIGHT and self._programs:
-            oldest = next(iter(self._programs))
-            self._weight -= _weight(oldest)
-            del self._programs[oldest]
+    def _keep(self, source: Source, machine: Machine, entry: int, seconds: float) -> None:
+        replaced = self._programs.pop(source, None)
+        self._seconds += seconds - (replaced.seconds if replaced else 0)
         text = source[0]
         self._programs[source] = Program(
             machine,
             entry,
+            seconds,
             sees_position="input_filename" in text or "input_line_number" in text,
             survives_bad_input="input" in text and ("try" in text or "?" in text),
         )
@@ -186,10 +192,6 @@ class Compiler:
             variables = libjq.jv_object_set(variables, libjq.string(encode(name)), libjq.jv_null())
         # Only a `module` directive is valid as written but not in brackets.
         return _MODULES_REFUSED if self._load(Machine(), text, variables) else b"".join(_messages)
-
-
-def _weight(source: Source) -> int:
-    return _WEIGHT_OF_A_PROGRAM + len(source[0]) + sum(map(len, source[1]))
 
 
 def _preamble(source: Source) -> str:

@@ -1,13 +1,14 @@
 """Runs one task: the main loop of jq's command line."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from time import monotonic
 from typing import Any, Final, TypeAlias
 
 from . import libjq
 from . import protocol as wire
 from .compiler import CompileError, Compiler, Machine, Program, listeners
-from .libjq import FALSE, INVALID, KIND, TEXT, Jv, encode, is_error, jq_next, take_json, take_string
+from .libjq import FALSE, INVALID, KIND, TEXT, Jv, encode, fwrite, is_error, jq_next, jv_dumpf, take_json, take_string
+from .outbox import Outbox
 from .protocol import Style, Task, Value
 from .reader import Reader, parse_all
 
@@ -29,57 +30,58 @@ class Job:
     __slots__ = (
         "_consumed",
         "_count",
-        "_output",
+        "_first_input",
+        "_outbox",
         "_program",
         "_reader",
         "_reply_at",
-        "_size",
         "_state",
         "_status",
         "_style",
         "_task",
         "_verdict",
-        "_writes",
     )
     _program: Program
     _reader: Reader
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, outbox: Outbox) -> None:
         self._task = task
+        self._outbox = outbox
         self._style = Style._make(task.style)
-        self._state: int = wire.FINISHED
+        #: Why the job has stopped, once it has.
+        self._state: int | None = None
         self._status: int | None = None
         self._verdict: int | None = None
-        #: What the next reply holds. Like jq, this holds stdout back and lets stderr pass it.
-        self._writes: list[tuple[int, bytes]] = []
-        self._output: list[bytes] = []
-        self._size = 0
-        self._reply_at = monotonic() + _REPLY_SECONDS
+        #: Kept until after the last reply, since freeing a large document takes a tenth as long as parsing it.
+        self._first_input: Jv = None
+        self._reply_at = self._next_reply_time()
         #: Writes so far, the skipped ones included.
         self._count = 0
         #: The last place where a new task could take over, and the count at that place.
         self._consumed: tuple[tuple[int, int] | None, int] = (None, 0)
 
-    def replies(self, compiler: Compiler) -> Generator[Packed, None, Packed]:
-        """Yields a reply at each pause, and returns the last."""
+    def replies(self, compiler: Compiler) -> Iterator[Packed]:
+        """A reply at each pause, and one at the end. Dropping the iterator frees what the job holds."""
         try:
             self._program = program = compiler.program(self._task.source)
             program.machine.set_arguments(_arguments(self._task, program.entry))
-        except CompileError as error:
-            return self._refuse(wire.FINISHED, error.message, wire.COMPILE_ERROR)
         except _BadValue as error:
-            return self._refuse(wire.MISUSED, error.args[0], wire.SYSTEM_ERROR)
+            yield wire.MISUSED, [(2, error.args[0])], 0, None, None, None
+            return
+        except CompileError as error:
+            yield wire.FINISHED, [(2, error.message)], 0, None, wire.COMPILE_ERROR, None
+            return
         self._reader = Reader(self._task, self._style, self._complain)
         self._reader.by_line = program.survives_bad_input
         listeners[program.machine.state] = self
         try:
-            yield from self._run(program.machine)
+            yield from self._run(program.machine.state)
         finally:
             self._clean_up(program.machine)
-        return self._reply(self._state)
 
     def on_input(self) -> Jv:
-        value = self._next_input()
+        value = next(self._reader.values, None)
+        self._show_position()
         if value is not None:
             return value
         if not self._task.final:
@@ -94,34 +96,64 @@ class Job:
     def on_stderr(self, value: Jv) -> None:
         self._complain(libjq.take_text(value))
 
-    def _run(self, machine: Machine) -> Iterator[Packed]:
-        task, style, reader = self._task, self._style, self._reader
-        if style.null_input:
-            self._show_position()
-            yield from self._filter(machine.state, libjq.jv_null())
+    def _run(self, state: int) -> Iterator[Packed]:
+        task, reader, outbox = self._task, self._reader, self._outbox
+        _, _, _, parse_flags, flags, raw, terminator, _ = self._style
+        skip, stdout, sequence = task.skip, outbox.stdout, parse_flags & wire.SEQ
         # With these flags the parser's state runs on from line to line.
-        divisible = not (task.final or style.parse_flags)
-        while not (style.null_input or reader.failed or self._state):
-            value = self._next_input()
-            if value is None:
-                self._state = wire.FINISHED if task.final else wire.STARVED
-                break
-            if value.flags & KIND == INVALID:
-                if self._survives_parse_error(value):
+        divisible = not (task.final or parse_flags or self._style.null_input)
+        for value in self._inputs():
+            status: int = wire.NO_OUTPUT
+            libjq.jq_start(state, value, 0)
+            while (kind := (value := jq_next(state)).flags & KIND) != INVALID:
+                status = wire.FALSY if kind <= FALSE else 0
+                if self._count < skip:
+                    self._count += 1
+                    libjq.jv_free(value)
                     continue
+                if kind == TEXT and raw:
+                    text = take_json(value, wire.ASCII) if flags & wire.ASCII else take_string(value)
+                    if terminator == b"\0" and terminator in text:
+                        value = libjq.jv_invalid_with_msg(libjq.string(_NUL_REFUSED))
+                        break
+                    text += terminator
+                else:
+                    if sequence:
+                        fwrite(_RECORD_SEPARATOR, 1, 1, stdout)
+                    jv_dumpf(value, stdout, flags)
+                    text = terminator
+                fwrite(text, 1, len(text), stdout)
+                self._count += 1
+                if (outbox.size > _REPLY_SIZE or monotonic() > self._reply_at) and self._may_pause():
+                    yield self._reply(wire.PAUSED)
+                    self._reply_at = self._next_reply_time()
+            self._conclude(state, value, status)
+            if self._state is not None:
                 break
-            yield from self._filter(machine.state, value)
-            if libjq.jq_halted(machine.state):
-                break
-            if divisible and (place := reader.line_end()):
+            if divisible and not reader.failed and (place := reader.line_end()):
                 self._consumed = place, self._count
-        if reader.failed and not self._state:
+        if reader.failed and self._state != wire.STARVED:
             self._status = wire.SYSTEM_ERROR
+        yield self._reply(self._state or wire.FINISHED)
 
-    def _next_input(self) -> Jv | None:
-        value = next(self._reader.values, None)
-        self._show_position()
-        return value
+    def _inputs(self) -> Iterator[Jv]:
+        """Like jq, this gives at most one more after a file could not be read."""
+        if self._style.null_input:
+            self._show_position()
+            yield libjq.jv_null()
+            return
+        reader = self._reader
+        for value in reader.values:
+            if value.flags & KIND != INVALID:
+                if self._first_input is None:
+                    self._first_input = libjq.jv_copy(value)
+                self._show_position()
+                yield value
+            elif not self._survives_parse_error(value):
+                return
+            if reader.failed:
+                return
+        self._state = wire.FINISHED if self._task.final else wire.STARVED
 
     def _show_position(self) -> None:
         if self._program.sees_position:
@@ -137,45 +169,19 @@ class Job:
         self._status = wire.RUNTIME_ERROR
         return False
 
-    def _filter(self, state: int, value: Jv) -> Iterator[Packed]:
-        """Run the program on one input."""
-        _, _, _, parse_flags, flags, raw, terminator, _ = self._style
-        opener = _RECORD_SEPARATOR if parse_flags & wire.SEQ else b""
-        skip, output = self._task.skip, self._output
-        status: int = wire.NO_OUTPUT
-        libjq.jq_start(state, value, 0)
-        while (kind := (value := jq_next(state)).flags & KIND) != INVALID:
-            status = wire.FALSY if kind <= FALSE else 0
-            if self._count < skip:
-                self._count += 1
-                libjq.jv_free(value)
-                continue
-            if kind != TEXT or not raw:
-                text = opener + take_json(value, flags) + terminator
-            elif flags & wire.ASCII:
-                text = take_json(value, wire.ASCII) + terminator
-            else:
-                text = take_string(value) + terminator
-                if terminator == b"\0" and text.count(0) > 1:
-                    value = libjq.jv_invalid_with_msg(libjq.string(_NUL_REFUSED))
-                    break
-            output.append(text)
-            self._count += 1
-            self._size += len(text)
-            if (self._size > _REPLY_SIZE or monotonic() > self._reply_at) and self._may_pause():
-                yield self._reply(wire.PAUSED)
-                self._reply_at = monotonic() + _REPLY_SECONDS
-        self._conclude(state, value, status)
+    def _next_reply_time(self) -> float:
+        return 0 if self._style.unbuffered else monotonic() + _REPLY_SECONDS
 
     def _may_pause(self) -> bool:
         """A job that had to start over at least doubles its progress, which keeps the total work linear."""
-        return self._count >= 2 * self._task.skip or self._size > _LARGEST_CATCH_UP
+        return self._count >= 2 * self._task.skip or self._outbox.size > _LARGEST_CATCH_UP
 
     def _conclude(self, state: int, ending: Jv, status: int) -> None:
         if libjq.jq_halted(state):
             libjq.jv_free(ending)
-            if self._state:
+            if self._state is not None:
                 return
+            self._state = wire.FINISHED
             status = self._report_halt(state)
         elif is_error(ending):
             self._report_error(libjq.jv_invalid_get_msg(ending))
@@ -204,10 +210,9 @@ class Job:
         if self._count <= self._task.skip:
             return
         if self._style.unbuffered:
-            self._flush()
-        self._writes.append((2, text))
-        self._size += len(text) + 128
-        if self._size > self._task.room:
+            self._outbox.flush_stdout()
+        self._outbox.write_stderr(text)
+        if self._outbox.size > self._task.room:
             self._stop(wire.OVERFLOWED)
 
     def _stop(self, state: int) -> None:
@@ -216,23 +221,12 @@ class Job:
         if not libjq.jq_halted(self._program.machine.state):
             libjq.jq_halt(self._program.machine.state, libjq.jv_invalid(), libjq.jv_invalid())
 
-    def _flush(self) -> None:
-        if self._output:
-            self._writes.append((1, b"".join(self._output)))
-            self._output.clear()
-
     def _reply(self, state: int) -> Packed:
-        if self._size > self._task.room:
+        size, writes = self._outbox.size, self._outbox.take()
+        if size > self._task.room:
             return wire.OVERFLOWED, [], 0, None, None, None
-        self._flush()
-        writes, self._writes, self._size = self._writes, [], 0
         consumed, count = self._consumed if state == wire.STARVED else (None, 0)
         return state, writes, self._count - count, consumed, self._status, self._verdict
-
-    def _refuse(self, state: int, message: bytes, status: int) -> Packed:
-        self._writes.append((2, message))
-        self._status = status
-        return self._reply(state)
 
     def _clean_up(self, machine: Machine) -> None:
         """Leave none of this job's data in a machine that stays cached."""
@@ -240,6 +234,8 @@ class Job:
         libjq.jq_start(machine.state, libjq.jv_null(), 0)
         machine.set_arguments(libjq.jv_null())
         self._reader.close()
+        if self._first_input is not None:
+            libjq.jv_free(self._first_input)
 
 
 def _arguments(task: Task, entry: int) -> Jv:

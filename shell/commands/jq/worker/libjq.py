@@ -36,26 +36,30 @@ _cffi: Any = import_module("_cffi_backend")
 _library = _cffi.load_library(PATH)
 
 
-def _struct(name: str, **fields: str) -> Any:
+def _struct(name: str, **fields: Any) -> Any:
     struct = _cffi.new_struct_type(name)
-    members = [(field, _cffi.new_primitive_type(kind), -1) for field, kind in fields.items()]
-    _cffi.complete_struct_or_union(struct, members)
+    _cffi.complete_struct_or_union(struct, [(field, kind, -1) for field, kind in fields.items()])
     return struct
 
 
+_primitive, _pointer = _cffi.new_primitive_type, _cffi.new_pointer_type
+_VOID, _BYTE, _INT, _ADDRESS = _cffi.new_void_type(), _primitive("uint8_t"), _primitive("int"), _primitive("uintptr_t")
+_CODE = _pointer(_VOID)
+_BLOCK = _struct("block", first=_ADDRESS, last=_ADDRESS)
 _TYPES = {
-    "void": _cffi.new_void_type(),
-    "int": _cffi.new_primitive_type("int"),
-    "size": _cffi.new_primitive_type("size_t"),
-    "double": _cffi.new_primitive_type("double"),
-    "address": _cffi.new_primitive_type("uintptr_t"),
-    "address*": _cffi.new_pointer_type(_cffi.new_primitive_type("uintptr_t")),
-    "char*": _cffi.new_pointer_type(_cffi.new_primitive_type("char")),
-    "jv": _struct("jv", flags="uint8_t", pad="uint8_t", offset="uint16_t", size="int", payload="uint64_t"),
-    "block": _struct("block", first="uintptr_t", last="uintptr_t"),
+    "void": _VOID,
+    "int": _INT,
+    "size": _primitive("size_t"),
+    "double": _primitive("double"),
+    "address": _ADDRESS,
+    "address*": _pointer(_ADDRESS),
+    "char*": _pointer(_primitive("char")),
+    "code": _CODE,
+    "jv": _struct("jv", flags=_BYTE, pad=_BYTE, offset=_primitive("uint16_t"), size=_INT, payload=_ADDRESS),
+    "block": _BLOCK,
+    "block*": _pointer(_BLOCK),
+    "io_functions": _struct("io_functions", read=_CODE, write=_CODE, seek=_CODE, close=_CODE),
 }
-_TYPES["block*"] = _cffi.new_pointer_type(_TYPES["block"])
-_TYPES["code"] = _cffi.new_pointer_type(_TYPES["void"])
 
 
 def _signature(result: str, parameters: str) -> Any:
@@ -106,6 +110,7 @@ jv_string_sized = _function("jv", "jv_string_sized", "char* int")
 jv_string_value = _function("char*", "jv_string_value", "jv")  # Does not consume.
 jv_string_length_bytes = _function("int", "jv_string_length_bytes", "jv")
 jv_dump_string = _function("jv", "jv_dump_string", "jv int")
+jv_dumpf = _function("void", "jv_dumpf", "jv address int")
 jv_parse_sized = _function("jv", "jv_parse_sized", "char* int")
 jv_parser_new = _function("address", "jv_parser_new", "int")
 jv_parser_free = _function("void", "jv_parser_free", "address")
@@ -116,8 +121,14 @@ jv_parser_next = _function("jv", "jv_parser_next", "address")
 # From the C library, which libjq links.
 mprotect = _function("int", "mprotect", "address size int")
 tzset = _function("void", "tzset")
+fopencookie = _function("address", "fopencookie", "address char* io_functions")
+fsetlocking = _function("int", "__fsetlocking", "address int")
+fwrite = _function("size", "fwrite", "char* size size address")
+fflush = _function("int", "fflush", "address")
 
-_c_string, _unpack = _cffi.string, _cffi.unpack
+#: The bytes at a `char*`, given their number.
+unpack: Callable[[Any, int], bytes] = _cffi.unpack
+NULL_POINTER: Final = _cffi.cast(_CODE, 0)
 
 
 def new(pointer_type: str, *value: int) -> Any:
@@ -154,16 +165,13 @@ def array(*items: Jv) -> Jv:
 
 
 def take_string(value: Jv) -> bytes:
-    data: bytes = _unpack(jv_string_value(value), jv_string_length_bytes(jv_copy(value)))
+    data = unpack(jv_string_value(value), jv_string_length_bytes(jv_copy(value)))
     jv_free(value)
     return data
 
 
 def take_json(value: Jv, flags: int = 0) -> bytes:
-    printed = jv_dump_string(value, flags)
-    data: bytes = _c_string(jv_string_value(printed))
-    jv_free(printed)
-    return data
+    return take_string(jv_dump_string(value, flags))
 
 
 def take_text(value: Jv) -> bytes:

@@ -1,13 +1,14 @@
 """A worker's main loop: one request from stdin, one reply to stdout."""
 
 import marshal
-from collections.abc import Generator
+from collections.abc import Iterator
 from typing import Any, Final
 
 from .compiler import Compiler
 from .confinement import confine, set_zone
 from .job import Job, Packed
-from .protocol import COMPILE, HEADER_SIZE, RUN, Task, frame
+from .outbox import Outbox
+from .protocol import COMPILE, HEADER_SIZE, PAUSED, RUN, Task, frame
 
 _MOST_PAUSED: Final = 32
 
@@ -15,8 +16,10 @@ _MOST_PAUSED: Final = 32
 class Server:
     def __init__(self) -> None:
         self._compiler = Compiler()
+        self._outbox = Outbox()
+        self._latest: Iterator[Packed] | None = None
         self._zone: str | None = None
-        self._paused: dict[int, tuple[Generator[Packed, None, Packed], str | None]] = {}
+        self._paused: dict[int, tuple[Iterator[Packed], str | None]] = {}
 
     def answer(self, tickets: tuple[int, ...], verb: int, body: Any) -> Any:
         if self._paused:
@@ -26,21 +29,24 @@ class Server:
         if verb == RUN:
             task = Task._make(body)
             self._paused.pop(task.ticket, None)
-            return self._advance(task.ticket, Job(task).replies(self._compiler), task.zone)
+            return self._advance(task.ticket, Job(task, self._outbox).replies(self._compiler), task.zone)
         return self._advance(body, *self._paused.pop(body)) if body in self._paused else None
 
-    def _advance(self, ticket: int, replies: Generator[Packed, None, Packed], zone: str | None) -> Packed:
+    def tidy(self) -> None:
+        """What can wait until the reply is on its way."""
+        self._latest = None
+        self._compiler.trim()
+
+    def _advance(self, ticket: int, replies: Iterator[Packed], zone: str | None) -> Packed:
         if zone != self._zone:
             self._zone = zone
             set_zone(zone)
-        try:
-            reply = next(replies)
-        except StopIteration as end:
-            last: Packed = end.value
-            return last
-        if len(self._paused) == _MOST_PAUSED:
-            del self._paused[next(iter(self._paused))]
-        self._paused[ticket] = replies, zone
+        self._latest = replies
+        reply = next(replies)
+        if reply[0] == PAUSED:
+            if len(self._paused) == _MOST_PAUSED:
+                del self._paused[next(iter(self._paused))]
+            self._paused[ticket] = replies, zone
         return reply
 
 
@@ -51,3 +57,4 @@ def serve() -> None:
         while header := requests.read(HEADER_SIZE):
             replies.write(frame(server.answer(*marshal.loads(requests.read(int.from_bytes(header))))))
             replies.flush()
+            server.tidy()
