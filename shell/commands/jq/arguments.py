@@ -30,6 +30,9 @@ _NAMED = {"arg": "value", "argjson": "text", "slurpfile": "filename", "rawfile":
 _UNSUPPORTED = {"build-configuration", "debug-dump-disasm", "debug-trace", "debug-trace=all", "run-tests"}
 _INDENTS = {str(width): wire.PRETTY | width << wire.INDENT_SHIFT for width in range(8)} | {"-1": wire.PRETTY | wire.TAB}
 _LONGEST_CACHED = 4096
+USAGE_HINT = (
+    "Use jq --help for help with command-line options,\nor see the jq manpage, or online docs at https://jqlang.org"
+)
 _HELP = """[OPTION...] FILTER [FILE...]
   input:     -n  -R  -s  --stream  --stream-errors  --seq
   output:    -c  -r  -j  --raw-output0  -a  -S  -C  -M  --tab  --indent N  --unbuffered
@@ -67,8 +70,8 @@ class Undecided(Exception):
     pass
 
 
-def usage_error(message: str) -> CommandError:
-    return CommandError(f"{message}\nUse jq --help for help with command-line options.", wire.SYSTEM_ERROR)
+def _usage_error(message: str) -> CommandError:
+    return CommandError(f"{message}\n{USAGE_HINT}", wire.SYSTEM_ERROR)
 
 
 def parse(args: Sequence[str | None]) -> CommandLine:
@@ -110,7 +113,7 @@ class _Parser:
         for word in self.words:
             self._operand(word)
         if self.program is None and "from-file" in self.switches:
-            raise usage_error("-f needs the name of a file")
+            raise _usage_error("-f needs the name of a file")
         return CommandLine(
             "." if self.program is None else self.program,
             tuple(self.named),
@@ -134,7 +137,7 @@ class _Parser:
     def _cluster(self, letters: str) -> None:
         for letter in letters:
             if letter not in _SHORT:
-                raise usage_error(f"Unknown option -{letter}")
+                raise _usage_error(f"Unknown option -{letter}")
             self._option(_SHORT[letter])
 
     def _option(self, name: str) -> None:
@@ -153,17 +156,17 @@ class _Parser:
         elif name == "version":
             raise VersionRequested
         elif name == "library-path":
-            raise usage_error("-L (--library-path) is not supported: modules are not available")
+            raise _usage_error("-L (--library-path) is not supported: modules are not available")
         elif name in _SWITCHES:
             self.switches.add(name)
         else:
-            raise usage_error(f"--{name} is not supported" if name in _UNSUPPORTED else f"Unknown option --{name}")
+            raise _usage_error(f"--{name} is not supported" if name in _UNSUPPORTED else f"Unknown option --{name}")
 
     def _named(self, option: str) -> None:
         try:
             name, text = next(self.words), next(self.words)
         except StopIteration:
-            raise usage_error(f"--{option} takes two parameters (e.g. --{option} varname {_NAMED[option]})") from None
+            raise _usage_error(f"--{option} takes two parameters (e.g. --{option} varname {_NAMED[option]})") from None
         if name is None:
             raise Undecided
         self.named.setdefault(name, Argument(option, name, text or ""))
@@ -172,11 +175,11 @@ class _Parser:
         try:
             width = next(self.words)
         except StopIteration:
-            raise usage_error("--indent takes one parameter") from None
+            raise _usage_error("--indent takes one parameter") from None
         if width is None:
             return 0
         if width not in _INDENTS:
-            raise usage_error("--indent takes a number between -1 and 7")
+            raise _usage_error("--indent takes a number between -1 and 7")
         return _INDENTS[width]
 
     def _style(self) -> wire.Style:

@@ -3,7 +3,7 @@
 import errno
 import json
 
-from shell.commands.jq.arguments import Argument, CommandLine, VersionRequested, parse, usage_error
+from shell.commands.jq.arguments import USAGE_HINT, Argument, CommandLine, VersionRequested, parse
 from shell.commands.jq.feed import Feed
 from shell.commands.jq.pool import Client
 from shell.commands.jq.process import WorkerDied
@@ -108,8 +108,6 @@ class _Run:
         context, budget = self.context, self.context.budget
         if reply.state == wire.OVERFLOWED:
             raise LimitExceeded("max_memory", budget.limits.max_memory, "jq wrote too much at once")
-        if reply.state == wire.MISUSED:
-            raise usage_error(to_text(reply.writes[0][1]))
         if reply.status is not None:
             self.status = reply.status
         if reply.verdict is not None:
@@ -141,7 +139,7 @@ class _Run:
         if option in ("arg", "args"):
             return wire.STRING, to_bytes(text), ""
         if option in ("argjson", "jsonargs"):
-            return wire.JSON, to_bytes(text), f"invalid JSON text passed to --{option}"
+            return wire.JSON, to_bytes(text), f"invalid JSON text passed to --{option}\n{USAGE_HINT}"
         complaint = f"Bad JSON in --{option} {name} {text}"
         data = to_bytes(self._read(text, f"{complaint}: "))
         self.context.budget.charge(len(data))

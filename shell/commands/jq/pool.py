@@ -85,9 +85,9 @@ class Client:
 
     def leave(self) -> None:
         """Let the last worker drop this command's job."""
-        if self.process is not None:
-            self.process.tickets.discard(self.ticket)
-            self.process = None
+        process, self.process = self.process, None
+        if process is not None:
+            process.tickets.discard(self.ticket)
 
     def send(self, seat: _Seat, verb: int, body: object) -> Process:
         process = seat.process = seat.process or Process()
@@ -121,8 +121,7 @@ class Pool:
                 answered = False
             reply = process.reply() if answered else None
         except BaseException:
-            seat.vacate()
-            self._hand_on(seat, client.scheduler)
+            self._recover(seat, client.scheduler)
             raise
         if not answered:
             return self._wait(_Call(client, verb, body, turn), seat)
@@ -173,21 +172,33 @@ class Pool:
 
     def _wait(self, call: _Call, sent_to: _Seat | None) -> Any:
         scheduler = call.client.scheduler
-        try:
-            with self._lock:
-                seat = sent_to or (self._free.pop() if self._free else None)
-                if seat is not None:
-                    seat.call = call
-                else:
-                    self._moved_at = self._moved_at if self._queue else monotonic()
-                    self._queue.append(call)
-            if seat is not None:
+        if seat := self._seat_or_queue(call, sent_to):
+            try:
                 scheduler.in_thread(lambda: self._serve(seat, call, sent=sent_to is not None))
+            except BaseException:
+                self._recover(seat, scheduler)
+                raise
+        try:
             scheduler.wait(call.future)
         except BaseException:
             self._abandon(call)
             raise
         return call.future.result()
+
+    def _seat_or_queue(self, call: _Call, seat: _Seat | None) -> _Seat | None:
+        with self._lock:
+            seat = seat or (self._free.pop() if self._free else None)
+            if seat is not None:
+                seat.call = call
+            else:
+                self._moved_at = self._moved_at if self._queue else monotonic()
+                self._queue.append(call)
+            return seat
+
+    def _recover(self, seat: _Seat, scheduler: Scheduler) -> None:
+        """After Ctrl-C, say, there is no knowing how far the worker's request has got."""
+        seat.vacate()
+        self._hand_on(seat, scheduler)
 
     def _abandon(self, call: _Call) -> None:
         if call.future.cancel():

@@ -27,7 +27,7 @@ class WorkerDied(Exception):
         self.crashed = status > 0 or -status in (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS)
         self.status = 128 - status if status < 0 else 2
         if status == -signal.SIGSEGV:
-            self.reason = "stack overflow; is the program or its data nested too deeply?"
+            self.reason = "stack overflow, most likely; is the program or its data nested too deeply?"
         else:
             self.reason = last_words.strip().rpartition("\n")[2] or f"status {self.status}"
 

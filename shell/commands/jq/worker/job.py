@@ -66,7 +66,7 @@ class Job:
             self._program = program = compiler.program(self._task.source)
             program.machine.set_arguments(_arguments(self._task, program.entry))
         except _BadValue as error:
-            yield wire.MISUSED, [(2, error.args[0])], 0, None, None, None
+            yield wire.FINISHED, [(2, b"jq: %s\n" % error.args[0])], 0, None, wire.SYSTEM_ERROR, None
             return
         except CompileError as error:
             yield wire.FINISHED, [(2, error.message)], 0, None, wire.COMPILE_ERROR, None

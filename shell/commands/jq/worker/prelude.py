@@ -49,7 +49,8 @@ class Prelude:
                     kept.add(place)
                     names |= self._mentions[place]
         text = b"".join(self._definitions[place] for place in sorted(kept))
-        self._memory[:] = text.ljust(len(self._whole))[: len(self._whole)]
+        # The padding must not come last, since the lexer scans the last token twice.
+        self._memory[:] = (text or b"#\n").rjust(len(self._whole))[: len(self._whole)]
 
 
 def _writable_prelude() -> memoryview:

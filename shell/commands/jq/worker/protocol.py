@@ -21,7 +21,6 @@ FINISHED: Final = 0
 PAUSED: Final = 1  # It has output to hand over.
 STARVED: Final = 2  # It needs more input than the task held.
 OVERFLOWED: Final = 3  # It has more to write than the host has room for.
-MISUSED: Final = 4  # A value from the command line is not JSON.
 
 # What the command line makes of a value.
 STRING: Final = 0
