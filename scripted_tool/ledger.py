@@ -86,6 +86,10 @@ class Ledger:
         if self._waiters and not self._unsettled:
             self._scheduler.wake_all(self._waiters)
 
+    def has_only_read(self) -> bool:
+        """Ending a loop early is safe only while it has changed nothing: refunds must not stop halfway unannounced."""
+        return self._admitted > 0 and not self._writes
+
     def keep_output(self, call: ToolCall) -> None:
         """Charge for what the record holds until the run ends. If that does not fit, it keeps only the start."""
         size = len(call.output)

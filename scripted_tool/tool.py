@@ -161,7 +161,13 @@ class _Run:
     def options(self) -> RunOptions:
         ledger = self.ledger
         on_output = ledger.output if self.listening else None
-        return {"limits": ledger.limits, "host": ledger, "before": self._before, "on_output": on_output}
+        return {
+            "limits": ledger.limits,
+            "host": ledger,
+            "before": self._before,
+            "on_output": on_output,
+            "may_stop_loops": ledger.has_only_read,
+        }
 
     def result(self, ending: Result) -> ScriptResult:
         if ending.error is not None:

@@ -5,14 +5,13 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Literal, Unpack
 
 from shell import builtins
 from shell.budget import Budget, Limits
 from shell.context import Command, Context
 from shell.errors import Abort, ErrorKind, LimitExceeded, ParseError
-from shell.fs import FileSystem
-from shell.interp.processes import Process, Session
+from shell.interp.processes import Hooks, Process, Session
 from shell.interp.scripts import run_main
 from shell.scheduler import Scheduler
 from shell.streams import Null, Stream, to_bytes
@@ -39,17 +38,13 @@ class Result:
     error: RunError | None = None
 
 
-class RunOptions(TypedDict, total=False):
+class RunOptions(Hooks, total=False):
     #: In place of the shell's own.
     limits: Limits | None
-    #: Anything; the host's commands get it as `context.host`.
-    host: Any
     #: Sees the parsed script before anything runs, and may raise `Abort` to refuse it.
     before: Callable[[Context, Script], None] | None
     #: Sees each piece of output as it is written.
     on_output: Callable[[StreamName, str], None] | None
-    #: Fills the file system, when the script first needs it.
-    prepare_files: Callable[[FileSystem], None] | None
 
 
 class Shell:
@@ -132,14 +127,7 @@ class _Run:
             script = parse(_as_meant(self.script), self.scheduler)
         except ParseError as error:
             raise Abort("syntax", f"{error}\nnothing was run", 2) from None
-        session = Session(
-            self.scheduler,
-            builtins.load,
-            shell.commands,
-            shell.not_found,
-            options.get("host"),
-            options.get("prepare_files"),
-        )
+        session = Session(self.budget, builtins.load, shell.commands, shell.not_found, options)
         process = Process.first(session, self.scheduler, shell.env, {0: Null(), 1: self.stdout, 2: self.stderr})
         if (before := options.get("before")) is not None:
             before(process, script)

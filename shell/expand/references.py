@@ -88,7 +88,7 @@ def assign(state: State, name: str, value: str | int, append: bool = False) -> N
     """`name=value` or `name+=value`."""
     variables = state.variables
     if isinstance(value, str):
-        state.budget.charge(len(value) + ELEMENT_COST)
+        state.budget.charge(value.__sizeof__() + ELEMENT_COST)
     if name in variables.guarded:
         _assign_guarded(state, name, value, append)
     elif append:

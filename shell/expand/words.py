@@ -93,7 +93,7 @@ def _concatenate(items: list[str | Text]) -> Text:
         for text, literal in steps:
             piece = text(state)
             pieces += (piece, literal)
-            size += len(piece)
+            size += piece.__sizeof__()
             if size > _LARGE_TEXT:
                 state.budget.charge(size)
         return "".join(pieces)
@@ -317,12 +317,14 @@ def _brace_fields(word: Word, tokens: list[str]) -> Fields:
 def add_each(state: State, each: Iterable[Fields], fields: list[str]) -> None:
     """Add the fields of many words, charging for the growing list."""
     size = 0
-    for add in each:
+    for count, add in enumerate(each, 1):
         start = len(fields)
         add(state, fields)
         size += len(fields[-1]) + 56 if len(fields) == start + 1 else words_size(fields[start:])
         if size > _LARGE_TEXT:
             state.budget.charge(size)
+        if not count % 64:
+            state.budget.checkpoint()
 
 
 def compile_list(words: Sequence[Word | Fields]) -> Callable[[State], list[str]]:

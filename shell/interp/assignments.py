@@ -62,9 +62,9 @@ def compile_assignment(node: nodes.Assignment) -> Assign:
             return result
         if type(result) is str:
             budget = state.budget
-            budget.room -= len(result) + ELEMENT_COST
+            budget.room -= result.__sizeof__() + ELEMENT_COST
             if budget.room < 0:
-                budget.audit(len(result))
+                budget.audit(result.__sizeof__())
         variables.values[name] = result
         return result
 

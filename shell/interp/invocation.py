@@ -29,6 +29,16 @@ def invoke(process: Process, argv: list[str], use_functions: bool = True) -> int
         return command(process, argv[1:])
     except (CommandError, OSError, AssignmentError, HelpRequested) as error:
         return _report(process, name, error)
+    except Signalled as signal:
+        # A builtin that writes to a closed pipe takes its shell with it. Any other command dies alone.
+        if (
+            signal.number != SIGPIPE
+            or signal.target
+            or process.session.load_builtin(name)
+            or is_looping_in_vain(process)
+        ):
+            raise
+        return signal.status
 
 
 def resolve(process: Process, name: str) -> Builtin | None:
@@ -64,19 +74,13 @@ def _report(process: Process, name: str, error: Exception) -> int:
 def _run_program(process: Process, args: list[str]) -> int:
     argv = process.argv
     program = programs.load(process, argv[0])
-    if program is None:
-        return _not_found(process, argv)
-    try:
-        return program(process, args)
-    except Signalled as signal:
-        if signal.number != SIGPIPE or is_looping_in_vain(process):
-            raise
-        return signal.status
+    return _not_found(process, argv) if program is None else program(process, args)
 
 
 def is_looping_in_vain(process: Process) -> bool:
-    """In bash only the program dies of a closed pipe. We end its loop too, so that `head` stops a paging loop."""
-    return process.loop_depth > 0 and process.stdout.is_broken()
+    """Whether to end a loop whose output nobody reads, where bash would go on. So `head` can stop a paging loop."""
+    may_stop = process.session.hooks.get("may_stop_loops")
+    return process.loop_depth > 0 and process.stdout.is_broken() and may_stop is not None and may_stop()
 
 
 def _not_found(process: Process, argv: list[str]) -> int:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias, TypedDict
 
+from shell.budget import Budget
 from shell.context import Command
 from shell.errors import SIGKILL, SIGPIPE, ExpansionError, Signalled
 from shell.fs import HOME, FileSystem
@@ -24,24 +25,33 @@ Builtin: TypeAlias = Callable[["Process", list[str]], int]
 _SUBSHELLS_PER_STACK = 8
 
 
+class Hooks(TypedDict, total=False):
+    """The host's part in one run."""
+
+    #: Anything; the host's commands get it as `context.host`.
+    host: Any
+    #: Fills the file system, when the script first needs it.
+    prepare_files: Callable[[FileSystem], None] | None
+    #: Asked when a command in a loop dies of a closed pipe: whether the loop may end too. In bash it goes on.
+    may_stop_loops: Callable[[], bool] | None
+
+
 class Session:
     """What the processes of one run share."""
 
     def __init__(
         self,
-        scheduler: Scheduler,
+        budget: Budget,
         load_builtin: Callable[[str], Builtin | None],
         commands: Mapping[str, Command],
         not_found: Callable[[str], str] | None,
-        host: Any,
-        prepare_files: Callable[[FileSystem], None] | None,
+        hooks: Hooks,
     ) -> None:
-        self.budget = scheduler.budget
+        self.budget = budget
         self.load_builtin = load_builtin
         self.commands = commands
         self.not_found = not_found
-        self.host = host
-        self._prepare_files = prepare_files
+        self.hooks = hooks
         #: The builtins and host commands that this run has used.
         self.resolved: dict[str, Builtin] = {}
         self.processes: dict[int, Process] = {}
@@ -53,8 +63,8 @@ class Session:
         fs = FileSystem(self.budget)
         programs.install(fs)
         self.budget.gauges.add(fs.memory_size)
-        if self._prepare_files is not None:
-            self._prepare_files(fs)
+        if (prepare := self.hooks.get("prepare_files")) is not None:
+            prepare(fs)
         return fs
 
     def _memory_size(self) -> int:
@@ -127,7 +137,7 @@ class Process(State):
 
     @property
     def host(self) -> Any:
-        return self.session.host
+        return self.session.hooks.get("host")
 
     def which(self, name: str) -> str | None:
         return programs.find(self, name)

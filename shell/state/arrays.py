@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Self
 
-ELEMENT_COST = 120
+#: What a dictionary entry takes beside its strings.
+ELEMENT_COST = 100
 
 
 class Array:
@@ -38,7 +39,7 @@ class Array:
         return twin
 
     def memory_size(self) -> int:
-        return ELEMENT_COST * len(self.items) + sum(map(len, self.items.values()))
+        return ELEMENT_COST * len(self.items) + sum(map(str.__sizeof__, self.items.values()))
 
 
 class IndexedArray(Array):

@@ -187,5 +187,5 @@ class Variables:
             total += ELEMENT_COST
             if isinstance(value, str | Array) and id(value) not in seen:
                 seen.add(id(value))
-                total += len(value) if isinstance(value, str) else value.memory_size()
+                total += value.__sizeof__() if isinstance(value, str) else value.memory_size()
         return total

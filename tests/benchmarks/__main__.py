@@ -1,0 +1,22 @@
+"""Times us beside bashkit and just-bash, and prints Markdown tables.
+
+    python -m tests.benchmarks [SECTION ...]
+
+It needs the `bench` extra. With no section named, it runs all but `features`, which takes several minutes.
+"""
+
+import sys
+
+from tests.benchmarks import engines, timing, workloads
+
+SECTIONS = {
+    "agent": lambda: timing.print_race("agent scripts", engines.agent_engines(), workloads.AGENT),
+    "shell": lambda: timing.print_race("shell work", engines.shell_engines(), workloads.SHELL),
+}
+
+if __name__ == "__main__":
+    chosen = sys.argv[1:] or [name for name in SECTIONS if name != "features"]
+    if unknown := set(chosen) - set(SECTIONS):
+        sys.exit(f"no section named {', '.join(unknown)}; there are: {', '.join(SECTIONS)}")
+    for name in chosen:
+        SECTIONS[name]()

@@ -1,0 +1,53 @@
+"""Each contender as a function from a script to its stdout. Ours keeps its default limits, checks and validation."""
+
+import bashkit
+import bashkit.scripted
+import just_bash
+
+from scripted_tool import ScriptedTool, ToolDef
+from shell import Shell
+from tests.benchmarks.workloads import TOOLS
+
+#: The peers' default limits stop these workloads part of the way.
+PLENTY = 10**9
+
+
+def our_tool(tools=TOOLS, *, asynchronous=False):
+    builder = ScriptedTool.builder("bench")
+    for name, (function, schema) in tools.items():
+        builder.tool(ToolDef(name, name, schema, read_only=True), _our_callback(function, asynchronous))
+    return builder.build()
+
+
+def _our_callback(function, asynchronous):
+    async def call_async(args):
+        return function(args.params)
+
+    return call_async if asynchronous else lambda args: function(args.params)
+
+
+def bashkit_tool(tools=TOOLS):
+    tool = bashkit.scripted.ScriptedTool("bench", max_commands=PLENTY, max_loop_iterations=PLENTY)
+    for name, (function, schema) in tools.items():
+        tool.add_tool(name, name, lambda params, stdin=None, function=function: function(params), schema)
+    return tool
+
+
+def agent_engines(tools=TOOLS):
+    ours, theirs = our_tool(tools), bashkit_tool(tools)
+    return {
+        "ours": lambda script: ours.execute(script).stdout,
+        "bashkit": lambda script: theirs.execute_sync(script).stdout,
+    }
+
+
+def shell_engines():
+    """bashkit's tool mode has no files, so shell work runs on each one's plain shell."""
+    limits = just_bash.ExecutionLimits(100, PLENTY, PLENTY, PLENTY, PLENTY)
+    return {
+        "ours": lambda script: Shell().run(script).stdout,
+        "bashkit": lambda script: (
+            bashkit.Bash(max_commands=PLENTY, max_loop_iterations=PLENTY).execute_sync(script).stdout
+        ),
+        "just-bash": lambda script: just_bash.Bash(limits=limits).run(script).stdout,
+    }
