@@ -165,7 +165,7 @@ def run_touch(context: Context, args: list[str]) -> int:
                 continue
             try:
                 node = fs.find(path, follow=follow)
-                if node is None and "c" in options:
+                if node is None and "c" in options and not fs.find(path.rstrip("/"), follow=follow):
                     continue
                 if node is None and follow and not name.endswith("/"):
                     with fs.open(path, "a"):

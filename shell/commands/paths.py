@@ -2,6 +2,7 @@
 
 import errno
 import posixpath
+import re
 
 from shell.commands.filters import at_most, terminator
 from shell.commands.trees import Report, base_name, directory_name, joined, required_operands
@@ -20,6 +21,7 @@ _READLINK = Options(
     "f|canonicalize e|canonicalize-existing m|canonicalize-missing n|no-newline q|s|quiet|silent v|verbose z|zero"
 )
 _MOST_LINKS = 40
+_DOTS = re.compile(r"/(?=\.\.(?:/|$))")
 
 
 def run_basename(context: Context, args: list[str]) -> int:
@@ -91,12 +93,20 @@ def _link_target(context: Context, name: str) -> str:
 def _resolved(context: Context, name: str, options: Parsed) -> str:
     mode, links = options.last_of("e", "m") or "f", options.last_of("s", "L", "P")
     if name and links in ("s", "L"):
-        name = "/" + posixpath.normpath(context.path(name)).lstrip("/")
+        for dots in _DOTS.finditer(name) if mode != "m" else ():
+            context.budget.checkpoint()
+            context.fs.stat(_tidied(context, name[: dots.end()]) + "/")
+        name = _tidied(context, name)
         if links == "s":
             if mode == "e":
                 context.fs.stat(name)
             return name
     return canonical(context, name, mode)
+
+
+def _tidied(context: Context, name: str) -> str:
+    """Absolute and without dots, whatever links it passes through."""
+    return "/" + posixpath.normpath(context.path(name)).lstrip("/")
 
 
 def canonical(context: Context, name: str, mode: str) -> str:

@@ -116,12 +116,15 @@ class _Usage:
         options = self.options
         # For each directory on the way down: its own and its files' usage, and that of its subdirectories.
         sums = [[0, 0]]
-        for entry in walk(self.report, name, Follow(options.last_of("L", "H", "P") or "P"), "cannot access"):
+        follow = Follow(options.last_of("L", "H", "P") or "P")
+        for entry in walk(self.report, name, follow, "cannot access"):
             if entry.done:
                 if not entry.pruned:
                     own, below = sums.pop()
                     sums[-1][1] += own + below
                     self._show_entry(entry, own if "S" in options else own + below)
+            elif isinstance(entry.node, Symlink) and follow.applies_to(entry):
+                self.report.fail(f"cannot access {quoted(entry.path)}: No such file or directory")
             elif self._skips(entry):
                 entry.pruned = True
             elif isinstance(entry.node, Directory):

@@ -109,6 +109,9 @@ class Follow(Enum):
     OPERANDS = "H"
     ALWAYS = "L"
 
+    def applies_to(self, entry: Entry) -> bool:
+        return self is Follow.ALWAYS or (self is Follow.OPERANDS and not entry.depth)
+
 
 @dataclass(slots=True)
 class Entry:

@@ -16,6 +16,7 @@ CLOSERS = {
 }
 _TOKEN = r";;&|;[;&]|&&|\|[|&]|[<>]+|[;&|()]|[^\s;&|()<>]{1,40}|."
 _CALL = r"([\w.-]{1,80})[ \t]*\(([^()]{0,400})\)"
+_FUNCTION_HEAD = r"([\w.-]+)[ \t]*\(\)\Z"
 _KEYWORD_ARGUMENT = r"""(\w+)\s*[=:]\s*("[^"]*"|'[^']*'|[^,\s}]+)"""
 _PYTHON_ASSIGNMENT = r"(\w+)[ \t]*=[ \t]*(?=[\w(])"
 
@@ -34,8 +35,12 @@ def refused_token(scanner: Scanner, expected: list[str]) -> ParseError:
     """The error for a token that the grammar has no place for. `expected` has the keywords that could come next."""
     pos = scanner.token_start
     opener, start = scanner.open[-1] if scanner.open else ("", 0)
+    before = scanner.text[:pos].rstrip()
+    if head := re.compile(_FUNCTION_HEAD).search(before[-100:]):
+        return unexpected(
+            scanner, pos, f"`{head[0]}` starts a function and needs `{{ …; }}`; to call it, write `{head[1]}`"
+        )
     if opener not in CLOSERS:
-        before = scanner.text[:pos].rstrip()
         if pos == len(scanner.text) and before.endswith(("|", "&&", "|&")):
             return unexpected(scanner, pos, "a command must follow the last operator")
         return unexpected(scanner, pos)

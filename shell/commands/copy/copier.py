@@ -87,11 +87,7 @@ class Copier:
 
     def _copy_file(self, entry: Entry, target: str) -> None:
         context, source, node = self.context, entry.path, entry.node
-        if (
-            isinstance(node, Symlink)
-            and self.follow is not Follow.NEVER
-            and (self.follow is Follow.ALWAYS or not entry.depth)
-        ):
+        if isinstance(node, Symlink) and self.follow.applies_to(entry):
             raise CommandError(f"cannot stat {quoted(source)}: No such file or directory")
         if context.descriptor_at(target) is not None:
             self._write(source, target)

@@ -59,7 +59,7 @@ def _type(search: Search, primary: str) -> Predicate:
     def other_side(entry: Entry) -> Node:
         """A link if the search follows it, and its target if not."""
         context = search.context
-        is_followed = search.follow is Follow.ALWAYS or (search.follow is Follow.OPERANDS and not entry.depth)
+        is_followed = search.follow.applies_to(entry)
         if not (is_followed or isinstance(entry.node, Symlink)):
             return entry.node
         return context.fs.find(context.path(entry.path), follow=not is_followed) or entry.node
