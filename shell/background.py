@@ -4,14 +4,18 @@ They are daemons, unlike those of `ThreadPoolExecutor`, so a callback that never
 from exiting; and the pool grows on demand, so such a callback cannot starve other runs.
 """
 
-import asyncio
+from __future__ import annotations
+
 import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextvars import copy_context
 from queue import Empty, SimpleQueue
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    import asyncio
 
 T = TypeVar("T")
 _IDLE_SECONDS = 30
@@ -62,6 +66,8 @@ def in_thread(function: Callable[[], T]) -> Future[T]:
 
 def event_loop() -> asyncio.AbstractEventLoop:
     """The lasting background loop, started on first use."""
+    import asyncio
+
     with _threads.lock:
         if _threads.loop is None:
             _threads.loop = asyncio.new_event_loop()
