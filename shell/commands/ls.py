@@ -193,6 +193,9 @@ class _Layout:
         self.size = size_format(options, {}, 1, 2)
         self.blocks = size_format(options, {}, 1024, 2)
         self.times = _time_formats(options)
+        self.shows_fractions = "N" in "".join(self.times)
+        #: The last time shown, and its text. Files that are listed together were mostly made together.
+        self.shown_time: tuple[float | None, str] = (None, "")
 
     def show_total(self, entries: list[Entry]) -> None:
         if self.long or "s" in self.options:
@@ -216,6 +219,10 @@ class _Layout:
 
     def _described(self, entries: list[Entry], also_sized: list[Entry]) -> list[str]:
         options = self.options
+        if "time-style" in options:
+            self.context.budget.charge(
+                len(entries) * sum(len(time_text(self.context, style, 0)) for style in self.times)
+            )
         if self.quoting or self.indicators or self.long or "q" in options:
             names = [self._name(entry) for entry in entries]
         else:
@@ -243,12 +250,18 @@ class _Layout:
         node, name = entry.node, self.quote(entry.name)
         if not self.long:
             return name + self._indicator(node)
-        self.context.budget.checkpoint()
-        when = time_text(self.context, self.times[-1 if is_recent(node.mtime, time()) else 0], node.mtime)
+        when = self._time(node.mtime if self.shows_fractions else node.mtime // 1)
         if not isinstance(node, Symlink):
             return f"{when} {name}{self._indicator(node)}"
         target = None if self.indicators == "p" else self.context.fs.find(self.context.path(entry.path))
         return f"{when} {name} -> {self.quote(node.target)}{self._indicator(target) if target else ''}"
+
+    def _time(self, moment: float) -> str:
+        if moment != self.shown_time[0]:
+            self.context.budget.checkpoint()
+            format = self.times[-1 if is_recent(moment, time()) else 0]
+            self.shown_time = moment, time_text(self.context, format, moment)
+        return self.shown_time[1]
 
     def _indicator(self, node: Node) -> str:
         if self.indicators in (None, "plain"):

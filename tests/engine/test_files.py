@@ -70,6 +70,7 @@ def test_refusals_name_their_cause(script, message):
     [
         ("cp /dev/zero f", "max_memory"),
         ("stat -c %999999999999n .", "max_memory"),
+        ("touch {1..500}; ls -l --time-style=+%100000Y", "max_memory"),
         ("find -printf %999999999999p", "max_memory"),
         ("mkdir a; touch a/{1..99}; for i in {1..30}; do cp -r a b; mv b a/$i.d; done", "max_memory"),
         ("find $(printf '( %.0s' {1..2000})", "max_depth"),
