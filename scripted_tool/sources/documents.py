@@ -24,6 +24,10 @@ def parse_json(content: bytes, **options: Any) -> Any:
         near = error.doc[error.pos : error.pos + 20]
         if near.startswith(("//", "/*", "#")):
             cause = "JSON has no comments"
+        elif near.startswith("```"):
+            cause = "remove the Markdown fence"
+        elif not error.doc.strip():
+            cause = "it is empty"
         elif near.startswith(("}", "]")) and error.doc[: error.pos].rstrip().endswith(","):
             cause = "JSON allows no comma after the last item"
         else:

@@ -15,7 +15,7 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from scripted_tool.definition import Callback, Tool, ToolArgs, ToolDef, ToolError
 from scripted_tool.hostcode import is_async
-from scripted_tool.sources.params import as_utf8_json
+from scripted_tool.sources.outgoing import as_utf8_json
 
 _log = logging.getLogger("scripted_tool")
 

@@ -288,6 +288,7 @@ def test_if_one_server_fails_the_others_are_closed():
         ('{"command": "x", "url": "http://127.0.0.1"}', "needs either `command` or `url`"),
         ('{"url": "http://127.0.0.1", "type": "sse"}', "type 'sse' is not supported"),
         ('{"url": "http://127.0.0.1", "env": {"A": "b"}}', "`env` has no effect with `url`"),
+        ('{"url": "http://127.0.0.1", "headers": {"A": "b\\u00a0c"}}', "the header 'A' holds U.00A0"),
         ('{"url": "127.0.0.1:80"}', "must start with http"),
         ('{"command": "x", "env": {"A": "${UNSET_NAME}"}}', "UNSET_NAME is not set"),
         ('{"command": "x", "env": {"A": "${input:key}"}}', "input:key} is not supported"),

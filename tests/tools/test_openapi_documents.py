@@ -49,7 +49,7 @@ components:
       allOf:
         - $ref: '#/components/schemas/Entity'
         - type: object
-          required: [total]
+          required: [total, id]
           properties:
             total: &amount {type: number, minimum: 0, exclusiveMinimum: true}
             tip: {<<: *amount, nullable: true}
@@ -109,6 +109,7 @@ def test_the_3_0_keywords_are_converted(store):
     flags, _, result = execute(store(), "help orders_replace_one").stdout.partition("Prints:")
     assert '--since string = "2024-01-31"' in flags
     assert "--pin" in flags
+    assert "--body" not in flags
     assert result.startswith(" Order{total: number, tip?: number|null, parent?: Order, id: integer}")
 
 
@@ -127,6 +128,8 @@ def test_the_3_0_keywords_are_converted(store):
         ("  /orders/{id}", "  .example.com/{id}", "a path must start with /"),
         ("#/components/parameters/Id", "other.yaml#/Id", "leads outside the document"),
         ("#/components/parameters/Id", "#/components/parameters/ID", "leads nowhere"),
+        ("required: [total", "Required: [total", "is it 'required'"),
+        ("openapi: 3.0.3", "```yaml\nopenapi: 3.0.3", "remove the Markdown fence"),
         ("type: number", "type: money", "'money' is not a JSON type"),
         ("in: path,", "in: path, style: matrix,", "style 'matrix'"),
         ("      summary:", "\tsummary:", "not valid YAML: line 12"),

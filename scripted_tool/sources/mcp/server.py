@@ -21,7 +21,7 @@ from scripted_tool.dialects import check_schema
 from scripted_tool.sources.mcp.connection import Connection, Transport, over_http, over_stdio
 from scripted_tool.sources.mcp.results import printed, printed_schema
 from scripted_tool.sources.naming import command_name, command_names
-from scripted_tool.sources.params import as_utf8_json
+from scripted_tool.sources.outgoing import as_utf8_json, checked_headers
 from scripted_tool.sources.source import Source, on_home_loop
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ def http(
     """A server reached over streamable HTTP."""
     if urlsplit(url).scheme not in ("http", "https"):
         raise ValueError("an MCP server's URL must start with http:// or https://")
-    return Server(name, partial(over_http, url, dict(headers or {}), auth), protocol, connect_timeout)
+    return Server(name, partial(over_http, url, checked_headers(headers), auth), protocol, connect_timeout)
 
 
 class Server(Source):

@@ -18,6 +18,7 @@ from scripted_tool.sources.naming import command_name, command_names
 from scripted_tool.sources.openapi.client import Client, Credentials, read_within
 from scripted_tool.sources.openapi.document import MAX_DOCUMENT_SIZE, Document, as_plain_data, parse
 from scripted_tool.sources.openapi.operations import PLACEHOLDER, Operation
+from scripted_tool.sources.outgoing import checked_headers
 from scripted_tool.sources.source import Source, on_home_loop, wait_for
 
 _METHODS = ("get", "head", "post", "put", "patch", "delete", "options", "trace")
@@ -45,7 +46,7 @@ def load(
     `headers`, `query` and `auth` go with every request, and are hidden from scripts. `base_url` replaces the
     document's `servers`. `allow_slashes` lets path parameters hold `/`, which some servers read as another path.
     """
-    credentials = Credentials(dict(headers or {}), dict(query or {}), auth)
+    credentials = Credentials(checked_headers(headers), dict(query or {}), auth)
     url = spec if isinstance(spec, str) and spec.lower().startswith(("http://", "https://")) else None
     try:
         if isinstance(spec, Mapping):

@@ -24,6 +24,7 @@ _ONE_SCHEMA = (
 )
 _SCHEMA_LISTS = ("allOf", "anyOf", "oneOf", "prefixItems")
 _SCHEMA_MAPS = ("properties", "patternProperties", "dependentSchemas")
+_MAIN_KEYWORDS = ("$ref", "enum", "items", "properties", "required", "type")
 _DROPPED = ("$anchor", "$defs", "$id", "$schema", "definitions", "discriminator", "nullable", "title", "xml")
 
 
@@ -36,8 +37,8 @@ for _tag in ("timestamp", "value"):
 
 
 def parse(content: bytes) -> Any:
-    """JSON or YAML, told apart by the first character."""
-    if content.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{"):
+    """JSON or YAML, told apart by the first character. What can start neither gets JSON's error."""
+    if content.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1] in (b"{", b"/", b"`", b""):
         return parse_json(content)
     yaml = YAML(typ="safe", pure=True)
     yaml.Constructor = _Constructor
@@ -138,28 +139,31 @@ class Schemas:
             self._names[reference], self._references[name] = name, reference
         return self._names[reference]
 
-    def _convert(self, schema: object, needed: list[str]) -> Any:
+    def _convert(self, schema: object, needed: list[str], hidden: frozenset[str] = frozenset()) -> Any:
+        """`hidden` names the properties that a sibling under `allOf` leaves out, which this one may require."""
         if isinstance(schema, bool):
             return schema
         source = expect(schema, dict, "a schema")
+        hidden |= self._hidden_names(source, 0)
         result: dict[str, Any] = {}
         for key, value in source.items():
             if key in _DROPPED or key.startswith("x-") or (value is None and key not in ("const", "default")):
                 continue
+            if key.lower() in _MAIN_KEYWORDS and not key.islower():
+                raise DocumentError(f"a schema has the key {key!r}; is it {key.lower()!r}?")
             if key == "$ref":
                 needed.append(self._name(expect(value, str, "`$ref`")))
                 value = f"#/$defs/{needed[-1]}"
             elif key in _ONE_SCHEMA:
                 value = self._convert(value, needed)
             elif key in _SCHEMA_LISTS:
-                value = [self._convert(each, needed) for each in expect(value, list, f"`{key}`")]
+                inherited = hidden if key == "allOf" else frozenset()
+                value = [self._convert(each, needed, inherited) for each in expect(value, list, f"`{key}`")]
             elif key in _SCHEMA_MAPS:
                 members = expect(value, dict, f"`{key}`").items()
                 value = {name: self._convert(each, needed) for name, each in members if not self._is_hidden(each)}
             result[key] = value
         if "required" in result:
-            # It may name a property that a sibling under `allOf` declares, so hidden ones are found the same way.
-            hidden = self._hidden_names(source, 0)
             result["required"] = [name for name in member(source, "required", list[str]()) if name not in hidden]
         _modernize_bounds(result)
         return _or_null(result) if member(source, "nullable", False) else result

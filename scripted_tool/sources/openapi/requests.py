@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode
 
 from scripted_tool.definition import ToolError
 from scripted_tool.sources.openapi.operations import FORM, MULTIPART, PLACEHOLDER, Body, Operation, Parameter, is_json
-from scripted_tool.sources.params import as_utf8_json
+from scripted_tool.sources.outgoing import as_utf8_json, fits_a_header
 
 _SEPARATORS = {"spaceDelimited": " ", "pipeDelimited": "|"}
 
@@ -107,7 +107,7 @@ def _segment(flag: str, text: str, allow_slashes: bool) -> str:
 
 
 def _header(flag: str, text: str) -> str:
-    if not (text.isascii() and text.isprintable()):
+    if not fits_a_header(text):
         raise ToolError(f"--{flag} is sent as a header, and can hold only printable ASCII", 2)
     return text.strip()
 
