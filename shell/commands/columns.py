@@ -3,14 +3,16 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from itertools import chain, cycle, islice, zip_longest
+from itertools import chain, cycle, islice, repeat, zip_longest
 
 from shell.budget import Budget
 from shell.commands.filters import (
+    BATCH,
     LINE_COST,
     batches,
+    charge_pieces,
     map_batches,
     narrow,
     narrow_lines,
@@ -53,6 +55,7 @@ def run_column(context: Context, args: list[str]) -> int:
         for _, stream in inputs:
             for block in stream.blocks(budget):
                 hold(len(block) + LINE_COST * block.count("\n"))
+                charge_pieces(budget, block, set(options.get("s") or " \t") if tabular else "")
                 lines += _lines(block, keep_empty="L" in options)
         if not lines:
             return inputs.status
@@ -89,6 +92,9 @@ def _filled(budget: Budget, entries: list[str], screen: int, *, across: bool) ->
     indexes = range(len(entries))
     for numbers in batches(budget, range(height)):
         budget.charge(len(numbers) * min(per_row - 1, len(entries)) * tabs)
+        if per_row == 1:
+            yield terminated(entries[numbers[0] : numbers[-1] + 1])
+            continue
         rows = [indexes[row * per_row : (row + 1) * per_row] if across else indexes[row::height] for row in numbers]
         yield terminated(
             [
@@ -108,6 +114,7 @@ class _Table:
         self.columns: list[list[str]] = [[] for _ in self.names]
         self.height = 0
         for batch in batches(budget, lines):
+            budget.charge(sum(map(len, batch)))
             rows = _cells(batch, options.get("s"), limit)
             count = max(len(self.columns), *map(len, rows))
             hold(sum(map(len, batch)) + LINE_COST * sum(map(len, rows)))
@@ -115,7 +122,7 @@ class _Table:
             self.columns += [[""] * self.height for _ in range(count - len(self.columns))]
             given = zip_longest(*rows, fillvalue="")
             for column in self.columns:
-                column += next(given, None) or [""] * len(rows)
+                column += next(given, ()) or [""] * len(rows)
             self.height += len(rows)
         hidden = set(self._chosen("H"))
         order = dict.fromkeys([*self._chosen("O"), *range(len(self.columns))])
@@ -145,18 +152,24 @@ class _Table:
             if index in right or not last:
                 cells = self._aligned(cells, right=index in right, keep_empty=last)
             columns.append(cells)
-        self.budget.charge(len(separator) * len(columns) * self.height)
+        self.budget.charge(len(separator) * len(columns) * min(self.height, BATCH))
         for rows in batches(self.budget, range(not headed, self.height + 1)):
             part = slice(rows[0], rows[-1] + 1)
             yield terminated(list(map(separator.join, zip(*(cells[part] for cells in columns), strict=True))))
 
     def _aligned(self, cells: list[str], *, right: bool, keep_empty: bool) -> list[str]:
-        widths = map_batches(self.budget, _cell_widths, cells)
-        widest = max(widths)
+        widest = max(map_batches(self.budget, lambda batch: [max(_widths(batch) or map(len, batch))], cells))
         self.hold((widest + LINE_COST) * len(cells))
         pad = str.rjust if right else str.ljust
-        pairs = zip(cells, widths, strict=True)
-        return [pad(cell, widest + len(cell) - width) if cell or not keep_empty else "" for cell, width in pairs]
+
+        def align(batch: Sequence[str]) -> Iterable[str]:
+            lengths: Iterable[int] = repeat(widest)
+            if widths := _widths(batch):
+                lengths = [widest + len(cell) - width for cell, width in zip(batch, widths, strict=True)]
+            padded = map(pad, batch, lengths)
+            return [cell and text for cell, text in zip(batch, padded, strict=True)] if keep_empty else padded
+
+        return map_batches(self.budget, align, cells)
 
     def as_json(self) -> Iterator[str]:
         if any(index >= len(self.names) for index in self.shown):
@@ -178,11 +191,12 @@ def _cells(lines: Sequence[str], separators: str | None, limit: int) -> list[lis
     return [split(line, max(0, limit - 1)) for line in lines]
 
 
-def _cell_widths(cells: Sequence[str]) -> Iterator[int]:
+def _widths(cells: Sequence[str]) -> list[int] | None:
+    """None if each cell is just as wide as it is long."""
     joined = "".join(cells)
     if joined.isascii() and joined.isprintable():
-        return map(len, cells)
-    return (display_width(_COLOUR.sub("", cell)) for cell in cells)
+        return None
+    return [display_width(_COLOUR.sub("", cell)) for cell in cells]
 
 
 def _json_text(text: str) -> str:

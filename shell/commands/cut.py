@@ -1,11 +1,22 @@
 """cut."""
 
 import re
-from collections.abc import Callable
-from functools import lru_cache, partial
-from itertools import chain, compress
+from collections.abc import Sequence
+from itertools import chain, pairwise
+from operator import itemgetter
 
-from shell.commands.filters import HUGE, narrow, natural, terminated, terminator, widen
+from shell.budget import Budget
+from shell.commands.filters import (
+    HUGE,
+    LINE_COST,
+    charge_pieces,
+    narrow,
+    natural,
+    remembered,
+    terminated,
+    terminator,
+    widen,
+)
 from shell.context import Context, Inputs
 from shell.errors import CommandError
 from shell.options import Options, Parsed
@@ -13,30 +24,87 @@ from shell.options import Options, Parsed
 _OPTIONS = Options(
     "b|bytes= c|characters= d|delimiter= f|fields= n complement s|only-delimited output-delimiter= z|zero-terminated"
 )
+_MOST_RANGES = 2000
+_FAR = 1 << 30
+#: Ends the one record that a whole file makes when lines are the fields. No byte has this value.
+_END_OF_FILE = "\u0100"
 #: Zero-based and half-open, sorted, without overlaps.
 Ranges = tuple[slice, ...]
 
 
 def run_cut(context: Context, args: list[str]) -> int:
-    options = _OPTIONS.parse(args)
-    end = terminator(options)
-    select, joiner = _selector(options)
+    options, cutter = _read_arguments(args)
+    budget, end = context.budget, terminator(options)
     inputs = Inputs(context, options.operands)
     for _, stream in inputs:
-        if options.get("d") == end:
-            blocks = filter(None, [stream.read_all(context.budget)])
-            batches = ([narrow(block).removesuffix(end)] for block in blocks)
-        else:
-            batches = (narrow(block).removesuffix(end).split(end) for block in stream.blocks(context.budget, end))
-        for lines in batches:
-            if len(joiner) > 1:
-                context.budget.charge(len(joiner) * sum(map(len, lines)))
-            context.stdout.write(widen(terminated(select(lines), end)))
+        for block in filter(None, [stream.read_all(budget)]) if cutter.end != end else stream.blocks(budget, end):
+            text = cutter.cut(budget, narrow(block).removesuffix(end) + cutter.end)
+            context.stdout.write(widen(text.replace(cutter.end, end)))
     return inputs.status
 
 
-def _selector(options: Parsed) -> tuple[Callable[[list[str]], list[str]], str]:
-    """What cuts a batch of lines, and what it puts between their parts."""
+class _Bytes:
+    def __init__(self, ranges: Ranges, joiner: str, end: str) -> None:
+        self.ranges = ranges
+        self.joiner = joiner
+        self.end = end
+
+    def cut(self, budget: Budget, text: str) -> str:
+        lines, joiner = text[:-1].split(self.end), self.joiner
+        first, *others = self.ranges
+        if not others:
+            return terminated([line[first] for line in lines], self.end)
+        budget.charge((LINE_COST + len(joiner)) * len(lines) * len(others))
+        parts = itemgetter(*self.ranges)
+        return terminated([joiner.join(filter(None, parts(line))) for line in lines], self.end)
+
+
+class _Fields:
+    """One pattern, with a group for each range, cuts a whole block of lines."""
+
+    def __init__(self, ranges: Ranges, delimiter: str, joiner: str, end: str, only_delimited: bool) -> None:
+        self.delimiter = delimiter
+        self.joiner = joiner
+        self.end = end = _END_OF_FILE if delimiter == end else end
+        self.only_delimited = only_delimited
+        self.groups = len(ranges)
+        mark = re.escape(delimiter)
+        field, rest = f"[^{mark}{end}]*+", f"[^{end}]*+"
+
+        def more(count: int) -> str:
+            """Up to that many further fields, each with the delimiter before it."""
+            if count < 2:
+                return f"(?:{mark}{field}|)" * count
+            return rest if count > _FAR else f"(?:{mark}{field}){{0,{count}}}"
+
+        first = ranges[0]
+        # A line with too few fields gives nothing, but one without any delimiter is kept whole.
+        skipped = min(first.start, _FAR)
+        passed = (field + mark) * skipped if skipped < 8 else f"(?:{field}{mark}){{{skipped}}}"
+        source = f"(?:{passed}|{field}{mark}{rest}|)" if skipped else ""
+        source += f"({field}{more(first.stop - first.start - 1)})"
+        for before, part in pairwise(ranges):
+            source += f"{more(part.start - before.stop)}({more(part.stop - part.start)})"
+        self.find = re.compile(source + rest + end).findall
+
+    def cut(self, budget: Budget, text: str) -> str:
+        delimiter, end = self.delimiter, self.end
+        charge_pieces(budget, text, delimiter)
+        if self.only_delimited:
+            text = terminated([line for line in text.split(end) if delimiter in line], end)
+        if self.groups == 1:
+            text = terminated(self.find(text), end)
+        else:
+            budget.charge(LINE_COST * self.groups * text.count(end))
+            text = terminated(list(map("".join, self.find(text))), end)
+        if len(self.joiner) > 1:
+            budget.charge(len(self.joiner) * text.count(delimiter))
+        return text.replace(delimiter, self.joiner)
+
+
+@remembered
+def _read_arguments(args: Sequence[str]) -> tuple[Parsed, _Bytes | _Fields]:
+    options = _OPTIONS.parse(args)
     lists = [(key, value) for key, value in options.ordered if key in ("b", "c", "f")]
     if len(lists) != 1:
         raise CommandError(
@@ -44,24 +112,26 @@ def _selector(options: Parsed) -> tuple[Callable[[list[str]], list[str]], str]:
         )
     kind, text = lists[0]
     ranges = parse_ranges(text, "field" if kind == "f" else "byte/character", "complement" in options)
-    delimiter, joiner = options.get("d"), options.get("output-delimiter")
+    delimiter, joiner, end = options.get("d"), options.get("output-delimiter"), terminator(options)
     joiner = "" if joiner is None else narrow(joiner) or "\0"
     if kind != "f":
         if delimiter is not None:
             raise CommandError("an input delimiter may be specified only when operating on fields")
         if "s" in options:
             raise CommandError("suppressing non-delimited lines makes sense only when operating on fields")
-        return partial(_cut_bytes, ranges, joiner), joiner
+        return options, _Bytes(ranges, joiner, end)
     delimiter = "\t" if delimiter is None else narrow(delimiter) or "\0"
     if len(delimiter) > 1:
         raise CommandError("the delimiter must be a single character")
-    return partial(_cut_fields, ranges, delimiter, joiner or delimiter, "s" in options), joiner
+    return options, _Fields(ranges, delimiter, joiner or delimiter, end, "s" in options)
 
 
-@lru_cache(maxsize=64)
 def parse_ranges(text: str, unit: str, complement: bool) -> Ranges:
+    items = re.split("[, \t]", text, maxsplit=_MOST_RANGES)
+    if len(items) > _MOST_RANGES:
+        raise CommandError(f"a list may hold at most {_MOST_RANGES} items; use ranges such as 1-5")
     merged: list[tuple[int, int]] = []
-    for start, stop in sorted(_range(item, unit) for item in re.split("[, \t]", text)):
+    for start, stop in sorted(_range(item, unit) for item in items):
         if merged and start < merged[-1][1]:
             merged[-1] = (merged[-1][0], max(stop, merged[-1][1]))
         else:
@@ -69,7 +139,7 @@ def parse_ranges(text: str, unit: str, complement: bool) -> Ranges:
     if complement:
         edges = [0, *chain.from_iterable(merged), HUGE]
         merged = [(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True) if start < stop]
-    return tuple(slice(start, stop) for start, stop in merged) or (slice(0, 0),)
+    return tuple(slice(start, stop) for start, stop in merged) or (slice(HUGE - 1, HUGE),)
 
 
 def _range(item: str, unit: str) -> tuple[int, int]:
@@ -83,30 +153,3 @@ def _range(item: str, unit: str) -> tuple[int, int]:
     if last < first:
         raise CommandError("invalid decreasing range")
     return first - 1, last
-
-
-def _cut_bytes(ranges: Ranges, joiner: str, lines: list[str]) -> list[str]:
-    first, *others = ranges
-    result = [line[first] for line in lines]
-    longest = max(map(len, lines)) if others else 0
-    for part in others:
-        if part.start >= longest:
-            break
-        result = [
-            done + joiner + more if (more := line[part]) else done for done, line in zip(result, lines, strict=True)
-        ]
-    return result
-
-
-def _cut_fields(ranges: Ranges, delimiter: str, joiner: str, only_delimited: bool, lines: list[str]) -> list[str]:
-    if only_delimited:
-        lines = [line for line in lines if delimiter in line]
-    needed, join = ranges[-1].stop or 1, joiner.join
-    if len(ranges) == 1:
-        part = ranges[0]
-        return [join(line.split(delimiter, needed)[part]) if delimiter in line else line for line in lines]
-    widest = min(needed, max(map(len, lines), default=0) + 1)
-    wanted = [False] * widest
-    for part in ranges:
-        wanted[part] = [True] * len(wanted[part])
-    return [join(compress(line.split(delimiter, needed), wanted)) if delimiter in line else line for line in lines]

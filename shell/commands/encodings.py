@@ -76,7 +76,7 @@ def _decoded(encoding: _Encoding, chunks: Iterable[bytes]) -> Iterator[bytes]:
             yield encoding.decode(data[start : padded.end() if padded else stop])
             if not padded and stop < len(data):
                 # The whole bytes of a broken group still come out, which is why an unpadded JWT decodes.
-                if encoding is _BASE64 and length % letters > 1:
-                    yield encoding.decode(data[stop : start + length] + b"==")
+                broken = data[stop : start + length]
+                yield encoding.decode(broken.ljust(letters, b"A"))[: len(broken) * encoding.octets // letters]
                 raise CommandError("invalid input")
             start = stop + letters

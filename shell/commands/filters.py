@@ -3,13 +3,14 @@
 import codecs
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import TypeVar
 
 from shell.budget import Budget
 from shell.context import Context
 from shell.errors import CommandError
 from shell.options import Parsed
-from shell.streams import Stream, to_bytes, to_text
+from shell.streams import CHUNK_SIZE, Stream, to_bytes, to_text
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -24,7 +25,6 @@ HUGE = 2**62
 DOTTED = bytes(byte if 32 <= byte < 127 else ord(".") for byte in range(256))
 
 _SIZE = re.compile(r"\s*\+?([0-9]*)(?:(b)|([kKmMGTPEZY])(iB|B)?)?", re.ASCII)
-_Utf8Decoder = codecs.getincrementaldecoder("utf-8")
 
 
 def narrow(text: str) -> str:
@@ -52,7 +52,7 @@ def natural(text: str, complaint: str, minimum: int = 0, status: int = 1) -> int
         value = min(int(digits.lstrip("0")[:20] or "0"), HUGE)
         if value >= minimum:
             return value
-    raise CommandError(f"{complaint}: '{text}'", status)
+    raise CommandError(f"{complaint}: ‘{text}’", status)
 
 
 def size(text: str, complaint: str, minimum: int = 0, status: int = 1) -> int:
@@ -65,7 +65,19 @@ def size(text: str, complaint: str, minimum: int = 0, status: int = 1) -> int:
             value *= (1000 if unit == "B" else 1024) ** ("KMGTPEZY".index(prefix.upper()) + 1)
         if value >= minimum:
             return min(value, HUGE)
-    raise CommandError(f"{complaint}: '{text}'", status)
+    raise CommandError(f"{complaint}: ‘{text}’", status)
+
+
+def remembered(read: Callable[[Sequence[str]], T]) -> Callable[[Sequence[str]], T]:
+    """Caches what `read` makes of short argument lists, since loops run the same command again and again."""
+    cached = lru_cache(maxsize=128)(read)
+    return lambda args: cached(tuple(args)) if sum(map(len, args)) + len(args) < 1000 else read(args)
+
+
+def charge_pieces(budget: Budget, text: str, separators: Iterable[str]) -> None:
+    """Call before splitting text that may hold one enormous line."""
+    if len(text) > 2 * CHUNK_SIZE:
+        budget.charge(len(text) + LINE_COST * sum(map(text.count, separators)))
 
 
 def at_most(count: int, operands: list[str], status: int = 1) -> list[str]:
@@ -74,12 +86,12 @@ def at_most(count: int, operands: list[str], status: int = 1) -> list[str]:
     return operands
 
 
-def open_or_fail(context: Context, name: str, status: int = 1) -> Stream:
+def open_or_fail(context: Context, name: str, status: int = 1, wording: str = "{}") -> Stream:
     """Open an input that the command cannot do without."""
     try:
         return context.open_input(name)
     except OSError as error:
-        raise CommandError(f"{name}: {error.strerror}", status) from None
+        raise CommandError(f"{wording.format(name)}: {error.strerror}", status) from None
 
 
 def create_or_fail(context: Context, name: str | None, status: int = 1) -> Stream:
@@ -97,9 +109,10 @@ def batches(budget: Budget, items: Sequence[T]) -> Iterator[Sequence[T]]:
 
 
 def map_batches(budget: Budget, convert: Callable[[Sequence[T]], Iterable[U]], items: Sequence[T]) -> list[U]:
-    converted: list[U] = []
-    for batch in batches(budget, items):
-        converted += convert(batch)
+    converted = list(convert(items[:BATCH])) if items else []
+    for start in range(BATCH, len(items), BATCH):
+        budget.checkpoint()
+        converted += convert(items[start : start + BATCH])
     return converted
 
 
@@ -140,13 +153,16 @@ def whole_units(chunks: Iterable[bytes], unit: int) -> Iterator[bytes]:
 
 def write_bytes(stream: Stream, chunks: Iterable[bytes]) -> None:
     """Write the data without tearing a character that straddles two chunks."""
-    decoder = _Utf8Decoder("surrogateescape")
+    rest = b""
     try:
         for chunk in chunks:
-            stream.write(decoder.decode(chunk))
+            data, rest = rest + chunk, b""
+            text, used = codecs.utf_8_decode(data, "surrogateescape")
+            stream.write(text)
+            rest = data[used:]
     finally:
-        if rest := decoder.decode(b"", final=True):
-            stream.write(rest)
+        if rest:
+            stream.write(to_text(rest))
 
 
 def wrapped(texts: Iterable[str], width: int) -> Iterator[str]:

@@ -2,12 +2,13 @@
 
 import re
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from shell.commands.filters import narrow, size, terminator, widen
-from shell.context import Context, Inputs
+from shell.commands.filters import narrow, remembered, size, terminator, widen
+from shell.context import Context
 from shell.errors import CommandError
+from shell.fs import File
 from shell.options import Options, Parsed
 from shell.streams import Stream
 
@@ -16,6 +17,7 @@ _HEAD = Options(_COMMON, digits="n")
 _TAIL = Options(f"{_COMMON} f F follow=? retry s|sleep-interval=", digits="n")
 _OLD_HEAD = re.compile(r"-([0-9]+)([bkm]?)([cl]?)([qvz]*)")
 _OLD_TAIL = re.compile(r"(\+|-(?=[0-9]))([0-9]*)([bcl]?)(f?)")
+_POLL_INTERVAL = 0.02
 
 
 class _Amount(NamedTuple):
@@ -37,57 +39,77 @@ class _Amount(NamedTuple):
         if not self.end:
             data = narrow(text)
             return widen(data[:units]), widen(data[units:])
-        *first, rest = text.split(self.end, units)
-        return (text[: len(text) - len(rest)], rest) if len(first) == units else (text, "")
+        rest = text.split(self.end, units)[-1]
+        return text[: len(text) - len(rest)], rest
+
+
+class _Request(NamedTuple):
+    options: Parsed
+    amount: _Amount
+    headed: bool
 
 
 def run_head(context: Context, args: list[str]) -> int:
+    return _each_input(context, _head_request(args), _head)
+
+
+def run_tail(context: Context, args: list[str]) -> int:
+    request = _tail_request(args)
+    following = request.options.last_of("f", "F", "follow")
+    if not request.amount.number and request.amount.sign != "+" and not following:
+        return 0
+    status = _each_input(context, request, _tail)
+    if following:
+        _follow(context, request)
+    return status
+
+
+@remembered
+def _head_request(args: Sequence[str]) -> _Request:
     if args and (old := _OLD_HEAD.fullmatch(args[0])):
         number, multiplier, unit, flags = old.groups()
         in_bytes = unit == "c" or (multiplier and not unit)
         args = [f"-{flags}{'c' if in_bytes else 'n'}{number}{multiplier}", *args[1:]]
-    return _each_input(context, _HEAD.parse(args), _head)
+    return _request(_HEAD.parse(args))
 
 
-def run_tail(context: Context, args: list[str]) -> int:
+@remembered
+def _tail_request(args: Sequence[str]) -> _Request:
     if args and (old := _OLD_TAIL.fullmatch(args[0])):
         sign, number, unit, follow = old.groups()
         if len(args) > 2 and args[1] != "--":
             raise CommandError(f"option used in invalid context -- {number[:1]}; use -n {args[0].lstrip('-')}")
         args = [f"-{follow}{'c' if unit in ('b', 'c') else 'n'}{sign}{number or 10}{unit.strip('cl')}", *args[1:]]
-    options = _TAIL.parse(args)
-    status = _each_input(context, options, _tail)
-    if options.last_of("f", "F", "follow"):
-        _follow(context, options)
+    return _request(_TAIL.parse(args))
+
+
+def _request(options: Parsed) -> _Request:
+    key, headers = options.last_of("n", "c"), options.last_of("q", "v")
+    text = "10" if key is None else options.get(key) or ""
+    number = size(text.removeprefix("-"), f"invalid number of {'bytes' if key == 'c' else 'lines'}")
+    amount = _Amount(number, text[0], "" if key == "c" else terminator(options))
+    return _Request(options, amount, headers == "v" if headers else len(options.operands) > 1)
+
+
+def _each_input(context: Context, request: _Request, copy: Callable[[Context, Stream, _Amount], None]) -> int:
+    status, gap = 0, ""
+    for name in request.options.operands or ["-"]:
+        try:
+            stream = context.open_input(name)
+        except OSError as error:
+            context.error(f"cannot open '{name}' for reading: {error.strerror}")
+            status = 1
+            continue
+        with stream:
+            if request.headed:
+                context.stdout.write(gap + _header(name))
+                gap = "\n"
+            copy(context, stream, request.amount)
     return status
-
-
-def _each_input(context: Context, options: Parsed, copy: Callable[[Context, Stream, _Amount], None]) -> int:
-    amount = _amount(options)
-    inputs = Inputs(context, options.operands)
-    headed, gap = _has_headers(options), ""
-    for name, stream in inputs:
-        if headed:
-            context.stdout.write(gap + _header(name))
-            gap = "\n"
-        copy(context, stream, amount)
-    return inputs.status
-
-
-def _has_headers(options: Parsed) -> bool:
-    choice = options.last_of("q", "v")
-    return choice == "v" if choice else len(options.operands) > 1
 
 
 def _header(name: str) -> str:
     return f"==> {'standard input' if name == '-' else name} <==\n"
-
-
-def _amount(options: Parsed) -> _Amount:
-    key = options.last_of("n", "c")
-    text = "10" if key is None else options.get(key) or ""
-    number = size(text.removeprefix("-"), f"invalid number of {'bytes' if key == 'c' else 'lines'}")
-    return _Amount(number, text[0], "" if key == "c" else terminator(options))
 
 
 def _head(context: Context, stream: Stream, amount: _Amount) -> None:
@@ -104,13 +126,24 @@ def _head(context: Context, stream: Stream, amount: _Amount) -> None:
 
 def _tail(context: Context, stream: Stream, amount: _Amount) -> None:
     if amount.sign != "+":
-        if amount.number:
-            context.stdout.write(_hold_back(context, stream, amount, len))
+        if stream.seekable:
+            _skip_to_last_chunks(context, stream, amount)
+        context.stdout.write(_hold_back(context, stream, amount, len))
         return
     if amount.number > 1:
         context.stdout.write(_take(context, stream, amount._replace(number=amount.number - 1), len))
     for chunk in stream.chunks(context.budget):
         context.stdout.write(chunk)
+
+
+def _skip_to_last_chunks(context: Context, stream: Stream, amount: _Amount) -> None:
+    """A file is in memory already, so its lines can be counted from the end."""
+    chunks = list(stream.chunks(context.budget))
+    kept, units = [], 0
+    while chunks and units <= amount.number:
+        kept.append(chunks.pop())
+        units += kept[-1].count(amount.end) if amount.end else len(kept[-1])
+    stream.unread("".join(reversed(kept)))
 
 
 def _take(context: Context, stream: Stream, amount: _Amount, emit: Callable[[str], object]) -> str:
@@ -147,6 +180,28 @@ def _hold_back(context: Context, stream: Stream, amount: _Amount, emit: Callable
     return "".join(texts)
 
 
-def _follow(context: Context, options: Parsed) -> None:
-    if options.operands:
-        raise CommandError("unsupported option '-f'")
+def _follow(context: Context, request: _Request) -> None:
+    """Print what is added to the files, until killed. A pipe has ended by now, so it is not followed."""
+    options = request.options
+    waits = "F" in options or "retry" in options
+    texts = {name: _current_text(context, name) for name in options.operands if name != "-"}
+    lengths = {name: len(text or "") for name, text in texts.items() if text is not None or waits}
+    shown = options.operands[-1:]
+    while lengths:
+        context.scheduler.sleep(_POLL_INTERVAL)
+        for name, length in lengths.items():
+            text = _current_text(context, name) or ""
+            if len(text) < length:
+                context.error(f"{name}: file truncated")
+                length = 0
+            if len(text) > length:
+                if shown != [name] and request.headed:
+                    context.stdout.write("\n" + _header(name))
+                context.stdout.write(text[length:])
+                shown = [name]
+            lengths[name] = len(text)
+
+
+def _current_text(context: Context, name: str) -> str | None:
+    node = context.fs.find(context.path(name))
+    return node.text() if isinstance(node, File) else None

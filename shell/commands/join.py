@@ -1,16 +1,17 @@
 """join and comm, which walk two sorted files in step. Lines are narrowed, so they compare as bytes."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain, compress, count
 from operator import gt
 from typing import TypeVar
 
+from shell.budget import Budget
 from shell.commands.filters import (
-    BATCH,
     LINE_COST,
     at_most,
+    charge_pieces,
     narrow,
     narrow_lines,
     natural,
@@ -22,7 +23,7 @@ from shell.commands.filters import (
 from shell.context import Context
 from shell.errors import CommandError
 from shell.options import Options, Parsed
-from shell.streams import Stream
+from shell.streams import CHUNK_SIZE, Stream
 
 _ORDER = "check-order nocheck-order z|zero-terminated"
 _JOIN = Options(f"a= v= e= i|ignore-case j= o= t= 1= 2= header {_ORDER}")
@@ -44,6 +45,8 @@ class _Walk:
         self.end = terminator(options)
         self.checking = options.last_of("check-order", "nocheck-order")
         self.output: list[str] = []
+        #: What each line of input may add to the output, beyond its own text.
+        self.line_cost = 0
         self.unpaired = False
         self.disordered: set[int] = set()
 
@@ -54,6 +57,7 @@ class _Walk:
 
     def batches(self, stream: Stream) -> Iterator[list[str]]:
         for lines in narrow_lines(self.context.budget, stream, self.end):
+            self.context.budget.charge(self.line_cost * len(lines))
             yield lines
             self.flush()
 
@@ -103,8 +107,8 @@ def run_comm(context: Context, args: list[str]) -> int:
     delimiter = "\t" if delimiter is None else narrow(delimiter) or "\0"
     show_left, show_right, show_both = (column not in options for column in "123")
     right_indent, both_indent = delimiter * show_left, delimiter * (show_left + show_right)
-    context.budget.charge(len(both_indent) * 16 * BATCH)
     walk = _Walk(context, options)
+    walk.line_cost = len(both_indent)
     emit = walk.output.append
     only_left = only_right = both = 0
     with _two_files(context, options.operands) as streams:
@@ -139,7 +143,8 @@ def run_comm(context: Context, args: list[str]) -> int:
 class _Layout:
     """How join splits lines into fields and puts them together again."""
 
-    def __init__(self, options: Parsed) -> None:
+    def __init__(self, budget: Budget, options: Parsed) -> None:
+        self.budget = budget
         self.separator = _separator(options)
         self.joiner = " " if self.separator in (None, "\n") else self.separator
         self.key_fields = [_key_field(options, side) for side in "12"]
@@ -152,6 +157,7 @@ class _Layout:
 
     def records(self, side: int, lines: list[str]) -> tuple[list[str], list[_Record]]:
         """The lines' keys, and each key with its fields."""
+        charge_pieces(self.budget, lines[0], self.separator or " \t")
         if self.separator is not None:
             rows = [line.split(self.separator) if line else [] for line in lines]
         elif _ODD_BLANKS.search("\n".join(lines) + "\n"):
@@ -179,7 +185,23 @@ class _Layout:
             fields = ["".join(rows[item[0]][item[1] : item[1] + 1] if item else key) for item in self.chosen]
         else:
             fields = (key or [""]) + left[:first] + left[first + 1 :] + right[:second] + right[second + 1 :]
-        return self.joiner.join([field or self.filler for field in fields] if self.filler else fields)
+        if self.filler:
+            self.budget.charge(len(self.filler) * len(fields))
+            fields = [field or self.filler for field in fields]
+        return self.joiner.join(fields)
+
+
+class _Group:
+    """Counts the memory of the lines that share a key, which are all held at once."""
+
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
+        self.size = 0
+
+    def hold(self, fields: list[str]) -> None:
+        cost = LINE_COST * (len(fields) + 1) + sum(map(len, fields))
+        self.budget.charge(cost)
+        self.size += cost
 
 
 def _separator(options: Parsed) -> str | None:
@@ -215,7 +237,8 @@ def run_join(context: Context, args: list[str]) -> int:
     lone = {*options.all("a"), *options.all("v")}
     if unknown := lone - {"1", "2"}:
         raise CommandError(f"invalid file number: '{min(unknown)}'")
-    layout, walk = _Layout(options), _Walk(context, options)
+    layout, walk = _Layout(context.budget, options), _Walk(context, options)
+    walk.line_cost = (len(layout.filler) + 1) * (len(layout.chosen) + 1)
     with _two_files(context, options.operands) as streams:
         if "header" in options:
             _join_headers(walk, layout, streams)
@@ -224,8 +247,9 @@ def run_join(context: Context, args: list[str]) -> int:
             keyed = (layout.records(side, lines) for lines in walk.batches(streams[side]))
             return chain.from_iterable(walk.checked(side, keyed, recheck=False))
 
-        with context.budget.holding() as hold:
-            _join(walk, layout, records(0), records(1), lone, "v" not in options, hold)
+        group = _Group(context.budget)
+        with context.budget.gauge(lambda: group.size):
+            _join(walk, layout, records(0), records(1), lone, "v" not in options, group)
     return walk.finish()
 
 
@@ -247,27 +271,28 @@ def _join(
     rights: Iterator[_Record],
     lone: set[str],
     show_pairs: bool,
-    hold: Callable[[int], None],
+    group: _Group,
 ) -> None:
-    emit, line = walk.output.append, layout.line
+    emit, line, written = walk.output.append, layout.line, 0
     left, right = next(lefts, None), next(rights, None)
     if layout.automatic and not layout.chosen:
         layout.fit_to(left, right)
     while left or right:
         if left and right and left[0] == right[0]:
-            key = left[0]
-            partners: list[list[str]] = []
-            while right and right[0] == key:
-                if partners:
-                    hold(LINE_COST * (len(right[1]) + 2) + sum(map(len, right[1])))
+            key, mine, partners = left[0], [left[1]], [right[1]]
+            while (left := next(lefts, None)) and left[0] == key:
+                mine.append(left[1])
+                group.hold(left[1])
+            while (right := next(rights, None)) and right[0] == key:
                 partners.append(right[1])
-                right = next(rights, None)
-            while left and left[0] == key:
-                for partner in partners if show_pairs else ():
-                    emit(line(left[1], partner))
-                    if len(walk.output) > 256:
+                group.hold(right[1])
+            for fields in mine if show_pairs else ():
+                for partner in partners:
+                    emit(text := line(fields, partner))
+                    if (written := written + len(text) + LINE_COST) > CHUNK_SIZE:
                         walk.flush()
-                left = next(lefts, None)
+                        written = 0
+            group.size = 0
             continue
         both_remain = bool(left and right)
         if left and (not right or left[0] < right[0]):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from shell.budget import Budget
-from shell.commands.filters import BATCH, LINE_COST, narrow, natural, terminated, widen
+from shell.commands.filters import BATCH, LINE_COST, charge_pieces, narrow, natural, terminated, widen
 from shell.context import Context, Inputs
 from shell.errors import CommandError
 from shell.options import Options, Parsed
@@ -20,9 +20,8 @@ _EXPAND = Options("i|initial t|tabs=", digits="t")
 _UNEXPAND = Options("a|all first-only t|tabs=", digits="stops")
 
 _ALIGNMENTS: dict[str, Callable[[str, int], str]] = {"ln": str.ljust, "rn": str.rjust, "rz": str.zfill}
-_MOVEMENTS = re.compile("[\t\b\r]")
 _EXPAND_PARTS = re.compile("[^\t\b]+|.")
-_UNEXPAND_PARTS = re.compile("[ \t]+|[^ \t\b]+|.")
+_UNEXPAND_PARTS = re.compile("[ \t]+|[^ \t\b]+(?: [^ \t\b]+){0,99}|.")
 
 
 def run_nl(context: Context, args: list[str]) -> int:
@@ -124,31 +123,30 @@ def _rewrite_blocks(context: Context, options: Parsed, rewrite: Callable[[str], 
 
 def run_fold(context: Context, args: list[str]) -> int:
     options = _FOLD.parse(args)
-    width = natural(options.get("w") or "80", "invalid number of columns", 1)
+    width = min(natural(options.get("w") or "80", "invalid number of columns", 1), 1 << 30)
     at_spaces, in_bytes = "s" in options, "b" in options
+    # A piece is the rest of a line if that fits, or else as much of it as does.
+    to_blank = f".{{0,{width - 1}}}[ \t]|" * at_spaces
+    pieces = re.compile(f"(.{{0,{width}}}+(?=\n)|{to_blank}.{{{width}}})\n?").findall
 
     def fold(block: str) -> str:
-        lines = block.split("\n")
-        if max(map(len, lines)) <= width and (in_bytes or "\t" not in block):
-            return block
-        return "\n".join(["\n".join(_folded(context.budget, line, width, at_spaces, in_bytes)) for line in lines])
+        context.budget.charge(LINE_COST * len(block) // max(1, width // 2))
+        if in_bytes or not any(map(block.__contains__, "\t\b\r")):
+            return "\n".join(pieces(block + "\n"))
+        return _each_line(context.budget, partial(_folded, context.budget, width, at_spaces), block)
 
     return _rewrite_blocks(context, options, fold)
 
 
-def _folded(budget: Budget, line: str, width: int, at_spaces: bool, in_bytes: bool) -> list[str]:
-    pieces, start = [], 0
-    one_column_each = in_bytes or not _MOVEMENTS.search(line)
-    while (stop := start + width if one_column_each else _overflow(budget, line, start, width)) < len(line):
+def _folded(budget: Budget, width: int, at_spaces: bool, line: str) -> Iterator[str]:
+    """For a line with characters that do not move on by one column."""
+    start = 0
+    while (stop := _overflow(budget, line, start, width)) < len(line):
         if at_spaces:
             stop = max(line.rfind(" ", start, stop), line.rfind("\t", start, stop)) + 1 or stop
-        pieces.append(line[start:stop])
+        yield line[start:stop] + "\n"
         start = stop
-        if not len(pieces) % BATCH:
-            budget.checkpoint()
-            budget.charge(BATCH * LINE_COST)
-    pieces.append(line[start:])
-    return pieces
+    yield line[start:]
 
 
 def _overflow(budget: Budget, line: str, start: int, width: int) -> int:
@@ -191,11 +189,12 @@ class _TabStops:
 
 def _each_line(budget: Budget, rewrite: Callable[[str], Iterator[str]], block: str) -> str:
     parts = []
+    charge_pieces(budget, block, " \t\b")
     for line in block.split("\n"):
         for part in rewrite(line):
             parts.append(part)
             if not len(parts) % BATCH:
-                budget.charge(BATCH * LINE_COST)
+                budget.checkpoint()
         parts.append("\n")
     return "".join(parts[:-1])
 
@@ -229,30 +228,37 @@ def run_unexpand(context: Context, args: list[str]) -> int:
     options = _UNEXPAND.parse(args)
     stops = _TabStops(options.all("t") + options.all("stops"))
     initial = "first-only" in options or not options.last_of("a", "t")
-    return _rewrite_blocks(context, options, partial(_each_line, context.budget, partial(_unexpanded, stops, initial)))
+
+    def unexpand(block: str) -> str:
+        if "  " not in block and "\t" not in block and stops.after(0) != 1:
+            return block
+        return _each_line(context.budget, partial(_unexpanded, context.budget, stops, initial), block)
+
+    return _rewrite_blocks(context, options, unexpand)
 
 
-def _unexpanded(stops: _TabStops, initial: bool, line: str) -> Iterator[str]:
+def _unexpanded(budget: Budget, stops: _TabStops, initial: bool, line: str) -> Iterator[str]:
     stop = len(line) - len(line.lstrip(" \t")) if initial else len(line)
     column = 0
     for found in _UNEXPAND_PARTS.finditer(line, 0, stop):
         part = found[0]
         if part[0] in " \t":
-            part, column = _tabbed(stops, part, column, leading=not found.start())
+            part, column = _tabbed(budget, stops, part, column, leading=not found.start())
         else:
             column = max(0, column - 1) if part == "\b" else column + len(part)
         yield part
     yield line[stop:]
 
 
-def _tabbed(stops: _TabStops, blanks: str, column: int, *, leading: bool) -> tuple[str, int]:
+def _tabbed(budget: Budget, stops: _TabStops, blanks: str, column: int, *, leading: bool) -> tuple[str, int]:
     """A run of blanks that starts at `column`, with tabs where they fit, and the column where it ends."""
     tabs = used = 0
     while (stop := stops.after(column)) is not None:
-        span = blanks[used : used + stop - column]
-        length = span.find("\t") + 1 or stop - column
-        if length > len(span):
+        length = (blanks.find("\t", used, used + stop - column) + 1 or used + stop - column) - used
+        if used + length > len(blanks):
             break
+        if not (tabs + 1) % BATCH:
+            budget.checkpoint()
         tabs, used, column = tabs + 1, used + length, stop
     # A lone space between words stays a space.
     kept = blanks == " " and not leading

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 
 from shell.commands.cut import parse_ranges
-from shell.commands.filters import narrow, natural, size, terminator
+from shell.commands.filters import BATCH, charge_pieces, narrow, natural, size, terminator
 from shell.context import Context
 from shell.errors import CommandError
 from shell.options import Options, Parsed
@@ -155,10 +155,13 @@ class _Lines:
     def convert(self, line: str, end: str) -> None:
         delimiter = self.delimiter
         joiner = " " if delimiter is None else delimiter or "\0"
+        charge_pieces(self.context.budget, line, " \t" + joiner)
         fields = _BLANK_FIELD.findall(line) if delimiter is None else line.split(joiner)
+        self.context.budget.charge(self.converter.cost * len(fields))
         for part in self.ranges:
             for index in range(len(fields))[part]:
-                self.context.budget.charge(self.converter.cost)
+                if not (index + 1) % BATCH:
+                    self.context.budget.checkpoint()
                 field = fields[index]
                 try:
                     keep_width = delimiter is None and (index > 0 or field[:1] in " \t")

@@ -41,7 +41,7 @@ def run_split(context: Context, args: list[str]) -> int:
         raise CommandError("cannot split in more than one way")
     way, amount = ways[0] if ways else ("l", "1000")
     end, total = _separator(options), 0
-    with open_or_fail(context, source) as stream:
+    with open_or_fail(context, source, 1, "cannot open '{}' for reading") as stream:
         if way == "n":
             kind, only, total = _chunking(amount)
             fragments = _in_chunks(context, stream, kind, total, end)
@@ -119,17 +119,15 @@ def _in_chunks(context: Context, stream: Stream, kind: str, total: int, end: str
         raise CommandError("cannot determine file size; split a file, or use -n r/N")
     budget = context.budget
     with budget.holding() as hold:
+        text = narrow(stream.read_all(budget))
+        hold(len(text))
         if kind == "r":
-            text = narrow(stream.read_all(budget))
-            hold(len(text))
             lines = collect_lines(Text(text).blocks(budget, end), hold, end)
             unclosed = -1 if text.endswith(end) else (len(lines) - 1) % total
             for number in range(total):
                 budget.checkpoint()
                 yield number, terminated(lines[number::total], end)[: -1 if number == unclosed else None]
             return
-        text = narrow(stream.read_all(budget))
-        hold(len(text))
         share, start = max(1, len(text) // total), 0
         for number in range(total):
             budget.checkpoint()

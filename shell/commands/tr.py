@@ -2,11 +2,10 @@
 
 import re
 import string
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from shell.commands.filters import at_most, byte_chunks, narrow, natural, write_bytes
+from shell.commands.filters import at_most, byte_chunks, narrow, natural, remembered, write_bytes
 from shell.context import Context
 from shell.errors import CommandError
 from shell.options import Options
@@ -44,6 +43,7 @@ _MAX_SET = 1 << 20
 
 class _Item(NamedTuple):
     members: bytes
+    #: The name in `[:name:]`, or "=" for `[=c=]`.
     class_name: str = ""
     #: Whether it is `[c*]`, which stretches the second set to the length of the first.
     fills: bool = False
@@ -56,15 +56,15 @@ class _Plan(NamedTuple):
 
 
 def run_tr(context: Context, args: list[str]) -> int:
-    plan = _plan(tuple(args))
+    plan = _plan(args)
     chunks: Iterable[bytes]
     chunks = (chunk.translate(plan.table, plan.deleted) for chunk in byte_chunks(context.budget, context.stdin))
     write_bytes(context.stdout, _squeezed(chunks, plan.squeezed) if plan.squeezed else chunks)
     return 0
 
 
-@lru_cache(maxsize=128)
-def _plan(args: tuple[str, ...]) -> _Plan:
+@remembered
+def _plan(args: Sequence[str]) -> _Plan:
     options = _OPTIONS.parse(args)
     deleting, squeezing = "d" in options, "s" in options
     operands = at_most(1 if deleting and not squeezing else 2, options.operands)
@@ -120,7 +120,7 @@ def _item(found: re.Match[str]) -> _Item:
     high = _byte(found["high"]) if found["high"] else low
     if high < low:
         raise CommandError(f"range-endpoints of '{found[0]}' are in reverse collating sequence order")
-    return _Item(_ALL[low : high + 1])
+    return _Item(_ALL[low : high + 1], "=" if found["equivalent"] else "")
 
 
 def _byte(character: str) -> int:
@@ -147,7 +147,7 @@ def _check_classes(first: list[_Item], second: list[_Item], length: int, complem
             "when translating, the only character classes that may appear in string2 are upper and lower"
         )
     if complement:
-        if any(item.class_name for item in first) and len(set(_members(second))) > 1:
+        if any(item.class_name in _CLASSES for item in first) and len(set(_members(second))) > 1:
             raise CommandError("with complemented character classes, string2 must map all characters to one")
     elif {start for start in _case_class_starts(second) if start <= length} - set(_case_class_starts(first)):
         raise CommandError("misaligned [:upper:] and/or [:lower:] construct")

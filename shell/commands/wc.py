@@ -4,7 +4,7 @@ import errno
 import re
 from collections import Counter
 
-from shell.commands.filters import byte_length
+from shell.commands.filters import byte_length, charge_pieces
 from shell.context import Context
 from shell.errors import CommandError
 from shell.fs import File
@@ -88,6 +88,7 @@ def _count(context: Context, stream: Stream, columns: list[str]) -> Counter[str]
             counts["w"] += shapes.count(b" x")
             previous_shape = shapes[-1:]
         if "L" in columns:
+            charge_pieces(context.budget, text, "\t\r\f")
             counts["L"] = max(counts["L"], *map(_line_width, re.split("[\n\r\f]", text)))
     return counts
 

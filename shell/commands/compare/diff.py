@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from shell.commands.compare import styles
 from shell.commands.compare.edits import Edit, find_edits, matching_length
-from shell.commands.filters import LINE_COST, at_most, map_batches, narrow, natural
+from shell.commands.filters import LINE_COST, at_most, charge_pieces, map_batches, narrow, natural
 from shell.context import Context
 from shell.errors import CommandError
 from shell.fs import Directory, Node
@@ -56,7 +56,7 @@ class _Comparison:
         self.context = context
         self.budget = context.budget
         self.options = options
-        self.command = " ".join(["diff", *map(_quoted_switch, switches)])
+        self.switches = switches
         chosen = {_STYLES[key] for key, _ in options.ordered if key in _STYLES}
         if len(chosen) > 1:
             raise CommandError("conflicting output style options", 2)
@@ -209,6 +209,7 @@ class _Comparison:
     def _keys(self, lines: Sequence[str]) -> Sequence[str]:
         """What stands for each line when they are compared."""
         if "w" in self.options or "b" in self.options:
+            charge_pieces(self.budget, max(lines, key=len), _BLANKS)
             squeezed = "" if "w" in self.options else " "
             lines = [_BLANK_RUN.sub(squeezed, line.rstrip(_BLANKS)) for line in lines]
         elif "Z" in self.options:
@@ -221,12 +222,12 @@ class _Comparison:
         return all(any(test(line.removesuffix("\n")) for test in self.ignorable) for line in lines)
 
     def _heading(self, left: _Side, right: _Side, depth: int) -> Iterator[str]:
-        names = [_quoted_name(side.name) for side in (left, right)]
+        unlabelled = (left, right)[len(self.labels) :]
         if depth:
-            yield " ".join([self.command, *self.labels, *names[len(self.labels) :]]) + "\n"
+            names = [_quoted_name(side.name) for side in unlabelled]
+            yield " ".join(["diff", *map(_quoted_switch, self.switches), *self.labels, *names]) + "\n"
         if self.style in ("u", "c"):
-            dated = [f"{name}\t{self._modified(side)}" for name, side in zip(names, (left, right), strict=True)]
-            first, second = self.labels + dated[len(self.labels) :]
+            first, second = self.labels + [f"{_quoted_name(side.name)}\t{self._modified(side)}" for side in unlabelled]
             yield f"--- {first}\n+++ {second}\n" if self.style == "u" else f"*** {first}\n--- {second}\n"
 
     def _modified(self, side: _Side) -> str:

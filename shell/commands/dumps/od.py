@@ -8,11 +8,10 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
-from shell.commands.filters import DOTTED, HUGE, byte_chunks, byte_range, natural, offset, whole_units
+from shell.commands.filters import DOTTED, HUGE, LINE_COST, byte_chunks, byte_range, natural, offset, whole_units
 from shell.context import Context, Inputs
 from shell.errors import CommandError
 from shell.options import Options, Parsed
-from shell.streams import CHUNK_SIZE
 
 _OPTIONS = Options(
     "A|address-radix= j|skip-bytes= N|read-bytes= t|format= v|output-duplicates w|width=? endian= "
@@ -61,6 +60,7 @@ def run_od(context: Context, args: list[str]) -> int:
 
     address, previous, starred = skip, b"", False
     for data in whole_units(byte_range(chunks(), skip, limit), layout.block_size):
+        context.budget.charge(len(layout.types) * 8 * len(data))
         lines = []
         for start in range(0, len(data), layout.block_size):
             block = data[start : start + layout.block_size]
@@ -90,7 +90,7 @@ class _Layout:
         if self.block_size % unit or not self.block_size:
             context.error(f"warning: invalid width {self.block_size}; using {unit} instead")
             self.block_size = unit
-        context.budget.charge(len(self.types) * (80 * self.block_size + 16 * CHUNK_SIZE))
+        context.budget.charge(len(self.types) * LINE_COST * self.block_size)
         endian = options.get("endian") or "little"
         if endian not in ("big", "little"):
             raise CommandError(f"invalid argument '{endian}' for '--endian'; valid arguments are big, little")

@@ -58,7 +58,7 @@ def run_xxd(context: Context, args: list[str]) -> int:
     source, target = [*at_most(2, options.operands), "-", "-"][:2]
     style = options.last_of("b", "e", "i", "p")
     columns = _number(options, "c", 0) or {"b": 6, "i": 12, "p": 30}.get(style or "", 16)
-    if style not in ("p", "i") and columns > 256:
+    if style != "p" and columns > (65536 if style == "i" else 256):
         raise CommandError("invalid number of columns (max. 256)")
     if "r" in options and style not in (None, "p"):
         raise CommandError("sorry, cannot revert this type of hexdump", 255)
@@ -106,7 +106,17 @@ def _window(budget: Budget, stream: Stream, options: Parsed) -> tuple[int, Itera
         chunks = byte_chunks(budget, Text(to_text(data)))
     else:
         start, chunks = _number(options, "s", 0), byte_chunks(budget, stream)
+        if not stream.seekable:
+            chunks = _at_least(start, chunks)
     return start, byte_range(chunks, start, _number(options, "l", HUGE))
+
+
+def _at_least(length: int, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    for chunk in chunks:
+        length -= len(chunk)
+        yield chunk
+    if length > 0:
+        raise CommandError("sorry, cannot seek", 4)
 
 
 class _Dump:

@@ -1,6 +1,6 @@
 """sort."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from shell.commands.filters import (
     at_most,
@@ -9,11 +9,12 @@ from shell.commands.filters import (
     create_or_fail,
     narrow,
     open_or_fail,
+    remembered,
     terminated,
     terminator,
     widen,
 )
-from shell.commands.sort.keys import MODIFIERS, parse_key, whole_line
+from shell.commands.sort.keys import MODIFIERS, Key, parse_key, whole_line
 from shell.commands.sort.ordering import Ordering
 from shell.context import Context
 from shell.errors import CommandError
@@ -37,8 +38,8 @@ _SORT_WORDS = {
 
 
 def run_sort(context: Context, args: list[str]) -> int:
-    options = _OPTIONS.parse(args)
-    ordering = _ordering(context, options)
+    options, keys, separator = _read_arguments(args)
+    ordering = Ordering(context.budget, keys, separator, terminator(options))
     names = options.operands or ["-"]
     if (listing := options.get("files0-from")) is not None:
         at_most(0, options.operands, 2)
@@ -62,7 +63,9 @@ def run_sort(context: Context, args: list[str]) -> int:
     return 0
 
 
-def _ordering(context: Context, options: Parsed) -> Ordering:
+@remembered
+def _read_arguments(args: Sequence[str]) -> tuple[Parsed, list[Key], str | None]:
+    options = _OPTIONS.parse(args)
     modifiers = "".join([key for key, _ in options.ordered if key in MODIFIERS])
     for word in options.all("sort"):
         if word not in _SORT_WORDS:
@@ -72,7 +75,7 @@ def _ordering(context: Context, options: Parsed) -> Ordering:
     last_resort = whole_line("r" if "r" in options else "")
     if "s" not in options and "u" not in options and keys[-1] != last_resort:
         keys.append(last_resort)
-    return Ordering(context.budget, keys, _separator(options), terminator(options))
+    return options, keys, _separator(options)
 
 
 def _separator(options: Parsed) -> str | None:
@@ -86,7 +89,7 @@ def _separator(options: Parsed) -> str | None:
 
 
 def _read(context: Context, name: str, end: str, hold: Callable[[int], None]) -> list[str]:
-    with open_or_fail(context, name, 2) as stream:
+    with open_or_fail(context, name, 2, "cannot read: {}") as stream:
         return collect_lines(map(narrow, stream.blocks(context.budget, end)), hold, end)
 
 

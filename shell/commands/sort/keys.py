@@ -3,13 +3,13 @@
 import random
 import re
 import string
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from shell.budget import Budget
-from shell.commands.filters import map_batches, natural
+from shell.commands.filters import LINE_COST, charge_pieces, map_batches, natural
 from shell.errors import CommandError
 
 #: The letters that may be given for the whole line or for one key.
@@ -20,7 +20,7 @@ _KEY = re.compile(rf"{_POSITION}(?:,{_POSITION})?")
 _FAR = 1 << 30
 _NUMBER = r"[ \t]*(-?(?:[0-9]+\.?[0-9]*|\.[0-9]+))?"
 _NUMBERS = re.compile(rf"{_NUMBER}.*\n")
-_SIZES = re.compile(rf"{_NUMBER}([kKMGTPEZY]?).*\n")
+_SIZE_UNITS = re.compile(r"[ \t]*-?[0-9]*\.?[0-9]*([kKMGTPEZY]?).*\n")
 _FLOAT = re.compile(
     r"\s*([-+]?(?:(0x(?:[0-9a-f]+\.?[0-9a-f]*|\.[0-9a-f]+)(?:p[-+]?[0-9]{1,9})?)"
     r"|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]{1,9})?|inf|(nan)))",
@@ -49,10 +49,13 @@ class Key(NamedTuple):
     stop: Position | None = None
     modifiers: str = ""
 
+    def is_whole_line(self) -> bool:
+        return not self.stop and not any(self.start)
+
     def values(self, budget: Budget, lines: Sequence[str], separator: str | None, end: str) -> Sequence[Any]:
         """For each line, something that compares as its key does."""
         modifiers, texts = self.modifiers, lines
-        if self.stop or any(self.start):
+        if not self.is_whole_line():
             texts = map_batches(budget, _extractor(self.start, self.stop, separator, end), texts)
         if "d" in modifiers or "i" in modifiers:
             ignored = _NOT_DICTIONARY if "d" in modifiers else _UNPRINTABLE
@@ -150,12 +153,13 @@ def _numbers(budget: Budget, texts: Sequence[str]) -> list[Any]:
 
 def _sizes(budget: Budget, texts: Sequence[str]) -> list[Any]:
     """By sign, then unit, then number: 2000K comes before 1M."""
+    powers = iter(map_batches(budget, lambda batch: map(_UNITS.__getitem__, _leading(_SIZE_UNITS, batch)), texts))
 
-    def convert(batch: Sequence[str]) -> list[tuple[int, Decimal]]:
-        pairs = [(Decimal(numeral or 0), _UNITS[unit]) for numeral, unit in _leading(_SIZES, batch)]
+    def signed(numbers: Sequence[Any]) -> list[tuple[int, Any]]:
+        pairs = zip(numbers, powers, strict=False)
         return [(power if number > 0 else -power if number else 0, number) for number, power in pairs]
 
-    return map_batches(budget, convert, texts)
+    return map_batches(budget, signed, _numbers(budget, texts))
 
 
 def _general_number(text: str) -> tuple[int, Decimal | int]:
@@ -184,7 +188,7 @@ def _each(convert: Callable[[str], Any]) -> Callable[[Budget, Sequence[str]], li
     return lambda budget, texts: map_batches(budget, partial(map, convert), texts)
 
 
-_DIGIT_RUNS = re.compile("([0-9]+)")
+_VERSION_PARTS = re.compile("[0-9]+|[^0-9]+")
 _REVERSED_SUFFIXES = re.compile(r"(?:[A-Za-z0-9~]*[A-Za-z~]\.)*")
 # A tilde comes before the end of a word (\1), which comes before letters, which come before the rest.
 _VERSION_ORDER = [
@@ -204,9 +208,29 @@ def version_key(text: str) -> tuple[int, str, str]:
 
 
 def _version_text(text: str) -> str:
-    parts = _DIGIT_RUNS.split((text if text[-1] in string.digits else text + "0").translate(_VERSION_ORDER))
-    parts[1::2] = [f"\1{chr(min(len(digits := run.lstrip('0')), 0x10FFFF))}{digits}" for run in parts[1::2]]
-    return "".join(parts) + "\1"
+    spell = _remembered_version_part if len(text) < 200 else _version_part
+    return "".join(map(spell, _VERSION_PARTS.findall(text if text[-1] in string.digits else text + "0"))) + "\1"
+
+
+def _version_part(part: str) -> str:
+    """A number is spelled with its length first, so that it compares as text."""
+    if part[0] not in string.digits:
+        return part.translate(_VERSION_ORDER)
+    digits = part.lstrip("0")
+    return f"\1{chr(min(len(digits), 0x10FFFF))}{digits}"
+
+
+_remembered_version_part = lru_cache(maxsize=4096)(_version_part)
+
+
+def _versions(budget: Budget, texts: Sequence[str]) -> list[Any]:
+    def convert(batch: Sequence[str]) -> Iterator[tuple[int, str, str]]:
+        hold(4 * sum(map(len, batch)) + 2 * LINE_COST * len(batch))
+        charge_pieces(budget, max(batch, key=len), string.digits)
+        return map(version_key, batch)
+
+    with budget.holding() as hold:
+        return map_batches(budget, convert, texts)
 
 
 _ORDERS: dict[str, Callable[[Budget, Sequence[str]], list[Any]]] = {
@@ -215,5 +239,5 @@ _ORDERS: dict[str, Callable[[Budget, Sequence[str]], list[Any]]] = {
     "h": _sizes,
     "M": _each(_month),
     "R": _shuffled,
-    "V": _each(version_key),
+    "V": _versions,
 }

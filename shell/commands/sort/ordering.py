@@ -9,12 +9,14 @@ from operator import ne
 from typing import Any, NamedTuple
 
 from shell.budget import Budget
-from shell.commands.filters import BATCH, LINE_COST, map_batches
+from shell.commands.filters import BATCH, map_batches
 from shell.commands.sort.keys import Key
 
 _Row = tuple[Any, ...]
 #: The most items that one uninterruptible sort takes on.
 _RUN = 50_000
+#: For each line, its value and its index.
+_KEY_COST = 100
 
 
 class Ordering(NamedTuple):
@@ -26,13 +28,13 @@ class Ordering(NamedTuple):
 
     def sorted(self, lines: list[str]) -> list[str]:
         """One stable pass for each key, from the least significant."""
-        for key in reversed(self.keys):
+        for key in reversed(self.keys) if len(lines) > 1 else ():
             lines = self._sorted_by(key, lines)
         return lines
 
     def merged(self, files: list[list[str]]) -> list[str]:
         lines = [line for file in files for line in file]
-        self.budget.charge(2 * LINE_COST * len(lines) * len(self.keys))
+        self.budget.charge(_KEY_COST * len(lines) * len(self.keys))
         rows, rank = self._rows(lines), cmp_to_key(self._compare)
         queues = [map_batches(self.budget, lambda batch: list(islice(rows, len(batch))), file) for file in files]
         merged = heapq.merge(*queues, key=rank)
@@ -73,10 +75,10 @@ class Ordering(NamedTuple):
         # Reversing before and after keeps equal lines in their order.
         if descending:
             lines.reverse()
-        if key._replace(modifiers=key.modifiers.strip("r")) == Key():
+        if key.is_whole_line() and not key.modifiers.strip("r"):
             lines = _sorted_in_steps(budget, lines, None)
         else:
-            budget.charge(2 * LINE_COST * len(lines))
+            budget.charge(_KEY_COST * len(lines))
             order = _sorted_in_steps(budget, range(len(lines)), self._values(key, lines).__getitem__)
             lines = map_batches(budget, lambda batch: [lines[index] for index in batch], order)
         if descending:
