@@ -18,7 +18,7 @@ TOKENS = [*"{}=abcdDFgGhHilnNpPqQrRstTwWxyz#:;;;!$,/\\[]&012 \n\rIMé", *LONG_TO
 def generated_scripts(seed, count):
     choose = random.Random(seed)
     for _ in range(count):
-        yield "".join(choose.choices(TOKENS, k=choose.randint(1, 7))), Flavour(*choose.choices([0, 0, 0, 1], k=4))
+        yield "".join(choose.choices(TOKENS, k=choose.randint(1, 7))), Flavour(*choose.choices([0, 0, 0, 1], k=5))
 
 
 def check_generated(script, flavour):
@@ -27,9 +27,9 @@ def check_generated(script, flavour):
         parse(script, flavour)
     except CommandError:
         return False
-    flags = " ".join(flag for flag, on in zip(("-E", "--posix", "--sandbox", "-z"), flavour, strict=True) if on)
+    flags = " ".join(flag for flag, on in zip(("-E", "--posix", "--sandbox", "-z"), flavour, strict=False) if on)
     result = Shell(limits=Limits(max_steps=200, max_memory=100_000)).run(
-        f"printf 'a\\nab\\nb' | sed {flags} -e {shlex.quote(script)}"
+        f"printf 'a\\nab\\nb' | LC_ALL={'C' * flavour.single_bytes} sed {flags} -e {shlex.quote(script)}"
     )
     assert result.error is None or result.error.kind == "limit", (script, result.stderr)
     return True

@@ -1,7 +1,5 @@
 """grep, egrep and fgrep, as GNU grep 3.8."""
 
-import re
-
 from shell.commands.grep.files import Files, read_lines, split_lines
 from shell.commands.grep.matchers import build_matcher
 from shell.commands.grep.printer import Printer
@@ -11,11 +9,13 @@ from shell.errors import CommandError
 from shell.fs import File
 from shell.streams import Stream
 from shell.text.patterns import PatternError, other_lines
-
-_INVALID_BYTE = re.compile("[\udc80-\udcff]")
+from shell.text.single_bytes import BYTE_LOCALES, has_stray_bytes, join_characters, split_characters
 
 
 def run_grep(context: Context, args: list[str]) -> int:
+    if args in (["--version"], ["-V"]):
+        context.stdout.write("grep (compatible with GNU grep) 3.8\n")
+        return 0
     try:
         return _Search(context, read_request(args)).run()
     except PatternError as error:
@@ -39,7 +39,11 @@ class _Search:
         self.sources = [] if request.patterns is None else split_lines(context, request.patterns)
         for name in request.pattern_files:
             self.sources += read_lines(context, name)
-        self.matcher = build_matcher(context.budget, self.sources, request.rules)
+        rules = request.rules
+        self.single_bytes = context.getenv("LC_ALL") in BYTE_LOCALES or any(map(has_stray_bytes, self.sources))
+        if self.single_bytes:
+            self.sources, rules = list(map(split_characters, self.sources)), rules._replace(single_bytes=True)
+        self.matcher = build_matcher(context.budget, self.sources, rules)
         self.printer = Printer(context.budget, context.stdout, self.matcher, request.layout)
         self.files = Files(context, request)
 
@@ -116,7 +120,8 @@ class _Search:
         parts_alone = request.layout.bare_parts and limit == UNLIMITED and not request.summary
         count = 0
         binary = withheld = False
-        for block in stream.blocks(self.context.budget, end):
+        blocks = stream.blocks(self.context.budget, end)
+        for block in map(split_characters, blocks) if self.single_bytes else blocks:
             if end == "\n" and "\0" in block and request.binary_files != "text":
                 if request.binary_files == "without-match":
                     return 0
@@ -134,7 +139,7 @@ class _Search:
                 withheld |= not binary and self._print(text, selected)
             if count == limit and not printer.owed:
                 if stream.seekable and count == request.max_count and selected:
-                    stream.unread(_after_selected(block, selected, end))
+                    stream.unread(join_characters(_after_selected(block, selected, end)))
                 break
         if withheld and request.binary_files == "binary":
             self.context.error(f"{label}: binary file matches")
@@ -148,8 +153,9 @@ class _Search:
     def _print(self, text: str, selected: list[str]) -> bool:
         """Print the lines that are valid UTF-8, and say whether some were not."""
         shown = selected
-        if not (text.isascii() or self.request.binary_files == "text" or self.request.layout.only_matching):
-            shown = [line for line in selected if line.isascii() or not _INVALID_BYTE.search(line)]
+        any_bytes = self.single_bytes or self.request.binary_files == "text" or self.request.layout.only_matching
+        if not any_bytes and has_stray_bytes(text):
+            shown = [line for line in selected if not has_stray_bytes(line)]
         self.printer.print_block(text, shown)
         return len(shown) < len(selected)
 

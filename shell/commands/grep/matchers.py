@@ -5,12 +5,14 @@ from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 from shell.budget import Budget
+from shell.streams import to_text
 from shell.text.dialects.native import Translation
 from shell.text.patterns import Dialect, Pattern, PatternError, translate
 
 #: Past this many plain texts, looking them up in a set beats trying them in turn.
 _MANY_TEXTS = 50
 _LOOKUPS_BETWEEN_CHECKS = 4096
+_CODES_AS_BYTES = {code: to_text(bytes([code])) for code in range(0x80, 0x100)}
 
 
 class Rules(NamedTuple):
@@ -19,6 +21,7 @@ class Rules(NamedTuple):
     whole_words: bool
     whole_lines: bool
     end: str
+    single_bytes: bool = False
 
 
 class Matcher(Protocol):
@@ -113,7 +116,11 @@ def _single(source: str, rules: Rules) -> Matcher:
 
 
 def _translate(source: str, rules: Rules) -> Translation:
-    return translate(source, rules.dialect, by_line=rules.end == "\n")
+    translation = translate(source, rules.dialect, by_line=rules.end == "\n")
+    if rules.single_bytes and rules.dialect is Dialect.PCRE:
+        # There, `\xE9` is a byte and not é.
+        return translation._replace(source=translation.source.translate(_CODES_AS_BYTES))
+    return translation
 
 
 def _combine(translations: list[Translation], rules: Rules) -> Matcher:
@@ -128,6 +135,9 @@ def _combine(translations: list[Translation], rules: Rules) -> Matcher:
         whole = whole._replace(source=source, literal=None, core=None, ambiguous=False)
     elif rules.whole_words:
         whole = whole._replace(source=rf"(?<!\w)(?:{whole.source})(?!\w)", literal=None, core=None)
+    if rules.dialect is Dialect.PCRE and whole.by_line:
+        # After an empty match grep moves on, where `regex` would try for a longer one at the same place.
+        whole = whole._replace(source=f"(?>{whole.source})")
     # Empty matches are never shown, so it does not matter which of them count.
     expression = _Expression(whole._replace(nullable=False), ignore_case=rules.ignore_case)
     if rules.dialect is Dialect.PCRE:

@@ -8,6 +8,7 @@ from itertools import accumulate
 from shell.budget import Budget
 from shell.commands.grep.matchers import Matcher
 from shell.streams import Stream, to_bytes
+from shell.text.single_bytes import join_characters
 
 _MATCH, _NAME, _NUMBER, _SEPARATOR = "01;31", "35", "32", "36"
 _LINE_COST = 120
@@ -99,7 +100,7 @@ class Printer:
         if rows:
             end = self.layout.end
             self.budget.charge(len(prefix) * len(rows))
-            self.out.write(prefix + (end + prefix).join(rows) + end)
+            self.out.write(join_characters(prefix + (end + prefix).join(rows) + end))
 
     def _flush(self) -> None:
         rows, self.rows = self.rows, []

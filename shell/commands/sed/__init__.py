@@ -11,6 +11,7 @@ from shell.context import Context
 from shell.errors import CommandError
 from shell.options import Options, Parsed
 from shell.text.patterns import PatternError
+from shell.text.single_bytes import BYTE_LOCALES
 
 _OPTIONS = Options(
     "n|quiet|silent e|expression= f|file= E|r|regexp-extended i|in-place=? l|line-length= s|separate "
@@ -52,9 +53,16 @@ _parse_short = lru_cache(128)(parse)
 
 
 def run_sed(context: Context, args: list[str]) -> int:
+    if args == ["--version"]:
+        # Scripts look for "GNU" here before they choose how to write -i.
+        context.stdout.write("sed (compatible with GNU sed) 4.9\n")
+        return 0
     request = (_short_request if sum(map(len, args)) < _CACHED_LENGTH else _Request)(tuple(args))
     script = "\n".join([value if key == "e" else _read_file(context, value) for key, value in request.pieces])
-    program = (_parse_short if len(script) < _CACHED_LENGTH else parse)(script, request.flavour)
+    flavour = (
+        request.flavour._replace(single_bytes=True) if context.getenv("LC_ALL") in BYTE_LOCALES else request.flavour
+    )
+    program = (_parse_short if len(script) < _CACHED_LENGTH else parse)(script, flavour)
     files = SideFiles(context, request.settings.end)
     try:
         for name in program.written_files:

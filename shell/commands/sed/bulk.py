@@ -38,7 +38,7 @@ class _Stage(NamedTuple):
 
 def edit(budget: Budget, commands: list[Command], quiet: bool, text: str, first: int, last: int) -> str | None:
     """The output for lines `first` to `last`, which do not end the input; None if they need the machine."""
-    stages = _plan(commands, quiet, first, last)
+    stages = _plan(budget, commands, quiet, first, last)
     if stages is None:
         return None
     for stage in stages:
@@ -50,12 +50,13 @@ def edit(budget: Budget, commands: list[Command], quiet: bool, text: str, first:
     return text + "\n"
 
 
-def _plan(commands: list[Command], quiet: bool, first: int, last: int) -> list[_Stage] | None:
+def _plan(budget: Budget, commands: list[Command], quiet: bool, first: int, last: int) -> list[_Stage] | None:
     active = _active_commands(commands, first, last)
     if active is None:
         return None
     stages: list[_Stage] = []
     for command in active:
+        budget.checkpoint()
         more = _stages_of(command, quiet, is_last=command is active[-1])
         if more is None:
             return None

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from shell.streams import to_bytes, to_text
+from shell.text.single_bytes import join_characters
 
 _CONTROLS = {"a": "\a", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v", "\n": "\n"}
 _ESCAPE = re.compile(r"\\(?:d([0-9]{1,3})|o([0-7]{1,3})|x([0-9A-Fa-f]{1,2})|c(\\\\|[ -\[\]-~])|(.))", re.DOTALL)
@@ -26,7 +27,7 @@ def decode(text: str, *, decoded: Callable[[str], str] = str, other: Callable[[s
         return decoded(to_text(bytes([code & 0xFF])))
 
     # `\xc3\xa9` is one character.
-    return to_text(to_bytes(_ESCAPE.sub(convert, text)))
+    return join_characters(_ESCAPE.sub(convert, text))
 
 
 def listing(text: str, width: int, column: int) -> tuple[str, int]:

@@ -6,6 +6,7 @@ from shell.budget import Budget
 from shell.context import Context
 from shell.errors import CommandError
 from shell.streams import CHUNK_SIZE, Stream
+from shell.text.single_bytes import join_characters, split_characters
 
 
 class Output:
@@ -38,7 +39,7 @@ class Output:
             text = "".join(self.pieces)
             self.pieces.clear()
             self.size = 0
-            self.stream.write(text)
+            self.stream.write(join_characters(text))
 
 
 class Input:
@@ -57,17 +58,25 @@ class Input:
         "lines",
         "name",
         "names",
+        "single_bytes",
         "terminated",
         "unbuffered",
     )
 
     def __init__(
-        self, context: Context, names: list[str], end: str, unbuffered: bool, before_waiting: Callable[[], None]
+        self,
+        context: Context,
+        names: list[str],
+        end: str,
+        unbuffered: bool,
+        single_bytes: bool,
+        before_waiting: Callable[[], None],
     ) -> None:
         self.context = context
         self.names = names[::-1]
         self.end = end
         self.unbuffered = unbuffered
+        self.single_bytes = single_bytes
         self.before_waiting = before_waiting
         self.failed = False
         #: The current line's number and file, and whether it had a terminator.
@@ -111,9 +120,9 @@ class Input:
         """What was not used is left for the next reader, as in `{ sed 1q; cat; } < file`."""
         stream, self._stream, self._blocks = self._stream, None, iter(())
         if stream is not None:
-            if stream.seekable or self.unbuffered:
+            if (self.lines or self.block) and (stream.seekable or self.unbuffered):
                 unused = self.end.join(reversed(self.lines)) + self.end * bool(self.lines and self._ends_whole)
-                stream.unread(unused + self.block)
+                stream.unread(join_characters(unused + self.block))
             stream.release()
 
     def _open(self, name: str) -> None:
@@ -126,7 +135,8 @@ class Input:
             self.failed = True
         else:
             self._stream, self.name = stream.__enter__(), name
-            self._blocks = stream.blocks(self.context.budget, self.end)
+            blocks = stream.blocks(self.context.budget, self.end)
+            self._blocks = map(split_characters, blocks) if self.single_bytes else blocks
 
 
 class SideFiles:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from shell.commands.sed import bulk
@@ -13,7 +13,7 @@ from shell.commands.sed.lines import Input, Output, SideFiles
 from shell.commands.sed.program import Command, Program, Range
 from shell.context import Context
 from shell.errors import CommandError
-from shell.streams import Capture
+from shell.streams import CHUNK_SIZE, Capture
 from shell.text.patterns import Pattern
 
 # A command gives None to go on, or the index to go to. These are past the end of any program.
@@ -21,7 +21,7 @@ _END, _DELETE, _RESTART, _QUIT, _QUIT_SILENTLY = range(sys.maxsize - 5, sys.maxs
 _COMMANDS_BETWEEN_CHECKS = 500
 #: Below this, editing a block at once does not repay compiling its patterns again.
 _BULK_SIZE = 1024
-_LISTING_CHUNK = 4096
+_PIECE_SIZE = 4096
 
 
 class Settings(NamedTuple):
@@ -67,7 +67,7 @@ class Machine:
         self.quiet = settings.quiet or program.quiet
         self.files = files
         self.output = output
-        self.input = Input(context, names, settings.end, settings.unbuffered, output.flush)
+        self.input = Input(context, names, settings.end, settings.unbuffered, program.single_bytes, output.flush)
         self.space = self.hold = ""
         self.terminated = self.hold_terminated = True
         self.replaced = False
@@ -135,7 +135,7 @@ class Machine:
         """The block's last line is left to a cycle, since it may be the last of all."""
         source = self.input
         stop = source.block.rfind("\n", 0, -1)
-        if stop < 0 or self.settings.end != "\n":
+        if not 0 <= stop < 4 * CHUNK_SIZE or self.settings.end != "\n":
             return
         text, first = source.block[:stop], source.line_number + 1
         last = first + text.count("\n")
@@ -194,6 +194,11 @@ class Machine:
             self.output.flush()
         self.files.write_line(name, line, terminated)
 
+    def _pieces_of_space(self) -> Iterator[str]:
+        for start in range(0, len(self.space), _PIECE_SIZE):
+            self.budget.checkpoint()
+            yield self.space[start : start + _PIECE_SIZE]
+
     def _first_line(self) -> tuple[str, bool]:
         stop = self.space.find(self.settings.end)
         return (self.space, self.terminated) if stop < 0 else (self.space[:stop], True)
@@ -218,7 +223,8 @@ class Machine:
         return _DELETE
 
     def branch(self, command: Command) -> int:
-        self.budget.step()
+        if command.loops:
+            self.budget.step()
         return command.target
 
     def branch_on_result(self, command: Command) -> int | None:
@@ -261,9 +267,8 @@ class Machine:
     def show(self, command: Command) -> None:
         width = self.settings.line_width if command.number is None else command.number
         column = 0
-        for start in range(0, len(self.space), _LISTING_CHUNK):
-            self.budget.checkpoint()
-            shown, column = listing(self.space[start : start + _LISTING_CHUNK], width, column)
+        for piece in self._pieces_of_space():
+            shown, column = listing(piece, width, column)
             self.output.write(shown)
         self.output.write_line("$")
 
@@ -317,7 +322,7 @@ class Machine:
             self._write_to(substitution.file, self.space, self.terminated)
 
     def transliterate(self, command: Command) -> None:
-        self.space = self.space.translate(command.table)
+        self.space = "".join([piece.translate(command.table) for piece in self._pieces_of_space()])
 
     def clear(self, command: Command) -> None:
         self.space = ""

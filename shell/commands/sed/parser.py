@@ -9,12 +9,13 @@ from shell.commands.sed.program import Address, Command, Every, LastLine, Line, 
 from shell.errors import CommandError
 from shell.text.dialects.posix import BareClassError
 from shell.text.patterns import Dialect, PatternError
+from shell.text.single_bytes import has_stray_bytes, split_characters
 
 MAX_SCRIPT_LENGTH = 200_000
 _BLANKS = re.compile(r"[ \t]*")
 _SEPARATORS = re.compile(r"[ \t-\r;]*")
 _DIGITS = re.compile(r"[0-9]*")
-_LABEL = re.compile(r"[^ \t-\r;}#]*")
+_LABEL = re.compile(r"[^ \t\n;}#]*")
 _REST_OF_LINE = re.compile(r"[^\n]*")
 _TEXT = re.compile(r"(?:[^\\\n]|\\.?)*+", re.DOTALL)
 _BRACKETS = re.compile(r"\^?+\]?+(?:\[([.:=])[^\n]*?\1\]|\[(?![.:=])|[^\[\]\n])*+\]")
@@ -26,6 +27,7 @@ class Flavour(NamedTuple):
     posix: bool
     sandbox: bool
     null_data: bool
+    single_bytes: bool = False
 
 
 def parse(script: str, flavour: Flavour) -> Program:
@@ -33,11 +35,17 @@ def parse(script: str, flavour: Flavour) -> Program:
         raise CommandError(f"scripts of more than {MAX_SCRIPT_LENGTH:,} characters are not supported")
     parser = _Parser(script, flavour)
     try:
-        return parser.parse()
+        program = parser.parse()
     except BareClassError as error:
         raise CommandError(str(error), 4) from None
     except PatternError as error:
         raise parser.error(str(error)) from None
+    # `s/[\x80-\xff]//g` is meant for bytes, whatever the locale.
+    return (
+        parse(script, flavour._replace(single_bytes=True))
+        if parser.names_bytes and not flavour.single_bytes
+        else program
+    )
 
 
 class _Parser:
@@ -45,9 +53,10 @@ class _Parser:
         self.text = text
         self.position = 0
         self.flavour = flavour
-        self.program = Program([], text == "#n" or text.startswith("#n\n"), [], [])
+        self.program = Program([], text.startswith("#n"), [], [], flavour.single_bytes)
         self.open_blocks: list[Command] = []
         self.labels: dict[str, int] = {}
+        self.names_bytes = False
 
     def error(self, problem: str) -> CommandError:
         position = min(self.position, len(self.text))
@@ -63,11 +72,12 @@ class _Parser:
             self._read(_SEPARATORS)
         if self.open_blocks:
             raise self.error("unmatched `{'")
-        for command in commands:
+        for index, command in enumerate(commands):
             if command.name in "btT":
                 if command.text and command.text not in self.labels:
                     raise CommandError(f"can't find label for jump to `{command.text}'", 4)
                 command.target = self.labels.get(command.text, len(commands))
+                command.loops = command.target <= index
         return self.program
 
     def _peek(self) -> str:
@@ -246,12 +256,16 @@ class _Parser:
             if ignore_case or multiline:
                 raise self.error("cannot specify modifiers on empty regexp")
             return None
-        extended, posix, _, null_data = self.flavour
+        extended, posix = self.flavour.extended, self.flavour.posix
         plain = "wWsSbB<>`'" + ("" if extended else "|+?") if posix else ""
-        source = decode(source, other=lambda escape: escape[1] if escape[1] in plain else escape)
+        source = self._in_units(decode(source, other=lambda escape: escape[1] if escape[1] in plain else escape))
         dialect = Dialect.SED_EXTENDED if extended else Dialect.SED
         # With -z a newline is not where a line ends, so `M` does not look for it.
-        return Expression(source, dialect, ignore_case, multiline and not null_data)
+        return Expression(source, dialect, ignore_case, multiline and not self.flavour.null_data)
+
+    def _in_units(self, text: str) -> str:
+        self.names_bytes |= has_stray_bytes(text)
+        return split_characters(text) if self.flavour.single_bytes else text
 
     def _read_substitution(self) -> Substitution:
         delimiter = self._take()
@@ -288,7 +302,7 @@ class _Parser:
     def _read_table(self) -> dict[int, str]:
         delimiter = self._take()
         texts = [self._read_delimited(delimiter, "`y' command") for _ in range(2)]
-        old, new = (decode(text, other=lambda escape: "\\" if escape == "\\\\" else escape) for text in texts)
+        old, new = (self._in_units(decode(text, other=lambda escape: escape.replace("\\\\", "\\"))) for text in texts)
         if len(old) != len(new):
             raise self.error("strings for `y' command are different lengths")
         # Where a character is given twice, the first counts.

@@ -127,6 +127,8 @@ class Command:
     number: int | None = None
     #: The index of the command after a block's end, or after a branch's label.
     target: int = 0
+    #: Whether it branches backwards.
+    loops: bool = False
     substitution: Substitution | None = None
     table: dict[int, str] = field(default_factory=dict)
 
@@ -140,3 +142,5 @@ class Program:
     written_files: list[str]
     #: The files of `0r`, which are copied before the first line.
     leading_files: list[str]
+    #: Whether its patterns match bytes rather than characters.
+    single_bytes: bool

@@ -22,6 +22,7 @@ _WORD_ASSERTIONS = {"<": r"\m", ">": r"\M", "b": r"\b", "B": r"\B"}
 _CONTROLS = {"a": "\a", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
 _NUMERIC_ESCAPE = re.compile(r"([0-7]{1,3})|x([0-9A-Fa-f]{1,2})")
 _INTERVAL = re.compile(r"([0-9]*)(,?)([0-9]*)(\\?\})")
+_BARE_CLASS = re.compile(r":++[^-\[]++(?<=:)")
 _REPEATS: dict[str, tuple[int, int | None]] = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 _UNMATCHED_BRACKET = "Unmatched [, [^, [:, [., or [="
 _NOTHING_TO_REPEAT = "Invalid preceding regular expression"
@@ -306,9 +307,7 @@ class _Translator:
                 has_newline |= low <= "\n" <= high
             if self._at_range():
                 raise PatternError("Invalid range end")
-        if self.syntax.checks_classes and re.fullmatch(
-            r":[^-\[]*[^-\[:][^-\[]*:", self.text[start : self.position - 1]
-        ):
+        if self.syntax.checks_classes and _BARE_CLASS.fullmatch(self.text, start, self.position - 1):
             raise BareClassError("character class syntax is [[:space:]], not [:space:]")
         if negated and self.multiline:
             members.append(r"\n")

@@ -1,0 +1,21 @@
+"""Text as a pattern sees it under `LC_ALL=C`: each byte past ASCII is a character of its own, and in no class."""
+
+import re
+
+from shell.streams import to_bytes, to_text
+
+BYTE_LOCALES = ("C", "POSIX")
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
+
+
+def split_characters(text: str) -> str:
+    return text if text.isascii() else to_bytes(text).decode("ascii", "surrogateescape")
+
+
+def join_characters(text: str) -> str:
+    return text if text.isascii() else to_text(to_bytes(text))
+
+
+def has_stray_bytes(text: str) -> bool:
+    """Whether some bytes are not part of a character."""
+    return not text.isascii() and _STRAY_BYTE.search(text) is not None
