@@ -151,18 +151,25 @@ def whole_units(chunks: Iterable[bytes], unit: int) -> Iterator[bytes]:
         yield bytes(pending)
 
 
-def write_bytes(stream: Stream, chunks: Iterable[bytes]) -> None:
-    """Write the data without tearing a character that straddles two chunks."""
+def decoded(chunks: Iterable[bytes]) -> Iterator[str]:
+    """The data as text, without tearing a character that straddles two chunks."""
     rest = b""
     try:
         for chunk in chunks:
-            data, rest = rest + chunk, b""
+            data = rest + chunk
             text, used = codecs.utf_8_decode(data, "surrogateescape")
-            stream.write(text)
             rest = data[used:]
-    finally:
-        if rest:
-            stream.write(to_text(rest))
+            yield text
+    except CommandError:
+        yield to_text(rest)
+        raise
+    if rest:
+        yield to_text(rest)
+
+
+def write_bytes(stream: Stream, chunks: Iterable[bytes]) -> None:
+    for text in decoded(chunks):
+        stream.write(text)
 
 
 def wrapped(texts: Iterable[str], width: int) -> Iterator[str]:

@@ -4,13 +4,13 @@ import errno
 import re
 from collections import Counter
 
-from shell.commands.filters import byte_length, charge_pieces
+from shell.commands.filters import byte_length, charge_pieces, decoded
 from shell.context import Context
 from shell.errors import CommandError
 from shell.fs import File
 from shell.fs.nodes import OpenFile
 from shell.options import Options
-from shell.streams import Stream, to_bytes, to_text
+from shell.streams import Stream, to_bytes
 from shell.text.widths import display_width
 
 _OPTIONS = Options("l|lines w|words m|chars c|bytes L|max-line-length files0-from=")
@@ -75,12 +75,12 @@ def _width(context: Context, names: list[str]) -> int:
 def _count(context: Context, stream: Stream, columns: list[str]) -> Counter[str]:
     counts: Counter[str] = Counter()
     previous_shape = b" "
-    for text in stream.blocks(context.budget) if "L" in columns else stream.chunks(context.budget):
+    texts = stream.blocks(context.budget) if "L" in columns else stream.chunks(context.budget)
+    # Bytes that were written apart may make up a character.
+    for text in decoded(map(to_bytes, texts)):
         if "l" in columns:
             counts["l"] += text.count("\n")
         counts["c"] += byte_length(text)
-        if not text.isascii():
-            text = to_text(to_bytes(text))  # Bytes that were written apart may make up a character.
         if "m" in columns:
             counts["m"] += len(text if text.isascii() else text.encode("utf-8", "ignore").decode())
         if "w" in columns:
