@@ -15,8 +15,7 @@ from scripted_tool.definition import ToolDef
 from scripted_tool.prompt.notation import category_of, one_liner, tool_help, usage
 from scripted_tool.spelling import command_key, nearest
 from scripted_tool.values import clipped, shown
-from shell import BUILTIN_NAMES, PROGRAM_NAMES, Budget, Command, CommandError, Context
-from shell.options import Options, Parsed
+from shell import BUILTIN_NAMES, PROGRAM_NAMES, Budget, Command, CommandError, Context, Options, Parsed
 
 _HELP_OPTIONS = Options("json", status=2)
 _DISCOVER_OPTIONS = Options("json tag= category= categories limit|n= all", status=2)

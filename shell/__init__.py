@@ -1,11 +1,13 @@
 """A sandboxed bash in pure Python. `Shell().run(script)` gives `.stdout`, `.stderr` and `.exit_code`."""
 
+from shell.background import event_loop
 from shell.budget import Budget, Limits
 from shell.builtins import BUILTIN_NAMES
 from shell.context import Command, Context
 from shell.errors import Abort, CommandError, ErrorKind, LimitExceeded, Signalled
 from shell.interp.names import advice_for
 from shell.interp.programs import PROGRAM_NAMES
+from shell.options import Options, Parsed
 from shell.runner import Result, RunError, RunOptions, Shell
 from shell.scheduler import Pending, Scheduler
 from shell.survey import Argument, CommandUse, Survey, Unknown, check_jq, survey_script
@@ -26,6 +28,8 @@ __all__ = [
     "ErrorKind",
     "LimitExceeded",
     "Limits",
+    "Options",
+    "Parsed",
     "PatternError",
     "Pending",
     "Result",
@@ -40,5 +44,6 @@ __all__ = [
     "advice_for",
     "check_jq",
     "compile_pattern",
+    "event_loop",
     "survey_script",
 ]

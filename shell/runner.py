@@ -127,6 +127,8 @@ class _Run:
             script = parse(_as_meant(self.script), self.scheduler)
         except ParseError as error:
             raise Abort("syntax", f"{error}\nnothing was run", 2) from None
+        if script.warnings:
+            self.stderr.write("".join(f"bash: {warning}\n" for warning in script.warnings))
         session = Session(self.budget, builtins.load, shell.commands, shell.not_found, options)
         process = Process.first(session, self.scheduler, shell.env, {0: Null(), 1: self.stdout, 2: self.stderr})
         if (before := options.get("before")) is not None:

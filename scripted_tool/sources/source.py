@@ -8,7 +8,7 @@ from collections.abc import Coroutine, Iterator
 from typing import Any, Self, TypeVar
 
 from scripted_tool.definition import Tool
-from shell.background import event_loop
+from shell import event_loop
 
 T = TypeVar("T")
 

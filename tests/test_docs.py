@@ -1,0 +1,30 @@
+"""Runs the examples in the docs: each page's Python blocks in order, and any output shown right after one."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "specs").glob("*.md"))]
+EXAMPLE = re.compile(r"^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=lambda page: page.name
+)
+def test_the_examples_run(page, tmp_path):
+    examples = EXAMPLE.findall(page.read_text())
+    (tmp_path / "page.py").write_text("\nprint(end='\\0')\n".join(code for code, _ in examples))
+    done = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    for (_, shown), printed in zip(examples, done.stdout.split("\0"), strict=True):
+        assert not shown or printed.rstrip() == shown.rstrip()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([\w./-]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
