@@ -175,7 +175,6 @@ def _getline(compiler: Compiler, node: nodes.Getline) -> Code:
             return -1.0
         if reader is None:
             return 0.0
-        rt.last_reader = reader
         store(rt, Input(next(reader.pending)))
         return 1.0
 
@@ -187,6 +186,9 @@ def _named_reader(compiler: Compiler, source: nodes.Redirection) -> Run[Reader |
 
     def ready(rt: Runtime) -> Reader | None:
         reader = rt.channels.reader(operator, name(rt), rt.environment)
-        return reader if reader.unread() or reader.refill(rt) else None
+        if not (reader.unread() or reader.refill(rt)):
+            return None
+        rt.side_read = reader, rt.nr_after_batch - rt.unread()
+        return reader
 
     return ready

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
@@ -12,6 +12,7 @@ from shell.commands.awk.calls import STACK_LEVELS, compile_function
 from shell.commands.awk.compiler import Compiler, mistake
 from shell.commands.awk.inputs import MainInput
 from shell.commands.awk.parser import parse
+from shell.commands.awk.records import Reader
 from shell.commands.awk.runtime import SLOTS, SPECIAL_CELLS, Runtime
 from shell.commands.awk.scopes import Scopes
 from shell.commands.awk.statements import Exit, NextRecord, compile_statement
@@ -22,6 +23,8 @@ from shell.scheduler import Scheduler
 
 T = TypeVar("T")
 
+#: Smaller batches are quicker a record at a time.
+FEWEST_FOR_COLUMNS = 100
 _TALLEST = 200
 #: A program with no functions and a tree no taller than this fits on whatever stack the shell has left.
 _SHALLOW = 24
@@ -57,7 +60,7 @@ def load(text: str, scheduler: Scheduler, command_line: str) -> Program:
 
 class Program:
     def __init__(self, text: str, scheduler: Scheduler, assumed: bool) -> None:
-        source = parse(text, scheduler)
+        source = self.source = parse(text, scheduler)
         self.height = nodes.height([*source.sections.values(), *source.functions.values()])
         if self.height > _TALLEST:
             raise mistake(f"the program nests more than {_TALLEST} levels deep")
@@ -65,7 +68,8 @@ class Program:
         self.size = len(text) * _COST_PER_CHARACTER
         self.batch_limit = max(2, _BATCH_WORK // (len(text) + 50))
         folds_case, sets_formats = (name in text or not assumed for name in _ASSUMED)
-        compiler = Compiler(Scopes(source), scheduler.budget, folds_case, sets_formats)
+        self.scopes = Scopes(source)
+        compiler = Compiler(self.scopes, scheduler.budget, folds_case, sets_formats)
         self._with_room(scheduler, partial(self._compile, compiler, source))
 
     def _with_room(self, scheduler: Scheduler, work: Callable[[], T]) -> T:
@@ -144,13 +148,31 @@ class Program:
         return status
 
     def _run_rules(self, rt: Runtime) -> None:
+        shortcut = None
+        while (reader := self._next_batch(rt)) is not None:
+            if reader.unread() >= FEWEST_FOR_COLUMNS and self.height <= _SHALLOW:
+                from shell.commands.awk.columns import Shortcut
+
+                shortcut = shortcut or Shortcut(rt, self.source, self.scopes)
+                shortcut.run(reader, self._run_records)
+            if reader is rt.input.reader:
+                self._run_records(rt, reader.pending)
+
+    def _next_batch(self, rt: Runtime) -> Reader | None:
+        while True:
+            try:
+                return rt.input.ready()
+            except NextRecord:
+                if not rt.input.skipping:
+                    raise
+
+    def _run_records(self, rt: Runtime, records: Iterator[str]) -> None:
         rules = self.sections.get("main", id)
         while True:
             try:
-                while (reader := rt.input.ready()) is not None:
-                    for rt.line in reader.pending:
-                        rt.fields = None
-                        rules(rt)
+                for rt.line in records:
+                    rt.fields = None
+                    rules(rt)
                 return
             except NextRecord:
                 pass

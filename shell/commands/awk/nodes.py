@@ -206,6 +206,7 @@ Expression: TypeAlias = (
 Statement: TypeAlias = Expression | Print | Block | If | Loop | ForIn | Switch | Jump | Delete
 
 RECORD = Field(Constant(0.0))
+PURE_BUILTINS = frozenset(("length", "substr", "index", "tolower", "toupper", "int", "sprintf"))
 
 
 def levels(root: object) -> Iterator[list[object]]:
@@ -229,9 +230,22 @@ def has_effects(root: object) -> bool:
     """Whether evaluating `root` twice could differ from evaluating it once."""
     return any(
         isinstance(node, (Assignment, PostIncrement, Call, Getline, Range))
-        or (isinstance(node, BuiltinCall) and node.name not in _PURE_BUILTINS)
+        or (isinstance(node, BuiltinCall) and node.name not in PURE_BUILTINS)
         for node in walk(root)
     )
 
 
-_PURE_BUILTINS = frozenset(("length", "substr", "index", "tolower", "toupper", "int", "sprintf"))
+def targets_of(node: object) -> list[Expression]:
+    """What `node` itself may change. Reading an element may create it."""
+    if isinstance(node, (Assignment, PostIncrement, Delete, Getline)):
+        return [] if node.target is None else [node.target]
+    if isinstance(node, Call) or (isinstance(node, BuiltinCall) and node.name not in PURE_BUILTINS):
+        return node.arguments
+    return [node.variable] if isinstance(node, ForIn) else [node] if isinstance(node, Element) else []
+
+
+def name_of(target: Expression) -> str:
+    """The variable that `target` is, or is an element of; otherwise ""."""
+    while isinstance(target, (Element, Group)):
+        target = target.array if isinstance(target, Element) else target.items[0]
+    return target.name if isinstance(target, Variable) else ""

@@ -56,7 +56,7 @@ COMPUTED: dict[str, Callable[[Runtime], Scalar]] = {
     "NF": lambda rt: float(len(rt.fields or rt.split_record())),
     "NR": lambda rt: rt.nr_after_batch - rt.unread(),
     "FNR": lambda rt: rt.fnr_after_batch - rt.unread(),
-    "RT": lambda rt: "" if rt.last_reader is None else rt.last_reader.terminator(),
+    "RT": lambda rt: rt.terminator(),
 }
 SPECIAL_ARRAYS = ("ARGV", "ENVIRON", "PROCINFO")
 #: Every built-in variable, with its first value. They take the first cells.
@@ -81,7 +81,19 @@ class Runtime:
     __slots__ = (
         *("batch_limit", "budget", "cells", "channels", "context", "convfmt", "edited", "field_limit", "fields"),
         *("fnr_after_batch", "frames", "functions", "has_huge", "ignore_case", "input", "large", "last_reader", "line"),
-        *("nr_after_batch", "ofmt", "ofs", "ors", "random", "rs", "seed", "simple", "split_by", "splitter"),
+        *(
+            "nr_after_batch",
+            "ofmt",
+            "ofs",
+            "ors",
+            "random",
+            "rs",
+            "seed",
+            "side_read",
+            "simple",
+            "split_by",
+            "splitter",
+        ),
         *("stack_room", "subsep", "unread", "unswept", "write"),
     )
 
@@ -118,6 +130,8 @@ class Runtime:
         self.nr_after_batch = self.fnr_after_batch = 0.0
         self.unread: Callable[[], int] = int
         self.last_reader: Reader | None = None
+        #: The reader that a redirected getline last used, and NR at the time.
+        self.side_read: tuple[Reader, float] | None = None
 
         self.ofs, self.ors, self.rs, self.subsep = " ", "\n", "\n", "\x1c"
         self.convfmt = self.ofmt = _NUMBER_FORMAT
@@ -156,6 +170,11 @@ class Runtime:
         if self.fields is self.edited and self.fields is not None:
             self.line, self.edited = self.join(self.ofs, self.fields), []
         return self.line
+
+    def terminator(self) -> str:
+        if self.side_read is not None and self.side_read[1] == self.nr_after_batch - self.unread():
+            return self.side_read[0].terminator()
+        return "" if self.last_reader is None else self.last_reader.terminator()
 
     def set_record(self, text: str) -> None:
         self.line, self.fields, self.simple = str(text), None, False

@@ -1,11 +1,14 @@
 """The ways to cut a record into fields: FS in its several meanings, FPAT and FIELDWIDTHS."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from shell.budget import Budget
 from shell.commands.awk.values import ITEM_COST, LARGE, fatal
-from shell.text.patterns import Dialect, Pattern, PatternError, compile_pattern, escape
+from shell.text.patterns import Dialect, Pattern, PatternError, compile_pattern, escape, translate
 
 Span = tuple[int, int]
 
@@ -14,6 +17,7 @@ _OTHER_ASCII_BLANKS = "\r\v\f\x1c\x1d\x1e\x1f"
 _OTHER_BLANKS = _OTHER_ASCII_BLANKS + "\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000"
 _OTHER_BLANKS += "".join(map(chr, range(0x2000, 0x200B)))
 _WORD = re.compile(r"[^ \t\n]+")
+_PLAIN_SET = re.compile(r"\[(?!\^|\]\+?$)(\]?+[^\]\[\\\n-]{0,12}\[?)\](\+?)")
 _WIDTH = re.compile(r"(?:([0-9]{1,10}):)?([0-9]{1,10}|\*)")
 #: No text holds this: it is a surrogate, but not one that stands for a byte.
 MARK = "\ud800"
@@ -26,6 +30,12 @@ def awk_pattern(source: str, ignore_case: bool = False) -> Pattern:
     except PatternError as error:
         raise fatal(f"invalid regexp: {error}: /{source[:200]}/") from None
     return pattern
+
+
+@lru_cache(32)
+def line_pattern(source: str) -> Pattern:
+    """A valid pattern, made to treat each line of a text as a text of its own."""
+    return Pattern(translate(source, Dialect.AWK, by_line=True))
 
 
 class Splitter:
@@ -45,6 +55,10 @@ class Splitter:
         if len(text) < LARGE and self.is_simple(text):
             return text.split(self.separator) if text else []
         return [text[start:end] for start, end in self.held_spans(budget, text)]
+
+    def for_many(self, budget: Budget, texts: list[str]) -> tuple[Splitter, list[str]]:
+        """A splitter and texts that give the same fields, but may be simple."""
+        return self, texts
 
     def held_spans(self, budget: Budget, text: str) -> list[Span]:
         spans: list[Span] = []
@@ -106,6 +120,30 @@ class Separators(Splitter):
         yield start, len(text)
 
 
+class AnyOf(Separators):
+    """`[,;]` or `[ :]+`. Putting one character for the others is many times quicker than matching."""
+
+    def __init__(self, pattern: Pattern, characters: str, repeated: bool) -> None:
+        super().__init__(pattern)
+        self.characters = characters
+        self.repeated = repeated
+
+    def _unified(self, text: str) -> str:
+        first = self.characters[0]
+        for other in self.characters[1:]:
+            text = text.replace(other, first)
+        while self.repeated and first * 2 in text:
+            text = text.replace(first * 2, first)
+        return text
+
+    def split(self, budget: Budget, text: str) -> list[str]:
+        return self._unified(text).split(self.characters[0]) if 0 < len(text) < LARGE else super().split(budget, text)
+
+    def for_many(self, budget: Budget, texts: list[str]) -> tuple[Splitter, list[str]]:
+        unified = self._unified("\n".join(texts)).split("\n")
+        return (Literal(self.characters[0]), unified) if len(unified) == len(texts) else (self, texts)
+
+
 class Contents(Splitter):
     """FPAT says what fields look like, rather than what lies between them."""
 
@@ -151,6 +189,8 @@ def splitter_for(separator: str | Pattern, ignore_case: bool, *, paragraphs: boo
             return Literal(separator)
         if len(separator) == 1:
             return Separators(awk_pattern(escape(separator, Dialect.AWK) + "|\n"))
+        if (plain := _PLAIN_SET.fullmatch(separator)) and not ignore_case:
+            return AnyOf(awk_pattern(separator), plain[1], bool(plain[2]))
         separator = awk_pattern(separator, ignore_case)
     if not separator.translation.source:
         return Characters()

@@ -94,7 +94,7 @@ def to_number(value: Any) -> float:
 
 def input_number(text: str) -> float | None:
     """The number that all of `text` spells, if it does."""
-    if text.isdecimal() and text.isascii():
+    if text.replace(".", "", 1).isdecimal() and text.isascii():
         return float(text)
     if text[:1] in _NUMBER_STARTS and (number := _NUMBER.fullmatch(text.rstrip(_BLANKS))):
         return float(number[1])

@@ -1,0 +1,269 @@
+"""awk's limits, refusals and messages, and seeded programs that hold its two ways of running rules together."""
+
+import random
+from shlex import quote
+
+import pytest
+
+from shell import Limits, Shell
+from shell.commands.awk import engine
+from shell.commands.awk.columns.statements import BatchRun
+
+SMALL = Limits(max_memory=16 * 1024 * 1024, timeout=20)
+WORDS = ["a", "b", "Foo", "x1", "1", "2", "3", "10", "-4", "2.5", "0", "007", "1e2", "3x", "é", "+5", "a/b", "nan"]
+NUMBERS = ["0", "1", "2", "3", "10", "0.5", "2.25", "100", "-1", "1e3"]
+STRINGS = ['"a"', '""', '"10"', '"Foo"', '"2"', '" "', '"x1"', '"<&>"']
+REGEXES = ["/a/", "/^[0-9]+$/", "/o+|1/", "/^1/", "/[^ ]$/", "/x*/", "/ /", '"."', "/[^a]b/"]
+TOKENS = """{ } { } ( ) ( ) [ ] ; ; , $ $1 a b f f( 1 2.5 1e999 "s" "%d%c%*s" "(" /x/ / = += ^= == < > >> | || && ! ~ ? : + -
+* % ^ ++ -- in if else while for do break continue next nextfile exit return delete getline print printf function BEGIN
+END BEGINFILE switch case default length substr( split( gsub( gensub( match( sprintf( asort( strftime( mktime( compl(
+NF NR FS RS OFMT ARGV PROCINFO FIELDWIDTHS \\ " # @ é""".split()  # noqa: SIM905
+
+
+def awk(program, feed="", options="", limits=None):
+    return Shell(limits=limits).run(f"{feed and feed + ' | '}awk {options} {quote(program)}")
+
+
+def expression(chance, depth, names=("t", "u", "lim")):
+    def inner():
+        return expression(chance, depth - 1, names)
+
+    def pick(*choices):
+        return chance.choice(choices)
+
+    if depth <= 0 or chance.random() < 0.2:
+        fields = ["$1", "$2", "$3", "$0", "$NF", "$5", "NF", "NR"]
+        return pick(*pick(NUMBERS, STRINGS, fields, fields, names))
+    return pick(
+        lambda: f"({inner()} {pick('+', '-', '*')} {inner()})",
+        lambda: f"({inner()} {pick('/', '%', '^')} {pick('2', '3', '7')})",
+        lambda: f"({inner()} {pick('<', '<=', '==', '!=', '>=', '>')} {inner()})",
+        lambda: f"({inner()} {pick('&&', '||')} {inner()})",
+        lambda: f"({inner()} ({inner()}))",
+        lambda: f"({pick('!', '-', '+')} {inner()})",
+        lambda: f"({inner()} ? {inner()} : {inner()})",
+        lambda: f"({inner()} {pick('~', '!~')} {pick(*REGEXES)})",
+        lambda: f"({inner()} in known)",
+        lambda: f"{pick('length', 'toupper', 'tolower', 'int')}({inner()})",
+        lambda: f"substr({inner()}, {inner()}{pick('', ', 2')})",
+        lambda: f"index({inner()}, {pick(*STRINGS)})",
+        lambda: f'sprintf("{pick("%d", "%5s", "%.2f", "%-4d|", "%g", "%.1s", "%x", "%e")}", {inner()})',
+    )()
+
+
+def statement(chance, depth):
+    def value():
+        return expression(chance, chance.randrange(3))
+
+    def pick(*choices):
+        return chance.choice(choices)
+
+    def block():
+        return "{ " + "; ".join(statement(chance, depth - 1) for _ in range(chance.randint(1, 2))) + " }"
+
+    simple = [
+        lambda: f"print {value()}, {value()}",
+        lambda: "print",
+        lambda: f'printf "%s|%d\\n", {value()}, {value()}',
+        lambda: f"{pick('t', 'u', 'sum')} {pick('=', '=', '+=', '-=')} {value()}",
+        lambda: f"{pick('sums', 'last')}[{value()}] {pick('=', '+=')} {value()}",
+        lambda: pick("sum++", "sums[$1, $2]++", "next", "if (!last[$2]++) print", "if ($2 > lim) lim = $2"),
+        lambda: f"${chance.randrange(6)} = {value()}",
+        lambda: f"{pick('sub', 'gsub')}({pick(*REGEXES)}, {pick(*STRINGS)}{pick('', ', $2', ', t')})",
+        lambda: f"t = split({value()}, parts, {pick(*STRINGS, '/1/')}); print parts[{pick('1', 't')}]",
+        lambda: f"for (i = 1; i <= NF; i++) {pick('sums[$i]++', 'print $i', 't += $i', 'if ($i == 2) next')}",
+    ]
+    compound = [lambda: f"if ({value()}) {block()}", lambda: f"if ({value()}) {block()} else {block()}"]
+    return pick(*simple, *compound * 2 * depth)()
+
+
+def rules_script(seed):
+    """A script that runs random rules over random records, and shows all that they leave behind."""
+    chance = random.Random(seed)
+    separator, option = chance.choice([(" ", ""), (" ", ""), (",", "-F,"), ("::", "-F::"), (";", "-F'[;/]+'")])
+    words, widths = chance.choice([WORDS, NUMBERS]), chance.choice([[4], [4], [0, 2, 3, 5]])
+    lines = [separator.join(chance.choices(words, k=chance.choice(widths))) for _ in range(130)]
+    rules = [
+        f"{chance.choice(['', expression(chance, 2)])} {{ {statement(chance, 1)}; {statement(chance, 1)} }}"
+        for _ in range(chance.randint(1, 2))
+    ]
+    show = "; ".join(f"for (k in {name}) print k, {name}[k]" for name in ("sums", "last", "parts"))
+    program = f"""BEGIN {{ known["a"]; known[2]; PROCINFO["sorted_in"] = "@ind_str_asc" }} {" ".join(rules)}
+        END {{ print NR, NF, $0, t, u, sum, lim, i; {show} }}"""
+    data = "\n".join(lines)
+    return f"awk {option} -v lim=2 {quote(program)} <<'END'\n{data}\nEND\n"
+
+
+def mangled_program(seed):
+    chance = random.Random(seed)
+    if chance.random() < 0.4:
+        return " ".join(chance.choices([*TOKENS, "\n"], k=chance.randint(1, 12)))
+    words = f"function f(a, b) {{ return a }} {{ {statement(chance, 1)} }}".split()
+    for _ in range(chance.randint(1, 2)):
+        place = chance.randrange(len(words))
+        words[place : place + chance.randrange(2)] = chance.choices(TOKENS, k=chance.randrange(3))
+    return " ".join(words)
+
+
+def test_batches_give_what_single_records_give(monkeypatch):
+    committed = []
+    commit = BatchRun.commit
+    monkeypatch.setattr(BatchRun, "commit", lambda run: committed.append(commit(run)))
+    scripts = [rules_script(seed) for seed in range(300)]
+    by_batch = [Shell().run(script) for script in scripts]
+    monkeypatch.setattr(engine, "FEWEST_FOR_COLUMNS", 10**9)
+    for script, result in zip(scripts, by_batch, strict=True):
+        assert result == Shell().run(script), script
+    assert len(committed) > 60
+
+
+def test_mangled_programs_fail_cleanly():
+    statuses = set()
+    for seed in range(1500):
+        result = awk(mangled_program(seed), "echo 1 a 3", limits=Limits(max_steps=2000))
+        assert result.error is None or result.error.kind == "limit", mangled_program(seed)
+        statuses.add(result.exit_code)
+    assert {0, 1, 2} <= statuses
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "BEGIN { while (1); }",
+        "BEGIN { do x++; while (1) }",
+        "function f(n) { if (n) { f(n - 1); f(n - 1) } } BEGIN { f(50) }",
+        "BEGIN { for (i = 0; i < 200; i++) a[i]; for (j in a) for (k in a); }",
+        "{ for (i = 0; i < 9; i++) s += i }",
+        "BEGIN { ARGC = 1e18 } 1",
+    ],
+)
+def test_loops_and_calls_are_steps(program):
+    assert "max_steps" in awk(program, "seq 5000", limits=Limits(max_steps=10_000)).stderr
+
+
+def test_records_are_not_steps():
+    assert awk("{ s += $1 } END { print s }", "seq 5000", limits=Limits(max_steps=100)).stdout == "12502500\n"
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        'BEGIN { s = "x"; while (1) s = s s }',
+        'BEGIN { s = "x"; while (1) s = "y" s s s }',
+        'BEGIN { a[1] = "x"; while (1) a[1] = a[1] a[1] }',
+        'BEGIN { s = "x"; while (1) s = sprintf("%s%s", s, s) }',
+        'BEGIN { s = "xx"; while (1) gsub(/x/, s, s) }',
+        'BEGIN { s = "xx"; while (1) s = gensub(/.+/, "&&&", "g", s) }',
+        'BEGIN { printf "%2000000000d", 1 }',
+        'BEGIN { x = sprintf("%*s", 1e12, "") }',
+        'BEGIN { x = sprintf("%.999999999f", 1) }',
+        'BEGIN { OFMT = "%999999999f"; print 0.5 }',
+        "BEGIN { $1e9 = 1 }",
+        "BEGIN { NF = 1e300 }",
+        'BEGIN { OFS = sprintf("%10000s", ""); NF = 10000; print }',
+        "BEGIN { while (1) a[i++] }",
+        "BEGIN { while (1) a[i++][1]++ }",
+        'BEGIN { s = sprintf("%1000000s", ""); while (1) a[i++] = substr(s, 2) }',
+        'BEGIN { s = sprintf("%1000000s", ""); split(s, a, "") }',
+        'BEGIN { s = sprintf("%1000000s", ""); x = ' + "substr(s, 2) " * 5000 + "}",
+        'function f(s) { f(s "x") } BEGIN { f(sprintf("%1000000s", "")) }',
+        'BEGIN { while (1) printf "" > ("f" i++) }',
+        "{ a[NR] = $0 }",
+        "{ s = s $0 }",
+        'BEGIN { RS = "never" } 1',
+    ],
+    ids=lambda program: program[:70],
+)
+def test_memory_is_limited(program):
+    assert "max_memory" in awk(program, f"yes {'y' * 50}", limits=SMALL).stderr
+
+
+def test_freed_memory_does_not_count():
+    program = 'BEGIN { s = sprintf("%100000s", ""); for (i = 0; i < 2000; i++) { a[i] = s i; delete a[i] }; print i }'
+    assert awk(program, limits=SMALL).stdout == "2000\n"
+
+
+@pytest.mark.parametrize("program", ["0", "{ while (getline > 0); }", '{ x = ($0 $0 $0 "!") ~ /^(y+y+)+\\1$/ }'])
+def test_the_deadline_holds_and_keeps_output(program):
+    result = awk('BEGIN { print "kept" }' + program, f"yes {'y' * 50}", limits=Limits(timeout=0.3, max_steps=10**9))
+    assert (result.stdout, result.error.kind) == ("kept\n", "timeout")
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "function f() { f() } BEGIN { f() }",
+        "function f() { return " + "-(1 + " * 30 + "f()" + ")" * 30 + " } BEGIN { f() }",
+        "BEGIN { x = " + "(" * 5000 + "1" + ")" * 5000 + " }",
+        "BEGIN " + "{" * 5000 + "}" * 5000,
+        "BEGIN { x = " + "$" * 5000 + "0 }",
+        "BEGIN { x = " + "2 ^ " * 5000 + "1 }",
+        'function by(i, v, j, w) { asort(a, b, "by") } BEGIN { a[1]; a[2]; by() }',
+    ],
+    ids=lambda program: program[:40],
+)
+def test_depth_is_limited(program, monkeypatch):
+    # The runner reports a RecursionError as the same limit, which would hide one.
+    monkeypatch.setattr("shell.runner.RecursionError", type("Never", (Exception,), {}), raising=False)
+    assert "max_depth" in awk(program).stderr
+
+
+def test_a_raised_depth_limit_can_be_used():
+    program = "function sum(n) { return n ? n + sum(n - 1) : 0 } BEGIN { print sum(3000) }"
+    assert awk(program, limits=Limits(max_depth=5000)).stdout == "4501500\n"
+
+
+def test_long_chains_are_not_deep():
+    chains = [" + ".join(["1"] * 3000), " && ".join(["1"] * 3000), "length(" + ' "a"' * 3000 + ")"]
+    branches = " else ".join(f"if (n == {n}) print {n};" for n in range(3000))
+    assert awk(f"BEGIN {{ print {', '.join(chains)}; n = 2999; {branches} }}").stdout == "3000 1 3000\n2999\n"
+
+
+@pytest.mark.parametrize(
+    ("program", "options", "named"),
+    [
+        ('@include "lib"', "", "@include"),
+        ('@load "time"', "", "@load"),
+        ("BEGIN { r = @/a/ }", "", "@/"),
+        ('BEGIN { print 1 |& "cat" }', "", "|&"),
+        ('BEGIN { getline < "/inet/tcp/0/example.invalid/1" }', "", "/inet"),
+        ("BEGIN { print a::b }", "", "namespaces"),
+        ('BEGIN { print SYMTAB["x"] }', "", "SYMTAB"),
+        ('BEGIN { print dcgettext("x") }', "", "dcgettext"),
+        ("1", "-M", "-M"),
+        ("1", "--csv", "--csv"),
+    ],
+)
+def test_what_is_unsupported_is_named(program, options, named):
+    result = awk(program, options=options)
+    assert result.exit_code
+    assert named in result.stderr
+    assert "supported" in result.stderr
+
+
+def test_a_syntax_error_shows_its_place():
+    result = awk("BEGIN {\n  x = 1 +* 2\n}")
+    assert result.stderr == "awk: line 2: syntax error: unexpected `*'\n    x = 1 +* 2\n           ^\n"
+
+
+def test_a_fatal_error_names_its_record():
+    result = awk("{ print 6 / (150 - $1) }", "seq 300")
+    assert result.stdout.count("\n") == 149
+    assert result.stderr == "awk: (FILENAME=- FNR=150) fatal: division by zero attempted\n"
+
+
+def test_a_program_file_may_have_a_byte_order_mark_and_crlf():
+    script = r"printf '\357\273\277BEGIN {\r\n  print 1, \\\r\n 2\r\n}\r\n' > p.awk; awk -f p.awk"
+    assert Shell().run(script).stdout == "1 2\n"
+
+
+def test_a_cached_program_starts_afresh():
+    script = (
+        """for n in 1 2; do seq 3 | awk '/2/, /9/ { a[NR]; n++; OFS = OFS "-" } END { print n, length(a) }'; done"""
+    )
+    assert Shell().run(script).stdout == "2 --2\n" * 2
+
+
+def test_the_host_environment_is_hidden(monkeypatch):
+    monkeypatch.setenv("HOST_ONLY", "1")
+    assert awk('BEGIN { print ("HOST_ONLY" in ENVIRON) }').stdout == "0\n"
