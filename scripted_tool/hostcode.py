@@ -64,7 +64,7 @@ class HostCall:
             self.value = self._function(self._argument)
         except _FAILURES as error:
             self.error = error
-        self.ended = not isinstance(self.value, Awaitable)
+        self.ended = not hasattr(type(self.value), "__await__")
 
     def _run_on_loop(self, scheduler: Scheduler, start: Callable[[], Awaitable[Any]], timeout: float | None) -> bool:
         running = self._running = Lock()

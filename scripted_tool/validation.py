@@ -17,6 +17,7 @@ from shell import Budget
 #: A schema with no other keywords at its top says nothing that checking each parameter apart would miss.
 _SEPARABLE = {"type", "properties", "required", "additionalProperties", "$defs", "definitions"}
 _SEPARABLE |= {"$schema", "$comment", "title", "description", "default", "examples"}
+_ONLY_A_TYPE = {"type", "title", "description", "default", "examples"}
 _FORMAT_EXAMPLES = {
     "date": "2024-03-31",
     "date-time": "2024-03-31T09:30:00Z",
@@ -31,13 +32,17 @@ _LONGEST_REMEMBERED = 64
 class _Rule:
     """One subschema's validator, which remembers a few short values that it has accepted."""
 
-    __slots__ = ("accepted", "validator")
+    __slots__ = ("accepted", "kind", "validator")
 
     def __init__(self, root: Validator, schema: Schema) -> None:
         self.validator = root.evolve(schema=schema)
+        #: The type, where the schema says no more than that, which is true of most parameters.
+        self.kind = schema.get("type") if isinstance(schema, Mapping) and schema.keys() <= _ONLY_A_TYPE else None
         self.accepted: set[tuple[type, Any]] = set()
 
     def accepts(self, value: Any, budget: Budget) -> bool:
+        if self.kind is not None and kind_of(value) == self.kind:
+            return True
         kind = type(value)
         small = len(value) <= _LONGEST_REMEMBERED if kind is str else kind is not dict and kind is not list
         if small and (kind, value) in self.accepted:

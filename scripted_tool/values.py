@@ -70,6 +70,8 @@ def read_json(text: str) -> Any:
 
 def read_scalar(text: str, kind: str) -> Any:
     """`text` as a null, boolean, integer or number. Raises `ValueError`."""
+    if kind == "integer" and text.isdigit() and text.isascii() and len(text) <= _LONGEST_NUMBER:
+        return int(text)
     if kind == "null" and text == "null":
         return None
     if kind == "boolean" and text.lower() in _BOOLEANS:
@@ -98,7 +100,11 @@ def read_value(words: list[str], shape: Shape, judge: Judge) -> Any:
 def copied(value: Any) -> Any:
     """A JSON value that shares nothing mutable with the original."""
     if type(value) is dict:
-        return {key: copied(item) if type(item) in (dict, list) else item for key, item in value.items()}
+        twin = value.copy()
+        for key, item in value.items():
+            if type(item) is dict or type(item) is list:
+                twin[key] = copied(item)
+        return twin
     return [copied(item) for item in value] if type(value) is list else value
 
 

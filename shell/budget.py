@@ -54,6 +54,7 @@ class Budget:
         "offload",
         "room",
         "share",
+        "turn_ends",
     )
 
     def __init__(self, limits: Limits) -> None:
@@ -66,8 +67,9 @@ class Budget:
         self.gauges: set[Callable[[], int]] = set()
         #: What the open `holding` blocks hold.
         self.held = 0
-        #: Set by the scheduler: lets other tasks run if this one has had its turn.
-        self.share: Callable[[float], None] | None = None
+        #: Set by the scheduler: when the running task has had its turn, and what then lets others run.
+        self.turn_ends = 0.0
+        self.share: Callable[[], None] | None = None
         #: Set by the scheduler under an event loop: makes a long call on a thread, and waits for its result.
         self.offload: Callable[[Callable[[], Any]], Any] | None = None
         self._steps = 0
@@ -96,8 +98,8 @@ class Budget:
         now = monotonic()
         if now > self.deadline and not self._pauses:
             raise self.timed_out()
-        if self.share is not None:
-            self.share(now)
+        if now > self.turn_ends and self.share is not None:
+            self.share()
 
     def time_left(self) -> float:
         return self.deadline - (self._paused_at if self._pauses else monotonic())

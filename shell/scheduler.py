@@ -27,6 +27,7 @@ _TURN_SECONDS = 0.002
 #: How long a busy task keeps others waiting. Short work is never interleaved, so its order is the same in every run.
 _TURNS_PER_SLICE = 25
 _LONGEST_BACKLOG = 64
+_MOST_IDLE = 16
 _CANCEL_GRACE_SECONDS = 0.25
 _LONGEST_WAIT_SECONDS = 3600.0
 
@@ -65,7 +66,7 @@ class Scheduler:
         self._woken: SimpleQueue[Task[Any]] = SimpleQueue()
         self._loop_waiter: asyncio.Future[None] | None = None
         self._loop_tasks: set[asyncio.Task[Any]] = set()
-        self._turn_ends = 0.0
+        self._idle: list[greenlet] = []
         #: The task that stopped only so that the driver could have a turn.
         self._held: Task[Any] | None = None
         self._ending = False
@@ -86,7 +87,9 @@ class Scheduler:
 
     def wake_all(self, waiters: list[Task[Any]]) -> None:
         for task in waiters:
-            self.wake(task)
+            if not task.queued:
+                task.queued = True
+                self._ready.append(task)
         waiters.clear()
 
     def suspend(self) -> None:
@@ -247,7 +250,7 @@ class Scheduler:
     def _run_turn(self) -> float | None:
         """Run ready tasks for one turn. Gives the time until there is more to do, or None when all have ended."""
         now = monotonic()
-        self._turn_ends = now + _TURN_SECONDS
+        turn_ends = self.budget.turn_ends = now + _TURN_SECONDS
         timers, ready = self._timers, self._ready
         backlog = len(ready)
         while timers and timers[0][0] <= now:
@@ -256,12 +259,12 @@ class Scheduler:
             self.wake(self._woken.get())
         if self._held is not None:
             self._resume_held(len(ready) - backlog)
-        while ready and now <= self._turn_ends:
+        while ready and now <= turn_ends:
             task = self.current = ready.popleft()
             task.queued = False
             if not task.done:
                 if task.greenlet is None:
-                    task.greenlet = greenlet(self._task_body)
+                    task.greenlet = self._idle.pop() if self._idle else greenlet(self._work)
                     task.greenlet.gr_context = copy_context()
                 task.greenlet.switch()
             now = monotonic()
@@ -281,18 +284,27 @@ class Scheduler:
         woken = [self._ready.pop() for _ in range(just_woken)]
         self._ready.extendleft([task, *woken])
 
-    def _task_body(self) -> None:
-        task = self.current
-        function, task.function = task.function, None
-        assert function is not None
-        try:
-            task.result = function()
-        finally:
-            task.done = True
-            task.ended_at = monotonic()
-            task.greenlet = None
-            del self._tasks[task]
-            self.wake_all(task.waiters)
+    def _work(self) -> None:
+        """One greenlet serves task after task, since starting one costs as much as a small command."""
+        me = getcurrent()
+        while not self._ending:
+            task = self.current
+            function, task.function = task.function, None
+            assert function is not None
+            try:
+                task.result = function()
+            finally:
+                task.done = True
+                task.ended_at = monotonic()
+                task.greenlet = None
+                del self._tasks[task]
+                if task.waiters:
+                    self.wake_all(task.waiters)
+            if self._ending or not self._tasks or len(self._idle) >= _MOST_IDLE:
+                return
+            del function
+            self._idle.append(me)
+            self._hub.switch()
 
     def _end(self) -> None:
         """Unwind whatever is still parked, so that its `finally` blocks run and no greenlet is left."""
@@ -300,28 +312,29 @@ class Scheduler:
         self.budget.share = self.budget.offload = None
         for task in reversed(list(self._tasks)):
             self.current = task
-            if task.greenlet:
+            if task.greenlet is not None:
                 try:
                     task.greenlet.throw(Abort("cancelled", "the run has ended", 130))
-                except (Abort, Signalled):
+                except (Abort, Signalled, OSError):
                     pass
+        while self._idle:
+            self._idle.pop().switch()
         self._tasks.clear()
         self._ready.clear()
         self._timers.clear()
         self.budget.gauges.clear()
 
-    def _share(self, now: float) -> None:
-        if now > self._turn_ends:
-            if self.loop is None and len(self._tasks) == 1:
-                self._turn_ends = now + _TURN_SECONDS
-                return
-            task = self.current
-            task.turns += 1
-            if task.turns % _TURNS_PER_SLICE:
-                task.queued, self._held = True, task
-            else:
-                self.wake(task)
-            self.suspend()
+    def _share(self) -> None:
+        if self.loop is None and len(self._tasks) == 1:
+            self.budget.turn_ends = monotonic() + _TURN_SECONDS
+            return
+        task = self.current
+        task.turns += 1
+        if task.turns % _TURNS_PER_SLICE:
+            task.queued, self._held = True, task
+        else:
+            self.wake(task)
+        self.suspend()
 
     def wait_until(self, condition: Callable[[], bool], timeout: float | None) -> bool:
         """Say whether `condition` came true in time. Whatever makes it true must wake this task."""

@@ -198,13 +198,12 @@ class PipeReader(Stream):
     __slots__ = ("queued", "readers_gone", "scheduler", "size", "waiters", "writers_gone")
 
     def __init__(self, scheduler: Scheduler) -> None:
-        super().__init__()
+        self.buffer = ""
+        self.position = self.references = self.size = 0
         self.scheduler = scheduler
         self.queued: list[str] = []
-        self.size = 0
         self.waiters: list[Task[Any]] = []
         self.readers_gone = self.writers_gone = False
-        scheduler.budget.gauges.add(self.memory_size)
 
     def memory_size(self) -> int:
         return self.size + len(self.buffer)
@@ -234,7 +233,8 @@ class PipeReader(Stream):
         text = "".join(self.queued)
         self.queued.clear()
         self.size = 0
-        self.scheduler.wake_all(self.waiters)
+        if self.waiters:
+            self.scheduler.wake_all(self.waiters)
         return text
 
     def close(self) -> None:
@@ -264,6 +264,7 @@ class PipeWriter(Stream):
             pipe.scheduler.wake_all(pipe.waiters)
         if pipe.size > CHUNK_SIZE:
             pipe.scheduler.budget.charge(pipe.size)
+            pipe.scheduler.budget.gauges.add(pipe.memory_size)
             while pipe.size > CHUNK_SIZE:
                 if pipe.readers_gone:
                     raise Signalled(SIGPIPE)
