@@ -9,7 +9,6 @@ from itertools import chain, cycle, islice, repeat, zip_longest
 
 from shell.budget import Budget
 from shell.commands.filters import (
-    BATCH,
     LINE_COST,
     batches,
     charge_pieces,
@@ -25,17 +24,18 @@ from shell.commands.filters import (
 from shell.context import Context, Inputs
 from shell.errors import CommandError
 from shell.options import Options, Parsed
-from shell.streams import Stream
+from shell.streams import CHUNK_SIZE, Stream
 from shell.text.widths import display_width
 
 _COLUMN = Options(
     "t|table n|table-name= O|table-order= N|table-columns= l|table-columns-limit= d|table-noheadings "
-    "e|table-header-repeat H|table-hide= R|table-right= L|keep-empty-lines|table-empty-lines J|json "
+    "H|table-hide= R|table-right= L|keep-empty-lines|table-empty-lines J|json "
     "c|output-width|columns= o|output-separator= s|separator= x|fillrows"
 )
 _PASTE = Options("d|delimiters= s|serial z|zero-terminated")
 
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
+_BLANKS = re.compile("[ \t]+")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _PASTE_ESCAPES = {"0": "", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
 
@@ -108,7 +108,6 @@ class _Table:
     def __init__(self, budget: Budget, lines: list[str], options: Parsed, hold: Callable[[int], None]) -> None:
         self.budget = budget
         self.options = options
-        self.hold = hold
         self.names = [name for name in (options.get("N") or "").split(",") if name]
         limit = natural(options.get("l") or "0", "invalid columns limit argument", "l" in options)
         self.columns: list[list[str]] = [[] for _ in self.names]
@@ -143,33 +142,23 @@ class _Table:
             return
         separator = self.options.get("o")
         separator = "  " if separator is None else separator
-        right = set(self._chosen("R"))
+        right, last = set(self._chosen("R")), self.shown[-1]
         headed = bool(self.names) and "d" not in self.options
-        columns = []
-        for index in self.shown:
-            cells = [self.names[index] if index < len(self.names) else "", *self.columns[index]]
-            last = index == self.shown[-1]
-            if index in right or not last:
-                cells = self._aligned(cells, right=index in right, keep_empty=last)
-            columns.append(cells)
-        self.budget.charge(len(separator) * len(columns) * min(self.height, BATCH))
-        for rows in batches(self.budget, range(not headed, self.height + 1)):
-            part = slice(rows[0], rows[-1] + 1)
-            yield terminated(list(map(separator.join, zip(*(cells[part] for cells in columns), strict=True))))
+        columns = {index: [*(self.names[index : index + 1] or [""]), *self.columns[index]] for index in self.shown}
+        widths = {index: self._widest(cells) for index, cells in columns.items() if index != last or index in right}
+        row_size = sum(widths.values()) + (len(separator) + LINE_COST) * len(columns)
+        step = 4 * CHUNK_SIZE // row_size + 1
+        for start in range(not headed, self.height + 1, step):
+            self.budget.charge(row_size * min(step, self.height + 1))
+            self.budget.checkpoint()
+            parts = [
+                _aligned(cells[start : start + step], widths.get(index, 0), index in right, index == last)
+                for index, cells in columns.items()
+            ]
+            yield terminated(list(map(separator.join, zip(*parts, strict=True))))
 
-    def _aligned(self, cells: list[str], *, right: bool, keep_empty: bool) -> list[str]:
-        widest = max(map_batches(self.budget, lambda batch: [max(_widths(batch) or map(len, batch))], cells))
-        self.hold((widest + LINE_COST) * len(cells))
-        pad = str.rjust if right else str.ljust
-
-        def align(batch: Sequence[str]) -> Iterable[str]:
-            lengths: Iterable[int] = repeat(widest)
-            if widths := _widths(batch):
-                lengths = [widest + len(cell) - width for cell, width in zip(batch, widths, strict=True)]
-            padded = map(pad, batch, lengths)
-            return [cell and text for cell, text in zip(batch, padded, strict=True)] if keep_empty else padded
-
-        return map_batches(self.budget, align, cells)
+    def _widest(self, cells: list[str]) -> int:
+        return max(map_batches(self.budget, lambda batch: [max(_widths(batch) or map(len, batch))], cells))
 
     def as_json(self) -> Iterator[str]:
         if any(index >= len(self.names) for index in self.shown):
@@ -184,11 +173,24 @@ class _Table:
 
 def _cells(lines: Sequence[str], separators: str | None, limit: int) -> list[list[str]]:
     if separators is None:
-        return [line.split(None, limit - 1) for line in lines]
+        # `str.split` would also split at a carriage return or a no-break space.
+        if limit == 1 or "".join(lines).isprintable():
+            return [line.split(None, limit - 1) for line in lines]
+        return [_BLANKS.split(line.strip(" \t"), max(0, limit - 1)) for line in lines]
     if len(separators) == 1 or not separators or limit == 1:
         return [line.split(separators[:1] or "\n", limit - 1) for line in lines]
     split = re.compile(f"[{re.escape(separators)}]").split
     return [split(line, max(0, limit - 1)) for line in lines]
+
+
+def _aligned(cells: list[str], width: int, right: bool, last: bool) -> Iterable[str]:
+    if not width:
+        return cells
+    lengths: Iterable[int] = repeat(width)
+    if widths := _widths(cells):
+        lengths = [width + len(cell) - own for cell, own in zip(cells, widths, strict=True)]
+    padded = map(str.rjust if right else str.ljust, cells, lengths)
+    return [cell and text for cell, text in zip(cells, padded, strict=True)] if last else padded
 
 
 def _widths(cells: Sequence[str]) -> list[int] | None:

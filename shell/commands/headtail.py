@@ -94,16 +94,21 @@ def _request(options: Parsed) -> _Request:
 def _each_input(context: Context, request: _Request, copy: Callable[[Context, Stream, _Amount], None]) -> int:
     status, gap = 0, ""
     for name in request.options.operands or ["-"]:
+        stream = None
         try:
             stream = context.open_input(name)
         except OSError as error:
-            context.error(f"cannot open '{name}' for reading: {error.strerror}")
             status = 1
+            if not isinstance(error, IsADirectoryError):
+                context.error(f"cannot open '{name}' for reading: {error.strerror}")
+                continue
+        if request.headed:
+            context.stdout.write(gap + _header(name))
+            gap = "\n"
+        if stream is None:
+            context.error(f"error reading '{name}': Is a directory")
             continue
         with stream:
-            if request.headed:
-                context.stdout.write(gap + _header(name))
-                gap = "\n"
             copy(context, stream, request.amount)
     return status
 

@@ -1,7 +1,7 @@
 """uniq."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress
 from operator import ne, sub
 
@@ -11,6 +11,7 @@ from shell.commands.filters import (
     narrow,
     natural,
     open_or_fail,
+    remembered,
     terminated,
     terminator,
 )
@@ -51,15 +52,22 @@ class _Comparison:
         return list(map(ne, keys, keys[1:]))
 
 
-def run_uniq(context: Context, args: list[str]) -> int:
+@remembered
+def _read_arguments(args: Sequence[str]) -> tuple[Parsed, _Comparison, str | None, bool]:
+    """With the options: the comparison, the spelling of -D if it is given, and whether runs must be counted."""
     options = _OPTIONS.parse(args)
-    source, target = [*at_most(2, options.operands), "-", "-"][:2]
-    comparison, end = _Comparison(options), terminator(options)
-    every_repeat = options.last_of("D", "all-repeated")
-    if "group" in options and (every_repeat or options.last_of("c", "d", "u")):
+    every_repeat, counting = options.last_of("D", "all-repeated"), bool(options.last_of("c", "d", "u"))
+    if "group" in options and (every_repeat or counting):
         raise CommandError("--group is mutually exclusive with -c/-d/-D/-u")
     if every_repeat and "c" in options:
         raise CommandError("printing all duplicated lines and repeat counts is meaningless")
+    return options, _Comparison(options), every_repeat, counting
+
+
+def run_uniq(context: Context, args: list[str]) -> int:
+    options, comparison, every_repeat, counting = _read_arguments(args)
+    source, target = [*at_most(2, options.operands), "-", "-"][:2]
+    end = terminator(options)
     with open_or_fail(context, source) as stream, create_or_fail(context, None if target == "-" else target) as out:
         lines = stream.lines(context.budget, end)
         if "group" in options:
@@ -68,7 +76,7 @@ def run_uniq(context: Context, args: list[str]) -> int:
         elif every_repeat:
             method = _method(options.get(every_repeat) or "none", "none", "prepend", "separate")
             results = _repeats(lines, comparison, method, with_last="u" not in options)
-        elif options.last_of("c", "d", "u"):
+        elif counting:
             results = _counted(_runs(lines, comparison), options)
         else:
             results = (list(compress(batch, starts)) for batch, starts in _marked(lines, comparison))

@@ -2,7 +2,6 @@
 
 import errno
 import re
-from collections import Counter
 
 from shell.commands.filters import byte_length, charge_pieces, decoded
 from shell.context import Context
@@ -36,11 +35,11 @@ def run_wc(context: Context, args: list[str]) -> int:
     unpadded = (len(columns) == 1 and len(names) < 2) or (listing == "-" and not context.stdin.seekable)
     width = 1 if unpadded else _width(context, names or ["-"])
 
-    def report(counts: Counter[str], *name: str) -> None:
-        context.stdout.write(" ".join([*(str(counts[column]).rjust(width) for column in columns), *name]) + "\n")
+    def report(counts: dict[str, int], *name: str) -> None:
+        context.stdout.write(" ".join([str(counts[column]).rjust(width) for column in columns] + [*name]) + "\n")
 
     status = 0
-    totals: Counter[str] = Counter()
+    totals = dict.fromkeys(_COLUMNS, 0)
     for name in names or ["-"]:
         try:
             with context.open_input(name) as stream:
@@ -49,7 +48,7 @@ def run_wc(context: Context, args: list[str]) -> int:
             context.error(f"{name}: {error.strerror}")
             status = 1
             if error.errno == errno.EISDIR:
-                report(Counter(), name)
+                report(dict.fromkeys(_COLUMNS, 0), name)
             continue
         report(counts, *([name] if names else []))
         for column in columns:
@@ -72,8 +71,8 @@ def _width(context: Context, names: list[str]) -> int:
     return max(len(str(total)), minimum)
 
 
-def _count(context: Context, stream: Stream, columns: list[str]) -> Counter[str]:
-    counts: Counter[str] = Counter()
+def _count(context: Context, stream: Stream, columns: list[str]) -> dict[str, int]:
+    counts = dict.fromkeys(_COLUMNS, 0)
     previous_shape = b" "
     texts = stream.blocks(context.budget) if "L" in columns else stream.chunks(context.budget)
     # Bytes that were written apart may make up a character.

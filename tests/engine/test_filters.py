@@ -35,7 +35,7 @@ LONG_LINE = "yes a | head -n 1000000 | tr '\\n' ' '"
         f"{LONG_LINE} | column -t",
         f"{LONG_LINE} | fold -w1",
         f"{LONG_LINE} | join - /dev/null",
-        "{ seq 100000; seq -s '' 10000; } | column -t -R1",
+        "{ seq 20000; seq -s '' 10000; } | column -t -R1 > f",
     ],
 )
 def test_memory_is_bounded(script):

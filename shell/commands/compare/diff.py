@@ -20,8 +20,9 @@ _OPTIONS = Options(
     "normal q|brief s|report-identical-files c C= context=? u U= unified=? y|side-by-side W|width= left-column "
     "suppress-common-lines L|label= t|expand-tabs r|recursive N|new-file x|exclude= i|ignore-case "
     "Z|ignore-trailing-space b|ignore-space-change w|ignore-all-space B|ignore-blank-lines I|ignore-matching-lines= "
-    "a|text strip-trailing-cr d|minimal speed-large-files color=? "
+    "p|show-c-function a|text strip-trailing-cr d|minimal speed-large-files color=? "
     + " ".join(f"{key}=" for key in styles.Templates.KEYS),
+    digits="lines",
     status=2,
 )
 _STYLES = {"normal": "normal", "y": "y"} | dict.fromkeys(styles.Templates.KEYS, "templates")
@@ -60,8 +61,9 @@ class _Comparison:
         chosen = {_STYLES[key] for key, _ in options.ordered if key in _STYLES}
         if len(chosen) > 1:
             raise CommandError("conflicting output style options", 2)
-        self.style = chosen.pop() if chosen else "normal"
-        lengths = [value or "3" for key, value in options.ordered if _STYLES.get(key) in ("c", "u")]
+        self.style = chosen.pop() if chosen else "c" if "p" in options else "normal"
+        lengths = [value for key, value in options.ordered if _STYLES.get(key) in ("c", "u")]
+        lengths = [text or options.get("lines") or "3" for text in lengths or [""] * (self.style == "c")]
         self.margin = max([natural(text, "invalid context length", 0, 2) for text in lengths], default=0)
         self.labels = at_most(2, options.all("L"), 2)
         if options.get("color") not in (None, "", "auto", "never"):
@@ -71,7 +73,8 @@ class _Comparison:
 
     def _renderer(self) -> Callable[[styles.Difference], Iterator[str]]:
         if self.style in ("u", "c"):
-            return partial(styles.unified if self.style == "u" else styles.copied_context, context=self.margin)
+            render = styles.unified if self.style == "u" else styles.copied_context
+            return partial(render, context=self.margin, titled="p" in self.options)
         if self.style == "normal":
             return styles.normal
         return (styles.SideBySide if self.style == "y" else styles.Templates)(self.budget, self.options)

@@ -14,6 +14,7 @@ from shell.text.formats import Spec, format_integer, parse_format
 from shell.text.widths import character_width
 
 _NO_NEWLINE = "\n\\ No newline at end of file\n"
+_FUNCTION = re.compile(r"[^\W\d]|\$")
 _DIRECTIVE = re.compile(
     r"%(?:c'(?:\\([0-3]?[0-7]{1,2})|([^\\]))'|([-'0]*[0-9]*(?:\.[0-9]*)?[doxX])([A-Za-z])|(.))", re.S
 )
@@ -50,6 +51,16 @@ class Difference(NamedTuple):
             range(max(0, first.new.start - context), min(len(self.new), last.new.stop + context)),
         )
 
+    def titled_hunks(self, context: int, titled: bool) -> Iterator[tuple[list[Edit], Edit, str]]:
+        """Each hunk with its extent and, for -p, the last line above it that looks like the start of a function."""
+        title, searched = "", 0
+        for hunk in self.hunks(context):
+            extent = self.extent(hunk, context)
+            if titled and (line := next(filter(_FUNCTION.match, self.old[searched : extent.old.start][::-1]), "")):
+                title = " " + line[:40].rstrip()
+            searched = extent.old.start
+            yield hunk, extent, title
+
     def sections(self) -> Iterator[tuple[bool, Edit]]:
         """Both files from start to end, each part with whether it is changed."""
         x = y = 0
@@ -80,10 +91,9 @@ def normal(difference: Difference) -> Iterator[str]:
             yield from difference.marked("> ", difference.new, new)
 
 
-def unified(difference: Difference, context: int) -> Iterator[str]:
-    for hunk in difference.hunks(context):
-        old, new = difference.extent(hunk, context)
-        yield f"@@ -{_first_and_length(old)} +{_first_and_length(new)} @@\n"
+def unified(difference: Difference, context: int, titled: bool) -> Iterator[str]:
+    for hunk, (old, new), title in difference.titled_hunks(context, titled):
+        yield f"@@ -{_first_and_length(old)} +{_first_and_length(new)} @@{title}\n"
         position = old.start
         for edit in hunk:
             yield from difference.marked(" ", difference.old, range(position, edit.old.start))
@@ -93,13 +103,11 @@ def unified(difference: Difference, context: int) -> Iterator[str]:
         yield from difference.marked(" ", difference.old, range(position, old.stop))
 
 
-def copied_context(difference: Difference, context: int) -> Iterator[str]:
-    for hunk in difference.hunks(context):
-        yield "***************\n"
+def copied_context(difference: Difference, context: int, titled: bool) -> Iterator[str]:
+    for hunk, extent, title in difference.titled_hunks(context, titled):
+        yield f"***************{title}\n"
         sides = (difference.old, "*** {} ****\n", "- "), (difference.new, "--- {} ----\n", "+ ")
-        for side, ((lines, heading, mark), span) in enumerate(
-            zip(sides, difference.extent(hunk, context), strict=True)
-        ):
+        for side, ((lines, heading, mark), span) in enumerate(zip(sides, extent, strict=True)):
             yield heading.format(_first_to_last(span))
             if any(edit[side] for edit in hunk):
                 position = span.start

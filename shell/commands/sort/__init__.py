@@ -47,14 +47,12 @@ def run_sort(context: Context, args: list[str]) -> int:
     if options.last_of("c", "C", "check"):
         return _check(context, at_most(1, names, 2)[0], ordering, options)
     with context.budget.holding() as hold:
-        files = [_read(context, name, ordering.end, hold) for name in names]
-        if "m" in options:
-            lines = ordering.merged(files)
-        else:
-            lines = files.pop(0)
-            for file in files:
-                lines += file
-            lines = ordering.sorted(lines)
+        lines: list[str] = []
+        starts = []
+        for name in names:
+            starts.append(len(lines))
+            lines += _read(context, name, ordering.end, hold)
+        lines = ordering.merged(lines, starts) if "m" in options else ordering.sorted(lines)
         if "u" in options:
             lines = ordering.distinct(lines)
         with create_or_fail(context, options.get("o"), 2) as output:

@@ -49,13 +49,14 @@ class Key(NamedTuple):
     stop: Position | None = None
     modifiers: str = ""
 
-    def is_whole_line(self) -> bool:
-        return not self.stop and not any(self.start)
+    def is_plain(self) -> bool:
+        """Whether each line is its own value."""
+        return not (self.stop or any(self.start) or self.modifiers.strip("r"))
 
     def values(self, budget: Budget, lines: Sequence[str], separator: str | None, end: str) -> Sequence[Any]:
         """For each line, something that compares as its key does."""
         modifiers, texts = self.modifiers, lines
-        if not self.is_whole_line():
+        if self.stop or any(self.start):
             texts = map_batches(budget, _extractor(self.start, self.stop, separator, end), texts)
         if "d" in modifiers or "i" in modifiers:
             ignored = _NOT_DICTIONARY if "d" in modifiers else _UNPRINTABLE

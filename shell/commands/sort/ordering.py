@@ -2,7 +2,7 @@
 
 import heapq
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cmp_to_key
 from itertools import compress, islice, pairwise
 from operator import ne
@@ -12,7 +12,6 @@ from shell.budget import Budget
 from shell.commands.filters import BATCH, map_batches
 from shell.commands.sort.keys import Key
 
-_Row = tuple[Any, ...]
 #: The most items that one uninterruptible sort takes on.
 _RUN = 50_000
 #: For each line, its value and its index.
@@ -32,13 +31,11 @@ class Ordering(NamedTuple):
             lines = self._sorted_by(key, lines)
         return lines
 
-    def merged(self, files: list[list[str]]) -> list[str]:
-        lines = [line for file in files for line in file]
-        self.budget.charge(_KEY_COST * len(lines) * len(self.keys))
-        rows, rank = self._rows(lines), cmp_to_key(self._compare)
-        queues = [map_batches(self.budget, lambda batch: list(islice(rows, len(batch))), file) for file in files]
-        merged = heapq.merge(*queues, key=rank)
-        return map_batches(self.budget, lambda batch: [row[-1] for row in islice(merged, len(batch))], lines)
+    def merged(self, lines: list[str], starts: list[int]) -> list[str]:
+        """Merge the files that begin at `starts`, whether or not each is in order."""
+        queues = [range(start, stop) for start, stop in pairwise([*starts, len(lines)])]
+        order = heapq.merge(*queues, key=cmp_to_key(self._comparison(lines)))
+        return map_batches(self.budget, lambda batch: [lines[index] for index in islice(order, len(batch))], lines)
 
     def distinct(self, lines: list[str]) -> list[str]:
         """The first of each run of lines with equal keys."""
@@ -52,30 +49,31 @@ class Ordering(NamedTuple):
 
     def first_disorder(self, lines: list[str], *, strict: bool) -> int | None:
         """The index of the first line that should come before the one above it."""
-        for index, (above, row) in enumerate(pairwise(self._rows(lines)), 1):
-            if self._compare(above, row) >= (0 if strict else 1):
-                return index
-        return None
+        compare, least = self._comparison(lines), 0 if strict else 1
+        return next((index for index in range(1, len(lines)) if compare(index - 1, index) >= least), None)
 
     def _values(self, key: Key, lines: Sequence[str]) -> Sequence[Any]:
         return key.values(self.budget, lines, self.separator, self.end)
 
-    def _rows(self, lines: list[str]) -> Iterator[_Row]:
-        """Each line's values, and then the line."""
-        return zip(*(self._values(key, lines) for key in self.keys), lines, strict=True)
+    def _comparison(self, lines: list[str]) -> Callable[[int, int], int]:
+        """Compares two of the lines, given their indexes."""
+        self.budget.charge(_KEY_COST * len(lines) * sum(not key.is_plain() for key in self.keys))
+        columns = [(self._values(key, lines), "r" in key.modifiers) for key in self.keys]
 
-    def _compare(self, left: _Row, right: _Row) -> int:
-        for key, first, second in zip(self.keys, left, right, strict=False):
-            if first != second:
-                return 1 if (first > second) != ("r" in key.modifiers) else -1
-        return 0
+        def compare(left: int, right: int) -> int:
+            for values, descending in columns:
+                if values[left] != values[right]:
+                    return 1 if (values[left] > values[right]) != descending else -1
+            return 0
+
+        return compare
 
     def _sorted_by(self, key: Key, lines: list[str]) -> list[str]:
         budget, descending = self.budget, "r" in key.modifiers
         # Reversing before and after keeps equal lines in their order.
         if descending:
             lines.reverse()
-        if key.is_whole_line() and not key.modifiers.strip("r"):
+        if key.is_plain():
             lines = _sorted_in_steps(budget, lines, None)
         else:
             budget.charge(_KEY_COST * len(lines))
