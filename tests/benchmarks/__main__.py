@@ -7,11 +7,15 @@ It needs the `bench` extra. With no section named, it runs all but `features`, w
 
 import sys
 
-from tests.benchmarks import engines, timing, workloads
+from tests.benchmarks import concurrency, engines, features, footprint, round_trips, timing, workloads
 
 SECTIONS = {
     "agent": lambda: timing.print_race("agent scripts", engines.agent_engines(), workloads.AGENT),
     "shell": lambda: timing.print_race("shell work", engines.shell_engines(), workloads.SHELL),
+    "concurrency": concurrency.main,
+    "footprint": footprint.main,
+    "round-trips": round_trips.main,
+    "features": features.main,
 }
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """Each contender as a function from a script to its stdout. Ours keeps its default limits, checks and validation."""
 
+from inspect import iscoroutine
+
 import bashkit
 import bashkit.scripted
 import just_bash
@@ -21,7 +23,8 @@ def our_tool(tools=TOOLS, *, asynchronous=False):
 
 def _our_callback(function, asynchronous):
     async def call_async(args):
-        return function(args.params)
+        result = function(args.params)
+        return await result if iscoroutine(result) else result
 
     return call_async if asynchronous else lambda args: function(args.params)
 

@@ -9,25 +9,22 @@ from tests.benchmarks.workloads import varied
 _rounds = count(1)
 
 
-def race(engines, script, *, seconds=1.5, fewest=5):
-    """Each engine's median time. Every round has new text; an engine whose output differs from ours gets None."""
+def race(engines, script, *, seconds=1.5):
+    """Each engine's median time, over rounds with new text. One whose output differs from the first's gets None."""
     times = {name: [] for name in engines}
-    wrong = set()
-    ends = None
-    while ends is None or len(times["ours"]) <= fewest or (perf_counter() < ends and len(times["ours"]) < 500):
+    first, wrong = next(iter(engines)), set()
+    ends = perf_counter() + seconds
+    while len(times[first]) < 8 or (perf_counter() < ends and len(times[first]) < 500):
         text, outputs = varied(script, next(_rounds)), {}
         for name, run in engines.items():
-            # An engine that takes seconds would use up the time in which the others are told apart.
-            if len(times[name]) > 2 and sum(times[name]) > 2 * seconds:
-                continue
-            started = perf_counter()
-            outputs[name] = run(text)
-            times[name].append(perf_counter() - started)
-        assert outputs.get("ours", True), f"no output from {text}"
-        wrong |= {name for name, output in outputs.items() if output != outputs.get("ours", output)}
-        ends = ends or perf_counter() + seconds
-        if sum(times["ours"]) > 2 * seconds and len(times["ours"]) > 2:
-            break
+            # An engine that takes seconds is not worth waiting for every round.
+            if name == first or len(times[name]) < 3 or sum(times[name]) < 3 * seconds:
+                started = perf_counter()
+                outputs[name] = run(text)
+                times[name].append(perf_counter() - started)
+        assert outputs[first], f"no output from {text}"
+        wrong |= {name for name, output in outputs.items() if output != outputs[first]}
+    # The first round warms up.
     return {name: None if name in wrong else median(taken[1:]) for name, taken in times.items()}
 
 
