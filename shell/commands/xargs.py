@@ -22,6 +22,7 @@ _OPTIONS = Options(
 )
 _USUAL_COMMAND_SIZE = 128 * 1024
 _LARGEST_COMMAND_SIZE = 2 * 1024 * 1024
+_ITEM_SIZE = 60
 _SOME_FAILED, _GAVE_UP, _KILLED = 123, 124, 125
 #: A status cannot say whether a signal caused it; these are the ones that a script's processes die of.
 _SIGNAL_STATUSES = frozenset(128 + number for number in (SIGKILL, SIGPIPE, SIGTERM))
@@ -219,20 +220,24 @@ class _Children:
         max_jobs = context.budget.limits.max_jobs
         self.capacity = max(1, min(_number("P", options.get("P") or "1", 0) or max_jobs // 8, max_jobs // 2))
         self.free_slots = list(reversed(range(self.capacity)))
-        self.running: dict[Task[int], tuple[str, int]] = {}
+        self.running: dict[Task[int], tuple[list[str], int]] = {}
         self.status = 0
         self.stopped = False
 
     def run(self, commands: Iterable[list[str]]) -> int:
         try:
-            self._start_all(commands)
-            while self.running:
-                self._reap()
+            with self.context.budget.gauge(self._memory_size):
+                self._start_all(commands)
+                while self.running:
+                    self._reap()
         except BaseException as error:
             for child in self.running:
                 self.context.scheduler.interrupt(child, error)
             raise
         return self.status
+
+    def _memory_size(self) -> int:
+        return sum(_ITEM_SIZE * len(argv) + _size(argv) for argv, _ in self.running.values())
 
     def _start_all(self, commands: Iterable[list[str]]) -> None:
         try:
@@ -247,7 +252,7 @@ class _Children:
 
     def _start(self, argv: list[str]) -> None:
         context, options = self.context, self.options
-        context.budget.step()
+        context.budget.charge(_ITEM_SIZE * len(argv))
         if "t" in options:
             context.complain(" ".join([word if word == "{}" else quoted_if_needed(word) for word in argv]) + "\n")
         slot, variable = self.free_slots.pop(), options.get("process-slot-var")
@@ -257,13 +262,13 @@ class _Children:
             environment={**context.environment(), variable: str(slot)} if variable else None,
             parallel=self.capacity > 1,
         )
-        self.running[child] = argv[0], slot
+        self.running[child] = argv, slot
 
     def _reap(self) -> None:
         child = self.context.scheduler.join_any(list(self.running))
-        name, slot = self.running.pop(child)
+        argv, slot = self.running.pop(child)
         self.free_slots.append(slot)
-        status = child.result
+        name, status = argv[0], child.result
         if not status or self.stopped:
             return
         if status == 255:

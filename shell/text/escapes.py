@@ -13,6 +13,11 @@ _ECHO = re.compile(rf"\\({_COMMON}|0[0-7]{{0,3}}|c.*)", re.DOTALL)
 _ARGUMENT = re.compile(rf"\\({_COMMON}|0?[0-7]{{1,3}}|c.*)", re.DOTALL)
 
 
+def decoding_cost(text: str) -> int:
+    """The bytes to charge before decoding a text whose size a script controls."""
+    return len(text) + 160 * text.count("\\")
+
+
 def decode_ansi_c(text: str) -> str:
     """The value of `$'text'`, which a NUL ends."""
     return _decoded(_ANSI_C.split(text)).partition("\0")[0]

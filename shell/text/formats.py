@@ -16,6 +16,8 @@ from shell.streams import to_bytes, to_text
 
 INTEGER_CONVERSIONS = frozenset("diouxX")
 FLOAT_CONVERSIONS = frozenset("aAeEfFgG")
+#: The bytes to charge for each `%` before parsing a long format.
+CONVERSION_COST = 1000
 
 _SPEC = re.compile(
     r"%([-+ #0']*)(\*|[0-9]*)(?:\.(\*|[0-9]*))?[hjlLtz]*(?:\(((?:[^()]|\([^()]*\))*+)\)(?=T))?(.?)", re.S
@@ -52,6 +54,7 @@ class Spec:
         "size",
         "star_precision",
         "star_width",
+        "template",
         "text",
         "width",
     )
@@ -66,6 +69,9 @@ class Spec:
         size = width + (precision or 0) * (conversion not in "sbqQcT")
         #: What a rendering must charge first.
         self.size = size if size > _FREE_SIZE else 0
+        #: The same conversion for Python's `%`, which agrees with C on finite doubles and on `%d` with no precision.
+        self.template = "%" + flags.replace("'", "") + f"{width or ''}{'' if precision is None else f'.{precision}'}"
+        self.template += conversion
         self.star_width = self.star_precision = False
         #: The conversion as it was written.
         self.text = ""
@@ -144,6 +150,8 @@ def format_integer(budget: Budget, spec: Spec, value: int) -> str:
         budget.charge(spec.size)
     conversion, precision = spec.conversion, spec.precision
     if conversion in "di":
+        if precision is None:
+            return spec.template % value
         prefix, digits = ("-", str(-value)) if value < 0 else (spec.sign, str(value))
     else:
         digits = format(value % 2**64 if value < 0 else value, "d" if conversion == "u" else conversion)
@@ -159,20 +167,17 @@ def format_float(budget: Budget, spec: Spec, value: float | Decimal) -> str:
     """`%a %e %f %g` and their capitals. A float is C's double; a Decimal is exact, as from `long_double`."""
     if spec.size:
         budget.charge(spec.size)
-    conversion = spec.conversion.lower()
-    if isinstance(value, Decimal):
-        negative, finite = value.is_signed(), value.is_finite()
-        value = value.copy_abs()
-    else:
-        negative, finite = math.copysign(1, value) < 0, math.isfinite(value)
-        value = abs(value)
-    prefix = "-" if negative else spec.sign
+    elif not isinstance(value, Decimal) and spec.conversion not in "aA" and math.isfinite(value):
+        return spec.template % value
+    exact = value if isinstance(value, Decimal) else Decimal.from_float(value)
+    conversion, keep_point, finite = spec.conversion.lower(), "#" in spec.flags, exact.is_finite()
+    prefix = "-" if exact.is_signed() or (not finite and math.copysign(1, value) < 0) else spec.sign
     if not finite:
-        digits = str(float(value))
+        digits = "nan" if exact.is_nan() else "inf"
     elif conversion == "a":
-        prefix, digits = prefix + "0x", _hexadecimal(value, spec.precision, "#" in spec.flags)
+        prefix, digits = prefix + "0x", _hexadecimal(value, spec.precision, keep_point)
     else:
-        digits = _decimal(value, conversion, 6 if spec.precision is None else spec.precision, "#" in spec.flags)
+        digits = _decimal(exact.copy_abs(), conversion, 6 if spec.precision is None else spec.precision, keep_point)
     text = _padded(spec, prefix, digits, finite) if spec.width else prefix + digits
     return text if conversion == spec.conversion else text.upper()
 
@@ -216,10 +221,7 @@ def _padded(spec: Spec, prefix: str, digits: str, may_use_zeros: bool) -> str:
     return (prefix + digits).rjust(spec.width)
 
 
-def _decimal(value: float | Decimal, conversion: str, precision: int, keep_point: bool) -> str:
-    if not isinstance(value, Decimal) and precision < _MOST_DIGITS:
-        return format(value, f"{'#' * keep_point}.{precision}{conversion}")
-    value = Decimal.from_float(value) if not isinstance(value, Decimal) else value
+def _decimal(value: Decimal, conversion: str, precision: int, keep_point: bool) -> str:
     trim = conversion == "g" and not keep_point
     suffix = ""
     if conversion != "f":
@@ -250,7 +252,7 @@ def _hexadecimal(value: float | Decimal, precision: int | None, keep_point: bool
     exponent = max(numerator.bit_length() - denominator.bit_length() + 1 - lead_bits, lowest) if numerator else 0
     if precision is not None:
         places = min(places, precision)
-    digits = format(_rounded(numerator, denominator, exponent - 4 * places), f"0{places + 1}x")
+    digits = format(_rounded(abs(numerator), denominator, exponent - 4 * places), f"0{places + 1}x")
     if len(digits) > places + 1:
         digits, exponent = digits[:-1], exponent + 4
     fraction = digits[1:].rstrip("0") if precision is None else digits[1:].ljust(precision, "0")

@@ -11,8 +11,9 @@ from typing import NamedTuple, TypeAlias
 
 from shell.context import Context
 from shell.streams import CHUNK_SIZE, to_bytes
-from shell.text.escapes import byte_character, decode_argument, decode_format, rejoined
+from shell.text.escapes import byte_character, decode_argument, decode_format, decoding_cost, rejoined
 from shell.text.formats import (
+    CONVERSION_COST,
     FLOAT_CONVERSIONS,
     Spec,
     format_float,
@@ -33,6 +34,8 @@ _FLOAT = re.compile(
     )""",
     re.ASCII | re.IGNORECASE | re.VERBOSE,
 )
+_SHORT_DECIMAL = re.compile(r"-?(?=\.?[0-9])([0-9]*+)\.?([0-9]*+)")
+_DOUBLE_DIGITS = 15
 _SIGNED = range(-(2**63), 2**63)
 _UNSIGNED = range(1 - 2**64, 2**64)
 #: Digits past this many cannot be told apart by any format that fits a screen, and `int` refuses many more.
@@ -66,6 +69,7 @@ class _Job:
         self.write(text if text.isascii() else rejoined(text))
 
     def complain(self, message: str, status: int = 1) -> None:
+        self.budget.checkpoint()
         self.context.error(message)
         self.status |= status
 
@@ -85,7 +89,7 @@ class _Plan(NamedTuple):
 def printf(context: Context, format: str, args: list[str], write: Callable[[str], None]) -> int:
     """Format the arguments, reusing the format until all are taken, and give the exit status."""
     if len(format) > _LONGEST_CACHED:
-        context.budget.charge(len(format) + 300 * format.count("%"))
+        context.budget.charge(decoding_cost(format) + CONVERSION_COST * format.count("%"))
         fields, ending, arity, rounds_per_write = _plan(format)
     else:
         fields, ending, arity, rounds_per_write = _cached_plan(format)
@@ -155,7 +159,9 @@ def _character(job: _Job, spec: Spec) -> str:
 
 
 def _escaped(job: _Job, spec: Spec) -> str:
-    text, stopped = decode_argument(next(job.pending, ""))
+    text = next(job.pending, "")
+    job.budget.charge(decoding_cost(text))
+    text, stopped = decode_argument(text)
     text = format_string(job.budget, spec, text, in_bytes=True)
     if stopped:
         job.output.append(text)
@@ -165,7 +171,7 @@ def _escaped(job: _Job, spec: Spec) -> str:
 
 def _quoted(job: _Job, spec: Spec) -> str:
     text = next(job.pending, "")
-    job.budget.charge(4 * len(text))
+    job.budget.charge(16 * len(text))  # A character can become four octal escapes.
     if spec.conversion == "Q":  # Its precision cuts the text before quoting, not after.
         text = format_string(job.budget, spec.with_width(0), text, in_bytes=True)
         spec = spec.with_precision(-1)
@@ -181,7 +187,18 @@ def _unsigned(job: _Job, spec: Spec) -> str:
 
 
 def _float(job: _Job, spec: Spec) -> str:
-    return format_float(job.budget, spec, _float_argument(job))
+    text = next(job.pending, "")
+    value = float(text) if _double_suffices(spec, text) else _long_double_of(job, text)
+    return format_float(job.budget, spec, value)
+
+
+def _double_suffices(spec: Spec, text: str) -> bool:
+    """bash reads long doubles, but a double prints the same for a short decimal that is not a tie, as 2.675 is."""
+    match = _SHORT_DECIMAL.fullmatch(text)
+    places = 6 if spec.precision is None else spec.precision
+    if match is None or spec.conversion != "f" or len(text) > _DOUBLE_DIGITS or len(match[1]) + places > _DOUBLE_DIGITS:
+        return False
+    return match[2][places:].rstrip("0") != "5"
 
 
 def _time(job: _Job, spec: Spec) -> str:
@@ -197,6 +214,8 @@ def _time(job: _Job, spec: Spec) -> str:
     elif abs(seconds) > _LATEST_TIME:
         seconds = 0
     text = strftime(job.budget, spec.argument or "%X", seconds, zone(job.context.getenv("TZ")), libc=True)
+    if len(text) > _LONGEST_CACHED:
+        job.flush()  # Widths inside the time format must not pile up either.
     return format_string(job.budget, spec, text, in_bytes=True)
 
 
@@ -241,14 +260,14 @@ def _integer_argument(job: _Job, valid: range, missing: str = "") -> int:
     return valid[0] if value < 0 and valid is _SIGNED else valid[-1]
 
 
-def _float_argument(job: _Job) -> Decimal:
+def _long_double_of(job: _Job, text: str) -> Decimal:
     """As `strtold` reads it."""
-    text = next(job.pending, "")
     match = _FLOAT.match(text)
     if match is None:
         return Decimal(_non_numeric(job, text))
     if match.end() < len(text):
         _report_invalid(job, text)
+    job.budget.checkpoint()  # A huge exponent takes a millisecond or so.
     groups = match.groups("")
     if groups[10]:
         value = Decimal(groups[10])

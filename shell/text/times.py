@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from shell.budget import Budget
-from shell.text.formats import parse_count
+from shell.text.formats import CONVERSION_COST, parse_count
 
 MONTHS = tuple(
     "January February March April May June July August September October November December".split()  # noqa: SIM905
@@ -24,7 +24,10 @@ _CYCLE = _CYCLE_DAYS * DAY
 _EARLIEST, _LATEST = -4 * _CYCLE, 19 * _CYCLE
 _ZONE_NAME = r"[A-Za-z]{3,}|<[-+A-Za-z0-9]{3,}>"
 _ZONE_OFFSET = r"[-+]?[0-9]{1,2}(?::[0-9]{1,2}){0,2}"
-_POSIX_ZONE = re.compile(rf"({_ZONE_NAME})(?:({_ZONE_OFFSET})(?:((?:{_ZONE_NAME})(?:{_ZONE_OFFSET})?)(,[ -~]*)?)?)?")
+_ZONE_CHANGE = rf",(?:J?[0-9]{{1,3}}|M[0-9]{{1,2}}\.[1-5]\.[0-6])(?:/{_ZONE_OFFSET})?"
+_POSIX_ZONE = re.compile(
+    rf"({_ZONE_NAME})(?:({_ZONE_OFFSET})(?:({_ZONE_NAME})({_ZONE_OFFSET})?((?:{_ZONE_CHANGE}){{2}})?)?)?"
+)
 _US_RULES = ",M3.2.0,M11.1.0"
 _LONGEST_ZONE = 200
 
@@ -49,22 +52,29 @@ def _named_zone(name: str) -> tzinfo:
     match = _POSIX_ZONE.match(name)
     if match is None:
         return timezone(timedelta(), "")
-    standard, offset, summer, rules = match.groups("")
-    if summer:
+    standard, offset, summer, summer_offset, rules = match.groups("")
+    # `datetime` refuses offsets of a day or more, and summer time may add an hour.
+    if summer and max(abs(_seconds_west(offset)), abs(_seconds_west(summer_offset))) < DAY - 3600:
         try:
-            return ZoneInfo.from_file(_zone_file(standard + offset + summer + (rules or _US_RULES)))
+            return ZoneInfo.from_file(_zone_file(standard + offset + summer + summer_offset + (rules or _US_RULES)))
         except ValueError:
             pass
+    return timezone(timedelta(seconds=-_seconds_west(offset)), standard.strip("<>"))
+
+
+def _seconds_west(offset: str) -> int:
     hours, minutes, seconds = (int(part or 0) for part in f"{offset.lstrip('+-')}::".split(":")[:3])
-    west = min(hours * 3600 + min(minutes, 59) * 60 + min(seconds, 59), DAY - 1)
-    return timezone(timedelta(seconds=west if offset.startswith("-") else -west), standard.strip("<>"))
+    size = min(hours * 3600 + min(minutes, 59) * 60 + min(seconds, 59), DAY - 1)
+    return -size if offset.startswith("-") else size
 
 
 def is_known_zone(tz_value: str) -> bool:
     """Whether `zone` understands this value, rather than falling back on UTC."""
     found = zone(tz_value)
+    if found is UTC or not isinstance(found, timezone):
+        return True
     posix = _POSIX_ZONE.fullmatch(tz_value.removeprefix(":"))
-    return found is UTC or not isinstance(found, timezone) or bool(posix and posix[2])
+    return bool(posix and posix[2])
 
 
 @cache
@@ -215,7 +225,7 @@ def strftime(
 
 def _formatted(budget: Budget, format: str, time: LocalTime, nanoseconds: int = 0, libc: bool = False) -> str:
     if len(format) > _LONGEST_CACHED:
-        budget.charge(100 * len(format))
+        budget.charge(len(format) + CONVERSION_COST * format.count("%"))
         parts, size = _parse(format, libc)
     else:
         parts, size = _parse_cached(format, libc)
@@ -258,6 +268,7 @@ def _converted(budget: Budget, directive: _Directive, time: LocalTime, nanosecon
     if conversion == "z":
         return _offset(time, directive)
     if conversion in _COMPOUNDS:
+        budget.checkpoint()
         text = _formatted(budget, _COMPOUNDS[conversion].replace("%y", f"%{padding * (conversion == 'D')}y"), time)
     elif conversion in _WORDS:
         text = _WORDS[conversion](time)

@@ -12,9 +12,10 @@ _SHORT_RUN = 64
 
 def read_number(arithmetic: Arithmetic, text: str, base: int) -> Number:
     whole, _, fraction = text.partition(".")
+    if len(text) > _SHORT_RUN:
+        arithmetic.reserve(len(whole) * math.log10(base) + len(fraction))
     if base == 10 and (whole + fraction).isdigit():
         return arithmetic.number(Decimal(text), len(fraction))
-    arithmetic.reserve(len(text) * math.log10(base) + len(fraction))
     whole = whole.lstrip("0")
     # A lone digit keeps its value, so that `ibase=A` always means ten. Others are at most the base's highest.
     if len(whole) == 1 and not (fraction and base == 10):
@@ -39,6 +40,7 @@ def write_number(arithmetic: Arithmetic, number: Number, base: int) -> str:
     """There is no 0 before the point. Above base 16, each digit is written in decimal after a space."""
     if not number.value:
         return "0"
+    arithmetic.reserve(number.whole_digits + number.scale)
     sign, value = "-" * (number.value < 0), number.value.copy_abs()
     if base == 10:
         return sign + format(value, "f").lstrip("0")

@@ -44,12 +44,12 @@ _DESCRIPTIONS = {
     END: "the input must end with a newline and close its braces",
     "\n": "unexpected end of line",
     "\r": "carriage return; remove them with tr -d '\\r'",
-    "e": "unexpected 'e'; write 1e3 as 1*10^3",
     '"': "unclosed string",
     "/*": "unclosed comment",
     **{word: f"'{word}' is not supported" for word in _UNSUPPORTED},
 }
 
+_LONGEST_NAME = 200
 _TOKEN_SIZE = 70
 #: Tokens are charged for in batches of this many, and running as many counts as a step.
 _TOKEN_BATCH = 128
@@ -114,11 +114,15 @@ class Parser:
             raise self._unexpected()
 
     def _unexpected(self) -> BadSyntax:
+        if self._token.rstrip("0123456789") == "e":
+            return BadSyntax("there is no exponent notation; write 1e3 as 1*10^3")
         return BadSyntax(_DESCRIPTIONS.get(self._token) or f"unexpected '{self._token[:40]}'")
 
     def _name(self) -> str:
         if not "a" <= self._token[:1] <= "z" or self._token in _RESERVED:
             raise self._unexpected()
+        if len(self._token) > _LONGEST_NAME:
+            raise BadSyntax(f"a name may have {_LONGEST_NAME} characters at most")
         return self._advance()
 
     def _list_of(self, item: Callable[[], T]) -> list[T]:
@@ -225,6 +229,8 @@ class Parser:
 
     def _loop(self, word: str) -> Statement:
         start = self._count
+        first: Expression
+        advance: Expression
         if word == "while":
             first, condition, advance = code.one, self._bracketed(), code.one
         else:
