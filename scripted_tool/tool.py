@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from time import perf_counter
 from typing import Any, Self
 
@@ -22,7 +22,10 @@ from shell import Abort, Context, Result, RunError, RunOptions, Script, Shell
 class ScriptedTool:
     """Immutable, and safe to share between threads and tasks. Make one with `ScriptedTool.builder(name)`."""
 
-    __slots__ = ("_commands", "_env_names", "_limits", "_name", "_shell", "_short_description", "_text_limit", "_tools")
+    __slots__ = (
+        *("_approve", "_commands", "_env_names", "_limits", "_name"),
+        *("_shell", "_short_description", "_text_limit", "_tools"),
+    )
 
     def __init__(
         self,
@@ -41,12 +44,21 @@ class ScriptedTool:
         self._env_names = tuple(env)
         self._limits = limits
         self._text_limit = text_limit
+        self._approve = approve
         self._commands = Commands(tools, None if approve is None else Approver(approve))
         self._shell = Shell(commands=self._commands, env=env, not_found=self._commands.advice)
 
     @staticmethod
     def builder(name: str) -> ScriptedToolBuilder:
         return ScriptedToolBuilder(name)
+
+    def to_builder(self, tools: Iterable[Tool] | None = None) -> ScriptedToolBuilder:
+        """A builder with this tool's settings and approval hook, and with its tools unless others are given."""
+        builder = ScriptedToolBuilder(self._name).tools(self._tools if tools is None else tools)
+        builder.short_description(self._short_description).limits(self._limits).text_limit(self._text_limit)
+        for name, value in self._shell.env.items():
+            builder.env(name, value)
+        return builder if self._approve is None else builder.approve(self._approve)
 
     @property
     def name(self) -> str:
