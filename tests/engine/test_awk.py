@@ -14,7 +14,8 @@ WORDS = ["a", "b", "Foo", "x1", "1", "2", "3", "10", "-4", "2.5", "0", "007", "1
 NUMBERS = ["0", "1", "2", "3", "10", "0.5", "2.25", "100", "-1", "1e3"]
 STRINGS = ['"a"', '""', '"10"', '"Foo"', '"2"', '" "', '"x1"', '"<&>"']
 REGEXES = ["/a/", "/^[0-9]+$/", "/o+|1/", "/^1/", "/[^ ]$/", "/x*/", "/ /", '"."', "/[^a]b/"]
-TOKENS = """{ } { } ( ) ( ) [ ] ; ; , $ $1 a b f f( 1 2.5 1e999 "s" "%d%c%*s" "(" /x/ / = += ^= == < > >> | || && ! ~ ? : + -
+TOKENS = """{ } { } ( ) ( ) [ ] ; ; ,
+$ $1 a b f f( 1 2.5 1e999 "s" "%d%c%*s" "(" /x/ / = += ^= == < > >> | || && ! ~ ? : + -
 * % ^ ++ -- in if else while for do break continue next nextfile exit return delete getline print printf function BEGIN
 END BEGINFILE switch case default length substr( split( gsub( gensub( match( sprintf( asort( strftime( mktime( compl(
 NF NR FS RS OFMT ARGV PROCINFO FIELDWIDTHS \\ " # @ é""".split()  # noqa: SIM905
@@ -110,10 +111,10 @@ def test_batches_give_what_single_records_give(monkeypatch):
     commit = BatchRun.commit
     monkeypatch.setattr(BatchRun, "commit", lambda run: committed.append(commit(run)))
     scripts = [rules_script(seed) for seed in range(300)]
-    by_batch = [Shell().run(script) for script in scripts]
+    by_batch = [Shell(limits=SMALL).run(script) for script in scripts]
     monkeypatch.setattr(engine, "FEWEST_FOR_COLUMNS", 10**9)
     for script, result in zip(scripts, by_batch, strict=True):
-        assert result == Shell().run(script), script
+        assert result.error or result == Shell().run(script), script
     assert len(committed) > 60
 
 

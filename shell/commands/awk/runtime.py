@@ -15,17 +15,18 @@ from shell.commands.awk.values import (
     SMALL_INTEGERS,
     UNSET,
     Array,
-    AssignedField,
     Input,
     IntegerKey,
     Relation,
     Scalar,
+    StringField,
     compared_number,
     fatal,
     field_value,
     is_true,
     non_finite_text,
     not_a_scalar,
+    number_field,
     to_integer,
     to_number,
 )
@@ -156,7 +157,9 @@ class Runtime:
             return str(int(number))
         if number - number != 0:
             return non_finite_text(number)
-        return _NUMBER_FORMAT % number if format == _NUMBER_FORMAT else sprintf(self, format, (_exactly(number),))
+        text = _NUMBER_FORMAT % number
+        # The number brings its text along, so that `CONVFMT = "%s"` does not ask for it for ever.
+        return text if format == _NUMBER_FORMAT else str(sprintf(self, format, (number_field(text, number),)))
 
     def compare(self, relation: Relation, left: Any, right: Any) -> bool:
         first = None if type(left) is IntegerKey is type(right) else compared_number(left)
@@ -168,16 +171,13 @@ class Runtime:
     def record(self) -> str:
         """`$0`. Hot paths write `rt.line or rt.record()`."""
         if self.fields is self.edited and self.fields is not None:
-            self.line, self.edited = self.join(self.ofs, self.fields), []
+            self.line, self.edited = StringField(self.join(self.ofs, self.fields)), []
         return self.line
 
     def terminator(self) -> str:
         if self.side_read is not None and self.side_read[1] == self.nr_after_batch - self.unread():
             return self.side_read[0].terminator()
         return "" if self.last_reader is None else self.last_reader.terminator()
-
-    def set_record(self, text: str) -> None:
-        self.line, self.fields, self.simple = str(text), None, False
 
     def split_record(self) -> list[str]:
         """`$1` onward. Hot paths write `rt.fields or rt.split_record()`."""
@@ -199,16 +199,15 @@ class Runtime:
         return field_value(self.field(position))
 
     def set_field(self, position: float, value: Scalar) -> None:
+        if isinstance(value, float):
+            text: str = number_field(self.text(value), value)
+        else:
+            text = str(value) if type(value) is Input else StringField(value)
+        self.budget.charge(len(text) + 6 * ITEM_COST)
         if not position >= 1:
             _check_position(position)
-            self.set_record(self.text(value))
+            self.line, self.fields, self.simple = text, None, False
             return
-        if type(value) is Input:
-            text = str(value)
-        else:
-            text = assigned = AssignedField(self.text(value))
-            assigned.value = value
-            self.budget.charge(len(text) + 6 * ITEM_COST)
         fields = self.fields or self.split_record()
         if position > len(fields):
             self._resize(to_integer(position))
@@ -340,13 +339,6 @@ class Runtime:
                         size += (ELEMENT_COST - ITEM_COST) * (len(value) + 2) + sum(map(len, value))
                         groups.append(value.values())
         return size
-
-
-def _exactly(number: float) -> AssignedField:
-    """A number that has its text already, so that `CONVFMT = "%s"` does not ask for it for ever."""
-    text = AssignedField(_NUMBER_FORMAT % number)
-    text.value = number
-    return text
 
 
 def _check_position(position: float) -> None:

@@ -55,13 +55,25 @@ _NUMBER_STARTS = frozenset("0123456789+-." + _BLANKS)
 SMALL_INTEGERS = {float(number): str(number) for number in range(1024)}
 
 
-class AssignedField(str):
-    """The text of a field that the program set, which keeps the type and precision of its `value`."""
+class StringField(str):
+    """A field or record that the program set to a string. It stays one, even if it looks like a number."""
 
-    value: Scalar
+    __slots__ = ()
+
+
+class NumberField(str):
+    """The text of a number in a field, which keeps the number's precision."""
+
+    number: float
 
     def __float__(self) -> float:
-        return to_number(self.value)
+        return self.number
+
+
+def number_field(text: str, number: float) -> NumberField:
+    field = NumberField(text)
+    field.number = number
+    return field
 
 
 def fatal(message: str) -> CommandError:
@@ -73,7 +85,9 @@ def not_a_scalar() -> CommandError:
 
 
 def field_value(text: str) -> Scalar:
-    return text.value if type(text) is AssignedField else Input(text)
+    if type(text) is str:
+        return Input(text)
+    return text.number if type(text) is NumberField else str(text)
 
 
 def to_number(value: Any) -> float:

@@ -7,7 +7,7 @@ from itertools import compress, repeat
 from typing import Any, NamedTuple
 
 from shell.commands.awk import nodes
-from shell.commands.awk.columns.tables import Column, Grid, Mask, Table, Unsuited, merged
+from shell.commands.awk.columns.tables import Column, Mask, Table, Unsuited, merged
 from shell.commands.awk.compiler import Kind, ungrouped
 from shell.commands.awk.formatting import is_suspect, sprintf, template_for
 from shell.commands.awk.library import SIGNATURES
@@ -61,7 +61,17 @@ class Evaluator:
         return self.column(node, table).truths()
 
     def texts(self, node: Expression, table: Table) -> list[str]:
-        return self.column(node, table).texts(self.rt)
+        return self.operand(node, table).texts(self.rt)
+
+    def numbers(self, node: Expression, table: Table) -> list[float]:
+        return self.operand(node, table).numbers()
+
+    def operand(self, node: Expression, table: Table) -> Column:
+        """For a use that does not care whether `$0` is a numeric string."""
+        if node != nodes.RECORD or not table.size:
+            return self.column(node, table)
+        self.spend(CHUNK_SIZE)
+        return Column(Kind.TEXT, table.lines())
 
     def column(self, node: Expression, table: Table) -> Column:
         if not table.size:
@@ -79,14 +89,14 @@ class Evaluator:
             case nodes.Comparison(symbol, left, right):
                 return self._compared(RELATIONS[symbol], self.column(left, table), self.column(right, table))
             case nodes.Arithmetic(first, operations):
-                numbers = self.column(first, table).numbers()
+                numbers = self.numbers(first, table)
                 for symbol, operand in operations:
-                    numbers = calculated(symbol, numbers, self.column(operand, table).numbers())
+                    numbers = calculated(symbol, numbers, self.numbers(operand, table))
                 return Column(Kind.NUMBER, numbers)
             case nodes.Unary("!", operand):
                 return Column(Kind.TRUTH, list(map(operator.not_, self.truths(operand, table))))
             case nodes.Unary(sign, operand):
-                numbers = self.column(operand, table).numbers()
+                numbers = self.numbers(operand, table)
                 return Column(Kind.NUMBER, numbers if sign == "+" else list(map(operator.neg, numbers)))
             case nodes.Concatenation(parts):
                 return Column(Kind.TEXT, self.joined("", [self.texts(part, table) for part in parts]))
@@ -147,9 +157,9 @@ class Evaluator:
         return Column(kind, [value] * table.size)
 
     def _variable(self, name: str, table: Table) -> Column:
-        rt, own = self.rt, table.variables.get(name)
-        if isinstance(own, Column):
-            return own
+        rt = self.rt
+        if name in table.variables:
+            return table.variable(name)
         if name == "NF":
             return Column(Kind.NUMBER, table.field_counts())
         if name in ("NR", "FNR"):
@@ -163,7 +173,7 @@ class Evaluator:
     def _field(self, position: Expression, table: Table) -> Column:
         if isinstance(position, nodes.Constant):
             return table.field(whole_number(to_number(position.value)))
-        return _picked(table.field, self.column(position, table).numbers())
+        return _picked(table.field, self.numbers(position, table))
 
     def _array(self, name: str) -> Array:
         self.read.add(name)
@@ -174,8 +184,8 @@ class Evaluator:
 
     def _element(self, name: str, subscripts: list[Expression], table: Table) -> Column:
         """A missing element would have to be created."""
-        pieces = table.variables.get(name)
-        if isinstance(pieces, Grid) and len(subscripts) == 1:
+        pieces = table.arrays.get(name)
+        if pieces is not None and len(subscripts) == 1:
             kind, numbers = self.column(subscripts[0], table)
             if kind is not Kind.NUMBER or min(numbers) < 1 or any(map(operator.gt, numbers, pieces.counts())):
                 raise Unsuited
@@ -230,7 +240,7 @@ class Evaluator:
         return Column(kind, list(map(function, repeat(self.rt), *columns)))
 
     def _converted(self, takes_text: Iterable[bool], arguments: list[Expression], table: Table) -> list[list[Any]]:
-        columns = [self.column(argument, table) for argument in arguments]
+        columns = [self.operand(argument, table) for argument in arguments]
         return [it.texts(self.rt) if text else it.numbers() for text, it in zip(takes_text, columns, strict=False)]
 
     def _formatted(self, arguments: list[Expression], table: Table) -> list[str]:

@@ -3,12 +3,12 @@
 import operator
 from collections.abc import Callable, Iterable
 from functools import reduce
-from itertools import chain, repeat
+from itertools import chain, compress
 from typing import Any
 
 from shell.commands.awk import nodes
 from shell.commands.awk.columns.expressions import Evaluator, Write, as_lines, calculated, same, whole_number
-from shell.commands.awk.columns.tables import Column, Table, Unsuited, merged, split_all
+from shell.commands.awk.columns.tables import Column, Mask, Table, Unsuited, merged, split_all
 from shell.commands.awk.compiler import Kind
 from shell.commands.awk.nodes import Expression
 from shell.commands.awk.runtime import ELEMENT_COST, SLOTS, Runtime
@@ -44,7 +44,7 @@ class BatchRun(Evaluator):
             case nodes.Jump("next"):
                 self.finished.update(table.positions)
             case nodes.Print(items, None, terminated):
-                lines = self.joined(self.rt.ofs, [self.column(it, table).texts(self.rt, printed=True) for it in items])
+                lines = self.joined(self.rt.ofs, [self.operand(it, table).texts(self.rt, printed=True) for it in items])
                 self.spend(len(self.rt.ors) * table.size)
                 self._write(_STDOUT, Write("print" if terminated else "printf", table.positions, lines))
             case nodes.PostIncrement(target, amount):
@@ -57,8 +57,8 @@ class BatchRun(Evaluator):
                 self._update(target, symbol, value, table)
             case nodes.BuiltinCall("split", arguments):
                 self._split(arguments, table)
-            case nodes.BuiltinCall("sub" | "gsub" as name, [regex, replacement, *target]):
-                self._substitute(name == "gsub", regex, replacement, target[0] if target else nodes.RECORD, table)
+            case nodes.BuiltinCall("sub" | "gsub"):
+                self._substitute(node, table)
             case _:
                 raise Unsuited
 
@@ -89,31 +89,31 @@ class BatchRun(Evaluator):
             raise Unsuited
         self.writes.setdefault(name, []).append(write)
 
-    def _assign(self, target: Expression, column: Column, table: Table) -> None:
+    def _assign(self, target: Expression, column: Column, table: Table, changed: Mask | None = None) -> None:
+        """Only the records in `changed` count as assigning, if it is given."""
         match target:
             case nodes.Variable(name):
                 table.assign(name, column.bounded())
                 last = Column(column.kind, column.items[-1:]).values()
                 self._write(name, Write("", table.positions[-1:], last))
-            case nodes.Element(nodes.Variable(name), subscripts):
+            case nodes.Element(nodes.Variable(name), subscripts) if changed is None:
                 self._write(name, Write("", table.positions, column.values(), self.keys(subscripts, table)))
-            case nodes.Field():
-                table.set_field(self._field_number(target, table), column.bounded(), [True] * table.size)
+            case nodes.Field(position) if number := whole_number(same(self.numbers(position, table))):
+                table.set_field(number, column.bounded(), changed or [True] * table.size)
+            case nodes.Field() if column.kind in (Kind.TEXT, Kind.FIELD) and all(changed or ()):
+                table.set_lines(column.bounded().items)
             case _:
                 raise Unsuited
 
-    def _field_number(self, field: nodes.Field, table: Table) -> int:
-        return whole_number(same(self.column(field.position, table).numbers()))
-
     def _update(self, target: nodes.Target, symbol: str, value: Expression, table: Table) -> None:
-        amounts = self.column(value, table).numbers()
+        amounts = self.numbers(value, table)
         match target:
             case nodes.Variable(name) if name not in table.variables and symbol in "+-":
                 self._write(name, Write(symbol, table.positions, amounts))
             case nodes.Element(nodes.Variable(name), subscripts) if symbol in "+-":
                 self._write(name, Write(symbol, table.positions, amounts, self.keys(subscripts, table)))
             case _:
-                results = calculated(symbol, self.column(target, table).numbers(), amounts)
+                results = calculated(symbol, self.numbers(target, table), amounts)
                 self._assign(target, Column(Kind.NUMBER, results), table)
 
     def _split(self, arguments: list[Expression], table: Table) -> Column:
@@ -127,39 +127,38 @@ class BatchRun(Evaluator):
                 raise Unsuited
         texts = Column(Kind.TEXT, self.texts(subject, table)).bounded().items
         self.spend(20 * sum(map(len, texts)))
-        table.assign(name, grid := split_all(rt, splitter, texts))
+        table.fill(name, grid := split_all(rt, splitter, texts))
         self._write(name, Write("split", table.positions[-1:], [splitter.split(rt.budget, texts[-1])]))
         return Column(Kind.NUMBER, grid.counts())
 
-    def _substitute(
-        self, every: bool, regex: Expression, written: Expression, target: Expression, table: Table
-    ) -> None:
-        budget, source, text = self.rt.budget, self.regex_source(regex, table), self.same_text(written, table)
-        old = self.column(target, table)
-        texts, replacement, pattern = old.texts(self.rt), replacement_for(text), line_pattern(source)
-        if "\n" in text or "\n" in (pattern.literal or "") or isinstance(target, nodes.Element):
-            raise Unsuited
-        self.spend((len(text) + 1) * sum(map(len, texts)))
-        if every or pattern.translation.anchored:
-            new = pattern.sub(budget, replacement, as_lines(texts))[0].split("\n")
-        else:
-            new = [
-                done for done, _ in map(awk_pattern(source).sub, repeat(budget), repeat(replacement), texts, repeat(1))
-            ]
-        result = Column(Kind.TEXT, new).bounded()
-        if target == nodes.RECORD and not table.is_edited():
-            table.set_field(0, result, [])
+    def _substitute(self, node: nodes.BuiltinCall, table: Table) -> None:
+        regex, written, target = (*node.arguments, nodes.RECORD)[:3]
+        source, old = self.regex_source(regex, table), self.operand(target, table)
+        texts = old.texts(self.rt)
+        new = self._replaced(source, self.same_text(written, table), texts, every=node.name == "gsub")
+        if target == nodes.RECORD and table.follows_lines():
+            table.set_lines(new)
             return
         # A match counts even where it changes nothing: the value becomes a string, and the record is rebuilt.
         kept = list(map(operator.eq, new, texts))
-        still = iter(self.matching(source, Column(Kind.TEXT, texts).where(kept).items))
+        still = iter(self.matching(source, list(compress(texts, kept))))
         changed = [next(still) if flag else True for flag in kept]
+        result = Column(Kind.TEXT, new)
         if not all(changed):
             result = merged(changed, result.where(changed), old.where(list(map(operator.not_, changed))))
-        if isinstance(target, nodes.Field):
-            table.set_field(self._field_number(target, table), result, changed)
+        self._assign(target, result, table, changed)
+
+    def _replaced(self, source: str, written: str, texts: list[str], *, every: bool) -> list[str]:
+        budget, replacement, pattern = self.rt.budget, replacement_for(written), line_pattern(source)
+        if "\n" in written or "\n" in (pattern.literal or ""):
+            raise Unsuited
+        self.spend((len(written) + 1) * (sum(map(len, texts)) + len(texts)))
+        if every or pattern.translation.anchored:
+            new = pattern.sub(budget, replacement, as_lines(texts))[0].split("\n")
         else:
-            self._assign(target, result, table)
+            replace = awk_pattern(source).sub
+            new = [replace(budget, replacement, text, 1)[0] for text in texts]
+        return Column(Kind.TEXT, new).bounded().items
 
     def check(self) -> None:
         """Whether the records were independent, and each variable was written in one way."""

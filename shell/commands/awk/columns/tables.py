@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 from shell.commands.awk.compiler import Kind
 from shell.commands.awk.runtime import Runtime
 from shell.commands.awk.splitting import Splitter
-from shell.commands.awk.values import Input, is_true, to_number
+from shell.commands.awk.values import UNSET, Input, input_number, is_true, to_number
 from shell.streams import CHUNK_SIZE
 
 #: For each record, something true or false.
 Mask = list[Any]
 _ROW_END = "\0"
+_WIDEST_EDITED = 100
 _LARGEST_COLUMN = 4 * CHUNK_SIZE
 
 
@@ -164,15 +165,20 @@ class Table:
         self.whole = whole
         #: Where each record stands in the batch.
         self.positions: Sequence[int] = range(self.size)
-        #: What was assigned to variables, and split into arrays, for these very records.
-        self.variables: dict[str, Column | Grid] = {}
+        #: The assignments to each variable, with the positions of the records that made them.
+        self.variables: dict[str, list[tuple[Sequence[int], Column]]] = {}
+        #: What `split` put in each array.
+        self.arrays: dict[str, Grid] = {}
+        #: Whether any record is no longer as it was read.
+        self.rewritten = False
         self._lines = lines
         self._grid: Grid | None = None
         self._assigned: dict[int, Column] = {}
         #: Which of `_lines` are out of date, since a field was assigned.
         self._edited: Mask | None = None
-        #: Whether some records were changed in a part of this table.
-        self._outdated = False
+        #: Parts of this table that have newer lines. Their fields cannot be brought back here.
+        self._edited_parts: list[Table] = []
+        self._fields_lost = False
 
     def where(self, mask: Mask) -> Table:
         if all(mask):
@@ -180,7 +186,9 @@ class Table:
         part = Table(self.rt, list(compress(self.lines(), mask)), self)
         if part.size:
             part.positions = list(compress(self.positions, mask))
-            part.variables = {name: column.where(mask) for name, column in self.variables.items()}
+            part.variables = {name: assignments.copy() for name, assignments in self.variables.items()}
+            part.arrays = {name: grid.where(mask) for name, grid in self.arrays.items()}
+            part.rewritten, part._fields_lost = self.rewritten, self._fields_lost
             part._assigned = {number: column.where(mask) for number, column in self._assigned.items()}
             part._grid = None if self._grid is None else self._grid.where(mask)
         return part
@@ -190,23 +198,45 @@ class Table:
         while table.whole is not None:
             yield (table := table.whole)
 
-    def assign(self, name: str, column: Column | Grid) -> None:
-        self.variables[name] = column
+    def assign(self, name: str, column: Column) -> None:
+        self.variables[name] = [(self.positions, column)]
         for whole in self._wholes():
-            whole.variables.pop(name, None)
+            whole.variables.setdefault(name, []).append((self.positions, column))
+
+    def variable(self, name: str) -> Column:
+        """Each record must have assigned it, or else it would depend on an earlier one."""
+        assignments = self.variables[name]
+        if assignments[-1][0] is not self.positions:
+            kinds = {column.kind for _, column in assignments}
+            latest: dict[int, Any] = {}
+            for positions, column in assignments:
+                latest.update(zip(positions, column.items if len(kinds) == 1 else column.values(), strict=True))
+            if not all(map(latest.__contains__, self.positions)):
+                raise Unsuited
+            column = Column(kinds.pop() if len(kinds) == 1 else Kind.ANY, list(map(latest.get, self.positions)))
+            assignments[:] = [(self.positions, column)]
+        return assignments[-1][1]
+
+    def fill(self, name: str, grid: Grid) -> None:
+        self.arrays[name] = grid
+        for whole in self._wholes():
+            whole.arrays.pop(name, None)
 
     def grid(self) -> Grid:
-        if self._outdated:
+        if self._fields_lost:
             raise Unsuited
         if self._grid is None:
             self._grid = split_all(self.rt, self.rt.splitter, self._lines, self.rt.field_limit)
         return self._grid
 
     def field(self, number: int) -> Column:
-        if number == 0:
-            return Column(Kind.FIELD, self.lines())
-        grid = self.grid()
-        return self._assigned.get(number) or Column(Kind.FIELD, grid.column(number))
+        if number:
+            grid = self.grid()
+            return self._assigned.get(number) or Column(Kind.FIELD, grid.column(number))
+        lines = self.lines()
+        if self.rewritten and any(input_number(line) is not None for line in lines):
+            raise Unsuited  # It is a number only if it is one of those that were left alone.
+        return Column(Kind.FIELD, lines)
 
     def field_counts(self) -> list[float]:
         counts = self.grid().counts()
@@ -214,33 +244,46 @@ class Table:
 
     def _width(self) -> int:
         width = self.grid().width
-        if width is None or width > 100:
+        if width is None or width > _WIDEST_EDITED:
             raise Unsuited
         return max([width, *self._assigned])
 
     def lines(self) -> list[str]:
-        if self._outdated:
-            raise Unsuited
         if (edited := self._edited) is not None:
             columns = [self.field(number + 1).texts(self.rt) for number in range(self._width())]
+            size = sum(sum(map(len, columns[number - 1])) for number in self._assigned)
+            if size + len(self.rt.ofs) * len(columns) * self.size > _LARGEST_COLUMN:
+                raise Unsuited
             lines = list(map(self.rt.ofs.join, zip(*columns, strict=True)))
             if not all(edited):
                 lines = [new if flag else old for flag, new, old in zip(edited, lines, self._lines, strict=True)]
-            self._lines, self._edited = Column(Kind.TEXT, lines).bounded().items, None
+            self._lines, self._edited = lines, None
+        while self._edited_parts:
+            part = self._edited_parts.pop()
+            newer = dict(zip(part.positions, part.lines(), strict=True))
+            self._lines = list(map(newer.get, self.positions, self._lines))
         return self._lines
 
-    def is_edited(self) -> bool:
-        return bool(self._assigned)
+    def follows_lines(self) -> bool:
+        """Whether the fields are just what splitting the lines would give."""
+        return not self._assigned and not self._fields_lost
+
+    def set_lines(self, lines: list[str]) -> None:
+        self._lines, self._grid, self._assigned, self._edited = lines, None, {}, None
+        self._edited_parts, self._fields_lost = [], False
+        self._note_change()
 
     def set_field(self, number: int, column: Column, changed: Mask) -> None:
-        if number == 0:
-            if self._assigned and not all(changed):
-                raise Unsuited
-            self._lines, self._grid, self._assigned, self._edited = column.texts(self.rt), None, {}, None
-        elif number > self._width() + all(changed):
+        if number > self._width() + all(changed) or (column.kind is Kind.ANY and UNSET in column.items):
             raise Unsuited
-        else:
-            self._assigned[number] = column
-            self._edited = changed if self._edited is None else list(map(max, changed, self._edited))
+        self._assigned[number] = column
+        self._edited = changed if self._edited is None else list(map(max, changed, self._edited))
+        self._note_change()
+
+    def _note_change(self) -> None:
+        self.rewritten, part = True, self
         for whole in self._wholes():
-            whole._outdated = True
+            whole.rewritten = whole._fields_lost = True
+            if part not in whole._edited_parts:
+                whole._edited_parts.append(part)
+            part = whole
