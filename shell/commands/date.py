@@ -10,7 +10,8 @@ from shell.text.dates import parse_date
 from shell.text.times import is_known_zone, strftime, zone
 
 _OPTIONS = Options(
-    "d|date= f|file= r|reference= s|set= u|utc|universal|uct I|iso-8601=? R|rfc-email|rfc-822|rfc-2822 rfc-3339="
+    "d|date= f|file= r|reference= s|set= u|utc|universal|uct I|iso-8601=? R|rfc-email|rfc-822|rfc-2822 rfc-3339= "
+    "version"
 )
 _DEFAULT_FORMAT = "%a %b %e %H:%M:%S %Z %Y"
 _EMAIL_FORMAT = "%a, %d %b %Y %H:%M:%S %z"
@@ -26,6 +27,9 @@ _RFC_3339_FORMATS = {"date": "%Y-%m-%d", "seconds": "%Y-%m-%d %H:%M:%S%:z", "ns"
 
 def run_date(context: Context, args: list[str]) -> int:
     options = _OPTIONS.parse(args)
+    if "version" in options:  # Scripts ask this to choose between GNU's options and BSD's.
+        context.stdout.write("date (compatible with GNU coreutils) 9.1\n")
+        return 0
     format = _format(options)
     if "s" in options:
         raise CommandError("cannot set date: Operation not permitted")

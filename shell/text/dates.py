@@ -114,8 +114,9 @@ class _Items:
                 hour = self._expect(Kind.NUMBER)
                 _require(self._ahead[-1].kind in (Kind.COLON, Kind.SIGNED), "incomplete")
                 self._after_hour(hour.value, meridian_allowed=False)
-        elif self._signed_move():  # 20240305 -7 days
+        elif self._at_signed_move():  # 20240305 -7 days
             self._bare_number(number)
+            self._signed_move()
         elif following in (Kind.COLON, Kind.MERIDIAN, Kind.SIGNED):
             self._after_hour(number.value)
         elif self._accept(Kind.SLASH):
@@ -175,7 +176,9 @@ class _Items:
             self._set_zone(zone)
             return
         offset = zone.value
-        if zone.kind is not Kind.SUMMER_ZONE and not self._signed_move() and zone.kind is Kind.ZONE:
+        if zone.kind is not Kind.SUMMER_ZONE and self._at_signed_move():
+            self._signed_move()
+        elif zone.kind is Kind.ZONE:
             if correction := self._accept(Kind.SIGNED):
                 offset += self._offset(correction)
             elif self._accept(Kind.DST):
@@ -193,13 +196,13 @@ class _Items:
         _require(seconds <= DAY, "no such zone")
         return -seconds if number.negative else seconds
 
-    def _signed_move(self) -> bool:
+    def _at_signed_move(self) -> bool:
+        return self._ahead[-1].kind is Kind.SIGNED and self._ahead[-2].kind in _UNITS
+
+    def _signed_move(self) -> None:
         """Read the likes of `-7 days` after a number or a zone, where no `ago` may follow."""
-        if self._ahead[-1].kind is not Kind.SIGNED or self._ahead[-2].kind not in _UNITS:
-            return False
         count, unit = self._ahead.pop(), self._ahead.pop()
         self._move(count.value * unit.value, unit.kind)
-        return True
 
     def _direction(self, unit: Token) -> int:
         """The size of a unit, negated by an `ago` after it."""

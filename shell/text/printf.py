@@ -34,7 +34,6 @@ _FLOAT = re.compile(
     )""",
     re.ASCII | re.IGNORECASE | re.VERBOSE,
 )
-_SHORT_DECIMAL = re.compile(r"-?(?=\.?[0-9])([0-9]*+)\.?([0-9]*+)")
 _DOUBLE_DIGITS = 15
 _SIGNED = range(-(2**63), 2**63)
 _UNSIGNED = range(1 - 2**64, 2**64)
@@ -69,6 +68,11 @@ class _Job:
         self.write(text if text.isascii() else rejoined(text))
 
     def complain(self, message: str, status: int = 1) -> None:
+        """bash's stdout is line buffered, so whole lines come out before the message."""
+        lines, newline, rest = "".join(self.output).rpartition("\n")
+        self.output[:] = [rest]
+        if newline:
+            self.write(rejoined(lines + newline))
         self.budget.checkpoint()
         self.context.error(message)
         self.status |= status
@@ -194,11 +198,17 @@ def _float(job: _Job, spec: Spec) -> str:
 
 def _double_suffices(spec: Spec, text: str) -> bool:
     """bash reads long doubles, but a double prints the same for a short decimal that is not a tie, as 2.675 is."""
-    match = _SHORT_DECIMAL.fullmatch(text)
+    whole, _, fraction = text.partition(".")
+    digits = whole.removeprefix("-") + fraction
     places = 6 if spec.precision is None else spec.precision
-    if match is None or spec.conversion != "f" or len(text) > _DOUBLE_DIGITS or len(match[1]) + places > _DOUBLE_DIGITS:
-        return False
-    return match[2][places:].rstrip("0") != "5"
+    return (
+        spec.conversion == "f"
+        and digits.isdigit()
+        and digits.isascii()
+        and len(digits) <= _DOUBLE_DIGITS
+        and len(whole) + places <= _DOUBLE_DIGITS
+        and fraction[places:].rstrip("0") != "5"
+    )
 
 
 def _time(job: _Job, spec: Spec) -> str:

@@ -114,20 +114,19 @@ def local_time(seconds: int, zone: tzinfo) -> LocalTime:
     elif seconds > _LATEST:
         cycles = (seconds - _LATEST) // _CYCLE + 1
     moment = datetime.fromtimestamp(seconds - cycles * _CYCLE, zone)
-    year, month, day, hour, minute, second, weekday, yearday, summer = moment.timetuple()
-    offset = moment.utcoffset()
+    year, month, day, offset = moment.year, moment.month, moment.day, moment.utcoffset()
     return LocalTime(
         year + 400 * cycles,
         month,
         day,
-        hour,
-        minute,
-        second,
-        (weekday + 1) % 7,
-        yearday,
+        moment.hour,
+        moment.minute,
+        moment.second,
+        moment.isoweekday() % 7,
+        moment.toordinal() - date(year, 1, 1).toordinal() + 1,
         int(offset.total_seconds()) if offset else 0,
         moment.tzname() or "",
-        summer > 0,
+        bool(moment.dst()),
         seconds,
     )
 
