@@ -4,13 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 from shell.commands.awk import nodes
-from shell.commands.awk.compiler import Code, Compiler, Kind, Run, element, failing, rule
+from shell.commands.awk.compiler import Code, Compiler, Kind, Run, element, failing, gathering, rule
 from shell.commands.awk.runtime import Runtime
 from shell.commands.awk.statements import compile_statement, signalling
 from shell.commands.awk.values import UNSET, Scalar
 
-#: How many levels of the syntax tree fit on one Python stack, at three frames or so each.
-STACK_LEVELS = 240
+#: How many levels of the syntax tree fit on one Python stack, at two frames or fewer each.
+STACK_LEVELS = 400
 
 
 def compile_function(compiler: Compiler, name: str) -> Callable[[Runtime, list[Any]], Scalar]:
@@ -20,12 +20,14 @@ def compile_function(compiler: Compiler, name: str) -> Callable[[Runtime, list[A
     start = compiler.scopes.slot(definition.parameters[0]) if count else 0
     own_cells, unset = slice(start, start + count), [UNSET] * count
     body = signalling(compile_statement(compiler, definition.body))
-    levels = nodes.height(definition.body) + 1
+    levels = len(nodes.levels(definition.body)) + 2
     compiler.scopes.function = ""
 
     def invoke(rt: Runtime, arguments: list[Any]) -> Scalar:
         budget, cells, frames, room = rt.budget, rt.cells, rt.frames, rt.stack_room
-        budget.step()
+        budget.fuel -= 1
+        if budget.fuel < 0:
+            budget.refuel()
         if len(frames) >= budget.limits.max_depth:
             raise budget.too_deep()
         frames.append(cells[own_cells])
@@ -55,7 +57,8 @@ def _call(compiler: Compiler, node: nodes.Call) -> Code:
         _argument(compiler, argument, place < len(parameters) and (name, parameters[place]) in scopes.arrays)
         for place, argument in enumerate(node.arguments)
     ]
-    return Code(Kind.ANY, lambda rt: functions[name](rt, [argument(rt) for argument in arguments]))
+    values = gathering(arguments)
+    return Code(Kind.ANY, lambda rt: functions[name](rt, values(rt)))
 
 
 def _argument(compiler: Compiler, node: nodes.Expression, for_array: bool) -> Run[Any]:

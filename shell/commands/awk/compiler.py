@@ -106,7 +106,8 @@ class Compiler:
 
     def key(self, subscripts: list[Expression]) -> Run[str]:
         parts = [self.text(subscript) for subscript in subscripts]
-        return parts[0] if len(parts) == 1 else lambda rt: rt.join(rt.subsep, [part(rt) for part in parts])
+        texts = gathering(parts)
+        return parts[0] if len(parts) == 1 else lambda rt: rt.join(rt.subsep, texts(rt))
 
     def pattern(self, node: Expression) -> Run[Pattern]:
         node = ungrouped(node)
@@ -169,6 +170,18 @@ def as_text(code: Code) -> Run[str]:
         return code.run
     run = as_value(code)
     return lambda rt: rt.text(run(rt))
+
+
+def gathering(runs: list[Run[T]]) -> Run[list[T]]:
+    """Evaluates each in turn. Short lists are spelled out, since a comprehension costs a call of its own."""
+    match runs:
+        case [first]:
+            return lambda rt: [first(rt)]
+        case [first, second]:
+            return lambda rt: [first(rt), second(rt)]
+        case [first, second, third]:
+            return lambda rt: [first(rt), second(rt), third(rt)]
+    return lambda rt: [run(rt) for run in runs]
 
 
 def literal_pattern(node: nodes.Regex) -> Pattern:

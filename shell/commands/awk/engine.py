@@ -25,9 +25,9 @@ T = TypeVar("T")
 
 #: Smaller batches are quicker a record at a time.
 FEWEST_FOR_COLUMNS = 100
-_TALLEST = 200
+_TALLEST = 260
 #: A program with no functions and a tree no taller than this fits on whatever stack the shell has left.
-_SHALLOW = 24
+_SHALLOW = 48
 #: Records in a batch, times characters of program.
 _BATCH_WORK = 400_000
 _COST_PER_CHARACTER = 200
@@ -61,9 +61,9 @@ def load(text: str, scheduler: Scheduler, command_line: str) -> Program:
 class Program:
     def __init__(self, text: str, scheduler: Scheduler, assumed: bool) -> None:
         source = self.source = parse(text, scheduler)
-        self.height = nodes.height([*source.sections.values(), *source.functions.values()])
+        self.height = len(nodes.levels([*source.sections.values(), *source.functions.values()]))
         if self.height > _TALLEST:
-            raise mistake(f"the program nests more than {_TALLEST} levels deep")
+            raise mistake("the program nests too deeply")
         self.deep = self.height > _SHALLOW or bool(source.functions)
         self.size = len(text) * _COST_PER_CHARACTER
         self.batch_limit = max(2, _BATCH_WORK // (len(text) + 50))
@@ -93,6 +93,8 @@ class Program:
         rt.functions, rt.stack_room = self.functions, STACK_LEVELS - self.height
         context.budget.gauges.add(gauge := lambda: self.size + rt.memory_size())
         try:
+            environment = rt.cells[SLOTS["ENVIRON"]] or {}
+            rt.reserve(sum(map(len, (*context.argv, *environment.values()))))
             for name, text in assignments:
                 rt.input.assign(name, text)
             return self._with_room(context.scheduler, partial(self._run_and_finish, rt))

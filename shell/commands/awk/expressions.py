@@ -14,6 +14,7 @@ from shell.commands.awk.compiler import (
     as_text,
     as_value,
     element,
+    gathering,
     literal_pattern,
     mistake,
     rule,
@@ -21,10 +22,10 @@ from shell.commands.awk.compiler import (
 )
 from shell.commands.awk.runtime import COMPUTED, Runtime
 from shell.commands.awk.values import (
-    LARGE,
     OPERATIONS,
     RELATIONS,
     Relation,
+    compared_number,
     fatal,
     field_value,
     input_number,
@@ -158,16 +159,8 @@ def _binary(
 
 @rule(nodes.Concatenation)
 def _concatenation(compiler: Compiler, node: nodes.Concatenation) -> Code:
-    parts = [compiler.text(part) for part in node.parts]
-    if len(parts) > 2:
-        return Code(Kind.TEXT, lambda rt: rt.join("", [part(rt) for part in parts]))
-    first, second = parts
-
-    def pair(rt: Runtime) -> str:
-        head, tail = first(rt), second(rt)
-        return head + tail if len(head) + len(tail) < LARGE else rt.join("", [head, tail])
-
-    return Code(Kind.TEXT, pair)
+    parts = gathering([compiler.text(part) for part in node.parts])
+    return Code(Kind.TEXT, lambda rt: rt.join("", parts(rt)))
 
 
 @rule(nodes.Comparison)
@@ -180,17 +173,29 @@ def _comparison(compiler: Compiler, node: nodes.Comparison) -> Code:
     if Kind.TEXT in kinds and not compiler.folds_case:
         first, second = as_text(left), as_text(right)
         return Code(Kind.TRUTH, lambda rt: relation(first(rt), second(rt)))
-    if left.kind is Kind.FIELD and right.kind is Kind.NUMBER:
-        return Code(Kind.TRUTH, _field_comparison(relation, left.run, right.run))
+    if left.kind is Kind.FIELD:
+        return Code(Kind.TRUTH, _field_comparison(relation, left.run, as_value(right)))
+    if (slot := compiler.plain_slot(node.left)) is not None:
+        return Code(Kind.TRUTH, _variable_comparison(relation, slot, as_value(right)))
     return Code(Kind.TRUTH, _value_comparison(relation, as_value(left), as_value(right)))
 
 
-def _field_comparison(relation: Relation, field: Run[str], number: Run[float]) -> Run[bool]:
+def _field_comparison(relation: Relation, field: Run[str], right: Run[Any]) -> Run[bool]:
     def compare(rt: Runtime) -> bool:
-        text = field(rt)
+        text, other = field(rt), right(rt)
         if type(text) is str and (own := input_number(text)) is not None:
-            return relation(own, number(rt))
-        return rt.compare(relation, field_value(text), number(rt))
+            number = other if type(other) is float else compared_number(other)
+            if number is not None:
+                return relation(own, number)
+        return rt.compare(relation, field_value(text), other)
+
+    return compare
+
+
+def _variable_comparison(relation: Relation, slot: int, right: Run[Any]) -> Run[bool]:
+    def compare(rt: Runtime) -> bool:
+        first, second = rt.cells[slot], right(rt)
+        return relation(first, second) if type(first) is float is type(second) else rt.compare(relation, first, second)
 
     return compare
 

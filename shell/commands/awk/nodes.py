@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import Any, NamedTuple, TypeAlias
 
 
 class Constant(NamedTuple):
@@ -209,24 +210,21 @@ RECORD = Field(Constant(0.0))
 PURE_BUILTINS = frozenset(("length", "substr", "index", "tolower", "toupper", "int", "sprintf"))
 
 
-def levels(root: object) -> Iterator[list[object]]:
-    """The nodes under `root`, and the lists that hold them, a level at a time."""
-    level = [root]
+def levels(root: Sequence[object]) -> list[list[Any]]:
+    """`root` with the nodes and lists under it, a level at a time. Their number bounds how deep it runs."""
+    found = []
+    level: list[Any] = [root]
     while level:
-        yield level
-        level = [child for item in level if isinstance(item, (tuple, list)) for child in item]
+        found.append(level)
+        level = [child for item in level for child in item if isinstance(child, (tuple, list))]
+    return found
 
 
-def walk(root: object) -> list[object]:
-    return [item for level in levels(root) for item in level if isinstance(item, tuple)]
+def walk(root: Sequence[object]) -> Iterable[object]:
+    return chain.from_iterable(levels(root))
 
 
-def height(root: object) -> int:
-    """How deep compiling or running `root` nests."""
-    return sum(any(hasattr(item, "_fields") for item in level) for level in levels(root))
-
-
-def has_effects(root: object) -> bool:
+def has_effects(root: Expression) -> bool:
     """Whether evaluating `root` twice could differ from evaluating it once."""
     return any(
         isinstance(node, (Assignment, PostIncrement, Call, Getline, Range))

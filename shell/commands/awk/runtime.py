@@ -73,6 +73,8 @@ SPECIAL_CELLS: dict[str, Scalar] = {
 }
 SLOTS = {name: slot for slot, name in enumerate(SPECIAL_CELLS)}
 ELEMENT_COST = 2 * ITEM_COST + 32
+#: While no string is huge, this many can be joined first and charged for afterwards.
+FEW_PARTS = 16
 _HUGE = 256 * 1024
 _SMALL_BATCH = 16
 _SWEEP_AFTER = 4 * 1024 * 1024
@@ -284,11 +286,10 @@ class Runtime:
         array[key] = value
 
     def join(self, separator: str, parts: list[str]) -> str:
-        size = sum(map(len, parts)) + len(separator) * len(parts)
-        if size < LARGE:
-            return separator.join(parts)
-        self.reserve(size)
-        return self.keep(separator.join(parts))
+        if self.has_huge or len(parts) > FEW_PARTS:
+            self.reserve(sum(map(len, parts)) + len(separator) * len(parts))
+        text = separator.join(parts)
+        return text if len(text) < LARGE else self.keep(text)
 
     def reserve(self, size: int) -> None:
         """Call before making something that may be large."""

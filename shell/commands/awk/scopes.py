@@ -8,6 +8,7 @@ from shell.errors import CommandError
 
 #: Which arguments of built-in functions are arrays.
 _ARRAY_ARGUMENTS = {"split": (1, 3), "patsplit": (1, 3), "match": (2,), "asort": (0, 1), "asorti": (0, 1)}
+_ARRAY_USERS = frozenset((nodes.Element, nodes.Membership, nodes.ForIn, nodes.Delete, nodes.BuiltinCall, nodes.Call))
 _UNSUPPORTED = ("SYMTAB", "FUNCTAB")
 #: A variable: the function whose parameter it is, or "", and its name.
 Symbol = tuple[str, str]
@@ -63,6 +64,8 @@ class Scopes:
         bodies = {"": list(source.sections.values()), **{name: it.body for name, it in source.functions.items()}}
         for self.function, body in bodies.items():
             for node in nodes.walk(body):
+                if type(node) not in _ARRAY_USERS:
+                    continue
                 self.arrays.update(self._symbol(it.name) for it in _arrays_in(node) if isinstance(it, nodes.Variable))
                 if isinstance(node, nodes.Call) and node.name in self.definitions:
                     for parameter, argument in zip(

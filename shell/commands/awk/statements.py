@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from shell.commands.awk import nodes
 from shell.commands.awk.assignments import setter
-from shell.commands.awk.compiler import Compiler, Kind, Run, as_text, as_value
+from shell.commands.awk.compiler import Compiler, Kind, Run, as_text, as_value, gathering
 from shell.commands.awk.ordering import traversal
 from shell.commands.awk.runtime import Runtime
 from shell.commands.awk.values import ITEM_COST, LARGE, RELATIONS, UNSET, Scalar, to_integer
@@ -198,14 +198,14 @@ def _delete(compiler: Compiler, node: nodes.Delete) -> Action:
 
 def _print(compiler: Compiler, node: nodes.Print) -> Action:
     items = [_printed(compiler, item) for item in node.items]
-    first = items[0]
+    first, texts = items[0], gathering(items)
 
     def one(rt: Runtime) -> str:
         text = first(rt)
         return text + rt.ors if len(text) < LARGE else rt.join("", [text, rt.ors])
 
     def several(rt: Runtime) -> str:
-        return rt.join(rt.ofs, [item(rt) for item in items]) + rt.ors
+        return rt.join(rt.ofs, texts(rt)) + rt.ors
 
     line = several if len(items) > 1 else one if node.terminated else first
     if node.destination is None:

@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable
 from functools import lru_cache, partial
 from itertools import islice
+from typing import Any
 
 from shell.commands.awk import nodes
 from shell.commands.awk.assignments import Place, place_of
-from shell.commands.awk.compiler import Code, Compiler, Kind, as_text, failing, mistake, ungrouped
+from shell.commands.awk.compiler import Code, Compiler, Kind, as_text, failing, gathering, mistake, ungrouped
 from shell.commands.awk.formatting import is_suspect, sprintf, template_for
 from shell.commands.awk.library import MANY, builtin, special_form
-from shell.commands.awk.runtime import ELEMENT_COST, SLOTS, Runtime
+from shell.commands.awk.runtime import ELEMENT_COST, FEW_PARTS, SLOTS, Runtime
 from shell.commands.awk.splitting import Contents, Splitter, awk_pattern, splitter_for
 from shell.commands.awk.values import LARGE, SMALL_INTEGERS, Array, Input, Scalar, fatal, to_integer, to_number
 from shell.text.patterns import Pattern, Template, expand, substitute
@@ -91,13 +92,13 @@ def _sprintf(compiler: Compiler, arguments: list[nodes.Expression]) -> Code:
         format_of, values = as_text(compiler.code(first)), [compiler.value(node) for node in rest]
         return Code(Kind.TEXT, lambda rt: str(sprintf(rt, format_of(rt), [value(rt) for value in values])))
     source = template.source
-    runs = [
-        (compiler.text if text else compiler.number)(it) for text, it in zip(template.takes_text, rest, strict=True)
-    ]
+    gather = gathering(
+        [(compiler.text if text else compiler.number)(it) for text, it in zip(template.takes_text, rest, strict=True)]
+    )
 
     def render(rt: Runtime) -> str:
-        values = tuple([run(rt) for run in runs])
-        if not rt.has_huge and len(values) < 32:
+        values: tuple[Any, ...] = tuple(gather(rt))
+        if not rt.has_huge and len(values) <= FEW_PARTS:
             try:
                 if len(text := source % values) < LARGE and not is_suspect(text):
                     return text

@@ -54,6 +54,8 @@ class Shortcut:
         try:
             run.statement(self.rules, Table(self.rt, lines))
             run.check()
+            if self.rt.unread() <= len(lines):
+                raise Unsuited  # A huge string turned up, and the batch was given back.
         except _FAILURES:
             self.pause, self.failures = min(2**self.failures // 2, _LONGEST_PAUSE), self.failures + 1
             return False

@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from itertools import compress, repeat
+from itertools import accumulate, compress, repeat
 from typing import Any, NamedTuple
 
 from shell.commands.awk import nodes
@@ -164,6 +164,8 @@ class Evaluator:
             return Column(Kind.NUMBER, table.field_counts())
         if name in ("NR", "FNR"):
             first = (rt.nr_after_batch if name == "NR" else rt.fnr_after_batch) - rt.unread() + 1
+            if table.whole is None:
+                return Column(Kind.NUMBER, list(accumulate(repeat(1.0, table.size - 1), initial=first)))
             return Column(Kind.NUMBER, [first + position for position in table.positions])
         if name == "RT":
             raise Unsuited

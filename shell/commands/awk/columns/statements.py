@@ -210,14 +210,14 @@ def _output(writes: list[Write], terminator: str) -> str:
 
 def _store_all(rt: Runtime, array: Array, way: str, keys: list[str], items: list[Any]) -> None:
     if way in ("+", "-"):
-        totals = {key: to_number(array.get(key, 0.0)) for key in dict.fromkeys(keys)}
         for key, amount in zip(keys, items if way == "+" else map(operator.neg, items), strict=True):
-            totals[key] += amount
-        size = 0
-    else:
-        totals = dict(zip(keys, items, strict=True))
-        if dict in map(type, map(array.get, totals)):
-            raise not_a_scalar()
-        size = sum(map(operator.length_hint, totals.values()))
-    rt.budget.charge(size + ELEMENT_COST * len(totals) + sum(map(len, totals)))
-    array.update(totals)
+            try:
+                array[key] += amount
+            except (KeyError, TypeError):
+                rt.store(array, key, to_number(array.get(key, 0.0)) + amount)
+        return
+    stored = dict(zip(keys, items, strict=True))
+    if dict in map(type, map(array.get, stored)):
+        raise not_a_scalar()
+    rt.budget.charge(ELEMENT_COST * len(stored) + sum(map(operator.length_hint, chain(stored, stored.values()))))
+    array.update(stored)

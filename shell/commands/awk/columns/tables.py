@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from itertools import compress, repeat
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from shell.commands.awk.compiler import Kind
@@ -15,6 +16,8 @@ from shell.streams import CHUNK_SIZE
 #: For each record, something true or false.
 Mask = list[Any]
 _ROW_END = "\0"
+#: A list is quicker to select from than a range.
+_POSITIONS = list(range(4096))
 _WIDEST_EDITED = 100
 _LARGEST_COLUMN = 4 * CHUNK_SIZE
 
@@ -120,7 +123,10 @@ class _Ragged(Grid):
 
     def column(self, number: int) -> list[str]:
         place = number - 1
-        return [row[place] if len(row) > place else "" for row in self.rows]
+        try:
+            return list(map(itemgetter(place), self.rows))
+        except IndexError:
+            return [row[place] if len(row) > place else "" for row in self.rows]
 
     def counts(self) -> list[float]:
         return list(map(float, map(len, self.rows)))
@@ -164,7 +170,7 @@ class Table:
         self.size = len(lines)
         self.whole = whole
         #: Where each record stands in the batch.
-        self.positions: Sequence[int] = range(self.size)
+        self.positions: Sequence[int] = _POSITIONS[: self.size] if self.size <= len(_POSITIONS) else range(self.size)
         #: The assignments to each variable, with the positions of the records that made them.
         self.variables: dict[str, list[tuple[Sequence[int], Column]]] = {}
         #: What `split` put in each array.
@@ -183,14 +189,15 @@ class Table:
     def where(self, mask: Mask) -> Table:
         if all(mask):
             return self
+        if not any(mask):
+            return Table(self.rt, [], self)
         part = Table(self.rt, list(compress(self.lines(), mask)), self)
-        if part.size:
-            part.positions = list(compress(self.positions, mask))
-            part.variables = {name: assignments.copy() for name, assignments in self.variables.items()}
-            part.arrays = {name: grid.where(mask) for name, grid in self.arrays.items()}
-            part.rewritten, part._fields_lost = self.rewritten, self._fields_lost
-            part._assigned = {number: column.where(mask) for number, column in self._assigned.items()}
-            part._grid = None if self._grid is None else self._grid.where(mask)
+        part.positions = list(compress(self.positions, mask))
+        part.variables = {name: assignments.copy() for name, assignments in self.variables.items()}
+        part.arrays = {name: grid.where(mask) for name, grid in self.arrays.items()}
+        part.rewritten, part._fields_lost = self.rewritten, self._fields_lost
+        part._assigned = {number: column.where(mask) for number, column in self._assigned.items()}
+        part._grid = None if self._grid is None else self._grid.where(mask)
         return part
 
     def _wholes(self) -> Iterable[Table]:
