@@ -1,0 +1,134 @@
+"""Each command. Its function returns the exit status."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+import click
+
+from scripted_tool.cli.assembly import Setup, assemble
+from scripted_tool.cli.options import with_setup
+from scripted_tool.cli.problems import Problem, explained
+from scripted_tool.cli.process import Output, claim_stdin, claim_stdout, stderr
+from scripted_tool.cli.scripts import check_choice, read_script
+from scripted_tool.result import Event
+from scripted_tool.values import clipped, shown
+from scripted_tool.version import VERSION
+
+_TEXT = click.option("-c", "text", metavar="SCRIPT", help="The script itself, in place of a file.")
+_FILE = click.argument("file", required=False)
+_JSON_RESULT = click.option("--json", "as_json", is_flag=True, help="Print the whole result as one line of JSON.")
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@click.version_option(VERSION)
+def cli() -> None:
+    """Call many tools with one bash script, in a sandboxed shell."""
+
+
+@with_setup
+@cli.command()
+@_FILE
+@_TEXT
+@_JSON_RESULT
+@click.option("--trace", is_flag=True, help="Show each tool call on stderr, as it starts and ends.")
+def run(setup: Setup, file: str | None, text: str | None, as_json: bool, trace: bool) -> int:
+    """Run a script from -c, FILE or stdin, and exit with its status."""
+    check_choice(text, file)
+    stdout = claim_stdout()
+    tool = assemble(setup)
+    script = read_script(file, tool.limits.max_script_size) if text is None else text
+
+    def show(event: Event) -> None:
+        if event.call is None:
+            if not as_json:
+                (stdout if event.stream == "stdout" else stderr).write(event.text)
+        elif trace:
+            stderr.write(_traced(event))
+
+    result = tool.execute(script, on_event=show)
+    if as_json:
+        _write_json(stdout, result.to_dict())
+    return result.exit_code
+
+
+@with_setup
+@cli.command()
+@_FILE
+@_TEXT
+@_JSON_RESULT
+def check(setup: Setup, file: str | None, text: str | None, as_json: bool) -> int:
+    """Report a script's mistakes, and run nothing."""
+    check_choice(text, file)
+    stdout = claim_stdout()
+    tool = assemble(setup)
+    result = tool.check(read_script(file, tool.limits.max_script_size) if text is None else text)
+    if as_json:
+        _write_json(stdout, result.to_dict())
+    else:
+        stderr.write(result.stderr)
+    return result.exit_code
+
+
+@with_setup
+@cli.command()
+@click.option("--description", is_flag=True, help="Print the tool's description, not the system prompt.")
+@click.option("--max-chars", type=click.IntRange(min=200), metavar="N", help="List tools more briefly to fit this.")
+def prompt(setup: Setup, description: bool, max_chars: int | None) -> int:
+    """Print what a model is told."""
+    stdout = claim_stdout()
+    tool = assemble(setup)
+    stdout.write((tool.description if description else tool.system_prompt)(max_chars) + "\n")
+    return 0
+
+
+@with_setup
+@cli.command()
+@click.option("--json", "as_json", is_flag=True, help="Print each definition in full, as a JSON array.")
+def tools(setup: Setup, as_json: bool) -> int:
+    """List the tools that scripts can call."""
+    from scripted_tool.prompt.notation import one_liner
+
+    stdout = claim_stdout()
+    listed = assemble(setup).tools
+    if as_json:
+        _write_json(stdout, [{**vars(tool.definition), "source": tool.source} for tool in listed])
+    else:
+        stdout.write("".join(f"{one_liner(tool.definition)}\n" for tool in listed))
+    return 0
+
+
+@with_setup
+@cli.command()
+@click.option("--http", is_flag=True, help="Serve streamable HTTP at /mcp, not stdio.")
+@click.option("--host", metavar="ADDRESS", help="127.0.0.1 unless given. Beyond loopback, set SCRIPTED_TOOL_TOKEN.")
+@click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="8000 unless given; 0 takes a free one.")
+@click.option("--name", metavar="NAME", help="What the one tool is called.")
+@click.option("--max-chars", type=click.IntRange(min=200), metavar="N", help="Of its description: 2048 unless given.")
+def serve(setup: Setup, http: bool, host: str | None, port: int | None, name: str | None, max_chars: int | None) -> int:
+    """Offer all the tools to an MCP client as one."""
+    if not http and (host is not None or port is not None):
+        raise Problem("--host and --port go with --http")
+    with explained():
+        from scripted_tool.cli import serving
+
+    options = serving.options(name, max_chars)
+    if http:
+        serving.over_http(setup, options, host, port)
+    else:
+        serving.over_stdio(setup, options, claim_stdin(), claim_stdout())
+    return 0
+
+
+def _write_json(output: Output, value: Any) -> None:
+    output.write(json.dumps(value, ensure_ascii=False) + "\n")
+
+
+def _traced(event: Event) -> str:
+    call = event.call
+    assert call is not None
+    if event.kind == "call_started":
+        return f"-> line {call.line}: {call.name} {shown(call.params, 200)}\n"
+    first_line = clipped(call.output[:200].partition("\n")[0], 100)
+    return f"<- line {call.line}: {call.name} {call.status} in {call.duration * 1000:.1f} ms: {first_line}\n"
