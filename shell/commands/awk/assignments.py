@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from shell.commands.awk import nodes
-from shell.commands.awk.compiler import Code, Compiler, Kind, Run, as_value, element, rule
+from shell.commands.awk.compiler import Code, Compiler, Kind, Run, as_value, element, rule, ungrouped
 from shell.commands.awk.expressions import fixed_position
 from shell.commands.awk.records import Reader
 from shell.commands.awk.runtime import COMPUTED, SETTINGS, Runtime
@@ -59,8 +59,6 @@ def _assignment(compiler: Compiler, node: nodes.Assignment) -> Code:
     """As in gawk, the value is evaluated before the target's subscripts."""
     if node.operator:
         return Code(Kind.NUMBER, _update(compiler, node.target, OPERATIONS[node.operator], compiler.number(node.value)))
-    if (append := _append(compiler, node)) is not None:
-        return Code(Kind.TEXT, append)
     code = compiler.code(node.value)
     evaluate, slot = as_value(code), compiler.plain_slot(node.target)
     kind = code.kind if code.kind in (Kind.NUMBER, Kind.TEXT) else Kind.ANY
@@ -113,27 +111,25 @@ def _update(
     return update
 
 
-def _append(compiler: Compiler, node: nodes.Assignment) -> Run[str] | None:
-    """`s = s x`, in linear time: CPython grows a string in place if nothing else refers to it."""
-    target, value = node.target, node.value
-    if (
-        not isinstance(value, nodes.Concatenation)
-        or type(value.parts[0]) is not type(target)
-        or value.parts[0] != target
-    ):
-        return None
-    locate: Run[tuple[Any, Any]]
-    if (slot := compiler.plain_slot(target)) is not None:
-        locate = lambda rt: (rt.cells, slot)  # noqa: E731
-    elif isinstance(target, nodes.Element) and repr(value.parts[0]) == repr(target) and not nodes.has_effects(value):
-        locate = place_of(compiler, target).locate
-    else:
-        return None
-    head = compiler.text(target)
-    tail = compiler.text(value.parts[1] if len(value.parts) == 2 else nodes.Concatenation(value.parts[1:]))
+def appended_parts(target: nodes.Target, value: nodes.Expression) -> list[nodes.Expression]:
+    """The `x y` of `s = s x y`, or nothing for any other assignment."""
+    value = ungrouped(value)
+    if not isinstance(value, nodes.Concatenation) or repr(value.parts[0]) != repr(target):
+        return []
+    return [] if isinstance(target, nodes.Element) and nodes.has_effects(value) else value.parts[1:]
 
-    def append(rt: Runtime) -> str:
-        text, more = head(rt), tail(rt)
+
+def compile_append(compiler: Compiler, node: nodes.Assignment) -> Run[None] | None:
+    """The statement `s = s x`, in linear time: CPython grows a plain `str` in place if nothing else refers to it."""
+    target, parts = node.target, appended_parts(node.target, node.value)
+    slot = compiler.plain_slot(target)
+    if not parts or (slot is None and not isinstance(target, nodes.Element)):
+        return None
+    locate = place_of(compiler, target).locate if slot is None else lambda rt: (rt.cells, slot)
+    head, tail = compiler.text(target), compiler.text(parts[0] if len(parts) == 1 else nodes.Concatenation(parts))
+
+    def append(rt: Runtime) -> None:
+        text, more = head(rt), str(tail(rt))
         if len(text) + len(more) < LARGE:
             rt.budget.charge(len(more))
         else:
@@ -142,7 +138,6 @@ def _append(compiler: Compiler, node: nodes.Assignment) -> Run[str] | None:
         holder[key] = UNSET
         text += more
         holder[key] = text
-        return text
 
     return append
 

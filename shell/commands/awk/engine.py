@@ -20,6 +20,7 @@ from shell.commands.awk.values import UNSET, Input, fatal
 from shell.context import Context
 from shell.errors import CommandError, LimitExceeded
 from shell.scheduler import Scheduler
+from shell.text.patterns import PatternError
 
 T = TypeVar("T")
 
@@ -119,6 +120,8 @@ class Program:
             status = self._run_sections(rt)
         except ZeroDivisionError:
             failure = fatal("division by zero attempted")
+        except PatternError as error:
+            failure = fatal(f"invalid regexp: {error}")
         except NextRecord:
             failure = fatal("`next' cannot be called from a BEGIN or END rule")
         except CommandError as error:

@@ -87,6 +87,9 @@ class ExpressionParser(Lexer):
 
     def _climb(self, lowest: int) -> Expression:
         left = self._unary()
+        # As in gawk, `a && b = c` assigns to b, but `a + b = c` is a mistake.
+        if self.kind in _ASSIGNMENTS and lowest <= Level.PIPE and isinstance(left, _TARGETS):
+            return nodes.Assignment(left, self.advance()[:-1], self.expression())
         while (level := _LEVELS.get(self.kind, -1)) >= lowest and not (self.printing and self.kind in (">", "|")):
             left = self._infix(left, level)
         return left
@@ -135,11 +138,8 @@ class ExpressionParser(Lexer):
                 return nodes.Constant(-operand.value)
             return nodes.Unary(operator, operand)
         operand = self._primary()
-        if isinstance(operand, _TARGETS):
-            if self.kind in ("++", "--"):
-                return nodes.PostIncrement(operand, 1.0 if self.advance() == "++" else -1.0)
-            if self.kind in _ASSIGNMENTS:
-                return nodes.Assignment(operand, self.advance()[:-1], self.expression())
+        if self.kind in ("++", "--") and isinstance(operand, _TARGETS):
+            return nodes.PostIncrement(operand, 1.0 if self.advance() == "++" else -1.0)
         return operand
 
     def _primary(self) -> Expression:

@@ -82,23 +82,11 @@ _SWEEP_AFTER = 4 * 1024 * 1024
 
 class Runtime:
     __slots__ = (
-        *("batch_limit", "budget", "cells", "channels", "context", "convfmt", "edited", "field_limit", "fields"),
-        *("fnr_after_batch", "frames", "functions", "has_huge", "ignore_case", "input", "large", "last_reader", "line"),
-        *(
-            "nr_after_batch",
-            "ofmt",
-            "ofs",
-            "ors",
-            "random",
-            "rs",
-            "seed",
-            "side_read",
-            "simple",
-            "split_by",
-            "splitter",
-        ),
-        *("stack_room", "subsep", "unread", "unswept", "write"),
-    )
+        "batch_limit", "budget", "cells", "channels", "context", "convfmt", "edited", "field_limit", "fields",
+        "fnr_after_batch", "frames", "functions", "has_huge", "ignore_case", "input", "large", "last_reader", "line",
+        "nr_after_batch", "ofmt", "ofs", "ors", "random", "rs", "seed", "side_read", "simple", "split_by", "splitter",
+        "stack_room", "subsep", "unread", "unswept", "write",
+    )  # fmt: skip
 
     input: MainInput
     #: What NR and FNR will be once the `unread` records of this batch have been taken.
@@ -120,7 +108,7 @@ class Runtime:
 
         #: `$0`; or "" while `fields is edited`, until `record` rebuilds it.
         self.line = ""
-        self.fields: list[str] | None = None
+        self.fields: list[str] | None = []
         self.edited: list[str] | None = []
         self.splitter: Splitter = BLANKS
         self.split_by = "FS"

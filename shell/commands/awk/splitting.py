@@ -34,7 +34,7 @@ def awk_pattern(source: str, ignore_case: bool = False) -> Pattern:
 
 @lru_cache(32)
 def line_pattern(source: str) -> Pattern:
-    """A valid pattern, made to treat each line of a text as a text of its own."""
+    """A pattern that treats each line of a text as a text of its own."""
     return Pattern(translate(source, Dialect.AWK, by_line=True))
 
 

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from shell.commands.awk import nodes
-from shell.commands.awk.assignments import setter
-from shell.commands.awk.compiler import Compiler, Kind, Run, as_text, as_value, gathering
+from shell.commands.awk.assignments import appended_parts, compile_append, setter
+from shell.commands.awk.compiler import Compiler, Kind, Run, as_text, as_value, gathering, ungrouped
 from shell.commands.awk.ordering import traversal
 from shell.commands.awk.runtime import Runtime
 from shell.commands.awk.values import ITEM_COST, LARGE, RELATIONS, UNSET, Scalar, to_integer
@@ -37,7 +37,11 @@ class Action(NamedTuple):
 def signalling(action: Action) -> Run[Any]:
     """A closure whose result is a jump, or false."""
     run = action.run
-    return run if action.jumps else lambda rt: run(rt) is NotImplemented
+
+    def discarding(rt: Runtime) -> None:
+        run(rt)
+
+    return run if action.jumps else discarding
 
 
 def compile_statement(compiler: Compiler, node: nodes.Statement) -> Action:
@@ -46,6 +50,16 @@ def compile_statement(compiler: Compiler, node: nodes.Statement) -> Action:
     if type(node) in _RULES:
         return _RULES[type(node)](compiler, node)
     return Action(compiler.code(node).run)  # type: ignore[arg-type]
+
+
+def _assignment(compiler: Compiler, node: nodes.Assignment) -> Action:
+    target, operator, value = node.target, node.operator, ungrouped(node.value)
+    if not operator and isinstance(value, nodes.Conditional):
+        # `s = s == "" ? x : s "," x` appends too, once it is seen as an `if`.
+        first, second = (nodes.Assignment(target, "", branch) for branch in (value.if_true, value.if_false))
+        if appended_parts(target, first.value) or appended_parts(target, second.value):
+            return _if(compiler, nodes.If([(value.test, first)], second))
+    return Action((not operator and compile_append(compiler, node)) or compiler.code(node).run)
 
 
 def _block(compiler: Compiler, node: nodes.Block) -> Action:
@@ -230,6 +244,7 @@ def _printed(compiler: Compiler, node: nodes.Expression) -> Run[str]:
 
 
 _RULES: dict[type, Callable[[Compiler, Any], Action]] = {
+    nodes.Assignment: _assignment,
     nodes.Block: _block,
     nodes.If: _if,
     nodes.Loop: _loop,

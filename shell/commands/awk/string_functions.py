@@ -51,6 +51,8 @@ def _substr(rt: Runtime, text: str, start: float, length: float = 1e18) -> str:
 
 @builtin("index", "text text", Kind.NUMBER)
 def _index(rt: Runtime, text: str, part: str) -> float:
+    if len(text) > LARGE:
+        rt.budget.checkpoint()
     return 1.0 + (_lower(rt, text).find(_lower(rt, part)) if rt.ignore_case else text.find(part))
 
 

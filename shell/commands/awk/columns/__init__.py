@@ -18,8 +18,9 @@ from shell.commands.awk.runtime import SETTINGS, Runtime
 from shell.commands.awk.scopes import Scopes
 from shell.errors import CommandError
 from shell.streams import CHUNK_SIZE
+from shell.text.patterns import PatternError
 
-_FAILURES = (Unsuited, ZeroDivisionError, CommandError)
+_FAILURES = (Unsuited, ZeroDivisionError, CommandError, PatternError)
 _LONGEST_PAUSE = 16
 
 
