@@ -1,5 +1,7 @@
 """Lets an LLM agent call many tools with one bash script. Start from `ScriptedTool.builder(name)`."""
 
+from typing import TYPE_CHECKING
+
 from scripted_tool.approval import ApprovalRequest
 from scripted_tool.builder import ScriptedToolBuilder
 from scripted_tool.definition import Tool, ToolArgs, ToolDef, ToolError
@@ -7,6 +9,18 @@ from scripted_tool.limits import Limits
 from scripted_tool.result import Event, ScriptResult, ToolCall
 from scripted_tool.tool import ScriptedTool
 from shell import RunError
+
+if TYPE_CHECKING:
+    from scripted_tool.workspace import Workspace
+else:
+
+    def __getattr__(name):
+        if name != "Workspace":
+            raise AttributeError(f"module 'scripted_tool' has no attribute {name!r}")
+        from scripted_tool.workspace import Workspace
+
+        return Workspace
+
 
 __all__ = [
     "ApprovalRequest",
@@ -21,4 +35,5 @@ __all__ = [
     "ToolCall",
     "ToolDef",
     "ToolError",
+    "Workspace",
 ]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Mapping
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
@@ -29,7 +29,9 @@ class ToolCommand:
 
     def __init__(self, tool: Tool, approver: Approver | None) -> None:
         self.definition = definition = tool.definition
-        self._callback = tool.callback
+        #: A code tool works on the script's files, so it runs in the script's task and keeps its own time limit.
+        self._in_shell = getattr(type(tool.callback), "in_shell", None)
+        self._callback = partial(self._in_shell, tool.callback, definition) if self._in_shell else tool.callback
         self._approver = None if definition.read_only else approver
         self._is_async = is_async(tool.callback)
         sync_write = not definition.read_only and not self._is_async
@@ -136,7 +138,7 @@ class ToolCommand:
         """Make the call. However it ends, the record says what is known of it."""
         scheduler, timeout = context.scheduler, self.definition.timeout
         overlaps = context.parallel and self._lane.width > 1 and ledger.limits.max_concurrency > 1
-        on_thread = overlaps or timeout is not None or scheduler.loop is not None
+        on_thread = (overlaps or timeout is not None or scheduler.loop is not None) and not self._in_shell
         status = TIMED_OUT
         ledger.started(call)
         started = perf_counter()

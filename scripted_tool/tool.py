@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from time import perf_counter
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from scripted_tool.approval import ApprovalHook, Approver
 from scripted_tool.builder import ScriptedToolBuilder
@@ -17,6 +17,10 @@ from scripted_tool.limits import Limits, checked
 from scripted_tool.result import ScriptResult, result_schema
 from scripted_tool.tracing import Trace
 from shell import Abort, Context, Result, RunError, RunOptions, Script, Shell
+
+if TYPE_CHECKING:
+    from scripted_tool.workspace import Workspace
+    from scripted_tool.workspace.visit import Visit
 
 
 class ScriptedTool:
@@ -77,20 +81,33 @@ class ScriptedTool:
         return [tool.definition for tool in self._tools]
 
     def execute(
-        self, script: str, *, limits: Limits | None = None, context: Any = None, on_event: Listener | None = None
+        self,
+        script: str,
+        *,
+        limits: Limits | None = None,
+        context: Any = None,
+        workspace: Workspace | None = None,
+        on_event: Listener | None = None,
     ) -> ScriptResult:
         """Check a script and run it in a fresh shell. Nothing in the script makes this raise.
 
-        Callbacks get `context` as `args.context`. `on_event` is called on this thread as things happen.
+        Callbacks get `context` as `args.context`. Files last only in a `workspace`.
+        `on_event` is called on this thread as things happen.
         """
-        with _Run(self, script, limits, context, on_event) as run:
+        with _Run(self, script, limits, context, workspace, on_event) as run:
             return run.result(self._shell.run(script, **run.options()))
 
     async def aexecute(
-        self, script: str, *, limits: Limits | None = None, context: Any = None, on_event: Listener | None = None
+        self,
+        script: str,
+        *,
+        limits: Limits | None = None,
+        context: Any = None,
+        workspace: Workspace | None = None,
+        on_event: Listener | None = None,
     ) -> ScriptResult:
         """`execute` for an event loop, which it does not block. Async callbacks run on that loop."""
-        with _Run(self, script, limits, context, on_event) as run:
+        with _Run(self, script, limits, context, workspace, on_event) as run:
             return run.result(await self._shell.arun(script, **run.options()))
 
     def check(self, script: str) -> ScriptResult:
@@ -100,27 +117,27 @@ class ScriptedTool:
             check(self._commands, context, parsed)
             raise Abort("check", "", 0)
 
-        with _Run(self, script, None, None, None) as run:
+        with _Run(self, script, None, None, None, None) as run:
             ending = self._shell.run(script, limits=self._limits, host=run.ledger, before=check_and_stop)
             return run.result(ending if ending.exit_code else Result("", "", 0))
 
-    def system_prompt(self, max_chars: int | None = None) -> str:
+    def system_prompt(self, max_chars: int | None = None, *, workspace: Workspace | None = None) -> str:
         """What a model needs to write a right first script. Past `max_chars`, tools are listed more briefly."""
         from scripted_tool import prompt
 
-        return prompt.system_prompt(*self._described(), max_chars=max_chars)
+        return prompt.system_prompt(*self._described(), max_chars=max_chars, notes=_notes(workspace))
 
-    def description(self, max_chars: int | None = None) -> str:
+    def description(self, max_chars: int | None = None, *, workspace: Workspace | None = None) -> str:
         """The text for this tool's entry in a model's list of tools."""
         from scripted_tool import prompt
 
-        return prompt.description(*self._described(), max_chars=max_chars)
+        return prompt.description(*self._described(), max_chars=max_chars, notes=_notes(workspace))
 
-    def help(self) -> str:
+    def help(self, *, workspace: Workspace | None = None) -> str:
         """The whole manual, for people."""
         from scripted_tool import prompt
 
-        return prompt.manual(*self._described())
+        return prompt.manual(*self._described(), notes=_notes(workspace))
 
     def input_schema(self) -> dict[str, Any]:
         """The model's input: `{"commands": "<script>"}`."""
@@ -142,13 +159,29 @@ class ScriptedTool:
         return self._name, self._short_description, self.registered_tools(), self._env_names, self._limits
 
 
+def _notes(workspace: Workspace | None) -> list[str]:
+    return [] if workspace is None else workspace.notes()
+
+
+def _visit(workspace: Workspace, script: str, on_event: Listener | None) -> Visit:
+    from scripted_tool.workspace.visit import Visit
+
+    return Visit(workspace, script, on_event)
+
+
 class _Run:
     """What `execute`, `aexecute` and `check` do before and after the shell runs."""
 
     __slots__ = ("ledger", "listening", "script", "started", "tool")
 
     def __init__(
-        self, tool: ScriptedTool, script: str, limits: Limits | None, context: Any, on_event: Listener | None
+        self,
+        tool: ScriptedTool,
+        script: str,
+        limits: Limits | None,
+        context: Any,
+        workspace: Workspace | None,
+        on_event: Listener | None,
     ) -> None:
         if not isinstance(script, str):
             raise TypeError(f"the script must be a string, not {type(script).__name__}")
@@ -157,7 +190,10 @@ class _Run:
         self.tool = tool
         self.script = script
         self.listening = on_event is not None
-        self.ledger = Ledger(tool.limits if limits is None else checked(limits), context, on_event, Trace(tool.name))
+        limits = tool.limits if limits is None else checked(limits)
+        visit = None if workspace is None else _visit(workspace, script, on_event)
+        self.ledger = Ledger(limits, context, on_event if visit is None else visit.hear, Trace(tool.name))
+        self.ledger.visit = visit
         self.started = perf_counter()
 
     def __enter__(self) -> Self:
@@ -169,6 +205,8 @@ class _Run:
             self.ledger.close()
         finally:
             self.ledger.trace.__exit__(kind)
+            if self.ledger.visit is not None:
+                self.ledger.visit.close()
 
     def options(self) -> RunOptions:
         ledger = self.ledger
@@ -178,6 +216,7 @@ class _Run:
             "host": ledger,
             "before": self._before,
             "on_output": on_output,
+            "prepare_files": None if ledger.visit is None else ledger.visit.prepare_files,
             "may_stop_loops": ledger.has_only_read,
         }
 
@@ -188,6 +227,8 @@ class _Run:
         calls, text_limit = self.ledger.calls, self.tool._text_limit
         result = ScriptResult(ending.stdout, ending.stderr, ending.exit_code, duration, calls, ending.error, text_limit)
         self.ledger.trace.finish(result)
+        if self.ledger.visit is not None:
+            self.ledger.visit.finish(result)
         return result
 
     def _before(self, context: Context, script: Script) -> None:

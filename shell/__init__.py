@@ -1,10 +1,13 @@
 """A sandboxed bash in pure Python. `Shell().run(script)` gives `.stdout`, `.stderr` and `.exit_code`."""
 
+from typing import TYPE_CHECKING
+
 from shell.background import event_loop
 from shell.budget import Budget, Limits
 from shell.builtins import BUILTIN_NAMES
 from shell.context import Command, Context
 from shell.errors import Abort, CommandError, ErrorKind, LimitExceeded, Signalled
+from shell.fs import HOME, Directory, File, FileSystem, Node, Symlink
 from shell.interp.names import advice_for
 from shell.interp.programs import PROGRAM_NAMES
 from shell.options import Options, Parsed
@@ -14,8 +17,22 @@ from shell.survey import Argument, CommandUse, Survey, Unknown, check_jq, survey
 from shell.syntax.nodes import Script
 from shell.text.patterns import Dialect, PatternError, compile_pattern
 
+if TYPE_CHECKING:
+    from shell.fs.lasting import MOST_ENTRIES, DiskStore, MemoryStore, Store, StoredFile, Volume, root_of
+else:
+
+    def __getattr__(name):
+        if name not in __all__:
+            raise AttributeError(f"module 'shell' has no attribute {name!r}")
+        from shell.fs import lasting
+
+        return getattr(lasting, name)
+
+
 __all__ = [
     "BUILTIN_NAMES",
+    "HOME",
+    "MOST_ENTRIES",
     "PROGRAM_NAMES",
     "Abort",
     "Argument",
@@ -25,9 +42,15 @@ __all__ = [
     "CommandUse",
     "Context",
     "Dialect",
+    "Directory",
+    "DiskStore",
     "ErrorKind",
+    "File",
+    "FileSystem",
     "LimitExceeded",
     "Limits",
+    "MemoryStore",
+    "Node",
     "Options",
     "Parsed",
     "PatternError",
@@ -39,11 +62,16 @@ __all__ = [
     "Script",
     "Shell",
     "Signalled",
+    "Store",
+    "StoredFile",
     "Survey",
+    "Symlink",
     "Unknown",
+    "Volume",
     "advice_for",
     "check_jq",
     "compile_pattern",
     "event_loop",
+    "root_of",
     "survey_script",
 ]

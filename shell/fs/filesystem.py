@@ -98,9 +98,9 @@ class FileSystem:
         if node is None:
             if mode == "r" or path.endswith("/"):
                 raise os_error(errno.ENOENT if mode == "r" else errno.EISDIR, path)
-            node = self._add(place, File(mode=0o666 & ~self.umask), path)
-        else:
-            _require(node, 0o400 if mode == "r" else 0o200, path)
+            self._prepare_entry(place, path)
+            return place.parent.open_new(place.name, 0o666 & ~self.umask, mode, self.budget)
+        _require(node, 0o400 if mode == "r" else 0o200, path)
         return node.open(mode, self.budget)
 
     def create(self, path: str, node: Node) -> Node:
@@ -110,12 +110,16 @@ class FileSystem:
             raise os_error(errno.EEXIST, path)
         if path.endswith("/") and not isinstance(node, Directory):
             raise os_error(errno.ENOENT, path)
-        return self._add(place, node, path)
+        self._prepare_entry(place, path)
+        return place.parent.add(place.name, node)
 
     def link(self, path: str, node: Node) -> None:
         """Give a file that exists one more name."""
-        if self.create(path, node) is node:
-            self._extra_names[node] = self._extra_names.get(node, 0) + 1
+        device = self._locate(path, follow=False).parent.device
+        if device is not None or node.device is not None:
+            raise os_error(errno.EPERM if device is node.device else errno.EXDEV, path)
+        self.create(path, node)
+        self._extra_names[node] = self._extra_names.get(node, 0) + 1
 
     def link_count(self, node: Node) -> int:
         if isinstance(node, Directory):
@@ -157,6 +161,9 @@ class FileSystem:
         if new.node is node or new.real_names == old.real_names:
             return
         self._require_entry(old, source)
+        if isinstance(node, File) and isinstance(new.node, File) and new.node.device not in (None, node.device):
+            self._move_content(source, node, new.node)
+            return
         self._require_entry(new, target)
         if isinstance(node, Directory) and new.real_names[: len(old.real_names)] == old.real_names:
             raise os_error(errno.EINVAL, target)
@@ -166,6 +173,8 @@ class FileSystem:
             raise os_error(errno.ENOTDIR if isinstance(node, Directory) else errno.EISDIR, target)
         if isinstance(new.node, Directory) and new.node.names():
             raise os_error(errno.ENOTEMPTY, target)
+        if old.parent.device is not new.parent.device:
+            raise os_error(errno.EXDEV, target)
         old.parent.move(old.name, new.parent, new.name)
         if new.node is not None:
             self._forget_name(new.node)
@@ -180,10 +189,19 @@ class FileSystem:
                 nodes.extend(node.entries.values())
         return total
 
-    def _add(self, place: _Place, node: Node, path: str) -> Node:
+    def _prepare_entry(self, place: _Place, path: str) -> None:
         _require(place.parent, 0o200, path)
         self.budget.charge(NODE_COST + len(path))
-        return place.parent.add(place.name, node)
+
+    def _move_content(self, source: str, file: File, target: File) -> None:
+        """Between devices `mv` would remove the target first, and lose it if the copy then failed."""
+        with self.open(source) as reader, target.open("w", self.budget) as writer:
+            for chunk in reader.chunks(self.budget):
+                writer.write(chunk)
+            target.set_mtime(file.mtime)
+        if not target.is_mount_point:
+            target.set_mode(file.mode)
+        self.remove(source)
 
     def _forget_name(self, node: Node) -> None:
         if (extra := self._extra_names.pop(node, 0)) > 1:
@@ -192,6 +210,8 @@ class FileSystem:
     def _require_entry(self, place: _Place, path: str) -> None:
         if path.endswith("/") and isinstance(self.find(path.rstrip("/"), follow=False), Symlink):
             raise os_error(errno.ENOTDIR, path)
+        if place.node is not None and place.node.is_mount_point and place.name != ".":
+            raise os_error(errno.EBUSY, path)
         if place.name == ".":
             raise os_error(errno.EINVAL if place.real_names else errno.EBUSY, path)
         _require(place.parent, 0o200, path)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import errno
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from time import time
 from typing import Literal
 
@@ -15,12 +15,16 @@ OpenMode = Literal["r", "w", "a", "r+"]
 
 NODE_COST = 400
 _CHUNK_COST = 56
+_BLOCK_LENGTH = 1024 * 1024
 
 
 class Node:
     """`mode` holds only the permission bits. Change it and `mtime` through the setters."""
 
     unlinked = False
+    #: What keeps it, if not the run's memory. Nothing is renamed from one device to another.
+    device: object = None
+    is_mount_point = False
 
     def __init__(self, mode: int) -> None:
         self.mode = mode
@@ -76,6 +80,10 @@ class File(Node):
         if len(self._chunks) > 1:
             self._chunks = ["".join(self._chunks)]
         return self._chunks[0]
+
+    def blocks(self) -> Iterator[bytes]:
+        text = self.text()
+        return (to_bytes(text[start : start + _BLOCK_LENGTH]) for start in range(0, len(text), _BLOCK_LENGTH))
 
     def write_at(self, offset: int, text: str) -> None:
         if offset == self.length:
@@ -159,6 +167,9 @@ class Directory(Node):
         self.entries[name] = node
         self.mtime = time()
         return node
+
+    def open_new(self, name: str, permissions: int, mode: OpenMode, budget: Budget) -> Stream:
+        return self.add(name, File(mode=permissions)).open(mode, budget)
 
     def remove(self, name: str) -> None:
         self.entries.pop(name).unlinked = True

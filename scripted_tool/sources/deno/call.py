@@ -1,0 +1,212 @@
+"""One call of a code tool: show it the files, run it, and keep what it changed only if it succeeds."""
+
+from __future__ import annotations
+
+import logging
+import os
+import signal
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import NoReturn
+from weakref import WeakKeyDictionary
+
+from scripted_tool.definition import ToolArgs, ToolDef, ToolError
+from scripted_tool.sources.deno.configuration import Configuration
+from scripted_tool.sources.deno.grants import Grants
+from scripted_tool.sources.deno.process import LONGEST_CONSOLE, Process
+from scripted_tool.sources.deno.program import LARGEST_CACHE, Program
+from scripted_tool.sources.deno.scratch import walk
+from scripted_tool.sources.deno.view import View
+from scripted_tool.sources.outgoing import as_utf8_json
+from scripted_tool.workspace import Workspace
+from scripted_tool.workspace.visit import Visit, new_execution_id
+from shell import HOME, MOST_ENTRIES, Context, Volume
+
+_TIMED_OUT, _KILLED = 124, 137
+_LONGEST_MESSAGE = 4000
+_NOTHING_KEPT = "its changes to files were dropped"
+_OVER_QUOTA = "its files passed the quota"
+
+_console = logging.getLogger("scripted_tool.deno")
+_idle_views: WeakKeyDictionary[Workspace, list[View]] = WeakKeyDictionary()
+
+
+class CodeTool:
+    """A tool's callback. It holds nothing of a run, so runs and threads share it."""
+
+    def __init__(self, program: Program, configuration: Configuration, grants: Grants) -> None:
+        self.program = program
+        self.configuration = configuration
+        self.grants = grants
+
+    def __call__(self, args: ToolArgs) -> NoReturn:
+        raise TypeError("a code tool works on the script's files, so its callback cannot be wrapped or called directly")
+
+    def in_shell(self, definition: ToolDef, args: ToolArgs) -> str | None:
+        assert args.shell is not None
+        visit: Visit | None = args.shell.host.visit
+        with _borrowed_view(visit) as view:
+            return _Call(self, definition, args.shell, visit, view).make(args.params)
+
+
+@contextmanager
+def _borrowed_view(visit: Visit | None) -> Iterator[View]:
+    """A workspace keeps its views, so that a large asset is copied once."""
+    idle = [] if visit is None else _idle_views.setdefault(visit.workspace, [])
+    try:
+        view = idle.pop()
+    except IndexError:
+        view = View()
+    if not view.scratch.is_usable():
+        view = View()
+    is_tidy = False
+    try:
+        yield view
+        is_tidy = True
+    except _Thrown:
+        is_tidy = True
+        raise
+    finally:
+        if is_tidy and visit is not None:
+            idle.append(view)
+        else:
+            view.scratch.remove()
+
+
+class _Thrown(ToolError):
+    """The tool itself threw, within its limits."""
+
+
+class _Call:
+    def __init__(self, tool: CodeTool, definition: ToolDef, shell: Context, visit: Visit | None, view: View) -> None:
+        self.tool = tool
+        self.definition = definition
+        self.shell = shell
+        self.visit = visit
+        self.view = view
+        self.program = tool.program.installed()
+        mounts = () if visit is None else visit.workspace.mounts
+        self.mounts = [mount.path for mount in mounts if mount.writable]
+        self.assets = [mount.path for mount in mounts if not mount.writable]
+        self.shown = [HOME, *self.mounts, *self.assets]
+        self.writable = [] if definition.read_only else [HOME, *self.mounts]
+
+    def make(self, inputs: dict[str, object]) -> str | None:
+        fs, view = self.shell.fs, self.view
+        request = as_utf8_json(
+            {
+                "entry": self.program.entry.as_uri(),
+                "config": self.tool.configuration.values,
+                "inputs": inputs,
+                "reply": view.reply,
+                "view": view.root,
+                "shown": self.shown,
+            }
+        )
+        try:
+            view.refresh(fs, self.shown)
+        except OSError as error:
+            raise ToolError(f"cannot give the tool its files: {error.strerror}; the call was not made") from error
+        self._run(request, sum(view.size(top) + max(0, room) for top, room in self._rooms().items()))
+        result = self._reply()
+        try:
+            view.carry_back(fs, self._rooms())
+        except OSError as error:
+            message = f"the tool ran, but {error.filename} could not be saved: {error.strerror}"
+            raise ToolError(self._presentable(message)) from error
+        return result
+
+    def _rooms(self) -> dict[str, int]:
+        """The bytes that may be added below each writable path."""
+        rooms = {}
+        for top in self.writable:
+            node = self.shell.fs.find(top)
+            volume = node.device if node else None
+            rooms[top] = volume.room() if isinstance(volume, Volume) else self.shell.budget.limits.max_memory
+        return rooms
+
+    def _run(self, request: bytes, most_bytes: int) -> None:
+        scheduler, timeout = self.shell.scheduler, self.definition.timeout
+        home = self.view.root + HOME
+        os.makedirs(home, exist_ok=True)
+        # Relative, so that a comma in the name of the temporary directory is no part of a grant.
+        readable = [os.path.relpath(path, home) for path in (self.view.root, self.program.code)]
+        writable = [os.path.relpath(path, home) for path in (self.view.reply, *self._in_view(self.writable))]
+        arguments = [*self.tool.grants.flags(readable, writable), str(self.program.runner)]
+        process = Process(arguments, self._environment(), home)
+        try:
+            process.confine(self.tool.grants.max_memory, max(most_bytes, LARGEST_CACHE))
+            served = scheduler.in_thread(partial(process.serve, request, partial(self._excess, process, most_bytes)))
+            if not scheduler.wait(served, timeout):
+                raise ToolError(f"killed after {timeout:g} s; {_NOTHING_KEPT}", _TIMED_OUT)
+            served.result()
+        finally:
+            process.stop()
+            self._log_console(bytes(process.console))
+        self.program.trim_cache()
+        if excess := _OVER_QUOTA if process.status == -signal.SIGXFSZ else process.excess:
+            raise ToolError(f"killed: {excess}; {_NOTHING_KEPT}", _KILLED)
+        if b"Fatal JavaScript out of memory" in process.console and process.status < 0:
+            raise ToolError(f"killed: {self._out_of_memory()}; {_NOTHING_KEPT}", _KILLED)
+        if process.status or not os.path.isfile(self.view.reply):
+            raise ToolError(f"the tool ended with status {process.status} and no result; {_NOTHING_KEPT}")
+
+    def _environment(self) -> dict[str, str]:
+        visit, location = self.visit, self.tool.grants.node_location
+        execution = new_execution_id() if visit is None else visit.execution_id
+        return {
+            "DENO_DIR": str(self.program.cache),
+            "DENO_NO_PACKAGE_JSON": "1",
+            "DENO_NO_UPDATE_CHECK": "1",
+            "NO_COLOR": "1",
+            "TMPDIR": os.devnull,
+            "TZ": "UTC",
+            "SHINKAI_HOME": self.view.root + HOME,
+            "SHINKAI_MOUNT": ",".join(self._in_view(self.mounts)),
+            "SHINKAI_ASSETS": ",".join(self._in_view(self.assets)),
+            "SHINKAI_CONTEXT_ID": execution if visit is None else visit.workspace.id,
+            "SHINKAI_EXECUTION_ID": execution,
+            **({} if location is None else {"SHINKAI_NODE_LOCATION": location}),
+        }
+
+    def _in_view(self, paths: list[str]) -> list[str]:
+        return [self.view.root + path for path in paths]
+
+    def _excess(self, process: Process, most_bytes: int) -> str | None:
+        """On the thread that watches the process."""
+        if process.memory() > self.tool.grants.max_memory:
+            return self._out_of_memory()
+        size, entries = process.removed_files_size(), -len(self.view)
+        for top in self._in_view(self.writable):
+            for _, status in walk(top):
+                size += status.st_size if stat.S_ISREG(status.st_mode) else 0
+                entries += 1
+        if size > most_bytes or entries > MOST_ENTRIES:
+            return _OVER_QUOTA
+        return "it imported too much code" if self.program.trim_cache() else None
+
+    def _out_of_memory(self) -> str:
+        return f"it passed its memory limit ({self.tool.grants.max_memory // 1024**2} MB)"
+
+    def _reply(self) -> str | None:
+        with open(self.view.reply, "rb") as reply:
+            if reply.read(1) != b"+":
+                message = reply.read(_LONGEST_MESSAGE)
+                raise _Thrown(self._presentable(message.decode(errors="replace"), cut=bool(reply.read(1))))
+            self.shell.budget.charge(2 * os.fstat(reply.fileno()).st_size)
+            return reply.read().decode(errors="replace").replace(self.view.root, "") or None
+
+    def _presentable(self, text: str, *, cut: bool = False) -> str:
+        """Without the configuration, and with paths as the script knows them."""
+        text = self.tool.configuration.hidden(text, cut=cut)
+        code = self.program.code
+        return text.replace(self.view.root, "").replace(f"{code.as_uri()}/", "").replace(f"{code}/", "")
+
+    def _log_console(self, output: bytes) -> None:
+        if output:
+            text = self._presentable(output.decode(errors="replace"), cut=len(output) >= LONGEST_CONSOLE)
+            _console.info("%s: %s", self.definition.name, text.rstrip("\n"))
+            if self.visit is not None and self.visit.log is not None:
+                self.visit.log.write("console", tool=self.definition.name, line=self.shell.line, text=text)

@@ -1,0 +1,47 @@
+"""What the host lets one tool do, as Deno's flags."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+DEFAULT_MEMORY = 512 * 1024**2
+_LEAST_MEMORY = 64 * 1024**2
+#: No comma, which would begin another grant, and nothing empty, which would grant all.
+_HOST = re.compile(r"(?:(?:\*\.)?[A-Za-z0-9_-]+(?:\.[A-Za-z0-9_-]+)*|\[[0-9A-Fa-f:.]+\])(?::[0-9]{1,5})?")
+_ALWAYS = ("--no-prompt", "--no-config", "--no-lock", "--no-npm", "--node-modules-dir=none", "--allow-env=SHINKAI_*")
+
+
+@dataclass(frozen=True)
+class Grants:
+    net: Sequence[str]
+    imports: Sequence[str]
+    max_memory: int
+    node_location: str | None
+
+    def __post_init__(self) -> None:
+        for field in ("net", "imports"):
+            object.__setattr__(self, field, _checked_hosts(getattr(self, field)))
+        if type(self.max_memory) is not int or self.max_memory < _LEAST_MEMORY:
+            raise ValueError(f"max_memory is in bytes, and Deno needs {_LEAST_MEMORY:,}; not {self.max_memory!r}")
+
+    def flags(self, readable: Sequence[str], writable: Sequence[str]) -> list[str]:
+        lists = {"read": readable, "write": writable, "net": self.net, "import": self.imports}
+        if any("," in item for items in lists.values() for item in items):
+            raise ValueError("a comma in a path would begin another grant")
+        return [
+            *_ALWAYS,
+            *(() if self.imports else ("--no-remote",)),
+            *(f"--allow-{kind}={','.join(items)}" for kind, items in lists.items() if items),
+            f"--v8-flags=--max-old-space-size={self.max_memory // 1024**2}",
+        ]
+
+
+def _checked_hosts(hosts: Sequence[str]) -> tuple[str, ...]:
+    if isinstance(hosts, str | bool):
+        raise TypeError(f"hosts are granted by name, in a list such as ['api.example.com']; not {hosts!r}")
+    for host in (hosts := tuple(hosts)):
+        if not isinstance(host, str) or not _HOST.fullmatch(host):
+            raise ValueError(f"{host!r} is not a host: write a name or an address, with a port or without")
+    return hosts

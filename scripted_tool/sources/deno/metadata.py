@@ -1,0 +1,119 @@
+"""A tool folder in the Shinkai format. Whatever makes one unusable raises `DocumentError`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from scripted_tool.definition import ToolDef
+from scripted_tool.dialects import check_schema
+from scripted_tool.schema import Shape
+from scripted_tool.sources.documents import DocumentError, expect, member, parse_json
+
+METADATA, ENTRY = "metadata.json", "tool.ts"
+NO_PARAMETERS: Mapping[str, Any] = {"type": "object", "properties": {}}
+
+_LARGEST_CODE = 64 * 1024**2
+_LACKING = {"oauth": "OAuth", "sqlTables": "SQL tables", "sqlQueries": "SQL tables", "tools": "calls to other tools"}
+_KEYS = ["description", "keywords", "parameters", "result", "configurations", *_LACKING]
+_IMPORT = r"""(?m)^\s*(?:import|export|\})(?! type\b)[^"'\n]*["']"""
+_LACKING_IMPORTS = {
+    "calls to other tools": re.compile(_IMPORT + r"\./shinkai-local-tools"),
+    "npm packages": re.compile(_IMPORT + "npm:"),
+}
+
+
+def looks_like_a_tool(folder: Path) -> bool:
+    return any(entry.name.lower() in (METADATA, ENTRY, "tool.py") for entry in folder.iterdir())
+
+
+def read_files(folder: Path) -> dict[str, bytes]:
+    """The tool's own code. Hidden files stay out, and so do links, which could lead anywhere."""
+    files, size = {}, 0
+    for path in _files_below(folder):
+        size += path.stat().st_size + 4096
+        if size > _LARGEST_CODE:
+            raise DocumentError(f"the folder holds more than {_LARGEST_CODE // 1024**2} MB; show data as an asset")
+        files[path.relative_to(folder).as_posix()] = path.read_bytes()
+    if ENTRY not in files and "tool.py" in files:
+        raise DocumentError("it needs Python, which is not supported")
+    for name in (METADATA, ENTRY):
+        if (folder / name).is_symlink():
+            raise DocumentError(f"{name} is a link")
+        if name not in files:
+            others = (f"; rename {other}" for other in files if other.lower().startswith(name))
+            raise DocumentError(f"there is no {name}{next(others, '')}")
+    return files
+
+
+def _files_below(folder: Path) -> Iterator[Path]:
+    for path in folder.iterdir():
+        if path.name.startswith(".") or path.name == "node_modules" or path.is_symlink():
+            continue
+        if path.is_dir():
+            yield from _files_below(path)
+        elif path.is_file():
+            yield path
+
+
+def read_metadata(name: str, content: bytes) -> tuple[ToolDef, object]:
+    """The definition, and what the tool says of its configuration."""
+    try:
+        metadata = expect(parse_json(content), dict, "the top level")
+        _refuse_misspelt_keys(metadata)
+        keywords = [expect(word, str, "each of `keywords`") for word in member(metadata, "keywords", list[Any]())]
+        definition = ToolDef(
+            name,
+            member(metadata, "description", "") or member(metadata, "name", ""),
+            object_schema(metadata.get("parameters"), "parameters"),
+            output_schema=_result_schema(metadata.get("result")),
+            tags=keywords,
+        )
+    except DocumentError as error:
+        raise DocumentError(f"{METADATA}: {error}") from None
+    if lacking := dict.fromkeys(feature for key, feature in _LACKING.items() if metadata.get(key)):
+        raise DocumentError(f"it needs {' and '.join(lacking)}, which code tools do not have")
+    return definition, metadata.get("configurations")
+
+
+def check_entry(name: str, content: bytes) -> None:
+    try:
+        source = content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise DocumentError(f"{name} is not UTF-8 at byte {error.start}; save it as UTF-8") from None
+    for feature, statement in _LACKING_IMPORTS.items():
+        if any(statement.match(line) for line in source.splitlines()):
+            raise DocumentError(f"it needs {feature}, which code tools do not have")
+
+
+def object_schema(given: object, what: str) -> dict[str, Any]:
+    schema = expect(given or dict(NO_PARAMETERS), dict, f"`{what}`")
+    try:
+        check_schema(schema)
+    except ValueError as error:
+        raise DocumentError(f"`{what}` is not a valid schema: {error}") from None
+    if not Shape(schema).allows("object"):
+        raise DocumentError(f"`{what}` must describe an object")
+    return schema
+
+
+def _result_schema(given: object) -> dict[str, Any] | None:
+    if not given:
+        return None
+    schema = expect(given, dict, "`result`")
+    try:
+        check_schema(schema)
+    except ValueError as error:
+        raise DocumentError(f"`result` is not a valid schema: {error}") from None
+    return schema
+
+
+def _refuse_misspelt_keys(metadata: Mapping[str, Any]) -> None:
+    """Stores add keys of their own, so only one that is nearly a missing key of ours is a mistake."""
+    missing = {key.lower(): key for key in _KEYS if key not in metadata}
+    for key in metadata:
+        if key not in _KEYS and (near := get_close_matches(key.strip().lower(), missing, 1, cutoff=0.85)):
+            raise DocumentError(f"unsupported key {key!r}; is it {missing[near[0]]!r}?")

@@ -1,0 +1,131 @@
+"""One Deno process, watched until it ends."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import resource
+import select
+import signal
+import subprocess
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from time import monotonic
+
+from deno import find_deno_bin
+
+LONGEST_CONSOLE = 64 * 1024
+_LOOK_SECONDS = 0.025
+#: Deno maps this much that it does not use, for the stacks of its threads and for compiled code.
+_UNUSED_MAPPINGS = 1024**3
+_MOST_DESCRIPTORS = 1024
+
+_deno = cache(find_deno_bin)
+
+
+class Process:
+    """Starts at once, and runs nothing of the tool's until `serve` sends the request. End it with `stop`."""
+
+    def __init__(self, arguments: Sequence[str], environment: Mapping[str, str], folder: str) -> None:
+        self.console = bytearray()
+        #: Why it was killed, if it passed a limit.
+        self.excess: str | None = None
+        lifeline, self._lifeline = os.pipe()
+        try:
+            self._child = subprocess.Popen(
+                [_deno(), "run", *arguments],
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                cwd=folder,
+                env=environment,
+                pass_fds=[lifeline],
+                start_new_session=True,
+            )
+            _kill_when_closed(lifeline, self._child.pid)
+        except BaseException:
+            os.close(self._lifeline)
+            raise
+        finally:
+            os.close(lifeline)
+
+    @property
+    def status(self) -> int:
+        return self._child.returncode
+
+    def confine(self, memory: int, file_size: int) -> None:
+        """Hard bounds on what it can take between two looks."""
+        for kind, most in (
+            (resource.RLIMIT_DATA, 2 * memory + _UNUSED_MAPPINGS),
+            (resource.RLIMIT_FSIZE, file_size),
+            (resource.RLIMIT_NOFILE, _MOST_DESCRIPTORS),
+            (resource.RLIMIT_CORE, 0),
+        ):
+            hard = resource.getrlimit(kind)[1]
+            most = min(most, 2**62 if hard == resource.RLIM_INFINITY else hard)
+            resource.prlimit(self._child.pid, kind, (most, most))
+
+    def serve(self, request: bytes, find_excess: Callable[[], str | None]) -> None:
+        """Send the request, then collect the console and look for excess until the process ends. It blocks."""
+        child = self._child
+        assert child.stdin is not None and child.stdout is not None
+        with child.stdin, suppress(BrokenPipeError):
+            unsent = memoryview(request)
+            while unsent:
+                unsent = unsent[child.stdin.write(unsent) :]
+        with child.stdout:
+            output = select.poll()
+            output.register(child.stdout, select.POLLIN)
+            ended = os.pidfd_open(child.pid)
+            output.register(ended, select.POLLIN)
+            try:
+                self._watch(output, child.stdout.fileno(), find_excess)
+            finally:
+                os.close(ended)
+        child.wait()
+
+    def stop(self) -> None:
+        self._child.kill()
+        self._child.wait()
+        os.close(self._lifeline)
+
+    def memory(self) -> int:
+        with open(f"/proc/{self._child.pid}/statm") as figures:
+            _, resident, shared, *_ = map(int, figures.read().split())
+        return (resident - shared) * resource.getpagesize()
+
+    def removed_files_size(self) -> int:
+        """A file that is removed while open still takes up room."""
+        total = 0
+        for entry in list(os.scandir(f"/proc/{self._child.pid}/fd")):
+            with suppress(FileNotFoundError):
+                status = entry.stat()
+                total += 0 if status.st_nlink else status.st_size
+        return total
+
+    def _watch(self, events: select.poll, console: int, find_excess: Callable[[], str | None]) -> None:
+        next_look = monotonic() + 2 * _LOOK_SECONDS
+        while True:
+            ready = dict(events.poll(max(0, next_look - monotonic()) * 1000))
+            if console in ready:
+                if not (chunk := os.read(console, LONGEST_CONSOLE)):
+                    events.unregister(console)
+                self.console += chunk[: LONGEST_CONSOLE - len(self.console)]
+            elif ready:
+                return
+            if (now := monotonic()) >= next_look:
+                # What /proc shows of a process goes, or becomes root's, as it ends.
+                with suppress(FileNotFoundError, ProcessLookupError, PermissionError):
+                    self.excess = self.excess or find_excess()
+                if self.excess:
+                    self._child.kill()
+                next_look = monotonic() + max(_LOOK_SECONDS, 4 * (monotonic() - now))
+
+
+def _kill_when_closed(pipe: int, pid: int) -> None:
+    """Have the kernel kill `pid` when the pipe's other end closes, as it does even if the host is killed."""
+    fcntl.fcntl(pipe, fcntl.F_SETOWN, pid)
+    fcntl.fcntl(pipe, fcntl.F_SETSIG, signal.SIGKILL)
+    fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_ASYNC)

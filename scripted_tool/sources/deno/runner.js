@@ -1,0 +1,60 @@
+// Makes one call. The request arrives as JSON on stdin; the reply, "+" and JSON or "-" and a message, goes to a file.
+//
+// Deno lets the main module's static imports read any file. This one has none, and loads the tool by a name that is
+// known only at run time, so that every module of the tool is checked against the grants.
+
+const LINGER_MILLISECONDS = 1000;
+const TAKE_A_PATH = "chdir chmod create lstat mkdir open readDir readFile readTextFile realPath remove stat truncate"
+  .concat(" utime writeFile writeTextFile").split(" ");
+const TAKE_TWO_PATHS = ["copyFile", "rename"];
+
+const { exit, writeTextFileSync } = Deno;
+const { rawJSON, stringify } = JSON;
+
+const chunks = [];
+for (const buffer = new Uint8Array(65536);;) {
+  const count = Deno.stdin.readSync(buffer);
+  if (count === null) break;
+  chunks.push(buffer.slice(0, count));
+}
+const decoder = new TextDecoder();
+const request = JSON.parse(chunks.map((chunk) => decoder.decode(chunk, { stream: true })).join(""), exactIntegers);
+
+// An id of 20 digits must not come out as another one.
+function exactIntegers(_key, value, { source }) {
+  return typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? BigInt(source) : value;
+}
+
+function fail(error) {
+  writeTextFileSync(request.reply, "-" + (typeof error === "string" ? error : error?.message || Deno.inspect(error)));
+  exit(0);
+}
+
+// A convenience, and no part of the sandbox: a path as the script knows it works in Deno's own file functions.
+function inView(path) {
+  const isShown = typeof path === "string" && request.shown.some((top) => `${path}/`.startsWith(`${top}/`));
+  return isShown && !path.startsWith(request.view) ? request.view + path : path;
+}
+
+for (const [names, count] of [[TAKE_A_PATH, 1], [TAKE_TWO_PATHS, 2]]) {
+  for (const name of names.flatMap((name) => [name, `${name}Sync`]).filter((name) => name in Deno)) {
+    const original = Deno[name];
+    Deno[name] = (...args) => original(...args.map((arg, index) => (index < count ? inView(arg) : arg)));
+  }
+}
+
+addEventListener("error", (event) => fail(event.error ?? event.message));
+addEventListener("unhandledrejection", (event) => fail(event.reason));
+
+try {
+  const tool = await import(request.entry);
+  const run = tool.run ?? tool.unexportedRun$;
+  if (typeof run !== "function") throw new Error("the tool has no function named run");
+  const result = await run(request.config, request.inputs);
+  const json = stringify(result, (_key, value) => (typeof value === "bigint" ? rawJSON(String(value)) : value));
+  writeTextFileSync(request.reply, "+" + (json ?? ""));
+  // Writes that the tool did not await may finish, but a timer that it left running does not hold up the call.
+  Deno.unrefTimer(setTimeout(() => exit(0), LINGER_MILLISECONDS));
+} catch (error) {
+  fail(error);
+}

@@ -1,0 +1,78 @@
+"""The host's files and folders that a workspace shows, and where."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path, PurePosixPath
+from typing import TypeAlias
+
+from shell import HOME
+
+HostPath: TypeAlias = str | os.PathLike[str]
+#: Host paths, or the host path for each path that a script sees.
+HostPaths: TypeAlias = Iterable[HostPath] | Mapping[str, HostPath]
+
+_SHELLS_OWN = (HOME, "/bin", "/dev", "/usr")
+
+
+@dataclass(frozen=True, slots=True)
+class Mount:
+    #: As a script sees it.
+    path: str
+    #: Without links.
+    host: Path
+    writable: bool
+
+
+def checked_mounts(mounts: HostPaths, assets: HostPaths, storage: Path | None) -> tuple[Mount, ...]:
+    found = (*_read(mounts, "/mnt", writable=True), *_read(assets, "/assets", writable=False))
+    for one, other in combinations(found, 2):
+        if _overlap(one.path, other.path):
+            raise ValueError(
+                f"{one.host} at {one.path} and {other.host} at {other.path} are in each other's way;"
+                " give each its own path with a mapping"
+            )
+        # Or an asset could be written through the mount, and `mv` could move a file onto itself.
+        if (one.writable or other.writable) and _overlap(one.host, other.host):
+            raise ValueError(f"{one.host} and {other.host} overlap, and one of them is writable; show only one")
+    for mount in found:
+        if storage is not None and _overlap(mount.host, storage):
+            raise ValueError(f"{mount.host} overlaps the storage {storage}, which holds other workspaces and the logs")
+    return found
+
+
+def _read(given: HostPaths, parent: str, *, writable: bool) -> list[Mount]:
+    if isinstance(given, str | os.PathLike):
+        raise TypeError(f"expected a list of paths or a mapping, such as [{os.fspath(given)!r}]")
+    if isinstance(given, Mapping):
+        pairs = list(given.items())
+    else:
+        pairs = [(Path(os.path.abspath(host)).name.replace(",", "_"), host) for host in given]
+    return [Mount(host=_host_path(host), path=_script_path(parent, path), writable=writable) for path, host in pairs]
+
+
+def _host_path(given: HostPath) -> Path:
+    if not os.fspath(given):
+        raise ValueError("the path of a mount or an asset is empty")
+    path = Path(os.path.realpath(os.path.expanduser(given)))
+    if not (path.is_dir() or path.is_file()):
+        raise ValueError(f"{given} {'is neither a file nor a folder' if path.exists() else 'does not exist'}")
+    return path
+
+
+def _script_path(parent: str, given: str) -> str:
+    path = "/" + "/".join(PurePosixPath(parent, given).parts[1:])
+    if not given or ".." in path.split("/") or not path.isprintable():
+        raise ValueError(f"{given!r} cannot be the path of a mount")
+    if "," in path:
+        raise ValueError(f"{given!r} cannot be the path of a mount: code tools get these in a comma-separated list")
+    if path == "/tmp" or any(_overlap(path, taken) for taken in _SHELLS_OWN):
+        raise ValueError(f"{path} is the shell's own; choose a path such as {parent}/data")
+    return path
+
+
+def _overlap(one: HostPath, other: HostPath) -> bool:
+    return Path(one).is_relative_to(other) or Path(other).is_relative_to(one)

@@ -1,0 +1,60 @@
+"""One run in a workspace."""
+
+from __future__ import annotations
+
+import os
+from contextlib import ExitStack
+from datetime import UTC, datetime
+
+from scripted_tool.ledger import Listener, log
+from scripted_tool.result import Event, ScriptResult
+from scripted_tool.workspace.runlog import RunLog
+from scripted_tool.workspace.workspace import Workspace
+from shell import Abort, FileSystem
+
+
+def new_execution_id() -> str:
+    """These sort by time."""
+    return f"{datetime.now(UTC):%Y%m%dT%H%M%S%fZ}-{os.urandom(4).hex()}"
+
+
+class Visit:
+    def __init__(self, workspace: Workspace, script: str, listener: Listener | None) -> None:
+        if not isinstance(workspace, Workspace):
+            raise TypeError(f"workspace must be a Workspace, not {type(workspace).__name__}")
+        self.workspace = workspace
+        self.execution_id = new_execution_id()
+        self.log: RunLog | None = None
+        self._listener = listener
+        self._open = ExitStack()
+        self._ended = False
+        if (storage := workspace._storage) is not None:
+            storage.prepare()
+            self.log = RunLog(storage.logs / f"{self.execution_id}.jsonl")
+            self.log.run_started(workspace.id, self.execution_id, script)
+
+    def hear(self, event: Event) -> None:
+        if self.log is not None:
+            self.log.call_changed(event)
+        if self._listener is not None:
+            self._listener(event)
+
+    def prepare_files(self, fs: FileSystem) -> None:
+        try:
+            self.workspace._attach(fs, self._open)
+        except OSError as error:
+            log.error("cannot open the workspace %s", self.workspace.id, exc_info=error)
+            raise Abort("internal", f"cannot open {error.filename}: {error.strerror}", 70) from None
+
+    def finish(self, result: ScriptResult) -> None:
+        self._ended = True
+        if self.log is not None:
+            self.log.run_finished(result)
+
+    def close(self) -> None:
+        if self.log is not None:
+            if not self._ended:
+                error = {"kind": "cancelled", "message": "the host ended the run"}
+                self.log.write("run_finished", exit_code=130, duration=None, error=error)
+            self.log.close()
+        self._open.close()

@@ -1,0 +1,166 @@
+"""`Workspace`: what lasts from one run to the next."""
+
+from __future__ import annotations
+
+import builtins
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from posixpath import dirname, join
+
+from scripted_tool.workspace.mounts import HostPath, HostPaths, Mount, checked_mounts
+from scripted_tool.workspace.storage import Storage, checked_id
+from shell import HOME, Abort, Budget, Directory, DiskStore, FileSystem, Limits, MemoryStore, Store, Volume, root_of
+
+_MEMORY_QUOTA = 256 * 1024**2
+_DISK_QUOTA = 1024**3
+_NO_LIMITS = Limits(timeout=float("inf"), max_memory=2**62)
+
+
+class Workspace:
+    """A home directory that lasts, for `execute(script, workspace=...)`. Safe to share between runs and threads.
+
+    It is in memory, or with `storage` in `storage/id/home`, where `files` adds only those that are missing.
+    `mounts` (read-write) and `assets` (read-only) are host paths, shown in /mnt and /assets, or a mapping from the
+    path that a script sees to the host's. `quota` is the most bytes in the home, and that one run adds to a mount.
+
+    The methods take paths as a script would write them, reach no more than a script can, and raise `OSError`.
+    """
+
+    def __init__(
+        self,
+        files: Mapping[str, str | bytes] | None = None,
+        *,
+        storage: HostPath | None = None,
+        id: str | None = None,
+        mounts: HostPaths = (),
+        assets: HostPaths = (),
+        quota: int | None = None,
+    ) -> None:
+        if quota is not None and (type(quota) is not int or quota < 0):
+            raise ValueError(f"quota must be a number of bytes, not {quota!r}")
+        self._id = os.urandom(16).hex() if id is None else checked_id(id)
+        self._quota = (_MEMORY_QUOTA if storage is None else _DISK_QUOTA) if quota is None else quota
+        self._storage = None if storage is None else Storage(storage, self._id)
+        self._mounts = checked_mounts(mounts, assets, self._storage.root if self._storage else None)
+        self._memory = MemoryStore()
+        if self._storage is not None:
+            self._storage.prepare()
+            self._storage.claim()
+        for path, content in (files or {}).items():
+            if not self.exists(path):
+                self.write(path, content)
+
+    @property
+    def id(self) -> str:
+        """As given, or a random one."""
+        return self._id
+
+    @property
+    def quota(self) -> int:
+        return self._quota
+
+    @property
+    def mounts(self) -> tuple[Mount, ...]:
+        """The mounts and the assets."""
+        return self._mounts
+
+    def read(self, path: str) -> str:
+        return self.read_bytes(path).decode()
+
+    def read_bytes(self, path: str) -> bytes:
+        with self._files(path) as (fs, full), fs.open(full) as stream:
+            return stream.read_all(fs.budget).encode("utf-8", "surrogateescape")
+
+    def write(self, path: str, content: str | bytes) -> None:
+        """Replace a file whole, making the folders above it."""
+        if not isinstance(content, str | bytes):
+            raise TypeError(f"the content of {path} must be text or bytes, not {type(content).__name__}")
+        data = content if isinstance(content, bytes) else content.encode("utf-8", "surrogateescape")
+        with self._files(path) as (fs, full):
+            fs.make_directories(dirname(full))
+            if fs.stat(full if fs.find(full) else dirname(fs.real_path(full))).device is None:
+                raise PermissionError(f"{path} is outside the home and the mounts, and would not last")
+            with fs.open(full, "w") as stream:
+                stream.write(data.decode("utf-8", "surrogateescape"))
+
+    def exists(self, path: str) -> bool:
+        with self._files(path) as (fs, full):
+            return fs.find(full, follow=False) is not None
+
+    def list(self, path: str = "") -> builtins.list[str]:
+        """The sorted paths of all the files in a folder and below it. Links are listed, and not followed."""
+        found, folders = [], [os.fspath(path)]
+        with self._files(path) as (fs, _):
+            while folders:
+                folder = folders.pop()
+                for name in fs.names(join(HOME, folder)):
+                    is_folder = isinstance(fs.find(join(HOME, folder, name), follow=False), Directory)
+                    (folders if is_folder else found).append(join(folder, name))
+        return sorted(found)
+
+    def remove(self, path: str) -> None:
+        """Remove a file, a link or an empty folder."""
+        with self._files(path) as (fs, full):
+            fs.remove(full)
+
+    def logs(self) -> builtins.list[Path]:
+        """The log of each run, oldest first, named by its execution id. A workspace in memory has none."""
+        return sorted(self._storage.logs.glob("*.jsonl")) if self._storage else []
+
+    def notes(self) -> builtins.list[str]:
+        """What the prompt says of it. It names no id and no host path, so prompt caches hold between users."""
+        notes = [
+            f"Files in the starting directory ({HOME}, up to {_amount(self._quota)}) last between calls: "
+            "save a large result once and query it later. Variables and /tmp do not last."
+        ]
+        for label, writable in (("Mounted read-write", True), ("Mounted read-only", False)):
+            if paths := [each.path + "/" * each.host.is_dir() for each in self._mounts if each.writable == writable]:
+                notes.append(f"{label}: {', '.join(paths)}")
+        return notes
+
+    def __repr__(self) -> str:
+        return f"<Workspace {self._id!r} in {self._storage.folder if self._storage else 'memory'}>"
+
+    def _attach(self, fs: FileSystem, opened: ExitStack) -> None:
+        for mount in (None, *self._mounts):
+            path = HOME if mount is None else mount.path
+            with _named(path):
+                if mount is not None:
+                    store: Store = DiskStore(str(mount.host))
+                else:
+                    store = self._storage.open_home() if self._storage else self._memory
+                writable = mount is None or mount.writable
+                volume = Volume(store, fs.budget, self._quota if writable else None)
+                opened.callback(volume.close)
+                if writable:
+                    store.recover()
+                fs.attach(path, root_of(volume))
+
+    @contextmanager
+    def _files(self, path: str) -> Iterator[tuple[FileSystem, str]]:
+        fs = FileSystem(Budget(_NO_LIMITS))
+        if self._storage is not None:
+            self._storage.prepare()
+        with ExitStack() as opened:
+            self._attach(fs, opened)
+            try:
+                with _named(os.fspath(path)):
+                    yield fs, join(HOME, path)
+            except Abort as error:
+                raise OSError(error.message) from None
+
+
+@contextmanager
+def _named(path: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno is not None:
+            error.filename = path
+        raise
+
+
+def _amount(size: int) -> str:
+    return f"{size // 1024**2:,} MB" if size >= 1024**2 else f"{size:,} bytes"

@@ -1,0 +1,174 @@
+"""Host files, reached one name at a time from an open directory, so that no link is followed even if it is new."""
+
+from __future__ import annotations
+
+import errno
+import fcntl
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from time import monotonic, sleep
+
+from shell.fs.store import Content, Info, Usage
+from shell.streams import os_error
+
+#: Names that begin like this are a store's own. Scripts can neither see nor make them.
+RESERVED = ".scripted-tool-"
+#: Opening a pipe or a terminal that was put in a file's place must neither wait nor take it over.
+CAUTIOUS = os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
+_LOCK_SECONDS = 10
+#: Nothing is below /dev/null, so a program on the host cannot follow a link that begins like this.
+_DISARMED = "/dev/null/to:"
+
+
+@contextmanager
+def closing(descriptor: int) -> Iterator[int]:
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def open_directory(start: int, names: Iterable[str]) -> int:
+    """A descriptor that is good only as a `dir_fd`."""
+    current = os.dup(start)
+    for name in names:
+        with closing(current) as parent:
+            current = os.open(plain(name), os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
+    return current
+
+
+def open_real_directory(path: str) -> int:
+    with closing(os.open("/", os.O_PATH)) as top:
+        return open_directory(top, filter(None, path.split("/")))
+
+
+def reopen(directory: int, name: str = ".") -> int:
+    """A descriptor with which a directory can be listed or locked."""
+    return os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=directory)
+
+
+def plain(name: str) -> str:
+    if name == ".." or "/" in name or name.lower().startswith(RESERVED):
+        raise os_error(errno.EACCES)
+    return name
+
+
+def try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+@contextmanager
+def lock(descriptor: int) -> Iterator[None]:
+    give_up = monotonic() + _LOCK_SECONDS
+    while not try_lock(descriptor):
+        if monotonic() > give_up:
+            raise OSError(errno.EBUSY, "locked by another process")
+        sleep(0.0005)
+    try:
+        yield
+    finally:
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
+
+
+def describe(directory: int, name: str) -> Info:
+    status = os.stat(name, dir_fd=directory, follow_symlinks=False)
+    mode, mtime = status.st_mode & 0o777, status.st_mtime
+    if stat.S_ISREG(status.st_mode):
+        version = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        return Info("file", mode, mtime, status.st_size, version)
+    if stat.S_ISLNK(status.st_mode):
+        return Info("link", mode, mtime, target=_as_written(os.readlink(name, dir_fd=directory)))
+    return Info("directory" if stat.S_ISDIR(status.st_mode) else "special", mode, mtime)
+
+
+def disarmed(target: str) -> str:
+    """A script's link as it is kept on disk. One that leads only downwards stays as it is."""
+    if not target.startswith("/") and ".." not in target.split("/"):
+        return target
+    return _DISARMED + target.replace("%", "%25").replace("/", "%2F")
+
+
+def _as_written(target: str) -> str:
+    if not target.startswith(_DISARMED):
+        return target
+    return target.removeprefix(_DISARMED).replace("%2F", "/").replace("%25", "%")
+
+
+def measure(root: int) -> Usage:
+    usage = Usage()
+    pending: list[tuple[str, ...]] = [()]
+    while pending:
+        path = pending.pop()
+        with closing(open_directory(root, path)) as found, closing(reopen(found)) as directory:
+            for entry in list(os.scandir(directory)):
+                usage.entries += 1
+                if entry.is_file(follow_symlinks=False):
+                    usage.size += entry.stat(follow_symlinks=False).st_size
+                elif entry.is_dir(follow_symlinks=False) and not entry.name.lower().startswith(RESERVED):
+                    pending.append((*path, entry.name))
+    return usage
+
+
+class DiskContent(Content):
+    def __init__(self, descriptor: int) -> None:
+        self.descriptor = descriptor
+
+    def size(self) -> int:
+        return os.fstat(self.descriptor).st_size
+
+    def read(self, offset: int, most: int) -> bytes:
+        return os.pread(self.descriptor, most, offset)
+
+    def write(self, offset: int, data: bytes) -> None:
+        written = 0
+        while written < len(data):
+            written += os.pwrite(self.descriptor, data[written:], offset + written)
+
+    def clear(self) -> None:
+        os.ftruncate(self.descriptor, 0)
+
+    def share(self) -> Content:
+        return DiskContent(os.dup(self.descriptor))
+
+    def close(self) -> None:
+        os.close(self.descriptor)
+
+
+class DiskDraft(DiskContent):
+    """A file under a reserved name. It is locked while in use, so one that is not was left by a killed process."""
+
+    PREFIX = RESERVED + "draft-"
+
+    def __init__(self, staging: int) -> None:
+        self.name = self.PREFIX + os.urandom(8).hex()
+        super().__init__(os.open(self.name, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=staging))
+        self._staging = staging
+        try_lock(self.descriptor)
+
+    def close(self) -> None:
+        with closing(self.descriptor):
+            discard(self._staging, self.name)
+
+
+def discard(directory: int, name: str) -> None:
+    try:
+        os.unlink(name, dir_fd=directory)
+    except FileNotFoundError:
+        pass
+
+
+def sweep_drafts(staging: int) -> None:
+    for name in os.listdir(staging):
+        if name.startswith(DiskDraft.PREFIX):
+            try:
+                with closing(os.open(name, os.O_RDONLY | CAUTIOUS, dir_fd=staging)) as draft:
+                    if try_lock(draft):
+                        discard(staging, name)
+            except OSError:
+                continue  # It has just been published, or is another user's.

@@ -1,0 +1,228 @@
+"""A store that is a directory, or one file, of the host. Each run opens its own."""
+
+from __future__ import annotations
+
+import errno
+import os
+import stat
+import struct
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
+
+from shell.fs import disk
+from shell.fs.disk import CAUTIOUS, RESERVED, DiskContent, DiskDraft, closing
+from shell.fs.store import Content, Info, Names, Store, Usage
+from shell.streams import os_error
+
+#: Exists while an append is under way: the file's inode, its size before and after, and its path.
+_UNDO = RESERVED + "undo"
+_UNDO_HEAD = struct.Struct("<QQQ")
+_USAGE = RESERVED + "usage"
+_USAGE_RECORD = struct.Struct("<qq")
+_OTHERS_WRITE = stat.S_IWGRP | stat.S_IWOTH
+_SET_ID = stat.S_ISUID | stat.S_ISGID
+
+
+class DiskStore(Store):
+    """`path` must have no link in it.
+
+    With a `staging` directory, drafts wait there, and the usage is that of the whole tree, shared between processes.
+    Without one, drafts wait in the tree itself, and the usage is what this object has added.
+    """
+
+    def __init__(self, path: str, staging: str | None = None) -> None:
+        self._path = path
+        self._staging_path = staging
+        self._descriptors = ExitStack()
+        self._usage = Usage()
+        self._surveyed = False
+        above, self._name = os.path.split(path)
+        self._above = self._kept(disk.open_real_directory(above))
+        try:
+            self._is_file = disk.describe(self._above, self._name or ".").kind != "directory"
+        except OSError:
+            self.close()
+            raise
+
+    def recover(self) -> None:
+        if os.access(_UNDO, os.F_OK, dir_fd=self._staging):
+            with disk.lock(self._staging):
+                self._undo_append()
+
+    @contextmanager
+    def locked(self) -> Iterator[Usage]:
+        with disk.lock(self._staging):
+            self._undo_append()
+            if not self._surveyed:
+                self._survey()
+            if self._staging_path is None:
+                yield self._usage
+                return
+            record = os.pread(self._usage_file, _USAGE_RECORD.size, 0)
+            # The record is void during a change, so that after a kill the next writer counts again.
+            os.pwrite(self._usage_file, _USAGE_RECORD.pack(-1, -1), 0)
+            usage = Usage(*_USAGE_RECORD.unpack(record))
+            if usage.entries < 0:
+                usage = disk.measure(self._root)
+            try:
+                yield usage
+            finally:
+                os.pwrite(self._usage_file, _USAGE_RECORD.pack(usage.size, usage.entries), 0)
+
+    def info(self, path: Names) -> Info | None:
+        try:
+            with self._place(path) as (directory, name):
+                return disk.describe(directory, name)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def names(self, path: Names) -> list[str]:
+        with self._place(path) as (parent, name), closing(disk.reopen(parent, name)) as directory:
+            return [name for name in os.listdir(directory) if not name.lower().startswith(RESERVED)]
+
+    def open(self, path: Names) -> Content:
+        return DiskContent(self._open(path, os.O_RDONLY))
+
+    def check_writable(self, path: Names, *, in_place: bool) -> None:
+        with self._place(path) as (directory, name):
+            exists = os.access(name, os.F_OK, dir_fd=directory, follow_symlinks=False)
+            if exists and in_place:
+                os.close(self._open(path, os.O_WRONLY))
+            # A rename would replace a file that the host's own user may not write.
+            elif not all(os.access(each, os.W_OK, dir_fd=directory) for each in (".", name)[: 1 + exists]):
+                raise os_error(errno.EACCES)
+
+    def draft(self) -> Content:
+        with disk.lock(self._staging):  # Or a sweep could find it before it is locked.
+            return DiskDraft(self._staging)
+
+    def publish(self, path: Names, draft: Content, mode: int) -> None:
+        assert isinstance(draft, DiskDraft)
+        with self._place(path) as (directory, name):
+            old_mode = 0
+            with suppress(FileNotFoundError):
+                old = os.stat(name, dir_fd=directory, follow_symlinks=False)
+                old_mode = old.st_mode
+                with suppress(PermissionError):
+                    os.fchown(draft.descriptor, old.st_uid, old.st_gid)
+                os.fsync(draft.descriptor)
+            os.fchmod(draft.descriptor, _safe_mode(mode, old_mode))
+            os.rename(draft.name, name, src_dir_fd=self._staging, dst_dir_fd=directory)
+
+    def append(self, path: Names, tail: Content) -> None:
+        with closing(self._open(path, os.O_WRONLY | os.O_APPEND)) as descriptor:
+            before = os.fstat(descriptor)
+            if before.st_mode & _SET_ID:
+                os.fchmod(descriptor, before.st_mode & 0o777)
+            head = _UNDO_HEAD.pack(before.st_ino, before.st_size, before.st_size + tail.size())
+            try:
+                with closing(os.open(_UNDO, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644, dir_fd=self._staging)) as undo:
+                    DiskContent(undo).write(0, head + os.fsencode("/".join(path)))
+                for block in tail.blocks():
+                    DiskContent(descriptor).write(0, block)
+            except BaseException:
+                os.ftruncate(descriptor, before.st_size)
+                raise
+            finally:
+                disk.discard(self._staging, _UNDO)
+
+    def make_directory(self, path: Names, mode: int) -> None:
+        with self._place(path) as (directory, name):
+            os.mkdir(name, _safe_mode(mode, stat.S_IFDIR), dir_fd=directory)
+
+    def make_link(self, path: Names, target: str) -> None:
+        with self._place(path) as (directory, name):
+            os.symlink(disk.disarmed(target), name, dir_fd=directory)
+
+    def remove(self, path: Names) -> None:
+        with self._place(path) as (directory, name):
+            (os.rmdir if disk.describe(directory, name).kind == "directory" else os.unlink)(name, dir_fd=directory)
+
+    def rename(self, source: Names, target: Names) -> None:
+        with self._place(source) as (old_directory, old), self._place(target) as (new_directory, new):
+            os.rename(old, new, src_dir_fd=old_directory, dst_dir_fd=new_directory)
+
+    def set_mode(self, path: Names, mode: int) -> None:
+        with closing(self._open(path, os.O_RDONLY, or_directory=True)) as descriptor:
+            os.fchmod(descriptor, _safe_mode(mode, os.fstat(descriptor).st_mode))
+
+    def set_mtime(self, path: Names, mtime: float) -> None:
+        with closing(self._open(path, os.O_RDONLY, or_directory=True)) as descriptor:
+            try:
+                os.utime(descriptor, (mtime, mtime))
+            except OverflowError:
+                raise os_error(errno.EINVAL) from None
+
+    def close(self) -> None:
+        self._descriptors.close()
+
+    def _kept(self, descriptor: int) -> int:
+        self._descriptors.callback(os.close, descriptor)
+        return descriptor
+
+    @cached_property
+    def _root(self) -> int:
+        return self._kept(disk.open_real_directory(self._path))
+
+    @cached_property
+    def _staging(self) -> int:
+        if self._staging_path is None:
+            return self._kept(disk.reopen(self._above if self._is_file else self._root))
+        with closing(disk.open_real_directory(self._staging_path)) as staging:
+            return self._kept(disk.reopen(staging))
+
+    @cached_property
+    def _usage_file(self) -> int:
+        return self._kept(os.open(_USAGE, os.O_RDWR | os.O_CREAT | CAUTIOUS, 0o600, dir_fd=self._staging))
+
+    def _survey(self) -> None:
+        """Before a run's first change: people may have changed the files since the last one."""
+        disk.sweep_drafts(self._staging)
+        if self._staging_path is not None:
+            os.pwrite(self._usage_file, _USAGE_RECORD.pack(-1, -1), 0)
+        self._surveyed = True
+
+    @contextmanager
+    def _place(self, path: Names) -> Iterator[tuple[int, str]]:
+        """The open directory that holds an entry, and its name there."""
+        if not path:
+            yield (self._above, self._name) if self._is_file else (self._root, ".")
+        elif len(path) == 1:
+            yield self._root, disk.plain(path[0])
+        else:
+            with closing(disk.open_directory(self._root, path[:-1])) as directory:
+                yield directory, disk.plain(path[-1])
+
+    def _open(self, path: Names, flags: int, *, or_directory: bool = False) -> int:
+        with self._place(path) as (directory, name):
+            descriptor = os.open(name, flags | CAUTIOUS, dir_fd=directory)
+        status = os.fstat(descriptor)
+        is_file = stat.S_ISREG(status.st_mode)
+        if (is_file and (status.st_nlink <= 1 or not path)) or (or_directory and stat.S_ISDIR(status.st_mode)):
+            return descriptor
+        os.close(descriptor)
+        reason = "has a hard link, which may be outside the workspace" if is_file else "not a regular file"
+        raise OSError(errno.EACCES, reason)
+
+    def _undo_append(self) -> None:
+        try:
+            with closing(os.open(_UNDO, os.O_RDONLY | CAUTIOUS, dir_fd=self._staging)) as undo:
+                record = os.read(undo, 8192)
+        except FileNotFoundError:
+            return
+        # A record that is cut short, or whose file has gone, has nothing to undo.
+        with suppress(struct.error, OSError):
+            inode, before, after = _UNDO_HEAD.unpack_from(record)
+            path = tuple(filter(None, os.fsdecode(record[_UNDO_HEAD.size :]).split("/")))
+            with closing(self._open(path, os.O_WRONLY)) as descriptor:
+                status = os.fstat(descriptor)
+                if status.st_ino == inode and before < status.st_size < after:
+                    os.ftruncate(descriptor, before)
+        disk.discard(self._staging, _UNDO)
+
+
+def _safe_mode(wanted: int, old: int) -> int:
+    """No set-id bit, no new writers among the host's users, and nothing that locks the host itself out."""
+    owner_keeps = stat.S_IRWXU if stat.S_ISDIR(old) else stat.S_IRUSR
+    return wanted & 0o777 & ~(_OTHERS_WRITE & ~old) | owner_keeps

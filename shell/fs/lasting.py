@@ -1,0 +1,9 @@
+"""What a host needs to give scripts files that outlast a run. `shell` exports these, and loads them on first use."""
+
+from shell.fs.disk_store import DiskStore
+from shell.fs.memory_store import MemoryStore
+from shell.fs.store import Store
+from shell.fs.stored import StoredFile, root_of
+from shell.fs.volume import MOST_ENTRIES, Volume
+
+__all__ = ["MOST_ENTRIES", "DiskStore", "MemoryStore", "Store", "StoredFile", "Volume", "root_of"]

@@ -1,0 +1,302 @@
+"""One run's use of a store. What it writes waits in drafts, which it sees at once and others see only whole."""
+
+from __future__ import annotations
+
+import errno
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from time import time
+
+from shell.budget import Budget
+from shell.fs.nodes import OpenMode
+from shell.fs.store import BLOCK_SIZE, Content, Info, MemoryContent, Names, Store, Usage
+from shell.streams import os_error
+
+#: Empty files take up room too.
+MOST_ENTRIES = 100_000
+#: Descriptors are the host's, and all runs share them.
+_MOST_OPEN = 256
+
+
+@dataclass(eq=False, slots=True)
+class Draft:
+    """A file that is open for writing."""
+
+    path: Names
+    content: Content
+    mode: int
+    #: Whether `content` is what to add to the file, rather than all of it.
+    is_tail: bool
+    #: The size of the file that it replaces.
+    frees: int
+    size: int = 0
+    mtime: float | None = None
+    writers: int = 0
+    #: Why a write failed. The draft is then not whole, and is never published.
+    failure: OSError | None = None
+    #: Whether `content` came from the store. A short tail waits in memory instead.
+    staged: bool = False
+
+    def excess(self, growth: int = 0) -> int:
+        return max(0, self.size + growth - self.frees)
+
+
+class Volume:
+    """`quota` is in bytes. With None, the volume is read-only."""
+
+    def __init__(self, store: Store, budget: Budget, quota: int | None) -> None:
+        self.store = store
+        self.budget = budget
+        self.quota = quota
+        self._drafts: dict[Names, Draft] = {}
+        #: Drafts whose file was removed while it was open.
+        self._orphans: set[Draft] = set()
+        self._readers: set[Content] = set()
+        self._last_usage: int | None = None
+        budget.gauges.add(self._memory_size)
+
+    def close(self) -> None:
+        """Drop whatever is not yet published."""
+        for content in (*self._readers, *(draft.content for draft in self._all_drafts())):
+            content.close()
+        self._drafts, self._orphans, self._readers = {}, set(), set()
+        self.store.close()
+
+    def info(self, path: Names) -> Info | None:
+        draft = self._drafts.get(path)
+        if draft is None:
+            return self.store.info(path)
+        kept = self.store.info(path) if draft.is_tail else None
+        return Info("file", draft.mode, draft.mtime or time(), draft.size + (kept.size if kept else 0), object())
+
+    def names(self, path: Names) -> list[str]:
+        names = {*self.store.names(path), *(each[-1] for each in self._drafts if each[:-1] == path)}
+        self.budget.charge(100 * len(names))
+        return sorted(names)
+
+    def room(self) -> int:
+        """How many more bytes fit."""
+        with self._changing() as usage:
+            return (self.quota or 0) - usage.size - self._pending()
+
+    def start_reading(self, path: Names) -> Content:
+        """Pass the result to `stop_reading`."""
+        self._require_descriptor()
+        draft = self._drafts.get(path)
+        if draft is not None and draft.is_tail:
+            self._publish(draft)
+        content = self.store.open(path) if draft is None or draft.is_tail else draft.content.share()
+        if not self.store.in_memory:
+            self._readers.add(content)
+        return content
+
+    def stop_reading(self, content: Content) -> None:
+        if content in self._readers:
+            self._readers.remove(content)
+            content.close()
+
+    def blocks(self, path: Names) -> Iterator[bytes]:
+        content = self.start_reading(path)
+        try:
+            for block in content.blocks():
+                self.budget.checkpoint()
+                yield block
+        finally:
+            self.stop_reading(content)
+
+    def start_writing(self, path: Names, how: OpenMode, mode: int) -> Draft:
+        """Pass the result to `stop_writing`."""
+        draft = self._drafts.get(path) or self._new_draft(path, how, mode)
+        draft.writers += 1
+        try:
+            if how == "w":
+                self._restart(draft)
+            elif how == "r+" and draft.is_tail:
+                self._fill_from_file(draft)
+        except BaseException:
+            self.stop_writing(draft, whole=False)
+            raise
+        return draft
+
+    def write(self, draft: Draft, offset: int, data: bytes) -> None:
+        if draft.failure is not None:
+            raise draft.failure
+        growth = max(0, offset + len(data) - draft.size)
+        try:
+            self._reserve(draft, growth)
+            if not draft.staged and draft.size + growth > BLOCK_SIZE:
+                self._stage(draft)
+            if self.store.in_memory or not draft.staged:
+                self.budget.charge(growth)
+            draft.content.write(offset, data)
+        except OSError as error:
+            draft.failure = error
+            raise
+        draft.size += growth
+        draft.mtime = None
+
+    def stop_writing(self, draft: Draft, *, whole: bool) -> None:
+        draft.writers -= 1
+        if not whole:
+            draft.failure = draft.failure or os_error(errno.EINTR)
+        try:
+            if draft.failure is None and self._drafts.get(draft.path) is draft and (draft.is_tail or not draft.writers):
+                self._publish(draft)
+        finally:
+            if not draft.writers and draft in self._all_drafts():
+                if draft not in self._orphans:
+                    del self._drafts[draft.path]
+                self._orphans.discard(draft)
+                draft.content.close()
+
+    def make_directory(self, path: Names, mode: int) -> None:
+        with self._adding(path):
+            self.store.make_directory(path, mode)
+
+    def make_link(self, path: Names, target: str) -> None:
+        with self._adding(path):
+            self.store.make_link(path, target)
+
+    def remove(self, path: Names) -> None:
+        with self._changing() as usage:
+            old = self.store.info(path)
+            if old is not None or path not in self._drafts:
+                self.store.remove(path)
+            _forget(usage, old)
+        self._orphan(path)
+
+    def rename(self, source: Names, target: Names) -> None:
+        with self._changing() as usage:
+            if source in self._drafts and self.store.info(source) is None:
+                self._drafts[source].is_tail = False
+                self._stage(self._drafts[source])
+            else:
+                old = self.store.info(target)
+                self.store.rename(source, target)
+                _forget(usage, old)
+        self._orphan(target)
+        for path in [path for path in self._drafts if path[: len(source)] == source]:
+            draft = self._drafts.pop(path)
+            draft.path = target + path[len(source) :]
+            self._drafts[draft.path] = draft
+
+    def set_mode(self, path: Names, mode: int) -> None:
+        with self._changing():
+            if (draft := self._drafts.get(path)) is not None:
+                draft.mode = mode
+            if draft is None or self.store.info(path) is not None:
+                self.store.set_mode(path, mode)
+
+    def set_mtime(self, path: Names, mtime: float) -> None:
+        with self._changing():
+            if (draft := self._drafts.get(path)) is not None:
+                draft.mtime = mtime
+            else:
+                self.store.set_mtime(path, mtime)
+
+    def require_writable(self) -> None:
+        if self.quota is None:
+            raise os_error(errno.EROFS)
+
+    @contextmanager
+    def _changing(self) -> Iterator[Usage]:
+        self.require_writable()
+        with self.store.locked() as usage:
+            yield usage
+            self._last_usage = usage.size
+
+    @contextmanager
+    def _adding(self, path: Names) -> Iterator[None]:
+        with self._changing() as usage:
+            if self.store.info(path) is not None:
+                raise os_error(errno.EEXIST)
+            self._require_room(usage, 0, 1)
+            yield
+            usage.entries += 1
+
+    def _new_draft(self, path: Names, how: OpenMode, mode: int) -> Draft:
+        self.require_writable()
+        self._require_descriptor()
+        self.store.check_writable(path, in_place=how != "w")
+        draft = self._drafts[path] = Draft(path, MemoryContent(), mode, is_tail=True, frees=0)
+        return draft
+
+    def _restart(self, draft: Draft) -> None:
+        old = self.store.info(draft.path)
+        self._stage(draft)
+        draft.content.clear()
+        draft.is_tail, draft.size, draft.frees, draft.failure = False, 0, old.size if old else 0, None
+
+    def _fill_from_file(self, draft: Draft) -> None:
+        self._publish(draft)
+        with closing(self.store.open(draft.path)) as old:
+            self._restart(draft)
+            for block in old.blocks():
+                self.write(draft, draft.size, block)
+                self.budget.checkpoint()
+
+    def _stage(self, draft: Draft) -> None:
+        if not draft.staged:
+            waiting = draft.content.read(0, draft.size)
+            draft.content, draft.staged = self.store.draft(), True
+            draft.content.write(0, waiting)
+
+    def _publish(self, draft: Draft) -> None:
+        if draft.failure is not None:
+            raise draft.failure
+        with self._changing() as usage:
+            old = self.store.info(draft.path)
+            if old is not None and old.kind != "file":
+                raise os_error(errno.EEXIST)
+            growth = draft.size - (old.size if old and not draft.is_tail else 0)
+            self._require_room(usage, growth, old is None)
+            if old is None or not draft.is_tail:
+                self._stage(draft)
+                self.store.publish(draft.path, draft.content, draft.mode)
+            elif draft.size:
+                self.store.append(draft.path, draft.content)
+            usage.size += growth
+            usage.entries += old is None
+            if draft.mtime is not None:
+                self.store.set_mtime(draft.path, draft.mtime)
+        if draft.is_tail:
+            draft.content.close()
+            draft.content, draft.size, draft.staged = MemoryContent(), 0, False
+
+    def _reserve(self, draft: Draft, growth: int) -> None:
+        """Refuse a write that would not fit. Publishing checks again, since other runs write too."""
+        needed = self._pending() - draft.excess() + draft.excess(growth)
+        if self._last_usage is None or self._last_usage + needed > (self.quota or 0):
+            with self._changing() as usage:
+                self._require_room(usage, needed, 0)
+
+    def _require_room(self, usage: Usage, size: int, entries: int) -> None:
+        if size > 0 and usage.size + size > (self.quota or 0):
+            raise OSError(errno.EDQUOT, f"Disk quota exceeded ({self.quota:,} bytes)")
+        if entries and usage.entries >= MOST_ENTRIES:
+            raise OSError(errno.EDQUOT, f"Disk quota exceeded ({MOST_ENTRIES:,} files)")
+
+    def _require_descriptor(self) -> None:
+        if len(self._drafts) + len(self._orphans) + len(self._readers) >= _MOST_OPEN:
+            raise os_error(errno.EMFILE)
+
+    def _orphan(self, path: Names) -> None:
+        if (draft := self._drafts.pop(path, None)) is not None:
+            draft.frees = 0
+            self._orphans.add(draft)
+
+    def _all_drafts(self) -> list[Draft]:
+        return [*self._drafts.values(), *self._orphans]
+
+    def _pending(self) -> int:
+        return sum(draft.excess() for draft in self._all_drafts())
+
+    def _memory_size(self) -> int:
+        return sum(draft.size for draft in self._all_drafts() if self.store.in_memory or not draft.staged)
+
+
+def _forget(usage: Usage, old: Info | None) -> None:
+    if old is not None:
+        usage.size -= old.size
+        usage.entries -= 1
