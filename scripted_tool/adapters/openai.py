@@ -1,0 +1,85 @@
+"""For the OpenAI SDK: `ResponsesToolRunner(functions=[as_tool(shop)])`, or a `Handler` in a loop of your own."""
+
+from typing import Any, TypeAlias, Unpack
+
+from scripted_tool.adapters.offer import Offer, Options, Reply
+from scripted_tool.extras import requires_extra
+from scripted_tool.tool import ScriptedTool
+
+with requires_extra("openai"):
+    from openai.lib.responses_tool_runner import AsyncRegisteredFunction, RegisteredFunction
+    from openai.types.chat import ChatCompletionMessageToolCallUnion, ChatCompletionToolUnionParam
+    from openai.types.responses import FunctionToolParam, ResponseCustomToolCall, ResponseFunctionToolCall, ToolParam
+
+__all__ = ["Handler", "as_async_tool", "as_tool"]
+
+Call: TypeAlias = ChatCompletionMessageToolCallUnion | ResponseFunctionToolCall | ResponseCustomToolCall
+
+
+def as_tool(tool: ScriptedTool, **options: Unpack[Options]) -> RegisteredFunction:
+    """For `ResponsesToolRunner`."""
+    offer = Offer(tool, **options)
+    return RegisteredFunction(_function(offer), lambda arguments: offer.answer(arguments).text)
+
+
+def as_async_tool(tool: ScriptedTool, **options: Unpack[Options]) -> AsyncRegisteredFunction:
+    """For `AsyncResponsesToolRunner`."""
+    offer = Offer(tool, **options)
+
+    async def execute(arguments: dict[str, object]) -> str:
+        return (await offer.aanswer(arguments)).text
+
+    return AsyncRegisteredFunction(_function(offer), execute)
+
+
+class Handler:
+    """For your own loop over Chat Completions or Responses.
+
+    With `freeform` it is a `custom` tool, whose input is the script itself: the model is spared JSON's escapes.
+    """
+
+    def __init__(self, tool: ScriptedTool, *, freeform: bool = False, **options: Unpack[Options]) -> None:
+        self._offer = Offer(tool, **options)
+        self._freeform = freeform
+        self.name = self._offer.name
+
+    @property
+    def responses_tool(self) -> ToolParam:
+        """An entry of `tools` in `client.responses.create`."""
+        if self._freeform:
+            return {"type": "custom", "name": self.name, "description": self._offer.description}
+        return _function(self._offer)
+
+    @property
+    def chat_tool(self) -> ChatCompletionToolUnionParam:
+        """An entry of `tools` in `client.chat.completions.create`."""
+        name, description, schema = self.name, self._offer.description, self._offer.input_schema
+        if self._freeform:
+            return {"type": "custom", "custom": {"name": name, "description": description}}
+        return {"type": "function", "function": {"name": name, "description": description, "parameters": schema}}
+
+    def answer(self, call: Call) -> Any:
+        """Run a call to this tool, and give the message or input item to send back, in the form of its API."""
+        return _sent_back(call, self._offer.answer(_arguments(call)))
+
+    async def aanswer(self, call: Call) -> Any:
+        return _sent_back(call, await self._offer.aanswer(_arguments(call)))
+
+
+def _function(offer: Offer) -> FunctionToolParam:
+    name, description, schema = offer.name, offer.description, offer.input_schema
+    return {"type": "function", "name": name, "description": description, "parameters": schema, "strict": True}
+
+
+def _arguments(call: Call) -> object:
+    if call.type == "function":
+        return call.function.arguments
+    if call.type == "function_call":
+        return call.arguments
+    return {"commands": call.custom.input if call.type == "custom" else call.input}
+
+
+def _sent_back(call: Call, reply: Reply) -> dict[str, str]:
+    if isinstance(call, ResponseFunctionToolCall | ResponseCustomToolCall):
+        return {"type": f"{call.type}_output", "call_id": call.call_id, "output": reply.text}
+    return {"role": "tool", "tool_call_id": call.id, "content": reply.text}
