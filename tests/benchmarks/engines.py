@@ -8,7 +8,8 @@ import just_bash
 
 from scripted_tool import ScriptedTool, ToolDef
 from shell import Shell
-from tests.benchmarks.workloads import TOOLS
+from shell.fs import File
+from tests.benchmarks.workloads import LOG, LOG_PATH, TOOLS
 
 #: The peers' default limits stop these workloads part of the way.
 PLENTY = 10**9
@@ -45,12 +46,27 @@ def agent_engines(tools=TOOLS):
 
 
 def shell_engines():
-    """bashkit's tool mode has no files, so shell work runs on each one's plain shell."""
-    limits = just_bash.ExecutionLimits(100, PLENTY, PLENTY, PLENTY, PLENTY)
-    return {
-        "ours": lambda script: Shell().run(script).stdout,
-        "bashkit": lambda script: (
-            bashkit.Bash(max_commands=PLENTY, max_loop_iterations=PLENTY).execute_sync(script).stdout
-        ),
-        "just-bash": lambda script: just_bash.Bash(limits=limits).run(script).stdout,
-    }
+    """bashkit's tool mode has no files, so shell work runs on each one's plain shell. A script that names the log has it."""
+
+    def files(script):
+        return {LOG_PATH: LOG} if LOG_PATH in script else {}
+
+    def ours(script):
+        def prepare(fs):
+            for path, text in files(script).items():
+                fs.attach(path, File(text))
+
+        return Shell().run(script, prepare_files=prepare).stdout
+
+    def in_bashkit(script):
+        return (
+            bashkit.Bash(max_commands=PLENTY, max_loop_iterations=PLENTY, files=files(script))
+            .execute_sync(script)
+            .stdout
+        )
+
+    def in_just_bash(script):
+        limits = just_bash.ExecutionLimits(100, PLENTY, PLENTY, PLENTY, PLENTY)
+        return just_bash.Bash(limits=limits, files=files(script)).run(script).stdout
+
+    return {"ours": ours, "bashkit": in_bashkit, "just-bash": in_just_bash}

@@ -31,7 +31,8 @@ imported = time.perf_counter()
 {build}
 assert execute('t --id 7 | jq .id').stdout == '7\\n'
 ended = time.perf_counter()
-print(imported - started, ended - imported, ended - started, open('/proc/self/status').read().split('VmHWM:')[1].split()[0])
+kilobytes = open('/proc/self/status').read().split('VmHWM:')[1].split()[0]
+print(imported - started, ended - imported, ended - started, kilobytes)
 """
 
 
@@ -87,7 +88,10 @@ def main():
     print_table(heading, cold_starts())
     run = engines.agent_engines()["ours"]
     scripts = {name: workloads.AGENT[name] for name in ("one call", "a call piped to jq", "filter 10,000 records")}
-    scripts |= {name: workloads.SHELL[name] for name in ("arithmetic", "sed, grep, sort: 40,000 lines")}
+    scripts |= {
+        "arithmetic": workloads.SHELL["arithmetic"],
+        "a million lines through sed": "seq 1000000 | sed s/1/x/ | wc -l",
+    }
     print_table(
         ["one run", "peak allocated, KB"], ([name, peak_kilobytes(run, script)] for name, script in scripts.items())
     )

@@ -56,7 +56,11 @@ AGENT = {
     """,
 }
 
-_LOG = """seq 40000 | sed 's/.*/2027-01-02 host-& GET \\/item\\/& status=20& 512/' > log"""
+LOG_PATH = "/tmp/log"
+LOG = "".join(
+    f"2027-01-02 host-{n * 7 % 40} {'POST' if n % 5 == 0 else 'GET'} /item/{n * 7919 % 10007} {200 + n % 7 * 50} {n % 900}\n"
+    for n in range(40_000)
+)
 SHELL = {
     "arithmetic": "sum=@N@; for ((i = 0; i < 5000; i++)); do sum=$(((sum + i * 3) % 1000003)); done; echo $sum",
     "strings and case": """
@@ -84,9 +88,11 @@ SHELL = {
           if [ "$count" -gt 2 ]; then echo "$name: $id"; fi
         done | tail -n 2
     """,
-    "sed, grep, sort: 40,000 lines": _LOG
-    + "\nsed 's/host-/node@N@-/' log | grep 'status=20[1-5]' | sort -r | head -n 3",
-    "awk: 40,000 lines": _LOG + "\nawk '$3 == \"GET\" { n++; bytes += $6 + @N@ } END { print n, bytes }' log",
+    "sed, grep, sort: 40,000 lines": f"sed -E 's/host-([0-9]+)/node@N@-\\1/' {LOG_PATH} | grep ' 50[0-9] ' | sort | tail -n 3",
+    "awk: 40,000 lines": f"""
+        awk '$3 == "GET" {{ count[$2]++; bytes[$2] += $6 + @N@ }}
+             END {{ for (host in count) printf "%s %d %d\\n", host, count[host], bytes[host] }}' {LOG_PATH} | sort
+    """,
 }
 
 
