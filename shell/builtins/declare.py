@@ -1,24 +1,24 @@
 """`declare`, `typeset`, `local`, `export` and `readonly`."""
 
 import re
-from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
 from shell.builtins.arguments import signed_options
-from shell.builtins.listing import function_text, list_variables
-from shell.errors import CommandError
+from shell.builtins.listing import declare_functions, list_variables, show_declarations
+from shell.errors import CommandError, ExpansionError
 from shell.expand import arrays, references, subscripts, words
-from shell.expand.declarations import ATTRIBUTES, attribute_letters, declaration
+from shell.expand.declarations import ATTRIBUTES, is_declared
 from shell.expand.references import AssignmentError, is_name
 from shell.interp.assignments import ArrayArgument
 from shell.interp.processes import Process
 from shell.state.arrays import ELEMENT_COST, Array, AssociativeArray, IndexedArray
-from shell.state.special import COMPUTED
-from shell.state.variables import LOWER, NAMEREF, READONLY, UPPER, CommandScope, NameRef, Scope
+from shell.state.variables import CASES, EXPORT, NAMEREF, READONLY, CommandScope, NameRef, Scope
 from shell.syntax import parse_array
 
-_ARGUMENT = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)(?:\[(.+?)\])?(?:(\+?=)(.*))?", re.S)
+_LETTERS = "aAcfFgiIlnprtux"
+#: A subscript ends at the first `]` before an `=`, unless that closes a subscript of its own.
+_ARGUMENT = re.compile(r"([A-Za-z_][A-Za-z0-9_]*+)(?:\[((?:[^\[\]]|\[[^\[\]]*+\])++|.+?)\])?(?:(\+?=)(.*))?", re.S)
 
 
 class _Request(NamedTuple):
@@ -29,22 +29,34 @@ class _Request(NamedTuple):
     kind: type[Array] | None
     #: `+a` or `+A`.
     drops_array: bool
+    #: `-I`: a new local starts as a copy of what it hides.
+    inherits: bool
+    #: For `export` and `readonly`, which take no subscripts, and make an array only when they assign one.
+    only_marks: bool
+
+
+class _Argument(NamedTuple):
+    name: str
+    subscript: str | None
+    append: bool
+    value: str | arrays.Items | None
 
 
 @lru_cache(maxsize=128)
-def _request(on: str, off: str) -> _Request:
+def _request(on: str, off: str, only_marks: bool = False) -> _Request:
     add, remove = (sum(flag for letter, flag in ATTRIBUTES.items() if letter in given) for given in (on, off))
-    remove |= (UPPER if add & LOWER else 0) | (LOWER if add & UPPER else 0)
+    if cases := add & CASES:  # One replaces the others; two cancel out.
+        remove |= CASES & ~cases if cases.bit_count() == 1 else CASES
     kind = AssociativeArray if "A" in on else IndexedArray if "a" in on else None
-    return _Request(add & ~remove, remove, kind, "a" in off or "A" in off)
+    return _Request(add & ~remove, remove, kind, "a" in off or "A" in off, "I" in on, only_marks)
 
 
 def run_declare(process: Process, args: list[str]) -> int:
-    on, off, names = signed_options(args, "aAfFgilnprtux")
+    on, off, names = signed_options(args, _LETTERS)
     if "f" in on or "F" in on or "f" in off:
-        return _functions(process, on, off, names)
+        return declare_functions(process, on, off, names)
     if "p" in on or not names:
-        return _show(process, names, on) if on or names else list_variables(process)
+        return show_declarations(process, names, on) if on.strip("g") or names else list_variables(process)
     if "g" not in on:
         return _declare_each(process, names, _request(on, off), process.variables.function_scope())
     status = 0
@@ -62,38 +74,32 @@ def run_local(process: Process, args: list[str]) -> int:
         raise CommandError("can only be used in a function")
     if args and args[0][:1] not in "-+":
         return _declare_each(process, args, _PLAIN, scope)
-    if args == ["-"]:
-        scope.options = scope.options or process.options
-        return 0
-    if args[:1] in ([], ["-p"]):
-        names = [name for name in args[1:] or sorted(scope) if name in scope]
-        return (_show(process, names, "") if names else 0) or int(len(names) < len(args[1:]))
-    return run_declare(process, args)
+    on, _, names = signed_options(args, _LETTERS)
+    if names and "p" not in on:
+        return run_declare(process, args)
+    if not names and scope.options is not None:
+        process.stdout.write("local -\n")
+    found = [name for name in names or sorted(scope) if name in scope]
+    return (show_declarations(process, found, "") if found else 0) or int(len(found) < len(names))
 
 
 def run_export(process: Process, args: list[str]) -> int:
     on, _, names = signed_options(args, "aAfnp")
-    return _mark(process, names, on.replace("n", ""), "x") if "n" in on else _mark(process, names, f"{on}x", "")
+    return _mark(process, names, on, "x")
 
 
 def run_readonly(process: Process, args: list[str]) -> int:
-    on, _, names = signed_options(args, "aAfp")
-    return _mark(process, names, f"{on}r", "")
+    on, _, names = signed_options(args, "aAfnp")
+    return _mark(process, names, on, "r")
 
 
-def _mark(process: Process, names: list[str], on: str, off: str) -> int:
+def _mark(process: Process, names: list[str], options: str, letter: str) -> int:
+    on, off = (options.replace("n", ""), letter.strip("r")) if "n" in options else (options + letter, "")
     if "f" in on:
-        return _functions(process, on, off, names)
+        return declare_functions(process, on, off, names)
     if not names:
-        return _show(process, [], on + off)
-    if invalid := [name for name in names if "[" in name.partition("=")[0]]:
-        raise CommandError(f"`{invalid[0].partition('=')[0]}': not a valid identifier")
-    status = _declare_each(process, names, _request(on, off), None)
-    # x=1 export x makes the temporary value last.
-    if process.variables.scopes and type(scope := process.variables.scopes[-1]) is CommandScope:
-        for name in names:
-            scope.pop(name.partition("=")[0].rstrip("+"), None)
-    return status
+        return show_declarations(process, [], on + off)
+    return _declare_each(process, names, _request(on, off, True), None)
 
 
 def _declare_each(process: Process, args: list[str], request: _Request, scope: Scope | None) -> int:
@@ -106,40 +112,93 @@ def _declare_each(process: Process, args: list[str], request: _Request, scope: S
                 if scope is not None:
                     variables.make_local(scope, name)
                 references.assign(process, name, value)
+            elif arg == "-" and scope is not None:
+                scope.options = scope.options or process.options
             else:
-                _declare(process, arg, request, scope)
+                _declare(process, _parsed(arg, request), request, scope)
         except AssignmentError as error:
+            if isinstance(arg, ArrayArgument) and scope is None:  # This fails as a plain assignment would.
+                raise ExpansionError(error.message) from None
             process.report(f"{process.argv[0]}: {error.message}")
             status = 1
     return status
 
 
-def _declare(process: Process, arg: str, request: _Request, scope: Scope | None) -> None:
+def _parsed(arg: str, request: _Request) -> _Argument:
+    if isinstance(arg, ArrayArgument):
+        return _Argument(arg.node.name, None, arg.node.append, arg.items)
     match = _ARGUMENT.fullmatch(arg)
-    if match is None:
-        raise AssignmentError(f"`{arg}': not a valid identifier")
-    name, subscript, operator, value = match.groups()
+    if match is None or (request.only_marks and match[2]):
+        raise AssignmentError(f"`{arg[:200]}': not a valid identifier")
+    return _Argument(match[1], match[2], match[3] == "+=", match[4])
+
+
+def _declare(process: Process, argument: _Argument, request: _Request, scope: Scope | None) -> None:
+    name, subscript, _, value = argument
     variables = process.variables
-    if request.add & NAMEREF and value == name:
+    process.budget.charge(ELEMENT_COST + len(name))
+    if request.add & NAMEREF and request.kind is None:
+        _declare_nameref(process, argument, request, scope)
+        return
+    if scope is not None:
+        _make_local(process, name, request, scope)
+    elif request.only_marks and value is None and request.remove and not is_declared(process, name):
+        return
+    written = name
+    if type(variables.values.get(name)) is NameRef:
+        name, inner = references.follow(process, name)
+        subscript = subscript or inner
+    if request.only_marks and value is None:
+        request = request._replace(kind=None)
+    if name:
+        _apply_attributes(process, name, request, changes_value=value is not None, subscripted=subscript is not None)
+        _assign(process, _Argument(name, subscript, argument.append, value), request)
+        variables.attributes[name] = variables.attributes.get(name, 0) | request.add & READONLY
+    if request.remove & NAMEREF:
+        _drop_nameref(process, written)
+    if request.add & (EXPORT | READONLY) and type(owner := variables.owner(name)) is CommandScope:
+        del owner[name]  # `x=1 export x` makes the temporary value last.
+
+
+def _make_local(process: Process, name: str, request: _Request, scope: Scope) -> None:
+    variables = process.variables
+    if name in scope and scope is variables.scopes[-1]:
+        return
+    if variables.owner(name) is None:  # A caller's readonly local may be hidden, but not a readonly global.
+        references.writable_flags(process, name)
+    variables.make_local(scope, name)
+    if request.inherits:
+        value, flags = scope[name]
+        variables.bind(name, (value.copy() if isinstance(value, Array) else value, flags))
+
+
+def _declare_nameref(process: Process, argument: _Argument, request: _Request, scope: Scope | None) -> None:
+    name, subscript, append, target = argument
+    variables = process.variables
+    if target == name and not append:
         if scope is None:
             raise AssignmentError(f"{name}: nameref variable self references not allowed")
         return  # With `local -n list=list`, the name already means the caller's variable.
     if scope is not None:
+        _make_local(process, name, request, scope)
+    current = variables.values.get(name)
+    if isinstance(current, Array) or isinstance(target, list) or subscript is not None:
+        raise AssignmentError(f"{name}: reference variable cannot be an array")
+    if target is not None:
         references.writable_flags(process, name)
-        variables.make_local(scope, name)
-        if request is _PLAIN and arg == name:
-            return
-    if not (request.add | request.remove) & NAMEREF and type(variables.values.get(name)) is NameRef:
-        name, inner = references.follow(process, name)
-        subscript = subscript or inner
-    process.budget.charge(ELEMENT_COST + len(name))
-    _apply_attributes(process, name, request, changes_value=bool(operator), subscripted=subscript is not None)
-    if request.add & NAMEREF:
-        _make_nameref(process, name, value)
-    elif operator:
-        _assign(process, name, subscript, arg, value, operator == "+=")
-    if request.add & READONLY:
-        variables.attributes[name] |= READONLY
+    if current is not None and (target is None or append):
+        target = (current.target if isinstance(current, NameRef) else str(current)) + (target or "")
+    if target is not None:
+        references.point_nameref(process, name, target)
+    variables.attributes[name] = (variables.attributes.get(name, 0) | request.add) & ~request.remove
+
+
+def _drop_nameref(process: Process, name: str) -> None:
+    variables = process.variables
+    if variables.attributes.get(name, 0) & NAMEREF:
+        variables.attributes[name] = references.writable_flags(process, name) & ~NAMEREF
+        if isinstance(value := variables.values.get(name), NameRef):
+            variables.values[name] = value.target
 
 
 def _apply_attributes(
@@ -159,75 +218,24 @@ def _apply_attributes(
         array = variables.put_array(name, (request.kind or IndexedArray)())
         if value is not None:
             array.set(array.first_key, str(value))
-    elif isinstance(value, NameRef) and request.remove & NAMEREF:
-        variables.values[name] = value.target
+        flags &= ~NAMEREF
     variables.attributes[name] = (flags | request.add & ~(READONLY | NAMEREF)) & ~request.remove
 
 
-def _make_nameref(process: Process, name: str, target: str | None) -> None:
+def _assign(process: Process, argument: _Argument, request: _Request) -> None:
+    name, subscript, append, value = argument
     current = process.variables.values.get(name)
-    if isinstance(current, Array):
-        raise AssignmentError(f"{name}: reference variable cannot be an array")
-    if target is None and isinstance(current, str | int):
-        target = str(current)
-    if target is not None:
-        references.point_nameref(process, name, target)
-    process.variables.attributes[name] |= NAMEREF
-
-
-def _assign(process: Process, name: str, subscript: str | None, arg: str, value: str, append: bool) -> None:
-    current = process.variables.values.get(name)
-    if isinstance(arg, ArrayArgument):
-        arrays.assign_array(process, name, arg.items, append)
-    elif subscript is not None:
-        references.assign_element(process, name, subscripts.from_text(subscript), value, append)
-    elif isinstance(current, Array) and value.startswith("(") and value.endswith(")"):
+    # Text in parentheses is read as an array literal, with its expansions, where an array is asked for or is there.
+    takes_literal = request.kind is not None or (subscript is None and not request.only_marks)
+    if takes_literal and isinstance(current, Array) and isinstance(value, str) and value[:1] + value[-1:] == "()":
         items = arrays.compile_items(words.parse_at_run_time(process, parse_array, value))
-        arrays.assign_array(process, name, items(process, isinstance(current, AssociativeArray)), append)
-    else:
+        value = items(process, isinstance(current, AssociativeArray))
+    if isinstance(value, list):
+        arrays.assign_array(process, name, value, append)
+    elif value is not None and subscript is not None:
+        references.assign_element(process, name, subscripts.from_text(subscript), value, append)
+    elif value is not None:
         references.assign(process, name, value, append)
 
 
 _PLAIN = _request("", "")
-
-
-def _show(process: Process, names: list[str], letters: str) -> int:
-    variables, status = process.variables, 0
-    if not names:
-        wanted = set(letters) - {"p", "g"}
-        declared = [name for name in variables.names() if name not in COMPUTED]
-        names = [name for name in declared if not wanted or wanted & set(attribute_letters(process, name))]
-    for name in names:
-        if (
-            name in variables.values
-            or name in variables.attributes
-            or name in COMPUTED
-            or name in (variables.function_scope() or ())
-        ):
-            process.stdout.write(f"{declaration(process, name)}\n")
-        else:
-            process.report(f"{process.argv[0]}: {name}: not found")
-            status = 1
-    return status
-
-
-def _functions(process: Process, on: str, off: str, names: list[str]) -> int:
-    functions, status = process.functions, 0
-    changes = {field: letter in on for letter, field in (("x", "exported"), ("r", "readonly")) if letter in on + off}
-    for name in names or sorted(functions):
-        function = functions.get(name)
-        if function is None:
-            if changes or "p" in on:
-                process.report(f"{process.argv[0]}: {name}: not a function")
-            status = 1
-        elif names and changes:
-            exported, readonly = changes.get("exported", function.exported), changes.get("readonly", False)
-            functions[name] = replace(function, exported=exported, readonly=readonly or function.readonly)
-        elif all(getattr(function, field) for field in changes):
-            heading = f"declare -f{'r' * function.readonly}{'x' * function.exported} {name}\n"
-            if "F" in on:
-                process.stdout.write(f"{name}\n" if names and "p" not in on else heading)
-            else:
-                marked = not names and (function.exported or function.readonly)
-                process.stdout.write(function_text(function) + heading * marked)
-    return status

@@ -6,7 +6,7 @@ from shell.expand import references, subscripts
 from shell.expand.references import AssignmentError
 from shell.interp.processes import Process
 from shell.state.arrays import Array, AssociativeArray, IndexedArray
-from shell.state.variables import READONLY
+from shell.state.variables import NAMEREF, READONLY
 
 _OPTIONS = builtin_options("f v n")
 
@@ -24,7 +24,7 @@ def run_unset(process: Process, args: list[str]) -> int:
             is_variable = operand in variables.values or operand in variables.attributes
             if reference is None or (operand in process.functions and not is_variable and "v" not in options):
                 _unset_function(process, operand)
-            else:
+            elif "n" not in options or variables.attributes.get(reference[0], 0) & NAMEREF:
                 _unset_variable(process, *reference, follow="n" not in options)
         except AssignmentError as error:
             process.report(f"unset: {error.message}")

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator
-from typing import TypeAlias
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeAlias, TypeVar
 
 from shell.budget import Budget, Limits
 from shell.errors import ArithmeticFailure, ExpansionError, LimitExceeded
@@ -14,6 +14,7 @@ from shell.syntax import arithmetic as tree
 from shell.syntax import nodes
 from shell.syntax.arithmetic import OPERAND, parse_arithmetic, wrap
 
+T = TypeVar("T")
 Number: TypeAlias = Callable[[State], int]
 
 _MIN, _MAX = -(1 << 63), (1 << 63) - 1
@@ -82,22 +83,30 @@ def evaluate(state: State, text: str) -> int:
     return _compile_text(text, state.budget, with_operands=False)[0](state)
 
 
-def compile_arithmetic(word: nodes.Word) -> Number:
+def compile_arithmetic(word: nodes.Word, show: Callable[[State, str], object] | None = None) -> Number:
+    """`show` is given the expanded text before it is evaluated."""
     template, operands = "", []
     for part in _unquoted(word.parts):
         if isinstance(part, nodes.Literal | nodes.Quoted):
-            template += part.text
+            template += part.text.replace(OPERAND, "")
         else:
             template += OPERAND
             operands.append(words.compile_part(part, quoted=True))
     pieces = template.split(OPERAND)
+
+    def reparse(state: State) -> int:
+        texts = [operand(state) for operand in operands]
+        if show is not None:
+            show(state, _interleave(pieces, texts))
+        return _evaluate_joined(state, pieces, texts)
+
+    if show is not None or len(template) >= _LONGEST_KEPT:  # A long one is parsed within a run's budget.
+        return reparse
     try:
-        if len(template) >= _LONGEST_KEPT:
-            raise ArithmeticFailure("too long to parse outside a run's budget")
         compiled, numeric = _compile_text(template, _NO_RUN, with_operands=bool(operands))
     except (ArithmeticFailure, LimitExceeded):
         # `10#$n` and `1 $op 2` make sense only once expanded, and a real mistake is reported only if it is reached.
-        return lambda state: evaluate(state, _interleave(pieces, [operand(state) for operand in operands]))
+        return reparse
     if not operands:
         return compiled
 
@@ -107,14 +116,35 @@ def compile_arithmetic(word: nodes.Word) -> Number:
         for position in numeric:
             number = values[position] = plain_number(texts[position])
             if number is None:
-                return evaluate(state, _interleave(pieces, texts))
-        outer, state.arithmetic_operands = state.arithmetic_operands, values
-        try:
-            return compiled(state)
-        finally:
-            state.arithmetic_operands = outer
+                return _evaluate_joined(state, pieces, texts)
+        return _run_with(state, compiled, values)
 
     return run
+
+
+def _run_with(state: State, compiled: Number, operands: Sequence[object]) -> int:
+    outer, state.arithmetic_operands = state.arithmetic_operands, operands
+    try:
+        return compiled(state)
+    finally:
+        state.arithmetic_operands = outer
+
+
+def _evaluate_joined(state: State, pieces: list[str], texts: list[str]) -> int:
+    """The texts become part of the expression, except within a subscript: the `$k` of `m[$k]` may hold `]` or `'`."""
+    state.budget.charge(sum(map(len, texts)))
+    depth, keys, joined = 0, [], []
+    for piece, text in zip(pieces, texts, strict=False):
+        depth += piece.count("[") - piece.count("]")
+        joined.append(OPERAND if depth else text)
+        if depth:
+            keys.append(text)
+    if keys and (source := _interleave(pieces, joined)).count(OPERAND) == len(keys):
+        state.budget.step()
+        compiled, numeric = _compile_text(source, state.budget, with_operands=True)
+        if not numeric:
+            return _run_with(state, compiled, keys)
+    return evaluate(state, _interleave(pieces, texts))
 
 
 def _unquoted(parts: list[nodes.Part]) -> Iterator[nodes.Part]:
@@ -219,11 +249,16 @@ def _value_of(state: State, name: str, text: str | None) -> int:
     number = plain_number(text)
     if number is not None:
         return number
+    return one_variable_deeper(state, lambda state: evaluate(state, text), name)
+
+
+def one_variable_deeper(state: State, read: Callable[[State], T], name: str) -> T:
+    """Evaluate what a variable holds, which may name the variable again."""
     nesting = state.arithmetic_nesting = state.arithmetic_nesting + 1
     try:
         if nesting > _DEEPEST_VARIABLE:
-            raise ArithmeticFailure(f"{name}: expression recursion level exceeded")
-        return evaluate(state, text)
+            raise ArithmeticFailure(f"{name[:80]}: expression recursion level exceeded")
+        return state.scheduler.on_fresh_stack(lambda: read(state)) if nesting % 2 == 0 else read(state)
     finally:
         state.arithmetic_nesting = nesting - 1
 

@@ -1,15 +1,16 @@
 """Array literals: `a=(one "$two" [7]=three)`."""
 
 from collections.abc import Callable
-from itertools import groupby
+from itertools import groupby, repeat
 from typing import NamedTuple, TypeAlias
 
-from shell.expand import references, subscripts, words
+from shell.expand import braces, references, subscripts, words
 from shell.expand.references import AssignmentError
 from shell.state.arrays import ELEMENT_COST, Array, AssociativeArray, IndexedArray
 from shell.state.shell import State
-from shell.state.variables import INTEGER, LOWER, UPPER
+from shell.state.variables import CONVERTING
 from shell.syntax import nodes
+from shell.syntax.simple import as_word
 
 
 class Keyed(NamedTuple):
@@ -22,48 +23,68 @@ class Keyed(NamedTuple):
 Items: TypeAlias = list[list[str] | Keyed]
 #: Told whether the array is associative, since its plain words are then not split.
 ItemsExpander: TypeAlias = Callable[[State, bool], Items]
+_Run: TypeAlias = Callable[[State], list[str] | Keyed]
 
 
 def compile_items(items: list[nodes.ArrayItem]) -> ItemsExpander:
-    runs: list[Callable[[State, bool], list[str] | Keyed]] = []
-    for plain, group in groupby(items, lambda item: item.key is None):
-        alike = list(group)
-        runs += [_plain_run([item.value for item in alike])] if plain else map(_keyed_item, alike)
+    compiled: dict[bool, list[_Run]] = {}
 
     def expand(state: State, associative: bool) -> Items:
+        runs = compiled.get(associative)
+        if runs is None:
+            runs = compiled[associative] = _associative_runs(items) if associative else _indexed_runs(items)
         if len(runs) == 1:
-            return [runs[0](state, associative)]
+            return [runs[0](state)]
         expanded: Items = []
         with state.budget.holding() as hold:
             for run in runs:
-                expanded.append(item := run(state, associative))
+                expanded.append(item := run(state))
                 hold(len(item.key) + len(item.value) if isinstance(item, Keyed) else sum(map(len, item)))
         return expanded
 
     return expand
 
 
-def _plain_run(values: list[nodes.Word]) -> Callable[[State, bool], list[str]]:
-    fields = words.compile_list(values)
+def _indexed_runs(items: list[nodes.ArrayItem]) -> list[_Run]:
+    runs: list[_Run] = []
+    for plain, group in groupby(items, _is_plain):
+        if plain:
+            runs.append(words.compile_list([_element(_whole_word(item)) for item in group]))
+        else:
+            runs += [_keyed_item(item, words.compile_text(item.value, assignment=True)) for item in group]
+    return runs
 
-    def expand(state: State, associative: bool) -> list[str]:
-        if associative:
-            return words.compile_list([words.one_field(words.compile_text(word)) for word in values])(state)
-        return fields(state)
 
-    return expand
+def _associative_runs(items: list[nodes.ArrayItem]) -> list[_Run]:
+    """Nothing is split or globbed, and as in bash 5.2 a tilde stays. The first item says whether there are `[keys]`."""
+    if items and items[0].key is None:
+        return [words.compile_list([words.one_field(words.compile_parts(_whole_word(item).parts)) for item in items])]
+    return [_keyed_item(item, words.compile_parts(item.value.parts)) for item in items]
 
 
-def _keyed_item(item: nodes.ArrayItem) -> Callable[[State, bool], Keyed]:
-    assert item.key is not None
-    key, value = words.compile_text(item.key.word), words.compile_text(item.value, assignment=True)
-    return lambda state, _: Keyed(key(state), value(state), item.append)
+def _is_plain(item: nodes.ArrayItem) -> bool:
+    """Braces are expanded first, so `[0]={a,b}` is two ordinary words."""
+    return item.key is None or braces.active_tokens(as_word(item).parts) is not None
+
+
+def _whole_word(item: nodes.ArrayItem) -> nodes.Word:
+    return item.value if item.key is None else as_word(item)
+
+
+def _element(word: nodes.Word) -> nodes.Word | words.Fields:
+    return words.compile_fields(word, in_array=True) if "~" in word.source else word
+
+
+def _keyed_item(item: nodes.ArrayItem, value: words.Text) -> _Run:
+    key = words.compile_parts(item.key.word.parts if item.key else [])
+    return lambda state: Keyed(key(state), value(state), item.append)
 
 
 def assign_array(state: State, name: str, items: Items, append: bool) -> None:
     """`name=(…)` or `name+=(…)`."""
     target = references.follow(state, name)[0]
-    if not append and isinstance(old := state.variables.values.get(target), Array):
+    old = state.variables.values.get(target)
+    if not append and isinstance(old, Array):
         references.writable_flags(state, target)
         state.variables.put_array(target, type(old)())
     array, flags = references.array_to_change(state, name)
@@ -71,7 +92,7 @@ def assign_array(state: State, name: str, items: Items, append: bool) -> None:
         array.remove(array.first_key)
     array.assigned = True
     if isinstance(array, AssociativeArray):
-        _fill_associative(state, name, array, flags, items)
+        _fill_associative(state, name, array, flags, items, old if isinstance(old, Array) and not append else array)
     elif isinstance(array, IndexedArray):
         _fill_indexed(state, name, array, flags, items)
 
@@ -80,10 +101,11 @@ def _fill_indexed(state: State, name: str, array: IndexedArray, flags: int, item
     index = array.end
     for item in items:
         if isinstance(item, Keyed):
-            index = int(references.checked_key(name, array, subscripts.from_expanded(item.key)(state, False)))
-            references.store(state, array, flags, index, item.value, item.append)
-            index += 1
-        elif index == array.end and not flags & (INTEGER | LOWER | UPPER):
+            key = "" if item.key in ("", "@", "*") else subscripts.from_expanded(item.key)(state, False)
+            if (checked := _checked_key(state, name, array, key, item.value)) is not None:
+                references.store(state, array, flags, checked, item.value, item.append)
+                index = int(checked) + 1
+        elif index == array.end and not flags & CONVERTING:
             state.budget.charge(sum(map(len, item)) + ELEMENT_COST * len(item))
             array.extend(item)
             index = array.end
@@ -93,13 +115,20 @@ def _fill_indexed(state: State, name: str, array: IndexedArray, flags: int, item
                 index += 1
 
 
-def _fill_associative(state: State, name: str, array: AssociativeArray, flags: int, items: Items) -> None:
+def _fill_associative(state: State, name: str, array: Array, flags: int, items: Items, appended_to: Array) -> None:
     for item in items:
-        if isinstance(item, Keyed):
-            pairs = [item]
-        elif len(items) == 1:
-            pairs = [Keyed(key, value, False) for key, value in zip(item[::2], [*item[1::2], ""], strict=False)]
-        else:
-            raise AssignmentError(f"{name}: {item[0]}: must use subscript when assigning associative array")
+        pairs = [item] if isinstance(item, Keyed) else zip(item[::2], [*item[1::2], ""], repeat(False))
         for key, value, append in pairs:
-            references.store(state, array, flags, references.checked_key(name, array, key), value, append)
+            if _checked_key(state, name, array, key, value) is not None:
+                if append and key in appended_to.items:
+                    array.set(key, appended_to.items[key])
+                references.store(state, array, flags, key, value, append and key in appended_to.items)
+
+
+def _checked_key(state: State, name: str, array: Array, key: str | int, value: str) -> str | int | None:
+    """A bad key costs only its own element."""
+    try:
+        return references.checked_key(name, array, key)
+    except AssignmentError as error:
+        state.report(f"{error.message}, so `{value[:80]}' is left out")
+        return None

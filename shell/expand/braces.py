@@ -4,19 +4,19 @@ import re
 from collections.abc import Callable
 
 from shell.budget import Budget
+from shell.errors import ExpansionError
 from shell.syntax import nodes
 
 _TOKEN = re.compile(r"[{},]|[^{},]+")
-_SEQUENCE = re.compile(
-    r"(?:([-+]?[0-9]{1,18})\.\.([-+]?[0-9]{1,18})|([A-Za-z])\.\.([A-Za-z]))(?:\.\.([-+]?[0-9]{1,18}))?"
-)
+_NUMBER = r"[-+]?[0-9]{1,19}"
+_SEQUENCE = re.compile(rf"(?:({_NUMBER})\.\.({_NUMBER})|([A-Za-z])\.\.([A-Za-z]))(?:\.\.({_NUMBER}))?")
 _PADDED = re.compile(r"-?0[0-9]")
 _NAME_TAIL = re.compile(r"\w*", re.A)
 _MARK = "\0"
 _WORD_COST = 64
 
 
-def flatten(parts: list[nodes.Part]) -> str:
+def _flatten(parts: list[nodes.Part]) -> str:
     """The word as text, with a numbered mark for each part that braces cannot see into."""
     return "".join(
         part.text if isinstance(part, nodes.Literal) else f"{_MARK}{index}{_MARK}" for index, part in enumerate(parts)
@@ -28,7 +28,7 @@ def restore(text: str, original: list[nodes.Part]) -> list[nodes.Part]:
     parts: list[nodes.Part] = []
     for position, piece in enumerate(text.split(_MARK)):
         if position % 2:
-            parts.append(original[int(piece)])
+            parts.append(original[int(piece)] if piece else nodes.Quoted(""))
             continue
         last = parts[-1] if parts else None
         if isinstance(last, nodes.Parameter) and not last.braced and last.name.isidentifier():
@@ -39,9 +39,11 @@ def restore(text: str, original: list[nodes.Part]) -> list[nodes.Part]:
     return parts
 
 
-def active_tokens(text: str) -> list[str] | None:
-    """The text in pieces, where each `{`, `,` or `}` alone is live; None if no brace is."""
-    tokens = _TOKEN.findall(text)
+def active_tokens(parts: list[nodes.Part]) -> list[str] | None:
+    """The word's text in pieces, where each `{`, `,` or `}` alone is live; None if no brace is."""
+    if not any(type(part) is nodes.Literal and "{" in part.text for part in parts):
+        return None
+    tokens = _TOKEN.findall(_flatten(parts))
     live: set[int] = set()
     opened: list[list[int]] = []
     for index, token in enumerate(tokens):
@@ -79,7 +81,10 @@ def expand(pieces: list[str], budget: Budget) -> list[str]:
                 words = [text]
             else:
                 prefixes, choices = enclosing.pop()
-                words = _product(prefixes, choices + words if choices else _sequence(words[0], budget), text, hold)
+                choices = choices + words if choices else _sequence(words[0], budget)
+                if text and "`" in choices:  # `{A..z}x` starts a command substitution that never ends.
+                    raise ExpansionError('bad substitution: no closing "`"')
+                words = _product(prefixes, choices, text, hold)
             budget.checkpoint()
         return words
 
@@ -98,9 +103,10 @@ def _sequence(text: str, budget: Budget) -> list[str]:
     first, last = (ord(match[3]), ord(match[4])) if match[3] else (int(match[1]), int(match[2]))
     step = abs(int(match[5] or 1)) or 1
     numbers = range(first, last + 1, step) if first <= last else range(first, last - 1, -step)
-    budget.charge(len(numbers) * _WORD_COST)
+    budget.charge((abs(last - first) // step + 1) * _WORD_COST)
     if match[3]:
-        return [chr(code).strip("\\") for code in numbers]
+        # A backslash quotes nothing, which still makes a word.
+        return [chr(code).replace("\\", _MARK * 2) for code in numbers]
     width = max(len(match[1]), len(match[2])) if _PADDED.match(match[1]) or _PADDED.match(match[2]) else 0
     words: list[str] = []
     for start in range(0, len(numbers), 8192):

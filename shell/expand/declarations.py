@@ -5,18 +5,33 @@ import re
 from shell.state.arrays import Array, AssociativeArray
 from shell.state.shell import State
 from shell.state.special import COMPUTED
-from shell.state.variables import EXPORT, INTEGER, LOWER, NAMEREF, READONLY, TRACE, UPPER, NameRef, Value
+from shell.state.variables import CAPITAL, EXPORT, INTEGER, LOWER, NAMEREF, READONLY, TRACE, UPPER, NameRef, Value
 from shell.text.quoting import double_quoted
 
 #: In the order that bash prints them.
-ATTRIBUTES = {"i": INTEGER, "n": NAMEREF, "r": READONLY, "t": TRACE, "x": EXPORT, "l": LOWER, "u": UPPER}
-_KEY_NEEDS_QUOTES = re.compile(r"""[\s'"\\|&;()<>!{}*\[?\]^$`\x00-\x1f]|^[~#]|^@$""")
+ATTRIBUTES = {"i": INTEGER, "n": NAMEREF, "r": READONLY, "t": TRACE, "x": EXPORT, "c": CAPITAL, "l": LOWER, "u": UPPER}
+_KEY_NEEDS_QUOTES = re.compile(r"""[\s'"\\|&;()<>!{}*\[?\]^$`\x00-\x1f]|[:=]~|^[~#]|^@$""")
 
 
 def own_value(state: State, name: str) -> Value | None:
     """A variable's value, without following a nameref."""
     value = state.variables.values.get(name)
     return COMPUTED[name](state) if value is None and name in COMPUTED else value
+
+
+def has_value(state: State, name: str) -> bool:
+    value = own_value(state, name)
+    return value.assigned if isinstance(value, Array) else value is not None
+
+
+def is_declared(state: State, name: str) -> bool:
+    variables = state.variables
+    return (
+        name in variables.values
+        or name in variables.attributes
+        or name in COMPUTED
+        or variables.owner(name) is not None
+    )
 
 
 def attribute_letters(state: State, name: str) -> str:

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 
 from shell.errors import ExpansionError
-from shell.expand import arithmetic, declarations, parameters, references, words
+from shell.expand import arithmetic, declarations, parameters, prompts, references, words
+from shell.expand.locales import characters
 from shell.state.arrays import Array, IndexedArray
 from shell.state.shell import State
-from shell.syntax.nodes import Literal, Parameter, Word
+from shell.syntax.nodes import DoubleQuoted, Literal, Parameter, Quoted, Word
 from shell.text import wildcards
+from shell.text.cases import lower_case, swapped_case, upper_case
 from shell.text.escapes import decode_ansi_c
 from shell.text.quoting import single_quoted
+from shell.text.single_bytes import join_characters
 from shell.text.wildcards import Wildcard
 
 if TYPE_CHECKING:
@@ -24,26 +27,28 @@ if TYPE_CHECKING:
 Operation: TypeAlias = Callable[[State], Callable[[str], str]]
 
 _IN_REPLACEMENT = re.compile(r"\\([\\&])|&")
+#: bash takes `[^]]` for two characters when it looks for what to replace, and so finds nothing unless there is a `*`.
+_NEVER_REPLACED = re.compile(r"[^*\\\[]*+\[[!^]\][^*]*+")
 _NO_WORD = Word([], "")
 _LARGE_TEXT = 16 * 1024
 
 
 def compile_wildcard(
-    word: Word, *, folds_case: bool = False, always_extended: bool = False
+    word: Word, *, folds_case: bool = False, always_extended: bool = False, is_operand: bool = False
 ) -> Callable[[State], Wildcard]:
     """`folds_case` is for the places where `nocasematch` applies."""
     pattern = words.compile_escaped(word, wildcards.escape)
-    # bash refuses to parse a written group without extglob. We do parse it, so it counts.
-    extended = always_extended or (
-        "(" in word.source and any(type(part) is Literal and "(" in part.text for part in word.parts)
-    )
-    constant = wildcards.wildcard(pattern, extended=extended) if isinstance(pattern, str) else None
+    has_group = "(" in word.source and any(type(part) is Literal and "(" in part.text for part in word.parts)
+    # Outside `${…}`, bash refuses to parse a written group without extglob. We do parse it, so it counts.
+    extended = always_extended or (has_group and not is_operand)
+    is_constant = isinstance(pattern, str) and pattern.isascii() and (extended or not has_group)
+    constant = wildcards.wildcard(str(pattern), extended=extended) if is_constant else None
 
     def run(state: State) -> Wildcard:
         ignore_case = folds_case and "nocasematch" in state.options
         if constant is not None and not ignore_case:
             return constant
-        text = pattern if isinstance(pattern, str) else pattern(state)
+        text = characters(state, pattern if isinstance(pattern, str) else pattern(state))
         return wildcards.wildcard(text, ignore_case=ignore_case, extended=extended or "extglob" in state.options)
 
     return run
@@ -61,13 +66,13 @@ def compile_operator(node: Parameter, source: Source) -> Source:
         if type(value) is str:
             if len(value) > _LARGE_TEXT:
                 state.budget.charge(len(value))
-            return operation(state)(value)
+            return operation(state)(value) if value.isascii() else _by_characters(state, operation(state), value)
         if not isinstance(value, parameters.Many):
             return parameters.unset_value(state, node)
         apply, results = operation(state), type(value)()
         with state.budget.holding() as hold:
             for element in value:
-                results.append(apply(element))
+                results.append(apply(element) if element.isascii() else _by_characters(state, apply, element))
                 hold(len(results[-1]) + 56)
                 if not len(results) % 256:
                     state.budget.checkpoint()
@@ -76,8 +81,13 @@ def compile_operator(node: Parameter, source: Source) -> Source:
     return run
 
 
+def _by_characters(state: State, apply: Callable[[str], str], text: str) -> str:
+    seen = characters(state, text)
+    return apply(text) if seen is text else join_characters(apply(seen))
+
+
 def _trim(node: Parameter) -> Operation:
-    pattern, longest = compile_wildcard(node.operands[0]), len(node.operator) == 2
+    pattern, longest = compile_wildcard(node.operands[0], is_operand=True), len(node.operator) == 2
     if node.operator[0] == "#":
         return lambda state: partial(pattern(state).without_prefix, state.budget, longest)
     return lambda state: partial(pattern(state).without_suffix, state.budget, longest)
@@ -88,15 +98,22 @@ def _escape_replacement(text: str) -> str:
 
 
 def _replace(node: Parameter) -> Operation:
-    pattern = compile_wildcard(node.operands[0], folds_case=True)
-    template = words.compile_escaped((*node.operands, _NO_WORD)[1], _escape_replacement)
-    where = node.operator[1:]
+    pattern = compile_wildcard(node.operands[0], folds_case=True, is_operand=True)
+    word, where = (*node.operands, _NO_WORD)[1], node.operator[1:]
+    template = words.compile_escaped(word, _escape_replacement)
 
     def prepare(state: State) -> Callable[[str], str]:
         test = pattern(state)
-        replacement: str | Callable[[str], str] = template if isinstance(template, str) else template(state)
-        if isinstance(replacement, str) and ("&" in replacement or "\\" in replacement):
-            replacement = partial(_fill, state, replacement)
+        text = template if isinstance(template, str) else template(state) if _expands_ampersand(state) else None
+        replacement: wildcards.Replacement
+        if text is not None and "&" not in text and "\\" not in text:
+            replacement = text
+        elif text is not None and _expands_ampersand(state):
+            replacement = partial(_fill, state, text)
+        else:
+            replacement = words.compile_text(word)(state)
+        if "]" in test.pattern and _NEVER_REPLACED.fullmatch(test.pattern):
+            return str
         if where in ("", "/"):
             return partial(test.replace, state.budget, replacement, bool(where))
         return partial(test.replace_end, state.budget, replacement, where == "#")
@@ -104,25 +121,17 @@ def _replace(node: Parameter) -> Operation:
     return prepare
 
 
+def _expands_ampersand(state: State) -> bool:
+    return "patsub_replacement" in state.options
+
+
 def _fill(state: State, template: str, matched: str) -> str:
     """An unquoted `&` in the replacement stands for what matched."""
-    ampersand = matched if "patsub_replacement" in state.options else "&"
-    state.budget.charge(len(ampersand) * template.count("&"))
-    return _IN_REPLACEMENT.sub(lambda match: match[1] or ampersand, template)
+    state.budget.charge(len(matched) * template.count("&"))
+    return _IN_REPLACEMENT.sub(lambda match: match[1] or matched, template)
 
 
-def _one_for_one(convert: Callable[[str], str]) -> Callable[[str], str]:
-    """As the C library does, keep a character whose other case is longer, such as `ß`."""
-
-    def run(text: str) -> str:
-        if text.isascii():
-            return convert(text)
-        return text.translate({ord(char): new for char in set(text) if len(new := convert(char)) == 1})
-
-    return run
-
-
-_CASES = {"^": _one_for_one(str.upper), ",": _one_for_one(str.lower), "~": _one_for_one(str.swapcase)}
+_CASES = {"^": upper_case, ",": lower_case, "~": swapped_case}
 
 
 def _first_only(convert: Callable[[str], str]) -> Callable[[str], str]:
@@ -135,10 +144,13 @@ def _change_case(node: Parameter) -> Operation:
     if not node.operands or not node.operands[0].parts:
         everywhere = scope(convert)
         return lambda _: everywhere
-    pattern = compile_wildcard(node.operands[0])
+    pattern = compile_wildcard(node.operands[0], is_operand=True)
+    is_quoted = any(isinstance(part, Quoted | DoubleQuoted) for part in node.operands[0].parts)
 
     def prepare(state: State) -> Callable[[str], str]:
         test, budget = pattern(state), state.budget
+        if not test.pattern and not is_quoted:
+            return scope(convert)
         return scope(lambda text: text.translate({ord(c): convert(c) for c in set(text) if test.matches(budget, c)}))
 
     return prepare
@@ -156,18 +168,12 @@ _TRANSFORMS = {
 def _transform(node: Parameter) -> Operation:
     def prepare(state: State) -> Callable[[str], str]:
         if node.operator == "@P":
-            return partial(_prompt, state)
+            return partial(prompts.expand_prompt, state)
         if node.operator not in _TRANSFORMS:
             raise ExpansionError(f"${{{node.name}{node.operator}}}: bad substitution", fatal=True)
         return _TRANSFORMS[node.operator]
 
     return prepare
-
-
-def _prompt(state: State, text: str) -> str:
-    if escape := re.search(r"\\[!#@ADHTVW\[\]adehjlstuvw]", text):
-        raise ExpansionError(f"${{…@P}}: the prompt escape {escape[0]} is not supported")
-    return words.expand_prompt(state, text.replace("\\n", "\n"))
 
 
 _OPERATIONS = {"#": _trim, "%": _trim, "/": _replace, "@": _transform, **dict.fromkeys(_CASES, _change_case)}
@@ -179,22 +185,34 @@ def _description(node: Parameter, source: Source) -> Source:
     def run(state: State) -> Expanded:
         value, name = source(state), references.follow(state, node.name)[0]
         letters = declarations.attribute_letters(state, name)
-        if value is None and not letters:
-            return parameters.unset_value(state, node)
-        if node.operator == "@a":
-            return type(value)([letters] * len(value)) if isinstance(value, parameters.Many) else letters
-        array = references.lookup(state, name)
         if not isinstance(value, parameters.Many):
-            if node.operator != "@A":
-                return "" if value is None else single_quoted(value)
-            return f"declare -{letters} " * bool(letters) + name + ("" if value is None else f"={single_quoted(value)}")
-        if not isinstance(array, Array):
-            return type(value)(["set", "--"] * (node.operator == "@A" and bool(value)) + [*map(single_quoted, value)])
-        if node.operator == "@k":
-            return type(value)(str(item) for pair in array.in_order().items() for item in pair)
-        return declarations.declaration(state, name) if node.operator == "@A" else declarations.key_value_pairs(array)
+            if value is None:
+                parameters.unset_value(state, node)
+            return _described(node.operator, name, letters, value)
+        array, many = references.lookup(state, name), type(value)
+        if node.subscript is None and node.operator == "@A":
+            return many(["set", "--", *map(single_quoted, value)] if value else ())
+        if not isinstance(array, Array) or not array.assigned or node.operator == "@a":
+            elements: Sequence[str | None] = [None] if isinstance(array, Array) and not array.assigned else value
+            return many(_described(node.operator, name, letters, element) for element in elements)
+        if node.operator == "@A":
+            return many(declarations.declaration(state, name).split(" ", 2))
+        if node.operator == "@k" or not array.items:
+            return many(str(item) for pair in array.in_order().items() for item in pair)
+        return declarations.key_value_pairs(array)
 
     return run
+
+
+def _described(operator: str, name: str, letters: str, value: str | None) -> str:
+    if operator == "@a":
+        return letters
+    quoted = "" if value is None else single_quoted(value)
+    if operator != "@A":
+        return quoted
+    if not references.is_name(name) or not (letters or quoted):
+        return ""
+    return f"declare -{letters} " * bool(letters) + name + (quoted and f"={quoted}")
 
 
 def _slice(node: Parameter, source: Source) -> Source:
@@ -207,13 +225,15 @@ def _slice(node: Parameter, source: Source) -> Source:
             return parameters.unset_value(state, node)
         start, count = offset(state), None if length is None else length(state)
         if isinstance(value, str):
-            return _substring(value, start, count)
+            if value.isascii():
+                return _substring(value, start, count)
+            return _by_characters(state, lambda text: _substring(text, start, count), value)
         if node.subscript is None:
             value.insert(0, state.extras.script_name)
         elif isinstance(array := references.lookup(state, node.name), IndexedArray):
             start = _position_of_index(array, start)
         elif not isinstance(array, Array):
-            return type(value)(filter(None, [_substring(text, start, count) for text in value]))
+            return type(value)(_substring(text, start, count) for text in value if abs(start) <= len(text))
         elif start > 0:
             start -= 1  # bash counts an associative array's elements from 1.
         if not -len(value) <= start <= len(value) - (node.subscript is not None):

@@ -7,13 +7,14 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, TypeAlias
 
 from shell.errors import ExpansionError
-from shell.expand import operators, references, subscripts, words
+from shell.expand import arithmetic, declarations, operators, references, subscripts, words
+from shell.expand.locales import characters
 from shell.expand.splitting import Kind, Piece, current_ifs
 from shell.expand.tildes import with_tildes
 from shell.state.arrays import Array
 from shell.state.shell import State
 from shell.state.special import COMPUTED, option_letters
-from shell.state.variables import NameRef
+from shell.state.variables import NAMEREF, NameRef
 from shell.syntax import nodes
 from shell.syntax.nodes import Parameter
 
@@ -119,9 +120,9 @@ def _positional_text(number: int) -> Text:
     return text
 
 
-def _unset(state: State, shown: str) -> str:
+def _unset(state: State, shown: str, *, fatal: bool = True) -> str:
     if "nounset" in state.options:
-        raise ExpansionError(f"{shown}: unbound variable", fatal=True)
+        raise ExpansionError(f"{shown}: unbound variable", fatal=fatal)
     return ""
 
 
@@ -142,6 +143,7 @@ def compile_pieces(node: Parameter, quoted: bool) -> Pieces:
     if node.operator in GIVES_OPERAND:
         operand = words.compile_pieces(operand_parts(node, quoted), quoted=quoted, literal=Kind.SPLIT)
     kind = Kind.QUOTED if quoted else Kind.SPLIT
+    starred_keys = node.prefix == "!" and list_sign(node) == "*" and not quoted
 
     def add(state: State, pieces: list[Piece]) -> bool:
         value = source(state)
@@ -154,6 +156,8 @@ def compile_pieces(node: Parameter, quoted: bool) -> Pieces:
             separator = current_ifs(state)[:1]
             if type(value) is Starred if quoted else separator.strip():
                 value = separator.join(value)
+            elif starred_keys and not separator:
+                value = " ".join(value)
             else:
                 state.budget.charge(64 * len(value))
                 for index, element in enumerate(value):
@@ -175,7 +179,10 @@ def _compile(node: Parameter, quoted: bool) -> Source:
         if node.subscript is None or list_sign(node) is None or node.operator:
             return _indirect(node, quoted)
         return _keys(node.name, _LISTS[node.subscript.source])
-    source = _source(node)
+    return _with_operator(node, _source(node), quoted)
+
+
+def _with_operator(node: Parameter, source: Source, quoted: bool) -> Source:
     if node.operator in _ALLOWS_UNSET:
         return _with_default(node, source, quoted)
     if node.operator:
@@ -222,7 +229,7 @@ def _elements(name: str, kind: type[Many]) -> Source:
         if isinstance(value, Array):
             state.budget.step(len(value.items) // 1024)
             return kind(value.in_order().values())
-        return kind(() if value is None else (str(value),))
+        return kind(() if value is None or references.follow(state, name)[1] else (str(value),))
 
     return elements
 
@@ -239,7 +246,12 @@ def _keys(name: str, kind: type[Many]) -> Source:
 
 
 def _names_starting(prefix: str, kind: type[Many]) -> Source:
-    return lambda state: kind(sorted(name for name in {*state.variables.values, *COMPUTED} if name.startswith(prefix)))
+    def names(state: State) -> Expanded:
+        candidates = [name for name in {*state.variables.values, *COMPUTED} if name.startswith(prefix)]
+        found = kind(sorted(name for name in candidates if declarations.has_value(state, name)))
+        return joined(state, found) if kind is Starred else found
+
+    return names
 
 
 def _length(node: Parameter) -> Source:
@@ -249,9 +261,13 @@ def _length(node: Parameter) -> Source:
 
         def length(state: State) -> str:
             value = source(state)
-            if value is None and (node.subscript is None or references.lookup(state, name) is None):
+            if type(value) is str:
+                return str(len(value if value.isascii() else characters(state, value)))
+            if node.subscript is None:
                 unset_value(state, node)
-            return str(len(value or ""))
+            elif references.lookup(state, name) is None:
+                _unset(state, name, fatal=False)
+            return "0"
 
         return length
     if node.subscript is None:
@@ -261,7 +277,7 @@ def _length(node: Parameter) -> Source:
         value = references.lookup(state, name)
         if isinstance(value, Array) and value.assigned:
             return str(len(value.items))
-        return "1" if isinstance(value, str | int) else _unset(state, name) or "0"
+        return "1" if isinstance(value, str | int) else _unset(state, name, fatal=False) or "0"
 
     return count
 
@@ -270,12 +286,13 @@ def _indirect(node: Parameter, quoted: bool) -> Source:
     pointer = _source(node)
 
     def run(state: State) -> Expanded:
-        reference = state.variables.values.get(node.name)
-        if isinstance(reference, NameRef) and node.subscript is None and not node.operator:
-            return references.follow(state, node.name)[0] if "[" not in reference.target else reference.target
+        if isinstance(state.variables.values.get(node.name), NameRef) and node.subscript is None:
+            name, subscript = references.follow(state, node.name)
+            shown = name if subscript is None else f"{name}[{subscript}]"
+            return _with_operator(node, lambda _: shown, quoted)(state)
         target = pointer(state)
         if target is None or target == []:
-            if references.is_name(node.name) and references.lookup(state, node.name) is None:
+            if references.is_name(node.name) and not _can_point(state, node.name):
                 raise ExpansionError(f"{node.name}: invalid indirect expansion")
             target = "9" * 18  # A parameter that is never set.
         text = joined(state, target) if isinstance(target, Many) else target
@@ -285,9 +302,15 @@ def _indirect(node: Parameter, quoted: bool) -> Source:
         if not name:
             raise ExpansionError(f"{text}: invalid variable name")
         key = None if subscript is None else subscripts.parse_subscript(state, subscript)
-        return _compile(replace(node, name=name, subscript=key, prefix=""), quoted)(state)
+        source = _compile(replace(node, name=name, subscript=key, prefix=""), quoted)
+        return source(state) if key is None else arithmetic.one_variable_deeper(state, source, node.name)
 
     return run
+
+
+def _can_point(state: State, name: str) -> bool:
+    """Whether a variable without a value is at least declared."""
+    return declarations.is_declared(state, name) and not state.variables.attributes.get(name, 0) & NAMEREF
 
 
 def _with_default(node: Parameter, source: Source, quoted: bool) -> Source:
@@ -323,8 +346,11 @@ def _fallback(node: Parameter, quoted: bool) -> Text:
             raise ExpansionError(f"{_shown(node)}: cannot assign in this way")
         value = operand(state)
         if node.subscript is not None:
-            references.assign_element(state, node.name, subscripts.compile_subscript(node.subscript), value)
-            return value
+            array, flags, key = references.locate_element(
+                state, node.name, subscripts.compile_subscript(node.subscript)
+            )
+            references.store(state, array, flags, key, value, append=False)
+            return array.items[key]
         references.assign(state, node.name, value)
         return references.scalar(state, node.name) or ""
 

@@ -4,15 +4,31 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import TypeAlias
 
 from shell.errors import ExpansionError
 from shell.expand import arithmetic, subscripts
+from shell.expand.splitting import current_ifs
 from shell.state.arrays import ELEMENT_COST, Array, AssociativeArray, IndexedArray
 from shell.state.shell import State
 from shell.state.special import COMPUTED, assign_magic
-from shell.state.variables import EXPORT, INTEGER, LOWER, MAGIC, NAMEREF, READONLY, UPPER, NameRef, Value
+from shell.state.variables import (
+    CAPITAL,
+    CONVERTING,
+    EXPORT,
+    INTEGER,
+    LOWER,
+    MAGIC,
+    NAMEREF,
+    READONLY,
+    UPPER,
+    NameRef,
+    Value,
+)
 from shell.syntax.arithmetic import wrap
+from shell.text.cases import lower_case, upper_case
+from shell.text.single_bytes import join_characters
 
 #: Evaluates a subscript: to a key if the array is associative, else to an index.
 Subscript: TypeAlias = Callable[[State, bool], str | int]
@@ -54,12 +70,21 @@ def lookup(state: State, name: str) -> str | int | Array | None:
     if type(value) is NameRef:
         name, subscript = follow(state, name)
         if subscript is not None:
-            return lookup(state, name) if subscript in "@*" else element(state, name, subscripts.from_text(subscript))
+            return arithmetic.one_variable_deeper(state, partial(_referenced_element, name, subscript), name)
         value = state.variables.values.get(name)
     if value is None and name in COMPUTED:
         value = COMPUTED[name](state)
     assert not isinstance(value, NameRef)
     return value
+
+
+def _referenced_element(name: str, subscript: str, state: State) -> str | None:
+    if subscript not in ("@", "*"):
+        return element(state, name, subscripts.from_text(subscript))
+    value = lookup(state, name)
+    if not isinstance(value, Array):
+        return scalar(state, name)
+    return (current_ifs(state)[:1] if subscript == "*" else " ").join(value.in_order().values())
 
 
 def scalar(state: State, name: str) -> str | None:
@@ -101,7 +126,7 @@ def _append(values: dict[str, Value], name: str, text: str) -> None:
     # With no other reference to it, CPython grows the string in place, which keeps `x+=…` linear.
     grown = str(values.pop(name, ""))
     grown += text
-    values[name] = grown
+    values[name] = join_characters(grown) if "\udc80" <= text[:1] <= "\udcbf" else grown
 
 
 def _assign_guarded(state: State, name: str, value: str | int, append: bool) -> None:
@@ -119,7 +144,7 @@ def _assign_guarded(state: State, name: str, value: str | int, append: bool) -> 
         assign_element(state, name, lambda _, associative: "0" if associative else 0, value, append)
     elif flags & MAGIC:
         assign_magic(state, name, int(converted(state, INTEGER, scalar(state, name) if append else None, value)))
-    elif flags & (INTEGER | LOWER | UPPER):
+    elif flags & CONVERTING:
         values[name] = converted(state, flags, scalar(state, name) if append else None, value)
     elif append:
         _append(values, name, str(value))
@@ -155,7 +180,9 @@ def converted(state: State, flags: int, appended_to: str | None, value: str | in
         number = value if isinstance(value, int) else arithmetic.evaluate(state, value)
         return wrap(arithmetic.evaluate(state, appended_to) + number) if appended_to else number
     text = f"{appended_to}{value}" if appended_to else str(value)
-    return text.lower() if flags & LOWER else text.upper() if flags & UPPER else text
+    if flags & CAPITAL:
+        return upper_case(text[:1]) + lower_case(text[1:])
+    return lower_case(text) if flags & LOWER else upper_case(text) if flags & UPPER else text
 
 
 def array_to_change(state: State, name: str) -> tuple[Array, int]:
@@ -187,7 +214,10 @@ def checked_key(name: str, array: Array, key: str | int) -> str | int:
 
 def locate_element(state: State, name: str, subscript: Subscript) -> tuple[Array, int, str | int]:
     """The array to assign into, its attributes, and the element's key."""
-    key = subscript(state, type(lookup(state, name)) is AssociativeArray)
+    value = lookup(state, name)
+    if value is None and state.variables.attributes.get(name, 0) & NAMEREF and name not in state.variables.values:
+        raise AssignmentError(f"{name}: the name reference has no target")
+    key = subscript(state, type(value) is AssociativeArray)
     array, flags = array_to_change(state, name)
     return array, flags, checked_key(name, array, key)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING
 
 from shell.errors import ExpansionError
@@ -13,11 +12,9 @@ from shell.syntax import nodes, parse_word
 if TYPE_CHECKING:
     from shell.expand.references import Subscript
 
-_RUNS_COMMANDS = re.compile(r"`|[<>$]\(|@P|\\\n")
-
 
 def compile_subscript(node: nodes.Subscript) -> Subscript:
-    key = words.compile_text(node.word)
+    key = words.compile_parts(node.word.parts)
     index: arithmetic.Number | None = None
 
     def evaluate(state: State, associative: bool) -> str | int:
@@ -25,7 +22,11 @@ def compile_subscript(node: nodes.Subscript) -> Subscript:
         if associative:
             return key(state)
         if index is None:
-            index = arithmetic.compile_arithmetic(node.word)
+            # Single quotes stay, and are a mistake: `m['key']=1` has most likely lost its `declare -A`.
+            as_written = node.source.lstrip()[:1] in ("'", "\\")
+            index = arithmetic.compile_arithmetic(
+                nodes.Word([nodes.Quoted(node.source)], "") if as_written else node.word
+            )
         return index(state)
 
     return evaluate
@@ -42,13 +43,28 @@ def from_text(text: str) -> Subscript:
         return from_expanded(text)
 
     def evaluate(state: State, associative: bool) -> str | int:
-        return from_expanded(words.compile_text(parse_subscript(state, text).word)(state))(state, associative)
+        return from_expanded(words.expand_deeper(state, parse_subscript(state, text).word))(state, associative)
 
     return evaluate
 
 
 def parse_subscript(state: State, text: str) -> nodes.Subscript:
+    word = words.parse_at_run_time(state, parse_word, text)
     # bash would run them, so that a tool's result in `(( n > 0 ))` could call other tools.
-    if _RUNS_COMMANDS.search(text):
+    if _runs_commands(word):
         raise ExpansionError(f"[{text[:80]}]: a subscript that comes from data may not run commands")
-    return nodes.Subscript(text, words.parse_at_run_time(state, parse_word, text))
+    return nodes.Subscript(text, word)
+
+
+def _runs_commands(word: nodes.Word) -> bool:
+    pending = word.parts.copy()
+    while pending:
+        match pending.pop():
+            case nodes.CommandSubstitution() | nodes.ProcessSubstitution() | nodes.Parameter(operator="@P"):
+                return True
+            case nodes.Parameter(subscript=subscript, operands=operands):
+                pending += [part for operand in operands for part in operand.parts]
+                pending += subscript.word.parts if subscript else ()
+            case nodes.DoubleQuoted(parts) | nodes.ArithmeticExpansion(nodes.Word(parts)):
+                pending += parts
+    return False

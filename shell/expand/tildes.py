@@ -1,14 +1,16 @@
 """Tilde expansion, done by rewriting the word so that `~` is a quoted `$HOME`."""
 
 import re
+from dataclasses import replace
 
 from shell.fs import HOME
 from shell.syntax import nodes
 
-_AT_START = re.compile(r"^~([-+]|user|root|)(?=/|:|$)")
-_IN_ASSIGNMENT = re.compile(r"(?:^|(?<=:))~([-+]|user|root|)(?=/|:|$)")
-_LOOKS_ASSIGNED = re.compile(r"[A-Za-z_][A-Za-z0-9_]*\+?=")
-_MEANINGS = {"": ("HOME", HOME), "+": ("PWD", "~+"), "-": ("OLDPWD", "~-")}
+_TILDE = r"~([-+]?[0-9]{1,9}|[-+]|user|root|)(?=/|:|$)"
+_AT_START = re.compile(f"^{_TILDE}")
+_IN_ASSIGNMENT = re.compile(f"(?:^|(?<=:)){_TILDE}")
+_LOOKS_ASSIGNED = re.compile(r"[A-Za-z_][A-Za-z0-9_]*(?:\[[^\]]*\])?\+?=")
+_VARIABLES = {"": "HOME", "+": "PWD", "-": "OLDPWD"}
 _HOMES = {"user": HOME, "root": "/root"}
 
 
@@ -16,6 +18,9 @@ def with_tildes(parts: list[nodes.Part], *, assignment: bool = False) -> list[no
     """In an assignment, a tilde also counts after each `:`."""
     rewritten: list[nodes.Part] = []
     for index, part in enumerate(parts):
+        if assignment and isinstance(part, nodes.Parameter) and part.operator in ("-", ":-", "+", ":+"):
+            (word,) = part.operands
+            part = replace(part, operands=(nodes.Word(with_tildes(word.parts, assignment=True), ""),))
         if not isinstance(part, nodes.Literal) or (index and not assignment):
             rewritten.append(part)
             continue
@@ -42,6 +47,9 @@ def argument_with_tildes(parts: list[nodes.Part]) -> list[nodes.Part]:
 def _directory(name: str) -> nodes.Part:
     if name in _HOMES:
         return nodes.Quoted(_HOMES[name])
-    variable, fallback = _MEANINGS[name]
-    default = nodes.Word([nodes.Quoted(fallback)], fallback)
-    return nodes.DoubleQuoted([nodes.Parameter(variable, operator="-", operands=(default,))])
+    default = (nodes.Word([nodes.Quoted(HOME if not name else f"~{name}")], ""),)
+    if name in _VARIABLES:
+        return nodes.DoubleQuoted([nodes.Parameter(_VARIABLES[name], operator="-", operands=default)])
+    index = str(int(name) - 1 if name[0] == "-" else int(name))
+    entry = nodes.Subscript(index, nodes.Word([nodes.Literal(index)], index))
+    return nodes.DoubleQuoted([nodes.Parameter("DIRSTACK", entry, operator="-", operands=default)])

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias, TypeVar
 
-from shell.errors import ExpansionError, ParseError
+from shell.errors import ArithmeticFailure, ExpansionError, ParseError
 from shell.expand import arithmetic, braces, parameters
 from shell.expand.splitting import MAY_GLOB, Kind, Piece, add_fields, add_split
 from shell.expand.tildes import argument_with_tildes, with_tildes
 from shell.scheduler import Scheduler
 from shell.state.shell import State, words_size
 from shell.state.special import DEFAULT_IFS
-from shell.syntax import nodes, parse_quoted
+from shell.syntax import nodes
 from shell.syntax.nodes import DoubleQuoted, Literal, Parameter, Part, Quoted, Word
+from shell.text.single_bytes import join_characters
 
 T = TypeVar("T")
 Text: TypeAlias = Callable[[State], str]
@@ -24,6 +26,8 @@ Pieces: TypeAlias = Callable[[State, list[Piece]], bool | None]
 
 #: About how many bytes of tree and closures one character of script becomes.
 PARSE_COST = 100
+#: A tilde, a glob, or a sequence that runs through the punctuation between the two alphabets.
+_MORE_THAN_BRACES = re.compile(rf"~|{MAY_GLOB.pattern}|[A-Z]\.\.[a-z]|[a-z]\.\.[A-Z]")
 _LARGE_TEXT = 16 * 1024
 _MOST_BRACE_WORDS_KEPT = 256
 #: So few words can only come to a small multiple of what is already charged for.
@@ -96,7 +100,8 @@ def _concatenate(items: list[str | Text]) -> Text:
             size += piece.__sizeof__()
             if size > _LARGE_TEXT:
                 state.budget.charge(size)
-        return "".join(pieces)
+        whole = "".join(pieces)
+        return whole if whole.isascii() else join_characters(whole)  # The pieces may be halves of a character.
 
     return join
 
@@ -110,12 +115,21 @@ def compile_part(part: Part, *, quoted: bool) -> Text:
         text = part.text
         return lambda _: text
     if isinstance(part, nodes.ArithmeticExpansion):
-        number = arithmetic.compile_arithmetic(part.text)
-        return lambda state: f"{number(state)}"
+        return _digits(arithmetic.compile_arithmetic(part.text))
     if isinstance(part, nodes.BadSubstitution):
         return failing(f"{part.source}: bad substitution")
     assert isinstance(part, nodes.CommandSubstitution | nodes.ProcessSubstitution)
     return _substitution(part)
+
+
+def _digits(number: arithmetic.Number) -> Text:
+    def text(state: State) -> str:
+        try:
+            return f"{number(state)}"
+        except ArithmeticFailure as error:  # `(( ))` and `[[ ]]` survive their own failures only.
+            raise ExpansionError(error.message) from None
+
+    return text
 
 
 def failing(message: str) -> Text:
@@ -145,9 +159,9 @@ def parse_at_run_time(state: State, parser: Callable[[str, Scheduler], T], sourc
         raise ExpansionError(f"{source[:80]}: {error.message}") from None
 
 
-def expand_prompt(state: State, source: str) -> str:
-    """For PS4 and `${x@P}`."""
-    return compile_parts(parse_at_run_time(state, parse_quoted, source).parts)(state)
+def expand_deeper(state: State, word: Word) -> str:
+    """The text of a word that came from a variable, and so may lead back to itself: `x='${x@P}'`."""
+    return arithmetic.one_variable_deeper(state, compile_parts(word.parts), word.source)
 
 
 def compile_escaped(word: Word, escape: Callable[[str], str]) -> str | Text:
@@ -241,13 +255,12 @@ def _double_quoted_pieces(part: DoubleQuoted) -> Pieces:
     return add
 
 
-def compile_fields(word: Word) -> Fields:
-    parts, has_tilde = word.parts, "~" in word.source
-    if "{" in word.source and any(type(part) is Literal and "{" in part.text for part in parts):
-        tokens = braces.active_tokens(braces.flatten(parts))
-        if tokens is not None:
-            return _brace_fields(word, tokens)
-    return _parts_fields(argument_with_tildes(parts) if has_tilde else parts)
+def compile_fields(word: Word, *, in_array: bool = False) -> Fields:
+    if "{" in word.source and (tokens := braces.active_tokens(word.parts)):
+        return _brace_fields(word, tokens)
+    if "~" not in word.source:
+        return _parts_fields(word.parts)
+    return _parts_fields(with_tildes(word.parts) if in_array else argument_with_tildes(word.parts))
 
 
 def _parts_fields(parts: list[Part]) -> Fields:
@@ -294,7 +307,7 @@ def _split_fields(text: Text) -> Fields:
 
 def _brace_fields(word: Word, tokens: list[str]) -> Fields:
     parts = word.parts
-    plain = all(type(part) is Literal for part in parts) and "~" not in word.source and not MAY_GLOB.search(word.source)
+    plain = all(type(part) is Literal for part in parts) and not _MORE_THAN_BRACES.search(word.source)
     kept: list[Fields] = []
 
     def add(state: State, fields: list[str]) -> None:

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from typing import Self, TypeAlias
 
 from shell.errors import ExpansionError
-from shell.expand import arithmetic, arrays, references, subscripts, words
+from shell.expand import arithmetic, arrays, braces, references, subscripts, words
 from shell.state.arrays import ELEMENT_COST, AssociativeArray
 from shell.state.shell import State
 from shell.state.variables import EXPORT, NAMEREF, READONLY
 from shell.syntax import nodes
+from shell.syntax.simple import as_word
 from shell.text.quoting import quoted_if_needed
 
 #: Gives the value that it assigned, for `set -x`.
@@ -16,14 +17,15 @@ Assign: TypeAlias = Callable[[State], object]
 
 
 class ArrayArgument(str):
-    """`name=(…)` as an argument. Its text is `name=` or `name+=`."""
+    """`name=(…)` as an argument. Its text is the name."""
 
     items: arrays.Items
+    node: nodes.Assignment
 
     @classmethod
-    def of(cls, head: str, items: arrays.Items) -> Self:
-        argument = cls(head)
-        argument.items = items
+    def of(cls, node: nodes.Assignment, items: arrays.Items) -> Self:
+        argument = cls(node.name)
+        argument.node, argument.items = node, items
         return argument
 
 
@@ -82,11 +84,15 @@ def _array_assignment(node: nodes.Assignment, items: arrays.ItemsExpander) -> As
 
     def assign(state: State) -> None:
         if node.subscript is not None:
-            raise ExpansionError(f"{_head(node)[:-1]}: cannot assign list to array member")
+            raise _list_in_element(node)
         associative = type(references.lookup(state, name)) is AssociativeArray
         arrays.assign_array(state, name, items(state, associative), node.append)
 
     return assign
+
+
+def _list_in_element(node: nodes.Assignment) -> ExpansionError:
+    return ExpansionError(f"{_head(node)[:-1]}: cannot assign list to array member")
 
 
 def compile_temporary(node: nodes.Assignment) -> Assign:
@@ -123,9 +129,22 @@ def compile_argument(node: nodes.Assignment) -> words.Fields:
         items = arrays.compile_items(node.value)
 
         def add_array(state: State, fields: list[str]) -> None:
-            associative = any(field[:1] == "-" and "A" in field for field in fields)
-            fields.append(ArrayArgument.of(head, items(state, associative)))
+            if node.subscript is not None:
+                raise _list_in_element(node)
+            associative = any(field[:1] == "-" and "A" in field for field in fields) or _stays_associative(
+                state, fields[0], node.name
+            )
+            fields.append(ArrayArgument.of(node, items(state, associative)))
 
         return add_array
+    if "{" in node.source and braces.active_tokens(node.value.parts):
+        return words.compile_fields(as_word(node))
     value = words.compile_text(node.value, assignment=True)
     return lambda state, fields: fields.append(head + value(state))
+
+
+def _stays_associative(state: State, command: str, name: str) -> bool:
+    """Whether the argument is for an associative array that exists already, rather than for a new local."""
+    variables = state.variables
+    is_same = command in ("export", "readonly") or variables.owner(name) is variables.function_scope()
+    return is_same and type(references.lookup(state, name)) is AssociativeArray

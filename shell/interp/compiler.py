@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from shell.errors import Abort
-from shell.expand import operators, words
+from shell.expand import locales, operators, words
 from shell.interp import conditions, loops, pipelines, redirections, simple, substitutions, tracing, traps
 from shell.state.shell import Function
 from shell.syntax import nodes
@@ -52,14 +52,26 @@ def compile_command(node: nodes.Command) -> Run:
 
 def compile_forked(node: nodes.Command) -> Run:
     """For a command that has a process to itself already, so that `( … ) &` is the process that `$!` names."""
-    return compile_command(node.body if isinstance(node, nodes.Subshell) else node)
+    only = node.body if isinstance(node, nodes.Subshell) else node
+    return compile_unchecked(only) if only is node else compile_command(only)
+
+
+def compile_unchecked(node: nodes.Command) -> Run:
+    """For a command whose own failure is left to its caller, although failures within it count."""
+    match node:
+        case nodes.Simple():
+            return simple.compile_simple(node, checked=False)
+        case nodes.Conditional() | nodes.ArithmeticCommand():
+            return conditions.compile_condition(node, tested=True)
+        case nodes.Subshell():
+            return _subshell(node, checked=False)
+    return compile_command(node)
 
 
 def compile_tested(node: nodes.Command) -> Run:
     """For a command whose status the script looks at, so that `set -e` and the ERR trap leave it alone."""
-    if isinstance(node, nodes.Conditional | nodes.ArithmeticCommand):
-        return conditions.compile_condition(node, tested=True)
-    return tested(compile_command(node))
+    run = compile_unchecked(node)
+    return run if isinstance(node, nodes.Conditional | nodes.ArithmeticCommand) else tested(run)
 
 
 def tested(inner: Run) -> Run:
@@ -138,6 +150,8 @@ def _case(node: nodes.Case) -> Run:
             traps.before_command(process)
             tracing.trace(process, f"case {node.subject.source} in")
         text, status, falling = subject(process), 0, False
+        if not text.isascii():
+            text = locales.characters(process, text)
         for patterns, body, terminator in clauses:
             for pattern in patterns:
                 if falling or pattern(process).matches(budget, text):
@@ -154,15 +168,15 @@ def _case(node: nodes.Case) -> Run:
     return run
 
 
-def _subshell(node: nodes.Subshell) -> Run:
+def _subshell(node: nodes.Subshell, *, checked: bool = True) -> Run:
     body = compile_command(node.body)
 
     def run(process: Process) -> int:
         process.budget.step()
         child = process.fork()
-        child.loop_depth = 0
+        child.loop_depth, child.parent_jobs = 0, child.jobs
         status = process.status = process.pipe_status = child.live(body)
-        if status:
+        if status and checked:
             process.line, process.command = node.line, node
             traps.failed(process)
         return status
@@ -181,7 +195,7 @@ def redirected(inner: Run, written: list[nodes.Redirect], node: nodes.Simple | n
                 return inner(process)
         finally:
             redirections.restore(process, undo)
-        process.status = process.pipe_status = 1
+        process.status = 1
         traps.failed(process)
         return 1
 

@@ -6,13 +6,15 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
 from shell.errors import ArithmeticFailure
-from shell.expand import arithmetic, operators, words
+from shell.expand import arithmetic, operators, regexes, words
+from shell.expand.locales import characters
 from shell.expand.references import AssignmentError
 from shell.interp import predicates, tracing, traps
 from shell.state.arrays import IndexedArray
 from shell.state.shell import State
 from shell.syntax import nodes
-from shell.text.patterns import Dialect, PatternError, compile_pattern, escape
+from shell.text.patterns import Dialect, PatternError, compile_pattern
+from shell.text.single_bytes import join_characters
 
 if TYPE_CHECKING:
     from shell.interp.processes import Process, Run
@@ -67,6 +69,8 @@ def _compile(node: nodes.Test, *, traced: bool = False, in_not: bool = False) ->
             return operand if node.operator == "-n" else lambda state: predicate(state, operand(state))
         case nodes.NotTest():
             negated = _compile(node.operand, traced=traced, in_not=True)
+            if node.looks_like_pattern:
+                return lambda state: "extglob" in state.options or not negated(state)
             return lambda state: not negated(state)
         case nodes.LogicalTest():
             return _logical(
@@ -87,11 +91,10 @@ def _logical(tests: list[Test], *, decisive: bool) -> Test:
 
 def _binary(node: nodes.BinaryTest) -> Test:
     if compare := predicates.NUMERIC.get(node.operator):
-        first, second = _number(node.left), _number(node.right)
-        return lambda state: compare(first(state), second(state))
+        return _comparison(compare, _number(node.left), _number(node.right))
     left = words.compile_text(node.left)
     if node.operator == "=~":
-        return _regex_match(left, words.compile_escaped(node.right, lambda text: escape(text, Dialect.ERE)))
+        return _regex_match(left, regexes.compile_source(node.right))
     if predicate := predicates.BINARY.get(node.operator):
         right = words.compile_text(node.right)
         return lambda state: predicate(state, left(state), right(state))
@@ -102,9 +105,20 @@ def _binary(node: nodes.BinaryTest) -> Test:
 
     def matches(state: State) -> bool:
         text = left(state)
-        return pattern(state).matches(state.budget, text) is equal
+        return pattern(state).matches(state.budget, text if text.isascii() else characters(state, text)) is equal
 
     return matches
+
+
+def _comparison(compare: Callable[[int, int], bool], left: arithmetic.Number, right: arithmetic.Number) -> Test:
+    def run(state: State) -> bool:
+        try:
+            return compare(left(state), right(state))
+        except ArithmeticFailure as error:
+            state.report(f"[[: {error.message}")
+            return False
+
+    return run
 
 
 def _equality(left: words.Text, right: words.Text, equal: bool) -> Test:
@@ -125,14 +139,15 @@ def _number(word: nodes.Word) -> arithmetic.Number:
 
 def _regex_match(left: words.Text, source: str | words.Text) -> Test:
     def run(state: State) -> bool | None:
-        text, pattern = left(state), source if isinstance(source, str) else source(state)
+        text = characters(state, left(state))
+        pattern = characters(state, source if isinstance(source, str) else source(state))
         try:
             compiled = compile_pattern(pattern, Dialect.ERE, ignore_case="nocasematch" in state.options)
         except PatternError as error:
             state.report(f"[[: {pattern[:80]}: {error}")
             return None
         match = compiled.search(state.budget, text)
-        groups = [] if match is None else [match[0], *match.groups("")]
+        groups = [] if match is None else [*map(join_characters, (match[0], *match.groups("")))]
         state.budget.charge(sum(map(len, groups)))
         state.variables.put_array("BASH_REMATCH", IndexedArray(groups))
         return match is not None

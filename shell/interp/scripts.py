@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from shell.errors import ExpansionError, ParseError
 from shell.expand.words import PARSE_COST
-from shell.interp import compiler, programs
-from shell.interp.control import Exit
-from shell.syntax import nodes, parse_commands
+from shell.interp import compiler
+from shell.interp.control import Abandon, Exit
+from shell.syntax import command_texts, nodes, parse_commands
+from shell.syntax.mistakes import MalformedArray, MalformedCondition
 
 if TYPE_CHECKING:
     from shell.interp.processes import Process, Run
@@ -19,43 +21,73 @@ _CALLS_PER_STACK = 8
 
 
 def run_main(process: Process, script: nodes.Script) -> int:
-    return process.live_as_task(lambda process: run_commands(process, script.commands))
+    def run(process: Process) -> int:
+        status = _run_commands(process, script.commands, script.source, outermost=True)
+        if script.final_complaint:
+            process.complain(f"{process.extras.script_name}: {script.final_complaint}\n")
+        return status
+
+    return process.live_as_task(run)
 
 
-def run_commands(process: Process, commands: Iterable[nodes.Command]) -> int:
-    status = 0
-    for command in commands:
+def run_text(
+    process: Process, text: str, first_line: int = 1, *, is_whole_shell: bool = False, indent: bool = False
+) -> int:
+    """Run text that arrives at run time, one command at a time, as far as a syntax error. `indent` is for `set -x`."""
+    process.budget.charge(PARSE_COST * len(text))
+    commands = parse_commands(text, process.scheduler, first_line)
+    process.trace_level += indent
+    try:
+        return nested(process, lambda process: _run_commands(process, commands, text, outermost=is_whole_shell))
+    except ParseError as error:
+        process.complain(f"{process.current_file() or process.extras.script_name}: {error}\n")
+        if is_whole_shell and isinstance(error, MalformedCondition):
+            return process.status
+        return 1 if isinstance(error, MalformedArray) else 2
+    finally:
+        process.trace_level -= indent
+
+
+def _run_commands(process: Process, commands: Iterable[nodes.Command], source: str, *, outermost: bool) -> int:
+    status = shown = 0
+    texts = command_texts(source, process.scheduler)
+    for index, command in enumerate(commands):
+        if "verbose" in process.options:
+            process.complain(next(islice(texts, index - shown, None)).removesuffix("\n") + "\n")
+            shown = index + 1
         if "noexec" in process.options:
             continue
         try:
             status = compiler.compile_command(command)(process)
         except ExpansionError as error:
-            process.report(error.message)
-            if error.fatal or "errexit" in process.options:
-                only_command = error.fatal and not process.extras.script_file and not process.subshell_level
-                raise Exit(127 if only_command and "errexit" not in process.options else 1) from None
-            status = process.status = 1
+            status = process.status = _recover(process, error)
+        except Abandon as jump:
+            status = process.status = jump.args[0]
+            if not outermost or (status and not process.extras.script_file):
+                raise
     return status
 
 
-def run_text(process: Process, text: str, first_line: int = 1) -> int:
-    """Run text that arrives at run time, one command at a time, as far as a syntax error."""
-    process.budget.charge(PARSE_COST * len(text))
-    commands = parse_commands(text, process.scheduler, first_line)
-    try:
-        return nested(process, lambda process: run_commands(process, commands))
-    except ParseError as error:
-        process.complain(f"{process.current_file() or process.extras.script_name}: {error}\n")
-        return 2
+def _recover(process: Process, error: ExpansionError) -> int:
+    """An expansion has failed, which ends the line or the shell."""
+    process.report(error.message)
+    if process.subshell_level or "errexit" in process.options:
+        raise Exit(1) from None
+    if error.fatal:
+        raise Exit(1 if process.extras.script_file else 127) from None
+    return 1
 
 
-def read_script(process: Process, name: str) -> str:
-    """The text of a script file, looked for in the working directory and then along PATH."""
-    if "/" not in name and process.fs.find(process.path(name)) is None:
-        name = next((path for path, _ in programs.search_path(process, name)), name)
+def as_saved(text: str) -> str:
+    """Undo what editors add to a script: a byte order mark and CRLF."""
+    return text.removeprefix("\ufeff").replace("\r\n", "\n")
+
+
+def read_script(process: Process, name: str, places: Iterable[str] = ()) -> str:
+    """The text of a script file: the first of `places`, or else `name` itself."""
     try:
-        with process.open(name) as stream:
-            return stream.read_all(process.budget)
+        with process.open(next(iter(places), name)) as stream:
+            return as_saved(stream.read_all(process.budget)).replace("\0", "")
     except OSError as error:
         raise OSError(error.errno, error.strerror, name) from None
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 
-from shell.errors import ExpansionError
-from shell.expand import arithmetic, references, words
+from shell.expand import arithmetic, prompts, references, regexes, words
 from shell.state.shell import State
 from shell.syntax import nodes
-from shell.text import patterns, wildcards
+from shell.text import wildcards
 
 
 def trace(state: State, text: str) -> None:
@@ -14,23 +13,17 @@ def trace(state: State, text: str) -> None:
     if "xtrace" not in options:
         return
     prompt, status = references.scalar(state, "PS4") or "", state.status
-    if "$" in prompt or "`" in prompt:
+    if "$" in prompt or "`" in prompt or "\\" in prompt:
         state.options = options - {"xtrace"}
-        try:
-            prompt = words.expand_prompt(state, prompt)
-        except ExpansionError as error:
-            state.report(error.message)
+        prompt = prompts.expand_prompt(state, prompt)
         state.options, state.status = options, status
     state.complain(f"{prompt[:1] * state.trace_level}{prompt}{text}\n")
 
 
 def traced_arithmetic(word: nodes.Word, *, trimmed: bool = False) -> Callable[[State], int]:
-    def run(state: State) -> int:
-        text = words.compile_parts(word.parts, quoted=True)(state)
-        trace(state, f"(( {text.lstrip() if trimmed else text} ))")
-        return arithmetic.evaluate(state, text)
-
-    return run
+    return arithmetic.compile_arithmetic(
+        word, lambda state, text: trace(state, f"(( {text.lstrip() if trimmed else text} ))")
+    )
 
 
 def traced_test(state: State, node: nodes.UnaryTest | nodes.BinaryTest, negated: bool) -> nodes.Test:
@@ -41,8 +34,10 @@ def traced_test(state: State, node: nodes.UnaryTest | nodes.BinaryTest, negated:
         shown, expanded = [node.operator, operand], nodes.UnaryTest(node.operator, _word(nodes.Quoted(operand)))
     else:
         left = words.compile_text(node.left)(state)
-        escape = _ESCAPES.get(node.operator, str)
-        right = words.compile_escaped(node.right, escape)
+        escape = wildcards.escape if node.operator in ("=", "==", "!=") else str
+        right = (
+            regexes.compile_source(node.right) if node.operator == "=~" else words.compile_escaped(node.right, escape)
+        )
         right = right if isinstance(right, str) else right(state)
         shown = [left, node.operator, right]
         expanded = nodes.BinaryTest(node.operator, _word(nodes.Quoted(left)), _word(nodes.Literal(right)))
@@ -52,9 +47,3 @@ def traced_test(state: State, node: nodes.UnaryTest | nodes.BinaryTest, negated:
 
 def _word(part: nodes.Part) -> nodes.Word:
     return nodes.Word([part], "")
-
-
-_ESCAPES: dict[str, Callable[[str], str]] = {
-    "=~": lambda text: patterns.escape(text, patterns.Dialect.ERE),
-    **dict.fromkeys(("=", "==", "!="), wildcards.escape),
-}

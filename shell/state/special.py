@@ -14,6 +14,7 @@ DEFAULT_PATH = "/usr/local/bin:/usr/bin:/bin"
 DEFAULT_ENVIRONMENT = {
     "HOME": HOME,
     "LANG": "C.UTF-8",
+    "LC_ALL": "C.UTF-8",
     "TZ": "UTC",
     "PATH": DEFAULT_PATH,
     "SHELL": "/bin/bash",

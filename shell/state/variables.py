@@ -24,6 +24,10 @@ NAMEREF: Final = 32
 #: Assigning has a side effect, as with RANDOM.
 MAGIC: Final = 64
 TRACE: Final = 128
+CAPITAL: Final = 256
+CASES: Final = LOWER | UPPER | CAPITAL
+#: The attributes that change what is stored.
+CONVERTING: Final = INTEGER | CASES
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,6 +131,13 @@ class Variables:
                 return scope
         return None
 
+    def owner(self, name: str) -> Scope | None:
+        """The scope that the visible `name` belongs to; None for a global."""
+        for scope in reversed(self.scopes):
+            if name in scope:
+                return scope
+        return None
+
     def make_local(self, scope: Scope, name: str) -> None:
         """Give the function its own `name`, unset at first. It is exported if the one it hides is."""
         if scope is not self.scopes[-1]:
@@ -134,23 +145,18 @@ class Variables:
                 if name in above:  # x=1 local x
                     scope.setdefault(name, above.pop(name))
         if name not in scope:
-            value, attributes = scope[name] = self.values.pop(name, None), self.attributes.pop(name, None)
+            value, attributes = hidden = self.values.pop(name, None), self.attributes.pop(name, None)
             if attributes and attributes & (EXPORT | MAGIC):
                 self.attributes[name] = attributes & (EXPORT | MAGIC)
-                # After x=1 f, the function's `local x` starts as 1.
-                if value is not None and any(
-                    type(below) is CommandScope and name in below for below in self.scopes[-2:]
-                ):
-                    self.values[name] = value
+                if value is not None and type(self.owner(name)) is CommandScope:
+                    self.values[name] = value  # After x=1 f, the function's `local x` starts as 1.
+            scope[name] = hidden
 
     def unset(self, name: str) -> None:
         """A function's own local stays local. Unsetting any other binding uncovers the one below."""
         self.take(name)
-        for scope in reversed(self.scopes):
-            if name in scope:
-                if scope is not self.function_scope():
-                    self.bind(name, scope.pop(name))
-                return
+        if (scope := self.owner(name)) is not None and scope is not self.function_scope():
+            self.bind(name, scope.pop(name))
 
     @contextmanager
     def global_binding(self, name: str) -> Iterator[None]:

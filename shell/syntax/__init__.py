@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from shell.syntax import grammar
 from shell.syntax.heredocs import skip_blank_lines
 from shell.syntax.lexer import tokens
-from shell.syntax.mistakes import unexpected
+from shell.syntax.mistakes import EmptyCondition, unexpected
 from shell.syntax.nodes import ArrayItem, Command, Script, Sequence, Word
 from shell.syntax.scanner import Scanner
 from shell.syntax.simple import read_array_items
@@ -17,18 +17,35 @@ from shell.syntax.words import read_document, read_text
 if TYPE_CHECKING:
     from shell.scheduler import Scheduler
 
-__all__ = ["parse", "parse_array", "parse_commands", "parse_quoted", "parse_word"]
+__all__ = ["command_texts", "parse", "parse_array", "parse_commands", "parse_quoted", "parse_word"]
 
 
 def parse(source: str, scheduler: Scheduler, first_line: int = 1) -> Script:
     """The whole script, or a `ParseError`."""
     scanner = Scanner(source, scheduler, first_line, _read_substitution)
-    return Script(list(_lines(scanner)), source, tuple(scanner.warnings))
+    script = Script([], source)
+    try:
+        script.commands += _lines(scanner)
+    except EmptyCondition as error:
+        script.final_complaint = str(error)
+    script.warnings = tuple(scanner.warnings)
+    return script
 
 
 def parse_commands(source: str, scheduler: Scheduler, first_line: int = 1) -> Iterator[Command]:
     """One top-level line at a time, so that those before a syntax error can run."""
-    return _lines(Scanner(source, scheduler, first_line, _read_substitution))
+    scanner = Scanner(source, scheduler, first_line, _read_substitution)
+    scanner.lenient = True
+    return _lines(scanner)
+
+
+def command_texts(source: str, scheduler: Scheduler) -> Iterator[str]:
+    """The text of each command that `parse_commands` gives, with the comments and blank lines before it."""
+    scanner, start = Scanner(source, scheduler, 1, _read_substitution), 0
+    scanner.lenient = True
+    for _ in _lines(scanner):
+        yield scanner.text[start : scanner.pos]
+        start = scanner.pos
 
 
 def parse_word(text: str, scheduler: Scheduler) -> Word:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from shell.errors import ParseError
 from shell.syntax.heredocs import BLANKS, skip_blank_lines
-from shell.syntax.mistakes import unexpected
+from shell.syntax.mistakes import EmptyCondition, MalformedCondition, unexpected
 from shell.syntax.nodes import BinaryTest, LogicalTest, NotTest, Test, UnaryTest, Word
 from shell.syntax.scanner import Scanner
 from shell.syntax.words import WORD_END, finish_word
@@ -20,6 +20,9 @@ _NOT_AN_OPERAND = re.compile(rf"#|{_CLOSE.pattern}")
 
 def read_condition(scanner: Scanner) -> Test:
     """From just after `[[` to just after `]]`."""
+    scanner.take(BLANKS)
+    if _CLOSE.match(scanner.text, scanner.pos):
+        raise unexpected(scanner, scanner.pos, "`[[` needs an operand", EmptyCondition)
     test = _read_alternatives(scanner)
     if not scanner.take(_CLOSE):
         raise _error(scanner, "`[[` needs `&&`, `||` or `]]` here")
@@ -38,14 +41,14 @@ def _read_joined(scanner: Scanner, operator: str, read: Callable[[], Test]) -> T
 
 
 def _read_negation(scanner: Scanner) -> Test:
-    negated = False
+    negated = touches_group = False
     skip_blank_lines(scanner)
     while scanner.take(_NOT):
-        negated = not negated
+        negated, touches_group = not negated, scanner.text.startswith("(", scanner.pos)
         skip_blank_lines(scanner)
     test = _read_term(scanner)
     skip_blank_lines(scanner)
-    return NotTest(test) if negated else test
+    return NotTest(test, touches_group) if negated else test
 
 
 def _read_term(scanner: Scanner) -> Test:
@@ -77,4 +80,4 @@ def _read_operand(scanner: Scanner, after: str) -> Word:
 def _error(scanner: Scanner, advice: str) -> ParseError:
     if scanner.pos == len(scanner.text):
         return scanner.unclosed("[[", "]]", scanner.open[-1][1])
-    return unexpected(scanner, scanner.pos, advice)
+    return unexpected(scanner, scanner.pos, advice, MalformedCondition)

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from typing import NamedTuple
 
 from shell.errors import ParseError
-from shell.syntax.nodes import Quoted, Redirect, Word
+from shell.syntax.nodes import BadSubstitution, Quoted, Redirect, Word
 from shell.syntax.scanner import Scanner
 from shell.syntax.words import read_document
 
@@ -58,6 +58,8 @@ def _read_body(scanner: Scanner, document: PendingDocument) -> Word:
     try:
         return read_document(scanner.inner(body, first_line))
     except ParseError as error:
+        if scanner.lenient:
+            return Word([BadSubstitution(f"here-document: {error.message}")], body)
         error.message += f" (in a here-document; write <<'{delimiter}' to keep its text as it is)"
         raise
 

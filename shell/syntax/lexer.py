@@ -9,7 +9,7 @@ from shell.syntax.heredocs import BLANKS, end_line, skip_blank_lines
 from shell.syntax.mistakes import unexpected
 from shell.syntax.nodes import ArithmeticCommand, Conditional, Word
 from shell.syntax.scanner import Scanner
-from shell.syntax.simple import REDIRECTION, read_redirection, read_simple_command
+from shell.syntax.simple import EMPTY_PARENTHESES, REDIRECTION, read_redirection, read_simple_command
 from shell.syntax.words import NAME, WORD_END, read_arithmetic, read_double_parentheses, read_word
 
 #: The grammar's name for a token, and its value.
@@ -28,7 +28,6 @@ _TOKEN = re.compile(
 )
 _REDIRECTION = re.compile(rf"[ \t]*({REDIRECTION})")
 _WORD_START = re.compile(rf"[ \t]*+(?!#|{WORD_END})")
-_EMPTY_PARENTHESES = re.compile(r"[ \t]*\([ \t]*\)")
 _PIPELINE_END = re.compile(r"[ \t]*(?:[#\n]|;(?![;&])|\Z)")
 _TIME_OPTIONS = re.compile(rf"([ \t]+-p{WORD_END})?(?:[ \t]+--{WORD_END})?")
 _COPROCESS_NAME = re.compile(rf"[ \t]+(?!(?:{_KEYWORDS}){WORD_END}){NAME}(?=[ \t]*\(|[ \t]+(?:{_KEYWORDS}){WORD_END})")
@@ -51,7 +50,12 @@ def tokens(scanner: Scanner) -> Iterator[Token]:
         assert kind is not None
         scanner.token_start, scanner.pos = found.span(kind)
         if kind == "command":
-            yield "SIMPLE_COMMAND", read_simple_command(scanner)
+            command = read_simple_command(scanner)
+            if text.startswith("(", scanner.pos) and scanner.take(EMPTY_PARENTHESES):
+                # `"$name"() { …; }` parses, and fails when it is run.
+                yield from _function_head(scanner, command.words[0].source)
+            else:
+                yield "SIMPLE_COMMAND", command
         elif kind == "operator":
             operator = found[kind]
             yield _OPERATORS[operator], operator
@@ -119,7 +123,7 @@ def _keyword(scanner: Scanner, word: str) -> Generator[Token, None, bool]:
         yield from _pipeline_prefix(scanner, word)
     elif word == "function":
         name = _required_word(scanner, "`function` needs a name")
-        scanner.take(_EMPTY_PARENTHESES)
+        scanner.take(EMPTY_PARENTHESES)
         scanner.token_start = start
         yield from _function_head(scanner, name.source)
     elif word == "coproc":

@@ -21,14 +21,26 @@ _KEYWORD_ARGUMENT = r"""(\w+)\s*[=:]\s*("[^"]*"|'[^']*'|[^,\s}]+)"""
 _PYTHON_ASSIGNMENT = r"(\w+)[ \t]*=[ \t]*(?=[\w(])"
 
 
-def unexpected(scanner: Scanner, pos: int, advice: str = "") -> ParseError:
+class MalformedCondition(ParseError):
+    """A mistake between `[[` and `]]`. A shell that meets one stops, but keeps the status that it had."""
+
+
+class EmptyCondition(MalformedCondition):
+    """`[[ ]]`."""
+
+
+class MalformedArray(ParseError):
+    """An operator within `a=(…)`, for which bash's status is 1."""
+
+
+def unexpected(scanner: Scanner, pos: int, advice: str = "", kind: type[ParseError] = ParseError) -> ParseError:
     """The error for the token at `pos`."""
     found = re.compile(_TOKEN).match(scanner.text, pos)
     if found and found[0][0] != "#":
         token = f"`{found[0]}`"
     else:
         token = "end of file" if pos == len(scanner.text) else "end of line"
-    return scanner.error(f"unexpected {token}{advice and '; '}{advice}", pos)
+    return scanner.error(f"unexpected {token}{advice and '; '}{advice}", pos, kind)
 
 
 def refused_token(scanner: Scanner, expected: list[str]) -> ParseError:

@@ -157,6 +157,8 @@ class BinaryTest:
 @dataclass(slots=True)
 class NotTest:
     operand: Test
+    #: Written `!(…)` with no blank. Under `extglob` that is one word, and so always true.
+    looks_like_pattern: bool = False
 
 
 @dataclass(slots=True)
@@ -320,3 +322,5 @@ class Script:
     source: str
     #: What bash would warn of and then accept: a here-document that no delimiter ends.
     warnings: tuple[str, ...] = ()
+    #: The complaint about an empty `[[ ]]` on the line after `commands`, where bash stops with the status it has.
+    final_complaint: str = ""

@@ -35,6 +35,7 @@ class Scanner:
         "cuts",
         "documents",
         "first_line",
+        "lenient",
         "levels",
         "not_arithmetic",
         "open",
@@ -67,6 +68,8 @@ class Scanner:
         #: Each `((` that turned out to open two subshells. Trying them again would take exponential time.
         self.not_arithmetic: set[tuple[str, int]] = set()
         self.warnings: list[str] = []
+        #: As in bash, a mistake within backticks or a here-document is to be reported only if it is reached.
+        self.lenient = False
         if _CONTINUATION in source:
             self._join_lines()
 
@@ -89,6 +92,7 @@ class Scanner:
         inner.open = [("", 0)] * len(self.open)
         inner.not_arithmetic = self.not_arithmetic
         inner.warnings = self.warnings
+        inner.lenient = self.lenient
         return inner
 
     def checkpoint(self) -> None:
@@ -146,12 +150,12 @@ class Scanner:
         del self.open[depth:]
         return result
 
-    def error(self, message: str, pos: int) -> ParseError:
+    def error(self, message: str, pos: int, kind: type[ParseError] = ParseError) -> ParseError:
         source = self.source
         offset = min(self.source_offset(pos + 1) - 1, len(source.rstrip("\n")))
         start = source.rfind("\n", 0, offset) + 1
         line = self.first_line + source.count("\n", 0, start)
-        return ParseError(message, line, offset - start + 1, source[start:].partition("\n")[0])
+        return kind(message, line, offset - start + 1, source[start:].partition("\n")[0])
 
     def unclosed(self, opener: str, closer: str, start: int) -> ParseError:
         cause = f" ({self.warnings[-1]})" if self.warnings else ""

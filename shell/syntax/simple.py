@@ -3,10 +3,10 @@
 import re
 
 from shell.syntax.heredocs import BLANKS, PendingDocument, skip_blank_lines
-from shell.syntax.mistakes import misplaced_parenthesis, unexpected
+from shell.syntax.mistakes import MalformedArray, misplaced_parenthesis, unexpected
 from shell.syntax.nodes import ArrayItem, Assignment, Literal, Part, Redirect, Simple, Subscript, Word
 from shell.syntax.scanner import Scanner
-from shell.syntax.words import NAME, WORD_END, finish_word, read_subscript, read_word
+from shell.syntax.words import NAME, WORD_END, finish_word, merged, read_subscript, read_word
 
 REDIRECTION = rf"(?:(?:[0-9]{{1,9}}|\{{{NAME}\}})?(?:<<[<-]?|[<>]&|>[>|]|<>|[<>](?!\())|&>>?)"
 _ASSIGNED = rf"{NAME}(?=\+?=|\[)"
@@ -16,6 +16,7 @@ _ELEMENT = re.compile(
     rf"[ \t]*+(?:(?P<plain>(?:{_PLAIN_WORD}){{1,200}}+)(?P<last>{_COMMAND_END})?|(?P<end>{_COMMAND_END})"
     rf"|(?P<redirection>{REDIRECTION})|(?P<name>{_ASSIGNED})|(?P<word>))"
 )
+EMPTY_PARENTHESES = re.compile(r"[ \t]*\([ \t]*\)")
 _EQUALS = re.compile(r"\+?=")
 _WORD_END = re.compile(WORD_END)
 _NOT_A_TARGET = re.compile(rf"#|{WORD_END}|(?:[0-9]+|\{{{NAME}\}})[<>](?!\()")
@@ -46,9 +47,12 @@ def read_simple_command(scanner: Scanner) -> Simple:
             break
         elif kind == "word":
             word = read_word(scanner)
-            if not word.parts:
+            if word.parts:
+                words.append(word)
+            elif len(words) == 1 and not (assignments or redirects) and EMPTY_PARENTHESES.match(text, scanner.pos):
+                break
+            else:
                 raise misplaced_parenthesis(scanner, start, len(words))
-            words.append(word)
         elif kind == "redirection":
             redirects.append(read_redirection(scanner, found["redirection"]))
         elif words:
@@ -152,7 +156,14 @@ def read_array_items(scanner: Scanner) -> list[ArrayItem]:
         elif target.parts:
             items.append(ArrayItem(None, target))
         else:
-            raise unexpected(scanner, scanner.pos, "an array holds words only, so quote it")
+            raise unexpected(scanner, scanner.pos, "an array holds words only, so quote it", MalformedArray)
+
+
+def as_word(node: Assignment | ArrayItem) -> Word:
+    """`name=value` or `[key]=value` as the ordinary word that it is once brace expansion has multiplied it."""
+    name, subscript = (node.name, node.subscript) if isinstance(node, Assignment) else ("", node.key)
+    parts = merged(_target_parts(name, subscript, node.append) + _value_parts(node.value))
+    return Word(parts, "".join(part.text for part in parts if isinstance(part, Literal)))
 
 
 def _target_parts(name: str, subscript: Subscript | None, append: bool) -> list[Part]:

@@ -6,9 +6,11 @@ import re
 from enum import Enum
 from itertools import groupby
 
+from shell.errors import ParseError
 from shell.syntax.nodes import (
     ArithmeticExpansion,
     BadSubstitution,
+    Command,
     CommandSubstitution,
     DoubleQuoted,
     Literal,
@@ -16,6 +18,7 @@ from shell.syntax.nodes import (
     Part,
     ProcessSubstitution,
     Quoted,
+    Simple,
     Subscript,
     Word,
 )
@@ -59,7 +62,7 @@ _BARE_PARAMETER = re.compile(rf"{NAME}|[0-9@*#?$!-]")
 _PARAMETER = rf"{NAME}|[0-9]++|[@*#?!-]|\$(?![({{])"
 # `${#}`, `${#:-1}` and `${!}` have no prefix.
 _BRACED_HEAD = re.compile(rf"(#(?=\w|[@*#?$!-]\}})|!(?=[\w@*#?])|)({_PARAMETER})", re.ASCII)
-_OPERATOR = re.compile(r":?[-=+?]|##?|%%?|\^\^?|,,?|~~?|/[/#%]?|:(?!\})|(?:@[QEPAKakUuL]?|\*|)(?=\})")
+_OPERATOR = re.compile(r":?[-=+?]|##?|%%?|\^\^?|,,?|~~?|/[/#%]?|:(?!\})|(?:@\w*|\*|)(?=\})")
 _DEFAULTING = frozenset(["-", ":-", "=", ":=", "+", ":+"])
 
 
@@ -193,8 +196,11 @@ def _single_quotes_end(scanner: Scanner) -> int:
     return end
 
 
-def _read_quoted(scanner: Scanner, quoting: Quoting) -> Quoted | DoubleQuoted:
-    """From just after a `"` to just after the next, or the whole of a here-document."""
+def _read_quoted(scanner: Scanner, quoting: Quoting, escapes_all: bool = False) -> Quoted | DoubleQuoted:
+    """From just after a `"` to just after the next, or the whole of a here-document.
+
+    `escapes_all` is for the inner quotes of `"${x:-"\\a"}"`, where a backslash works as it does outside quotes.
+    """
     text, start = scanner.text, scanner.pos
     plain = _IN_DOUBLE_QUOTES if quoting is _DOUBLE else _IN_DOCUMENT
     parts: list[Part] = []
@@ -209,7 +215,8 @@ def _read_quoted(scanner: Scanner, quoting: Quoting) -> Quoted | DoubleQuoted:
             if quoting is _DOUBLE:
                 raise scanner.unclosed('"', '"', start - 1)
             break
-        parts.append(_read_live(scanner, character, quoting, '$`\\"' if quoting is _DOUBLE else "$`\\"))
+        escapable = None if escapes_all else '$`\\"' if quoting is _DOUBLE else "$`\\"
+        parts.append(_read_live(scanner, character, quoting, escapable))
     if len(parts) > 1:
         parts = merged(parts)
     if not parts:
@@ -217,7 +224,7 @@ def _read_quoted(scanner: Scanner, quoting: Quoting) -> Quoted | DoubleQuoted:
     return parts[0] if len(parts) == 1 and isinstance(parts[0], Quoted) else DoubleQuoted(parts)
 
 
-def _read_live(scanner: Scanner, character: str, quoting: Quoting, escapable: str) -> Part:
+def _read_live(scanner: Scanner, character: str, quoting: Quoting, escapable: str | None) -> Part:
     """One of the three things that double quotes leave live: `$`, a backtick or a backslash."""
     if character == "$":
         return _read_dollar(scanner, quoting) or Quoted("$")
@@ -225,7 +232,7 @@ def _read_live(scanner: Scanner, character: str, quoting: Quoting, escapable: st
         return _read_backticks(scanner, _QUOTED_BACKTICK_ESCAPE if quoting is _DOUBLE else _BACKTICK_ESCAPE)
     pair = scanner.text[scanner.pos : scanner.pos + 2]
     scanner.pos += len(pair)
-    return Quoted(pair[-1] if pair[-1] in escapable else pair)
+    return Quoted(pair[-1] if escapable is None or pair[-1] in escapable else pair)
 
 
 def _read_dollar_quotes(scanner: Scanner) -> Part | None:
@@ -291,9 +298,16 @@ def _read_backticks(scanner: Scanner, escape: re.Pattern[str]) -> Part:
     if not found:
         raise scanner.error("unexpected end of file: this backtick is never closed", start)
     source, line = escape.sub(r"\1", found[0][:-1]), scanner.line_at(start)
-    return CommandSubstitution(
-        scanner.nested("`", start, lambda: scanner.read_commands(scanner.inner(source, line), False))
-    )
+
+    def read() -> Command:
+        try:
+            return scanner.read_commands(scanner.inner(source, line), False)
+        except ParseError:
+            if not scanner.lenient:
+                raise
+            return Simple([], [Word([Quoted(text)], text) for text in ("builtin", "eval", "--", source)], [], line)
+
+    return CommandSubstitution(scanner.nested("`", start, read))
 
 
 def read_double_parentheses(scanner: Scanner) -> Word | None:
@@ -343,13 +357,14 @@ def _read_as_if_quoted(
         if not character:
             return ""
         if character == "$" and quoting is _DOUBLE and pos >= hidden_until and (part := _read_dollar_quotes(scanner)):
-            parts.append(part)
+            # `$'1'` is `'1'`, whose quotes are a mistake in arithmetic.
+            parts += [Quoted("'"), part, Quoted("'")] if kind is Quoted and text[pos + 1] == "'" else [part]
         elif character in "$`\\":
             parts.append(_read_live(scanner, character, quoting, '$`\\"}'))
         elif character == '"':
             scanner.pos += 1
             if pos >= hidden_until:
-                parts.append(_read_quoted(scanner, _DOUBLE))
+                parts.append(_read_quoted(scanner, _DOUBLE, escapes_all=kind is Literal))
         elif character == "'" or pos < hidden_until:
             if pos >= hidden_until:
                 hidden_until = _single_quotes_end(scanner) + 1
@@ -383,7 +398,8 @@ def _read_parameter(scanner: Scanner, quoting: Quoting) -> Parameter | None:
     if not found or (prefix == "#" and found[0]):
         return None
     operator = found[0]
-    if operator in ("*", "@") and not (prefix == "!" and subscript is None and name.isidentifier()):
+    lists_names = operator == "*" or (operator == "@" and prefix == "!")
+    if lists_names and not (prefix == "!" and subscript is None and name.isidentifier()):
         return None
     operands = _read_operands(scanner, operator, quoting) if operator and operator[0] not in "*@" else ()
     return Parameter(name, subscript, prefix, operator, operands)

@@ -146,7 +146,7 @@ def test_a_here_document_without_its_delimiter_is_a_warning():
         ("a |", 1, 4, "a command must follow"),
         ("a >\nb", 1, 4, "`>` needs a word"),
         ("[[ a b ]]", 1, 6, "needs an operator"),
-        ("[[ ]]", 1, 4, "needs an operand"),
+        ("[[ -n ]]", 1, 7, "needs an operand"),
         ("for x in a do b; done", 1, 18, "for NAME in WORDS; do"),
         ("if a; then cat <<E\n E\nfi", 1, 1, "no line is exactly `E`"),
         ("cat <<E\nok\n`a\nE", 3, 1, "write <<'E'"),
