@@ -79,6 +79,10 @@ class Context(ABC):
     ) -> Task[int]:
         """Start a program in a child process. `Signalled`, sent with `scheduler.interrupt`, kills it."""
 
+    @abstractmethod
+    def signal(self, child: Task[int], number: int) -> None:
+        """Signal a child from `start` and all that descends from it. Their traps apply."""
+
     def finish(self, child: Task[int]) -> int:
         """Wait for a child and give its status. If this process is killed meanwhile, so is the child."""
         try:
@@ -125,7 +129,7 @@ class Context(ABC):
 
     def open_input(self, name: str) -> Stream:
         """Like `open`, where `-` is stdin."""
-        return self.stdin if name == "-" else self.open(name)
+        return self.descriptors[0] if name == "-" else self.open(name)
 
     def read_file(self, name: str) -> str:
         with self.open_input(name) as stream:
@@ -135,8 +139,12 @@ class Context(ABC):
 class Inputs:
     """A command's file operands, or stdin if there are none. One that cannot be opened is reported and skipped."""
 
-    def __init__(self, context: Context, names: Sequence[str]) -> None:
+    __slots__ = ("context", "names", "status", "wording")
+
+    def __init__(self, context: Context, names: Sequence[str], wording: str = "{}") -> None:
+        """`wording` is how an error names an operand."""
         self.context = context
+        self.wording = wording
         self.names = names or ("-",)
         #: 1 once an operand has failed.
         self.status = 0
@@ -146,7 +154,7 @@ class Inputs:
             try:
                 stream = self.context.open_input(name)
             except OSError as error:
-                self.context.error(f"{name}: {error.strerror}")
+                self.context.error(f"{self.wording.format(name)}: {error.strerror}")
                 self.status = 1
                 continue
             with stream:

@@ -38,6 +38,10 @@ class Signalled(BaseException):
     def status(self) -> int:
         return 128 + self.number
 
+    def ends(self, pid: int) -> bool:
+        """Whether the unwinding stops at this process."""
+        return self.target == pid or (self.target is None and self.number == SIGPIPE)
+
 
 SIGKILL, SIGPIPE, SIGTERM = 9, 13, 15
 

@@ -12,7 +12,7 @@ from shell.budget import Budget, Limits
 from shell.context import Command, Context
 from shell.errors import Abort, ErrorKind, LimitExceeded, ParseError
 from shell.interp.processes import Hooks, Process, Session
-from shell.interp.scripts import run_main
+from shell.interp.scripts import as_saved, run_main
 from shell.scheduler import Scheduler
 from shell.streams import Null, Stream, to_bytes
 from shell.syntax import parse
@@ -155,7 +155,7 @@ class _Run:
 
 def _as_meant(script: str) -> str:
     """Undo what editors and chat formatting add: a byte order mark, CRLF, an enclosing Markdown fence."""
-    script = script.removeprefix("\ufeff").replace("\r\n", "\n")
+    script = as_saved(script)
     if _FENCE in script:
         first, _, rest = script.strip().partition("\n")
         body, _, last = rest.rpartition("\n")

@@ -9,17 +9,20 @@ from shell.interp.processes import Builtin
 _MODULES = {
     "control": "::colon break continue return exit shift let",
     "declare": "declare typeset:declare local export readonly",
-    "directories": "cd pwd pushd popd dirs umask",
+    "directories": "cd pwd pushd popd dirs",
     "evaluation": "eval source .:source exec command builtin",
     "getopts": "getopts",
-    "jobs": "wait jobs kill disown",
+    "jobs": "wait jobs disown",
+    "kill": "kill",
     "lookup": "type hash caller",
+    "mapfile": "mapfile readarray:mapfile",
     "printf": "printf",
-    "reading": "read mapfile readarray:mapfile",
+    "read": "read",
     "settings": "set shopt",
     "shells": "bash sh:bash",
     "test": "test [:bracket",
     "trap": "trap",
+    "umask": "umask",
     "unset": "unset",
 }
 _BUILTINS = index(_MODULES)

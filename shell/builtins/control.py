@@ -1,9 +1,10 @@
 """`:`, `break`, `continue`, `return`, `exit`, `shift` and `let`."""
 
 from shell.builtins.arguments import integer, operands
-from shell.errors import ArithmeticFailure, CommandError, ExpansionError
+from shell.errors import ArithmeticFailure, CommandError
 from shell.expand.arithmetic import evaluate
-from shell.interp.control import Break, Continue, Exit, Jump, Return
+from shell.interp import traps
+from shell.interp.control import Abandon, Break, Continue, Exit, Jump, Return
 from shell.interp.processes import Process
 
 
@@ -20,7 +21,8 @@ def _only_number(process: Process, args: list[str], default: int) -> int | None:
     if number is None:
         process.report(f"{process.argv[0]}: {args[0]}: numeric argument required")
     elif len(args) > 1:
-        raise ExpansionError(f"{process.argv[0]}: too many arguments")
+        process.report(f"{process.argv[0]}: too many arguments")
+        raise Abandon(1)
     return number
 
 
@@ -29,11 +31,11 @@ def _leave_loops(process: Process, args: list[str], jump: type[Jump]) -> int:
         raise CommandError("only meaningful in a `for', `while', or `until' loop", 0)
     loops = _only_number(process, args, 1) if args else 1
     if loops is None:
-        raise Exit(128)
+        raise Exit(128 | process.status)
     if loops < 1:
         process.report(f"{process.argv[0]}: {loops}: loop count out of range")
         raise Break(process.loop_depth, 1)
-    process.status = 0
+    process.status = process.pipe_status = 0
     raise jump(min(loops, process.loop_depth), 0)
 
 
@@ -51,24 +53,29 @@ def _status(process: Process, args: list[str], default: int) -> int:
 
 
 def run_return(process: Process, args: list[str]) -> int:
+    status = _status(process, args, process.status)
     if process.call is None:
         raise CommandError("can only `return' from a function or sourced script", 2)
-    raise Return(_status(process, args, process.status))
+    raise Return(status)
 
 
 def run_exit(process: Process, args: list[str]) -> int:
-    in_exit_trap = "EXIT" in process.extras.running_traps
-    raise Exit(_status(process, args, process.extras.exit_status if in_exit_trap else process.status))
+    in_exit_trap = "EXIT" in process.extras.running_traps and "EXIT" in process.traps
+    status = _status(process, args, process.extras.exit_status if in_exit_trap else process.status)
+    # The EXIT trap runs from here, so it sees the function's locals and the redirections in force.
+    raise Exit(traps.on_exit(process, status) if process.traps else status)
 
 
 def run_shift(process: Process, args: list[str]) -> int:
     places = _only_number(process, args, 1) if args else 1
-    if places is not None and places < 0:
-        raise CommandError(f"{places}: shift count out of range")
-    if places is None or places > len(process.positional):
+    if places is None:
         return 1
-    del process.positional[:places]
-    return 0
+    if 0 <= places <= len(process.positional):
+        del process.positional[:places]
+        return 0
+    if places < 0 or "shift_verbose" in process.options:
+        raise CommandError(f"{places}: shift count out of range")
+    return 1
 
 
 def run_let(process: Process, args: list[str]) -> int:

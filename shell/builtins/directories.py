@@ -1,4 +1,4 @@
-"""`cd`, `pwd`, the directory stack and `umask`."""
+"""`cd`, `pwd` and the directory stack."""
 
 import errno
 import posixpath
@@ -9,66 +9,85 @@ from shell.errors import CommandError
 from shell.expand import references
 from shell.fs import Directory
 from shell.interp.processes import Process
+from shell.options import Parsed
+from shell.state.shell import words_size
 from shell.state.variables import EXPORT
 from shell.streams import os_error
 
 _CD = builtin_options("L P e")
 _PWD = builtin_options("L P")
 _DIRS = builtin_options("c l p v")
-_UMASK = builtin_options("p S")
 _POSITION = re.compile(r"[-+][0-9]{1,9}")
-_MASK_CLAUSE = re.compile(r"([ugoa]*)([-+=])([rwx]*)")
-_CLASS_BITS = {"u": 0o700, "g": 0o070, "o": 0o007, "a": 0o777}
-_PERMISSION_BITS = {"r": 0o444, "w": 0o222, "x": 0o111}
 
 
-def _enter(process: Process, name: str, *, physical: bool = False) -> None:
-    given = process.path(name or ".")
-    path = "/" + posixpath.normpath(given).lstrip("/")
+def _destination(process: Process, name: str, *, physical: bool) -> str:
+    fs, given = process.fs, process.path(name or ".")
+    path = posixpath.normpath(given)
+    # `..` leads out of a directory that has been removed, but not through one that never was.
+    is_sound = fs.find(given) is not None or fs.find(process.cwd) is None
+    if physical or not is_sound or fs.find(path) is None:
+        path = fs.real_path(given)
+    node = fs.stat(path)
+    if not isinstance(node, Directory) or not node.mode & 0o100:
+        raise os_error(errno.EACCES if isinstance(node, Directory) else errno.ENOTDIR)
+    return path
+
+
+def _enter(process: Process, name: str, *, physical: bool) -> None:
     try:
-        if physical or "physical" in process.options or process.fs.find(given) is None or not process.fs.find(path):
-            path = process.fs.real_path(given)
-        node = process.fs.stat(path)
-        if not isinstance(node, Directory) or not node.mode & 0o100:
-            raise os_error(errno.EACCES if isinstance(node, Directory) else errno.ENOTDIR)
+        process.cwd = _destination(process, name, physical=physical)
     except OSError as error:
         raise CommandError(f"{name}: {error.strerror}") from None
-    previous, process.cwd = process.cwd, path
-    references.assign(process, "OLDPWD", previous)
-    references.assign(process, "PWD", path)
+    references.assign(process, "OLDPWD", references.scalar(process, "PWD") or "")
+    references.assign(process, "PWD", process.cwd)
     process.variables.attributes.setdefault("OLDPWD", EXPORT)
+
+
+def _is_physical(process: Process, options: Parsed) -> bool:
+    chosen = options.last_of("L", "P")
+    return chosen == "P" if chosen else "physical" in process.options
 
 
 def run_cd(process: Process, args: list[str]) -> int:
     options = _CD.parse(args)
     if len(options.operands) > 1:
         raise CommandError("too many arguments")
-    name = options.operands[0] if options.operands else None
-    announce = name == "-"
-    if name is None or announce:
-        variable = "OLDPWD" if announce else "HOME"
-        name = references.scalar(process, variable)
-        if name is None:
-            raise CommandError(f"{variable} not set")
-    elif name.partition("/")[0] not in ("", ".", ".."):
-        for base in (references.scalar(process, "CDPATH") or "").split(":"):
-            if isinstance(process.fs.find(process.path(posixpath.join(base, name))), Directory):
-                name, announce = posixpath.join(base, name), bool(base)
-                break
-    _enter(process, name, physical=options.last_of("L", "P") == "P")
+    name, announce = _meant(process, options.operands[0] if options.operands else None)
+    _enter(process, name, physical=_is_physical(process, options))
     if announce:
         process.stdout.write(f"{process.cwd}\n")
     return 0
 
 
+def _meant(process: Process, name: str | None) -> tuple[str, bool]:
+    """The directory that `cd`'s operand stands for, and whether the user should be told."""
+    if name is None or name == "-":
+        variable = "HOME" if name is None else "OLDPWD"
+        if (value := references.scalar(process, variable)) is None:
+            raise CommandError(f"{variable} not set")
+        return value, name == "-"
+    if (bases := references.scalar(process, "CDPATH")) and name.partition("/")[0] not in ("", ".", ".."):
+        for base in bases.split(":"):
+            process.budget.step()
+            if isinstance(process.fs.find(process.path(posixpath.join(base, name))), Directory):
+                return posixpath.join(base, name), bool(base)
+    return name, False
+
+
 def run_pwd(process: Process, args: list[str]) -> int:
-    physical = _PWD.parse(args).last_of("L", "P") == "P"
-    process.stdout.write(f"{process.fs.real_path(process.cwd) if physical else process.cwd}\n")
+    options, path = _PWD.parse(args), process.cwd
+    # The program in /usr/bin resolves links unless it is told not to.
+    if _is_physical(process, options) or (process.in_program and "L" not in options):
+        process.fs.stat(path)
+        path = process.fs.real_path(path)
+    process.stdout.write(f"{path}\n")
     return 0
 
 
 def _stack(process: Process) -> list[str]:
-    return [process.cwd, *process.extras.directories]
+    stack = [process.cwd, *process.extras.directories]
+    process.budget.charge(words_size(stack))
+    return stack
 
 
 def _position(stack: list[str], text: str) -> int:
@@ -81,7 +100,7 @@ def _position(stack: list[str], text: str) -> int:
 def _stack_operand(args: list[str]) -> tuple[str | None, bool]:
     """The one operand of `pushd` or `popd`, and whether `-n` forbids changing directory."""
     rest = [arg for arg in args if arg != "-n"]
-    if rest and rest[0][:1] == "-" and rest[0] not in ("-", "--") and not _POSITION.fullmatch(rest[0]):
+    if rest and rest[0][:1] in ("-", "+") and rest[0] not in ("-", "--") and not _POSITION.fullmatch(rest[0]):
         raise CommandError(f"{rest[0]}: invalid number", 2)
     rest = operands(rest)
     if len(rest) > 1:
@@ -91,7 +110,7 @@ def _stack_operand(args: list[str]) -> tuple[str | None, bool]:
 
 def _restack(process: Process, stack: list[str], *, enter_top: bool) -> int:
     if enter_top:
-        _enter(process, stack[0])
+        run_cd(process, ["--", stack[0]])
     process.extras = process.extras._replace(directories=tuple(stack[1:]))
     return run_dirs(process, [])
 
@@ -99,6 +118,8 @@ def _restack(process: Process, stack: list[str], *, enter_top: bool) -> int:
 def run_pushd(process: Process, args: list[str]) -> int:
     (name, stay), stack = _stack_operand(args), _stack(process)
     if name is None:
+        if stay:
+            return 0
         if len(stack) < 2:
             raise CommandError("no other directory")
         stack[:2] = stack[1], stack[0]
@@ -106,7 +127,7 @@ def run_pushd(process: Process, args: list[str]) -> int:
         index = _position(stack, name)
         stack = stack[index:] + stack[:index]
     else:
-        stack.insert(stay, references.scalar(process, "OLDPWD") or "" if name == "-" else name)
+        stack.insert(stay, name)
     return _restack(process, stack, enter_top=not stay)
 
 
@@ -135,31 +156,3 @@ def run_dirs(process: Process, args: list[str]) -> int:
     entries = [f"{index:2}  {stack[index]}" if "v" in options else stack[index] for index in shown]
     process.stdout.write(("\n" if "v" in options or "p" in options else " ").join(entries) + "\n")
     return 0
-
-
-def run_umask(process: Process, args: list[str]) -> int:
-    options, mask = _UMASK.parse(args), process.extras.umask
-    if options.operands:
-        mask = _new_mask(mask, options.operands[0])
-        process.extras = process.extras._replace(umask=mask)
-    if "S" in options:
-        allowed = {
-            who: [what for what, bits in _PERMISSION_BITS.items() if bits & _CLASS_BITS[who] & ~mask] for who in "ugo"
-        }
-        text = ",".join(f"{who}={''.join(letters)}" for who, letters in allowed.items())
-        process.stdout.write(f"{'umask -S ' * ('p' in options)}{text}\n")
-    elif not options.operands:
-        process.stdout.write(f"{'umask ' * ('p' in options)}{mask:04o}\n")
-    return 0
-
-
-def _new_mask(mask: int, text: str) -> int:
-    if re.fullmatch("[0-7]{1,4}", text):
-        return int(text, 8) & 0o777
-    for clause in text.split(","):
-        if (match := _MASK_CLAUSE.fullmatch(clause)) is None:
-            raise CommandError(f"{text}: invalid mode")
-        who = sum(_CLASS_BITS[letter] for letter in {*match[1]}) if match[1] and "a" not in match[1] else 0o777
-        bits = who & sum(_PERMISSION_BITS[letter] for letter in {*match[3]})
-        mask = mask | bits if match[2] == "-" else (mask | who if match[2] == "=" else mask) & ~bits
-    return mask

@@ -1,51 +1,70 @@
 """`getopts`."""
 
-from shell.builtins.arguments import integer, operands
+from typing import NamedTuple
+
+from shell.builtins.arguments import builtin_options, integer
 from shell.errors import CommandError
 from shell.expand import references
 from shell.interp.processes import Process
 
+_NO_OPTIONS = builtin_options("")
+_UNKNOWN, _MISSING = "illegal option", "option requires an argument"
+
+
+class _Step(NamedTuple):
+    """What was found, and where the next call goes on: OPTIND, and how far into that word."""
+
+    letter: str
+    optind: int
+    offset: int = 1
+    value: str | None = None
+    problem: str = ""
+
 
 def run_getopts(process: Process, args: list[str]) -> int:
-    args = operands(args)
+    args = _NO_OPTIONS.parse(args).operands
     if len(args) < 2:
         raise CommandError("usage: getopts optstring name [arg ...]", 2)
     spec, name, words = args[0], args[1], args[2:] or process.positional
     index = max(1, integer(references.scalar(process, "OPTIND") or "") or 1)
     last_index, offset = process.extras.getopts
     word = words[index - 1] if index <= len(words) else ""
-    if index != last_index or offset >= len(word):
-        offset = 1
     if len(word) < 2 or word[0] != "-" or word == "--":
-        _finish(process, name, "?", None, min(index + (word == "--"), len(words) + 1), 1)
+        _record(process, name, _Step("?", min(index + (word == "--"), len(words) + 1)))
         return 1
-    letter, rest = word[offset], word[offset + 1 :]
-    value = problem = None
-    if letter == ":" or letter not in spec:
-        problem = "illegal option"
-    elif f"{letter}:" in spec:
-        if rest:
-            value, rest = rest, ""
-        elif index < len(words):
-            value = words[index]
-            index += 1
-        else:
-            problem = "option requires an argument"
-    if problem and spec.startswith(":"):
-        value, letter = letter, "?" if problem == "illegal option" else ":"
-    elif problem:
+    step = _next_option(spec, words, index, offset if index == last_index and offset < len(word) else 1)
+    if step.problem and spec.startswith(":"):
+        step = step._replace(letter="?" if step.problem == _UNKNOWN else ":", value=step.letter)
+    elif step.problem:
         if references.scalar(process, "OPTERR") != "0":
-            process.complain(f"{process.extras.script_name}: {problem} -- {letter}\n")
-        letter = "?"
-    _finish(process, name, letter, value, index + (not rest), offset + 1 if rest else 1)
+            process.complain(f"{process.extras.script_name}: {step.problem} -- {step.letter}\n")
+        step = step._replace(letter="?")
+    _record(process, name, step)
     return 0
 
 
-def _finish(process: Process, name: str, letter: str, value: str | None, index: int, offset: int) -> None:
-    references.assign(process, "OPTIND", index)
-    process.extras = process.extras._replace(getopts=(index, offset))
-    if value is None:
+def _next_option(spec: str, words: list[str], index: int, offset: int) -> _Step:
+    word = words[index - 1]
+    letter = word[offset]
+    step = _Step(letter, index, offset + 1) if offset + 1 < len(word) else _Step(letter, index + 1)
+    if letter == ":" or letter not in spec:
+        return step._replace(problem=_UNKNOWN)
+    if f"{letter}:" not in spec:
+        return step
+    if step.optind == index:
+        return _Step(letter, index + 1, value=word[offset + 1 :])
+    if index < len(words):
+        return _Step(letter, index + 2, value=words[index])
+    return step._replace(problem=_MISSING)
+
+
+def _record(process: Process, name: str, step: _Step) -> None:
+    references.assign(process, "OPTIND", step.optind)
+    process.extras = process.extras._replace(getopts=(step.optind, step.offset))
+    if step.value is None:
         process.variables.values.pop("OPTARG", None)
     else:
-        references.assign(process, "OPTARG", value)
-    references.assign_reference(process, name, letter)
+        references.assign(process, "OPTARG", step.value)
+    if not references.is_name(name):
+        raise CommandError(f"`{name}': not a valid identifier")
+    references.assign(process, name, step.letter)

@@ -1,8 +1,10 @@
-"""`wait`, `jobs`, `kill` and `disown`."""
+"""`wait`, `jobs` and `disown`."""
 
-from shell.builtins.arguments import builtin_options, integer, operands
-from shell.builtins.trap import signal_table
-from shell.errors import SIGKILL, SIGTERM, CommandError, Signalled
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from shell.builtins.arguments import builtin_options, integer
+from shell.errors import CommandError
 from shell.expand import references
 from shell.interp import traps
 from shell.interp.processes import Process
@@ -12,9 +14,14 @@ from shell.text.signals import SIGNALS, signal_number
 _WAIT = builtin_options("n f p=")
 _JOBS = builtin_options("l p r s")
 _DISOWN = builtin_options("a h r")
-_IGNORED_BY_DEFAULT = ("CHLD", "CONT", "URG", "WINCH")
-_STOPPING = ("STOP", "TSTP", "TTIN", "TTOU")
-_ENDINGS = {128 + SIGKILL: "Killed", 128 + SIGTERM: "Terminated"}
+_ENDINGS = {"ABRT": "Aborted", "HUP": "Hangup", "INT": "Interrupt", "KILL": "Killed", "TERM": "Terminated"}
+#: The signals whose victims `wait` passes over in silence.
+_UNREMARKABLE = ("INT", "PIPE", "TERM")
+_UNKNOWN = 127
+
+
+class _Interrupted(Exception):
+    """A signal that has a trap arrived during `wait`."""
 
 
 def _command_text(job: Job) -> str:
@@ -23,48 +30,60 @@ def _command_text(job: Job) -> str:
     return unparse(job.command)
 
 
-def _listed(jobs: dict[int, Job]) -> dict[int, Job]:
-    return {pid: job for pid, job in jobs.items() if job.number}
+def _listed(jobs: dict[int, Job], *, newest_first: bool = False) -> Iterator[int]:
+    return (pid for pid in (reversed(jobs) if newest_first else jobs) if jobs[pid].number)
 
 
-def _pid(process: Process, spec: str) -> int | None:
-    """The process that a number or a job spec names; None for a job that does not exist."""
+def job_pid(jobs: dict[int, Job], spec: str) -> int:
+    """The process that a number or a job spec names."""
     if not spec.startswith("%"):
         if (pid := integer(spec)) is None:
             raise CommandError(f"`{spec}': not a pid or valid job spec")
         return pid
-    jobs, key = _listed(process.jobs), spec[1:]
+    key = spec[1:]
     if key in ("", "%", "+", "-"):
-        matches = list(jobs)[-2 if key == "-" else -1 :]
-    elif key.isdigit():
-        matches = [pid for pid, job in jobs.items() if job.number == integer(key)]
+        matches = list(islice(_listed(jobs, newest_first=True), 2 if key == "-" else 1))[-1:]
+    elif (number := integer(key)) is not None:
+        matches = [pid for pid in _listed(jobs) if jobs[pid].number == number]
     elif key[0] == "?":
-        matches = [pid for pid, job in jobs.items() if key[1:] in _command_text(job)]
+        matches = [pid for pid in _listed(jobs) if key[1:] in _command_text(jobs[pid])]
     else:
-        matches = [pid for pid, job in jobs.items() if _command_text(job).startswith(key)]
-    return matches[0] if matches else None
+        matches = [pid for pid in _listed(jobs) if _command_text(jobs[pid]).startswith(key)]
+    if len(matches) != 1:
+        raise CommandError(f"{spec}: {'ambiguous job spec' if matches else 'no such job'}", _UNKNOWN)
+    return matches[0]
 
 
-def _await_any(process: Process, pids: list[int]) -> int | None:
-    """The first of these jobs to end, or None if a signal with a trap comes first."""
-    scheduler, jobs = process.scheduler, process.jobs
-    waiting = False
-    while not process.pending_signals:
-        if ended := [pid for pid in pids if jobs[pid].task.done]:
-            return min(ended, key=lambda pid: jobs[pid].task.ended_at)
-        if not waiting:
-            waiting = True
-            for pid in pids:
-                if scheduler.current not in jobs[pid].task.waiters:
-                    jobs[pid].task.waiters.append(scheduler.current)
+def _known_pids(process: Process, jobs: dict[int, Job], specs: Iterable[str]) -> list[int]:
+    """The jobs that `specs` name, after a complaint about each that names none."""
+    pids = []
+    for spec in specs:
+        process.budget.step()
+        try:
+            if (pid := job_pid(jobs, spec)) not in jobs:
+                raise CommandError(f"{spec}: no such job")
+            pids.append(pid)
+        except CommandError as error:
+            process.report(f"{process.argv[0]}: {error.message}")
+    return pids
+
+
+def _await_any(process: Process, pids: Iterable[int]) -> int | None:
+    """The first of these jobs to have ended, or None if there are none."""
+    scheduler, running = process.scheduler, {}
+    for pid in pids:
+        task = running[pid] = process.jobs[pid].task
+        if task.done:
+            return pid
+        if scheduler.current not in task.waiters:
+            task.waiters.append(scheduler.current)
+    while running:
+        if process.pending_signals:
+            raise _Interrupted
         scheduler.suspend()
+        if ended := [pid for pid, task in running.items() if task.done]:
+            return min(ended, key=lambda pid: running[pid].ended_at)
     return None
-
-
-def _interrupted(process: Process) -> int:
-    number = signal_number(process.pending_signals[0]) or 0
-    traps.run_pending(process)
-    return 128 + number
 
 
 def _collect(process: Process, pid: int) -> int:
@@ -74,129 +93,114 @@ def _collect(process: Process, pid: int) -> int:
 
 
 def run_wait(process: Process, args: list[str]) -> int:
-    options, status = _WAIT.parse(args), 0
+    options = _WAIT.parse(args)
+    if (variable := options.get("p")) is not None:
+        _clear(process, variable)
     try:
-        pids = [_pid(process, spec) for spec in options.operands]
-    except CommandError as error:
-        raise CommandError(error.message, 127 if "n" in options else 1) from None
-    if "n" in options:
-        candidates = [pid for pid in pids if pid in process.jobs] if pids else list(_listed(process.jobs))
-        pids = [_await_any(process, [pid for pid in candidates if pid is not None])] if candidates else []
-        if pids == [None]:
-            return _interrupted(process)
-        status = 127
-    elif not pids:
-        for each in list(process.jobs):
-            if process.jobs[each].number or each == process.extras.last_job_pid:
-                if _await_any(process, [each]) is None:
-                    return _interrupted(process)
-                del process.jobs[each]
-        process.collected.clear()
-    for index, pid in enumerate(pids):
-        if pid in process.jobs:
-            if _await_any(process, [pid]) is None:
-                return _interrupted(process)
-            _collect(process, pid)
-        if pid in process.collected:
-            status = process.collected[pid]
-            if variable := options.get("p"):
-                references.assign_reference(process, variable, str(pid))
+        if "n" in options:
+            pid, status = _wait_for_next(process, options.operands)
+        elif options.operands:
+            pid, status = [_wait_for(process, spec) for spec in options.operands][-1]
         else:
-            process.report(
-                f"wait: {options.operands[index]}: {'no such job' if pid is None else 'not a child of this shell'}"
-            )
-            status = 127
+            _wait_for_all(process)
+            return 0
+    except _Interrupted:
+        number = signal_number(process.pending_signals[0]) or 0
+        traps.run_pending(process)
+        return 128 + number
+    if variable and pid is not None:
+        references.assign_reference(process, variable, str(pid))
     return status
+
+
+def _clear(process: Process, variable: str) -> None:
+    if references.split_reference(variable) is None:
+        raise CommandError(f"`{variable}': not a valid identifier")
+    references.writable_flags(process, variable)
+    process.variables.values.pop(variable, None)
+
+
+def _wait_for_next(process: Process, specs: list[str]) -> tuple[int | None, int]:
+    pid = _await_any(process, _known_pids(process, process.jobs, specs) if specs else _listed(process.jobs))
+    return pid, _UNKNOWN if pid is None else _collect(process, pid)
+
+
+def _wait_for(process: Process, spec: str) -> tuple[int | None, int]:
+    try:
+        pid = job_pid(process.jobs, spec)
+        if pid in process.jobs:
+            _await_any(process, [pid])
+            if _was_killed(job := process.jobs[pid]) and SIGNALS.get(job.signal) not in _UNREMARKABLE:
+                process.report(f"{pid} {_state(job):<24}{_command_text(job)}")
+            _collect(process, pid)
+        elif pid not in process.collected:
+            raise CommandError(f"pid {pid} is not a child of this shell", 1 if pid < 0 else _UNKNOWN)
+    except CommandError as error:
+        process.report(f"wait: {error.message}")
+        return None, error.status
+    return pid, process.collected[pid]
+
+
+def _wait_for_all(process: Process) -> None:
+    for pid, job in list(process.jobs.items()):
+        if job.number or pid == process.extras.last_job_pid:
+            _await_any(process, [pid])
+            del process.jobs[pid]
+    process.collected.clear()
 
 
 def run_jobs(process: Process, args: list[str]) -> int:
     options = _JOBS.parse(args)
     # A loop that polls `jobs` is waiting for them, so let them run.
     process.scheduler.pause()
-    jobs = _listed(process.jobs or process.parent_jobs)
-    marks = dict(zip(reversed(jobs), "+-", strict=False))
-    for pid in [_pid(process, f"%{spec.lstrip('%')}") for spec in options.operands] or list(jobs):
-        if pid not in jobs:
-            raise CommandError(f"{' '.join(options.operands)}: no such job")
-        job, task = jobs[pid], jobs[pid].task
-        if "s" in options or (task.done and ("r" in options or not process.jobs)):
-            continue
-        if "p" in options:
-            process.stdout.write(f"{pid}\n")
-            continue
-        state = (
-            "Running" if not task.done else _ENDINGS.get(task.result, f"Exit {task.result}") if task.result else "Done"
-        )
-        shown_pid = f"{pid:5}" if "l" in options else ""
-        process.stdout.write(
-            f"[{job.number}]{marks.get(pid, ' ')} {shown_pid} {state:<24}{_command_text(job)}{' &' * (not task.done)}\n"
-        )
-        if task.done:
+    jobs = process.jobs or process.parent_jobs
+    only_running = "r" in options or not process.jobs
+    if options.operands:
+        pids = _known_pids(process, jobs, [f"%{spec.lstrip('%')}" for spec in options.operands])
+    elif only_running:  # Ended jobs can pile up, so look only at the live processes.
+        pids = sorted(pid for pid in process.session.processes if pid in jobs and jobs[pid].number)
+    else:
+        pids = list(_listed(jobs))
+    marks = dict(zip(_listed(jobs, newest_first=True), "+-", strict=False))
+    shown = {pid: jobs[pid] for pid in pids if "s" not in options and not (only_running and jobs[pid].task.done)}
+    lines = [
+        f"{pid}\n" if "p" in options else _job_line(job, marks.get(pid, " "), pid if "l" in options else None)
+        for pid, job in shown.items()
+    ]
+    for pid, job in shown.items():
+        if job.task.done and "p" not in options:
             _collect(process, pid)
-    return 0
+    process.stdout.write("".join(lines))
+    return 1 if len(pids) < len(options.operands) else 0
+
+
+def _job_line(job: Job, mark: str, pid: int | None) -> str:
+    shown_pid = "" if pid is None else f"{pid:5}"
+    return f"[{job.number}]{mark} {shown_pid} {_state(job):<24}{_command_text(job)}{' &' * (not job.task.done)}\n"
+
+
+def _was_killed(job: Job) -> bool:
+    return job.signal != 0 and job.task.result == 128 + job.signal
+
+
+def _state(job: Job) -> str:
+    if not job.task.done:
+        return "Running"
+    if _was_killed(job):
+        name = SIGNALS.get(job.signal, str(job.signal))
+        return _ENDINGS.get(name, f"Killed by {name}")
+    return f"Exit {job.task.result}" if job.task.result else "Done"
 
 
 def run_disown(process: Process, args: list[str]) -> int:
-    options = _DISOWN.parse(args)
-    everything = not options.operands and ("a" in options or "r" in options)
-    for pid in list(_listed(process.jobs)) if everything else [_pid(process, spec) for spec in options.operands or "%"]:
-        if pid not in process.jobs:
-            raise CommandError("no such job")
-        if "h" not in options:
-            del process.jobs[pid]
-    return 0
-
-
-def run_kill(process: Process, args: list[str]) -> int:
-    if args[:1] in (["-l"], ["-L"]):
-        return _list_signals(process, args[1:])
-    spec = "TERM"
-    if args[:1] in (["-s"], ["-n"]) and len(args) > 1:
-        spec, args = args[1], args[2:]
-    elif args and args[0][:1] == "-" and args[0] != "--":
-        spec, args = args[0][1:], args[1:]
-    number = 0 if spec == "0" else signal_number(spec)
-    if number is None:
-        raise CommandError(f"{spec}: invalid signal specification")
-    if SIGNALS.get(number) in _STOPPING:
-        raise CommandError(f"{spec}: stopping a job is not supported")
-    if not operands(args):
-        raise CommandError("usage: kill [-s sigspec | -n signum | -sigspec] pid | jobspec ... or kill -l [sigspec]", 2)
-    if not number:
-        process.scheduler.pause()  # A loop that polls with `kill -0` is waiting for the job.
-    status = 0
-    for operand in operands(args):
-        target = process.session.processes.get(abs(_pid(process, operand) or 0))
-        if target is None:
-            process.report(f"kill: {operand}: no such {'job' if operand[:1] == '%' else 'process'}")
-            status = 1
-        elif number:
-            _deliver(process, target, number)
+    options, jobs = _DISOWN.parse(args), process.jobs
+    if options.operands or not ("a" in options or "r" in options):
+        specs = options.operands or ["%+"]
+        pids = _known_pids(process, jobs, specs)
+        status = 1 if len(pids) < len(specs) else 0
+    else:
+        pids, status = [pid for pid in _listed(jobs) if not ("r" in options and jobs[pid].task.done)], 0
+    if "h" not in options:
+        for pid in pids:
+            jobs.pop(pid, None)
     return status
-
-
-def _deliver(sender: Process, target: Process, number: int) -> None:
-    name = f"SIG{SIGNALS[number]}"
-    if name in target.traps and number != SIGKILL:
-        target.pending_signals += (name,)
-        target.update_watch()
-        if target is sender:
-            traps.run_pending(sender)
-        else:
-            sender.scheduler.wake(target.task)
-    elif SIGNALS[number] not in _IGNORED_BY_DEFAULT:
-        if target.task is sender.task:
-            raise Signalled(number, target.pid)
-        sender.scheduler.interrupt(target.task, Signalled(number, target.pid))
-
-
-def _list_signals(process: Process, specs: list[str]) -> int:
-    if not specs:
-        process.stdout.write(signal_table())
-    for spec in specs:
-        given = integer(spec)
-        answer = signal_number(spec) if given is None else SIGNALS.get(given % 128) if given else "EXIT"
-        if answer is None:
-            raise CommandError(f"{spec}: invalid signal specification")
-        process.stdout.write(f"{answer}\n")
-    return 0

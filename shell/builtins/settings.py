@@ -5,8 +5,16 @@ from collections.abc import Iterable
 from shell.builtins.arguments import builtin_options
 from shell.builtins.listing import list_variables
 from shell.errors import CommandError
+from shell.interp.control import Abandon
 from shell.interp.processes import Process
-from shell.state.settings import SET_LETTERS, SET_OPTIONS, SHOPT_OPTIONS, UNSUPPORTED_OPTIONS
+from shell.state.settings import (
+    FIXED_OPTIONS,
+    RIVAL_OPTIONS,
+    SET_LETTERS,
+    SET_OPTIONS,
+    SHOPT_OPTIONS,
+    UNSUPPORTED_OPTIONS,
+)
 from shell.state.shell import words_size
 
 _SHOPT = builtin_options("s u p q o")
@@ -16,6 +24,8 @@ def run_set(process: Process, args: list[str]) -> int:
     if not args:
         return list_variables(process)
     rest, _ = apply_options(process, args)
+    if "noexec" in process.options:
+        raise Abandon(0)
     if rest[:1] == ["-"]:
         process.set_options(process.options - {"xtrace", "verbose"})
     positional = rest[1:] if rest[:1] in (["--"], ["-"]) else rest
@@ -27,34 +37,48 @@ def run_set(process: Process, args: list[str]) -> int:
 
 def apply_options(process: Process, args: list[str], own_letters: str = "") -> tuple[list[str], str]:
     """Apply options such as `-eu -o pipefail`. Gives the arguments after them, and which of `own_letters` were seen."""
-    changes: list[tuple[str, bool]] = []
-    index, seen = 0, ""
-    while index < len(args) and args[index][:1] in ("-", "+") and args[index] not in ("-", "--"):
-        sign, letters = args[index][0], args[index][1:]
+    options, rest = _read_options(process, args, own_letters)
+    for letter, name, on in options:
+        if letter in SET_LETTERS:
+            _change(process, SET_LETTERS[letter], on)
+        elif letter in "oO":
+            _change_named(process, name, on, of_set=letter == "o")
+    return rest, "".join(letter for letter, _, _ in options if letter in own_letters)
+
+
+def _read_options(process: Process, args: list[str], own_letters: str) -> tuple[list[tuple[str, str, bool]], list[str]]:
+    """Each option's letter, its name if it is `-o`, and whether it is turned on; then the operands."""
+    with_name = "oO" if own_letters else "o"
+    options, index = [], 0
+    while index < len(args) and (word := args[index])[:1] in ("-", "+") and word not in ("-", "--"):
         index += 1
-        for letter in letters:
-            if letter in own_letters:
-                seen += letter
-            elif letter in SET_LETTERS:
-                changes.append((SET_LETTERS[letter], sign == "-"))
-            elif letter != "o" and (letter != "O" or not own_letters):
-                raise CommandError(f"{args[index - 1] if letter == '-' else sign + letter}: invalid option", 2)
-            elif index == len(args) or args[index][:1] in ("-", "+"):
-                _show(process, SET_OPTIONS, as_commands=sign == "+", of_set=True)
-            elif args[index] in (SET_OPTIONS if letter == "o" else SHOPT_OPTIONS):
-                changes.append((args[index], sign == "-"))
-                index += 1
-            else:
-                raise CommandError(f"{args[index]}: invalid option name", 2)
-    for name, on in changes:
+        for letter in word[1:]:
+            process.budget.step()
+            if letter not in SET_LETTERS and letter not in own_letters and letter not in with_name:
+                raise CommandError(f"{word if letter == '-' else word[0] + letter}: invalid option", 2)
+            named = letter in with_name and index < len(args) and args[index][:1] not in ("", "-", "+")
+            options.append((letter, args[index] if named else "", word[0] == "-"))
+            index += named
+    return options, args[index:]
+
+
+def _change_named(process: Process, name: str, on: bool, *, of_set: bool) -> None:
+    known = SET_OPTIONS if of_set else SHOPT_OPTIONS
+    if not name:
+        _show(process, known, as_commands=not on, of_set=of_set)
+    elif name in known:
         _change(process, name, on)
-    return args[index:], seen
+    else:
+        raise CommandError(f"{name}: invalid option name", 2)
 
 
 def _change(process: Process, name: str, on: bool) -> None:
     if on and name in UNSUPPORTED_OPTIONS:
         raise CommandError(f"{name}: this option is not supported", 2)
-    process.set_option(name, on)
+    if on and name in RIVAL_OPTIONS:
+        process.set_option(RIVAL_OPTIONS[name], False)
+    if name not in FIXED_OPTIONS:
+        process.set_option(name, on)
 
 
 def _show(process: Process, names: Iterable[str], *, as_commands: bool, of_set: bool) -> None:

@@ -9,6 +9,8 @@ from shell.expand import references
 from shell.interp import invocation, programs, scripts
 from shell.interp.processes import Process
 
+#: How far into its first line a NUL marks a file as binary.
+_SAMPLE = 80
 #: There are no start-up files and no line editing, so most of the long options have nothing to do.
 _LONG_OPTIONS = {
     **{name: [] for name in ("--norc", "--noprofile", "--login", "--noediting")},
@@ -66,6 +68,9 @@ def _read_script(process: Process, name: str) -> str:
     if found and programs.is_ours(found[1]):
         raise CommandError(f"{name}: cannot execute binary file; to run a command, use bash -c", 126)
     try:
-        return scripts.read_script(process, name, found[:1] if found else ())
+        text = scripts.read_script(process, name, found[:1] if found else ())
     except OSError as error:
         raise CommandError(f"{name}: {error.strerror}", 127 if error.errno == errno.ENOENT else 126) from None
+    if "\0" in text[:_SAMPLE].partition("\n")[0]:
+        raise CommandError(f"{name}: cannot execute binary file; a script must be UTF-8 text", 126)
+    return text

@@ -3,7 +3,7 @@
 import re
 
 from shell.context import Context
-from shell.errors import SIGKILL, SIGTERM, CommandError, Signalled
+from shell.errors import SIGKILL, SIGTERM, CommandError
 from shell.options import Options
 from shell.text.signals import SIGNALS, signal_number
 
@@ -57,7 +57,7 @@ def run_timeout(context: Context, args: list[str]) -> int:
             if "v" in options:
                 context.error(f"sending signal {SIGNALS.get(number, number)} to command '{argv[0]}'")
             if number in SIGNALS and SIGNALS[number] not in _HARMLESS_SIGNALS:
-                scheduler.interrupt(child, Signalled(number))
+                context.signal(child, number)
     except BaseException as error:
         scheduler.interrupt(child, error)
         raise

@@ -217,7 +217,9 @@ def _function_definition(node: nodes.FunctionDefinition) -> Run:
             exported = "allexport" in process.options or (previous is not None and previous.exported)
             process.functions[node.name] = Function(node, body, process.current_file(), exported)
             process.status = 0
-        return process.status
+            return 0
+        traps.failed(process)
+        return 1
 
     return run
 

@@ -19,3 +19,7 @@ class Return(Jump):
 
 class Exit(Jump):
     """`args[0]` is the status."""
+
+
+class Abandon(Exit):
+    """Drops the rest of the top-level command, through any `eval` or `source`. A subshell ends."""

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from shell.errors import SIGPIPE, CommandError, HelpRequested, Signalled, describe
-from shell.expand.references import AssignmentError
-from shell.interp import programs, scripts, traps
+from shell.errors import SIGPIPE, CommandError, ExpansionError, HelpRequested, Signalled, describe
+from shell.expand.arithmetic import plain_number
+from shell.expand.references import AssignmentError, scalar
+from shell.interp import programs, scripts, signals, traps
 from shell.interp.control import Return
 from shell.interp.names import advice_for
-from shell.state.shell import NO_TRAPS, Function, words_size
+from shell.state.shell import Function, words_size
 from shell.state.variables import Scope
 
 if TYPE_CHECKING:
     from shell.interp.processes import Builtin, Process
 
-_FUNCTION_TRAPS = ("DEBUG", "ERR", "RETURN")
 _NOT_FOUND_HANDLER = "command_not_found_handle"
 
 
@@ -30,15 +30,32 @@ def invoke(process: Process, argv: list[str], use_functions: bool = True) -> int
     except (CommandError, OSError, AssignmentError, HelpRequested) as error:
         return _report(process, name, error)
     except Signalled as signal:
-        # A builtin that writes to a closed pipe takes its shell with it. Any other command dies alone.
-        if (
-            signal.number != SIGPIPE
-            or signal.target
-            or process.session.load_builtin(name)
-            or is_looping_in_vain(process)
-        ):
+        if signal.target == signals.PROGRAM:
+            return signal.status
+        if signal.number != SIGPIPE or signal.target:
             raise
-        return signal.status
+        return _met_closed_pipe(process, name)
+
+
+def _met_closed_pipe(process: Process, name: str) -> int:
+    """A builtin takes its shell with it, unless there is a trap. Any other command dies alone."""
+    trap, builtin = process.traps.get("SIGPIPE"), is_builtin(process, name)
+    if trap == "" or (trap and builtin):
+        if trap:
+            signals.make_pending(process, "SIGPIPE")
+        return _report(process, name, CommandError("write error: Broken pipe"))
+    if builtin or is_looping_in_vain(process):
+        raise Signalled(SIGPIPE) from None
+    return 128 + SIGPIPE
+
+
+def is_builtin(process: Process, name: str) -> bool:
+    return name not in programs.SHELLS and process.session.load_builtin(name) is not None
+
+
+def is_program(process: Process, name: str) -> bool:
+    """Whether bash would run this command in a process of its own."""
+    return name not in process.functions and not is_builtin(process, name)
 
 
 def resolve(process: Process, name: str) -> Builtin | None:
@@ -50,31 +67,45 @@ def resolve(process: Process, name: str) -> Builtin | None:
     return command
 
 
+def run_as_leader(process: Process, argv: list[str]) -> int:
+    """Run a program that another has started, which can signal it together with its descendants."""
+    process.scheduler.raise_if_interrupted()
+    process.extras = process.extras._replace(leaders=(*process.extras.leaders, process.task))
+    return run_as_program(process, argv)
+
+
 def run_as_program(process: Process, argv: list[str]) -> int:
     """As `xargs`, `env` or `exec` would: the shell's functions and its own builtins are out of reach."""
-    process.scheduler.raise_if_interrupted()
-    process.traps = NO_TRAPS
+    process.traps = signals.ignored(process)
+    process.functions.pop(_NOT_FOUND_HANDLER, None)
     if argv[0] in programs.BUILTIN_PROGRAMS or process.session.load_builtin(argv[0]) is None:
         return scripts.nested(process, lambda process: invoke(process, argv, use_functions=False))
     return _not_found(process, argv)
 
 
 def _report(process: Process, name: str, error: Exception) -> int:
+    builtin = is_builtin(process, name)
     if isinstance(error, HelpRequested):
         process.stdout.write(f"{name}: {error}\n")
-        return 0
+        return 2 if builtin else 0
     message = describe(error) if isinstance(error, OSError) else str(error)
-    if process.session.load_builtin(name) is None:
-        process.complain(f"{name}: {message}\n")
-    else:
+    if builtin:
         process.report(f"{name}: {message}")
+    else:
+        process.complain(f"{name}: {message}\n")
     return error.status if isinstance(error, CommandError) else 1
 
 
 def _run_program(process: Process, args: list[str]) -> int:
     argv = process.argv
     program = programs.load(process, argv[0])
-    return _not_found(process, argv) if program is None else program(process, args)
+    if program is None:
+        return _not_found(process, argv)
+    process.in_program = True
+    try:
+        return program(process, args)
+    finally:
+        process.in_program = False
 
 
 def is_looping_in_vain(process: Process) -> bool:
@@ -99,16 +130,16 @@ def _not_found(process: Process, argv: list[str]) -> int:
 
 def call_function(process: Process, function: Function, argv: list[str]) -> int:
     variables, caller = process.variables, process.call
-    positional, loop_depth, outer_traps = process.positional, process.loop_depth, process.traps
+    positional, loop_depth = process.positional, process.loop_depth
+    if "FUNCNEST" in variables.values:
+        _check_nesting(process, argv[0])
     process.budget.charge(words_size(argv))
     process.call = (argv[0], function.file, process.line, positional, caller)
     process.positional = argv[1:]
     process.loop_depth = 0
     process.direct_stdin = False
     variables.scopes.append(scope := Scope())
-    if outer_traps:
-        hidden = [name for name in _FUNCTION_TRAPS if name in outer_traps and not process.inherits_trap(name)]
-        process.traps = {name: code for name, code in outer_traps.items() if name not in hidden}
+    hidden = traps.hide(process) if process.traps else None
     try:
         try:
             status = scripts.nested(process, function.run)
@@ -122,6 +153,11 @@ def call_function(process: Process, function: Function, argv: list[str]) -> int:
         process.call, process.positional, process.loop_depth, process.argv = caller, positional, loop_depth, argv
         if scope.options is not None:
             process.set_options(scope.options)
-        if outer_traps:
-            process.traps = {**{name: outer_traps[name] for name in hidden}, **process.traps}
-            process.update_watch()
+        if hidden:
+            traps.restore(process, hidden)
+
+
+def _check_nesting(process: Process, name: str) -> None:
+    most = plain_number(scalar(process, "FUNCNEST") or "") or 0
+    if 0 < most <= sum(call[0] != "source" for call in process.calls()):
+        raise ExpansionError(f"{name}: maximum function nesting level exceeded ({most})")

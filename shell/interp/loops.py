@@ -70,6 +70,8 @@ def compile_while(node: nodes.While) -> Run:
                     return
             except Continue as jump:
                 _continued(jump)
+                if until:  # The condition has succeeded.
+                    return
             else:
                 yield
 
@@ -90,9 +92,7 @@ def compile_for(node: nodes.For) -> Run:
             hold(words_size(values))
             for value in values:
                 if process.watched:
-                    process.command = node
-                    traps.before_command(process)
-                    tracing.trace(process, f"for {name} in " + " ".join(word.source for word in node.words or ()))
+                    _announce(process, node)
                 if name in variables.guarded:
                     _assign_guarded(process, name, value)
                 else:
@@ -101,6 +101,13 @@ def compile_for(node: nodes.For) -> Run:
 
     run = _loop(turns, compiler.compile_command(node.body))
     return substitutions.closing_substitutions(run, [word.source for word in node.words or ()])
+
+
+def _announce(process: Process, node: nodes.For) -> None:
+    process.line, process.command = node.line, node
+    traps.before_command(process)
+    shown = '"$@"' if node.words is None else " ".join(word.source for word in node.words)
+    tracing.trace(process, f"for {node.name} in {shown}")
 
 
 def _assign_guarded(process: Process, name: str, value: str) -> None:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from time import monotonic, thread_time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from shell.errors import SIGPIPE, Signalled
 from shell.expand import references
-from shell.interp import compiler, invocation, traps
+from shell.interp import compiler, invocation, redirections, traps
+from shell.interp.control import Break, Continue, Return
 from shell.state.shell import Job
 from shell.streams import Null, Stream, pipe
 from shell.syntax import nodes
@@ -21,102 +22,133 @@ _TIME_FORMATS = {"time": "\nreal\t%3lR\nuser\t%3lU\nsys\t%3lS", "time -p": "real
 _TIME_FIELD = re.compile(r"%(?:%|P|([0-9]?)(l?)([RUS]))")
 
 
+class _Stage(NamedTuple):
+    node: nodes.Command
+    run: Run
+
+
 def compile_pipeline(node: nodes.Pipeline) -> Run:
     if len(node.stages) > 1:
         run = _connected(node)
     else:
-        run = compiler.compile_command(node.stages[0] if node.stages else nodes.Sequence([]))
+        only = node.stages[0] if node.stages else nodes.Sequence([])
+        run = compiler.compile_unchecked(only) if node.negated else compiler.compile_command(only)
     if node.negated:
-        run = _negated(compiler.tested(run))
+        run = _negated(run)
     return _timed(run, node.timed) if node.timed else run
 
 
 def _negated(inner: Run) -> Run:
+    tested = compiler.tested(inner)
+
     def run(process: Process) -> int:
-        status = process.status = 0 if inner(process) else 1
+        # `!` shields only from a `set -e` that is already on: in `! f`, one within `f` takes effect.
+        status = process.status = 0 if (tested if "errexit" in process.options else inner)(process) else 1
         return status
 
     return run
 
 
 def _connected(node: nodes.Pipeline) -> Run:
-    *earlier, last = [(compiler.compile_forked(stage), type(stage) is nodes.Simple) for stage in node.stages]
+    stages = [_Stage(stage, compiler.compile_forked(stage)) for stage in node.stages]
+    last = node.stages[-1]
 
     def run(process: Process) -> int:
-        scheduler = process.scheduler
-        tasks: list[Task[int]] = []
-        reader: Stream | None = None
-        try:
-            for body, is_simple in earlier:
-                child = _stage(process, reader, is_simple)
-                reader, writer = pipe(scheduler)
-                child.set_descriptor(1, writer)
-                tasks.append(child.live_apart(body))
-            # The earlier stages go first, so that `echo a | true` never meets a closed pipe.
-            scheduler.pause()
-            if "lastpipe" in process.options and type(node.stages[-1]) is not nodes.Subshell:
-                status = _in_this_shell(process, reader, last[0])
-            else:
-                status = _stage(process, reader, last[1]).live(last[0])
-            for task in tasks:
-                if not task.done:
-                    scheduler.join(task)
-        except Signalled as signal:
-            for task in tasks:
-                scheduler.interrupt(task, Signalled(signal.number))
-            raise
+        if process.watched:
+            _announce(process, node)
+        statuses = _run_stages(process, stages)
+        status = statuses[-1]
         if status == 128 + SIGPIPE and invocation.is_looping_in_vain(process):
             raise Signalled(SIGPIPE)
-        statuses = process.pipe_status = [*[task.result for task in tasks], status]
         if "pipefail" in process.options:
             status = next(filter(None, reversed(statuses)), 0)
-        process.status = status
-        if status:
-            process.command = node.stages[-1]
-            process.line = getattr(process.command, "line", process.line)
+        process.status, process.pipe_status = status, statuses
+        if status and not node.negated:
+            process.command = last
+            process.line = getattr(last, "line", process.line)
             traps.failed(process)
+            if type(last) is nodes.Subshell:  # It fails both as a subshell and as a pipeline.
+                traps.failed(process)
         return status
 
     return run
 
 
-def _stage(process: Process, stdin: Stream | None, is_simple: bool) -> Process:
+def _announce(process: Process, node: nodes.Pipeline) -> None:
+    """The DEBUG trap sees each simple stage before it has a process."""
+    for stage in node.stages:
+        if type(stage) is nodes.Simple and not process.inherits_trap("DEBUG"):
+            process.line, process.command = stage.line, stage
+            traps.before_command(process)
+
+
+def _run_stages(process: Process, stages: list[_Stage]) -> list[int]:
+    scheduler, last = process.scheduler, stages[-1]
+    tasks: list[Task[int]] = []
+    reader: Stream | None = None
+    try:
+        for stage in stages[:-1]:
+            child = _child_for(process, stage.node, reader)
+            reader, writer = pipe(scheduler)
+            child.set_descriptor(1, writer)
+            tasks.append(child.live_apart(stage.run))
+        # The earlier stages go first, so that `echo a | true` never meets a closed pipe.
+        scheduler.pause()
+        options = process.options
+        if "lastpipe" in options and "monitor" not in options and type(last.node) is not nodes.Subshell:
+            status = _in_this_shell(process, reader, last.run)
+        else:
+            status = _child_for(process, last.node, reader).live(last.run)
+        for task in tasks:
+            if not task.done:
+                scheduler.join(task)
+    except Signalled as signal:
+        for task in tasks:
+            scheduler.interrupt(task, Signalled(signal.number))
+        raise
+    return [*[task.result for task in tasks], status]
+
+
+def _child_for(process: Process, stage: nodes.Command, stdin: Stream | None) -> Process:
     child = process.fork()
     if stdin is not None:
         child.set_descriptor(0, stdin)
-        child.direct_stdin = is_simple
-    _drop_err_trap(child, is_simple)
+    if type(stage) is nodes.Simple:
+        child.direct_stdin = stdin is not None
+    else:
+        child.loop_depth = 0
     return child
 
 
-def _drop_err_trap(child: Process, is_simple: bool) -> None:
-    """A simple command that has a process to itself leaves its failure to the pipeline or to `wait`."""
-    if is_simple and "ERR" in child.traps:
-        child.traps = {name: code for name, code in child.traps.items() if name != "ERR"}
-
-
 def _in_this_shell(process: Process, stdin: Stream | None, body: Run) -> int:
-    previous = process.replace_descriptor(0, stdin)
+    undo: redirections.Undo = [(0, process.replace_descriptor(0, stdin))]
     try:
-        return compiler.tested(body)(process)
+        return body(process)
     finally:
-        process.set_descriptor(0, previous)
-        if previous is not None:
-            previous.release()
+        redirections.restore(process, undo)
 
 
 def _timed(inner: Run, keyword: str) -> Run:
     def run(process: Process) -> int:
-        started, computed = monotonic(), thread_time()
-        status = inner(process)
-        seconds = {"R": monotonic() - started, "U": thread_time() - computed, "S": 0.0}
-        layout = references.scalar(process, "TIMEFORMAT") if keyword == "time" else None
-        if layout != "":
-            report = _TIME_FIELD.sub(lambda field: _time_field(field, seconds), layout or _TIME_FORMATS[keyword])
-            process.complain(f"{report}\n")
+        started = monotonic(), thread_time()
+        try:
+            status = inner(process)
+        except (Break, Continue, Return):
+            _report_time(process, keyword, *started)
+            raise
+        _report_time(process, keyword, *started)
         return status
 
     return run
+
+
+def _report_time(process: Process, keyword: str, started: float, computed: float) -> None:
+    seconds = {"R": monotonic() - started, "U": thread_time() - computed, "S": 0.0}
+    layout = references.scalar(process, "TIMEFORMAT") if keyword == "time" else None
+    if layout != "":
+        layout = layout or _TIME_FORMATS[keyword]
+        process.budget.charge(64 * layout.count("%"))
+        process.complain(_TIME_FIELD.sub(lambda field: _time_field(field, seconds), layout) + "\n")
 
 
 def _time_field(field: re.Match[str], seconds: dict[str, float]) -> str:
@@ -129,6 +161,7 @@ def _time_field(field: re.Match[str], seconds: dict[str, float]) -> str:
 
 def compile_background(node: nodes.Background) -> Run:
     body = compiler.compile_forked(node.command)
+    sole = node.command.body if isinstance(node.command, nodes.Subshell) else node.command
 
     def job(child: Process) -> int:
         child.scheduler.raise_if_interrupted()
@@ -138,10 +171,9 @@ def compile_background(node: nodes.Background) -> Run:
         process.budget.step()
         process.budget.charge(4096)
         child = process.fork()
-        child.parallel = True
-        _drop_err_trap(child, type(node.command) is nodes.Simple)
-        child.loop_depth = 0
-        child.set_descriptor(0, Null())
+        child.parallel, child.loop_depth, child.sole_command = True, 0, sole
+        if child.stdin is process.extras.first_stdin:
+            child.set_descriptor(0, Null())
         number = next((job.number for job in reversed(process.jobs.values()) if job.number), 0) + 1
         process.scheduler.make_room()
         process.jobs[child.pid] = Job(number, child.live_apart(job), node.command)

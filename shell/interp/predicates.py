@@ -5,16 +5,24 @@ from collections.abc import Callable
 
 from shell.expand import references
 from shell.fs import Device, Directory, File, Node, Symlink
+from shell.fs.nodes import OpenFile
 from shell.state.settings import SET_OPTIONS
 from shell.state.shell import State
 from shell.state.variables import NameRef
-from shell.streams import PipeReader, PipeWriter
+from shell.streams import Null
+
+
+class _Pipe(Node):
+    """What `/dev/fd/N` leads to for a pipe or a here-document."""
 
 
 def _node(state: State, name: str, *, follow: bool = True) -> Node | None:
-    if state.descriptor_at(name) is not None:
-        return Device(lambda: state.open(name))
-    return state.fs.find(state.path(name), follow=follow)
+    stream = state.descriptor_at(name)
+    if stream is None:
+        return state.fs.find(state.path(name), follow=follow)
+    if isinstance(stream, OpenFile):
+        return stream.file
+    return Device(Null) if isinstance(stream, Null) else _Pipe(0o600)
 
 
 def _file_test(test: Callable[[Node], object]) -> Callable[[State, str], bool]:
@@ -49,8 +57,8 @@ UNARY: dict[str, Callable[[State, str], bool]] = {
     "-o": lambda state, name: name in state.options and name in SET_OPTIONS,
     "-f": _file_test(lambda node: isinstance(node, File)),
     "-d": _file_test(lambda node: isinstance(node, Directory)),
-    "-c": lambda state, name: isinstance(state.fs.find(state.path(name)), Device),
-    "-p": lambda state, name: isinstance(state.descriptor_at(name), PipeReader | PipeWriter),
+    "-c": _file_test(lambda node: isinstance(node, Device)),
+    "-p": _file_test(lambda node: isinstance(node, _Pipe)),
     "-s": _file_test(lambda node: node.size()),
     "-h": _is_link,
     "-L": _is_link,

@@ -8,9 +8,9 @@ from typing import Any, Self, TypeAlias, TypedDict
 
 from shell.budget import Budget
 from shell.context import Command
-from shell.errors import SIGKILL, SIGPIPE, ExpansionError, Signalled
+from shell.errors import SIGKILL, ExpansionError, Signalled
 from shell.fs import HOME, FileSystem
-from shell.interp import invocation, programs, substitutions, traps
+from shell.interp import invocation, programs, signals, substitutions, traps
 from shell.interp.control import Exit, Jump, Return
 from shell.scheduler import Scheduler, Task
 from shell.state.shell import FIRST_PID, State
@@ -110,7 +110,7 @@ class Process(State):
             except Signalled as signal:
                 if self.traps and signal.number != SIGKILL:
                     traps.on_exit(self, self.status)
-                if signal.target == self.pid or (signal.target is None and signal.number == SIGPIPE):
+                if signal.ends(self.pid):
                     return signal.status
                 raise
             return traps.on_exit(self, status) if self.traps else status
@@ -159,10 +159,14 @@ class Process(State):
                 child.set_descriptor(number, stream)
         child.direct_stdin = self.direct_stdin and stdin is None
         child.parallel |= parallel
+        child.sole_command = child.command
         child.cwd = cwd or self.cwd
         if environment is not None:
             programs.replace_environment(child, environment)
-        return child.live_apart(lambda process: invocation.run_as_program(process, list(argv)))
+        return child.live_apart(lambda process: invocation.run_as_leader(process, list(argv)))
+
+    def signal(self, child: Task[int], number: int) -> None:
+        signals.send_to_family(self, child, number)
 
     def compile_substitution(self, node: nodes.CommandSubstitution | nodes.ProcessSubstitution) -> Callable[[Any], str]:
         if isinstance(node, nodes.CommandSubstitution):

@@ -12,9 +12,9 @@ from shell.commands import PROGRAMS, load_program
 from shell.errors import CommandError
 from shell.expand import references
 from shell.fs import Directory, File, FileSystem, Node, Symlink
-from shell.interp import invocation
-from shell.state.settings import DEFAULT_OPTIONS
-from shell.state.shell import NO_TRAPS, Extras
+from shell.interp import invocation, scripts, signals
+from shell.state.settings import DEFAULT_OPTIONS, SET_OPTIONS, SHOPT_OPTIONS
+from shell.state.shell import NOTHING_HASHED, Extras, Hashed
 from shell.state.special import DEFAULT_PATH, initial_variables
 from shell.state.variables import EXPORT
 from shell.streams import os_error
@@ -26,7 +26,8 @@ SHELLS = ("bash", "sh")
 #: Builtins that other programs can start too.
 BUILTIN_PROGRAMS = frozenset({"[", "echo", "false", "kill", "printf", "pwd", "test", "true", *SHELLS})
 PROGRAM_NAMES = frozenset(PROGRAMS) | BUILTIN_PROGRAMS
-_BIN = "/usr/bin"
+BIN = "/usr/bin"
+_IN_BIN = f"{BIN}/"
 
 
 class _Program(File):
@@ -46,6 +47,10 @@ class _ProgramDirectory(Directory):
         return sorted(PROGRAM_NAMES)
 
 
+def is_ours(node: Node) -> bool:
+    return isinstance(node, _Program)
+
+
 def install(fs: FileSystem) -> None:
     fs.root.add("usr", Directory({"bin": _ProgramDirectory()}))
     fs.root.add("bin", Symlink("usr/bin"))
@@ -53,6 +58,8 @@ def install(fs: FileSystem) -> None:
 
 def search_path(process: Process, name: str) -> Iterator[tuple[str, File]]:
     """The files of this name in the directories of PATH."""
+    if "/" in name:
+        return
     for directory in (references.scalar(process, "PATH") or "").split(":"):
         process.budget.step()
         path = f"{directory.rstrip('/')}/{name}" if directory else f"./{name}"
@@ -61,22 +68,37 @@ def search_path(process: Process, name: str) -> Iterator[tuple[str, File]]:
 
 
 def find(process: Process, name: str) -> str | None:
+    """The executable file of this name."""
     if "/" in name:
         node = process.fs.find(process.path(name))
         return name if isinstance(node, File) and node.mode & 0o100 else None
     if name and process.session.commands.get(name) is not None:
-        return f"{_BIN}/{name}"
+        return f"{BIN}/{name}"
     return next((path for path, node in search_path(process, name) if node.mode & 0o100), None)
 
 
+def locate(process: Process, name: str) -> str | None:
+    """The file that the shell would try to run, which is one that is not executable if there is no other."""
+    return find(process, name) or next((path for path, _ in search_path(process, name)), None)
+
+
+def remembered(process: Process, name: str) -> Hashed | None:
+    entry = process.hashed.get(name)
+    return entry if entry is not None and entry[0] == process.variables.values.get("PATH") else None
+
+
+def remember(process: Process, name: str, path: str, hits: int) -> None:
+    process.hashed = {**process.hashed, name: (process.variables.values.get("PATH"), path, hits)}
+
+
 def load(process: Process, name: str) -> Builtin | None:
-    if name in PROGRAMS and process.variables.values.get("PATH") == DEFAULT_PATH:
-        return load_program(name)
-    path = name if "/" in name else find(process, name) or next((path for path, _ in search_path(process, name)), None)
+    path = name if "/" in name else _look_up(process, name)
     if path is None:
         return None
-    if path.startswith(_BIN) and (command := process.session.commands.get(path.removeprefix(f"{_BIN}/"))):
-        return command
+    if path.startswith(_IN_BIN):
+        name = path.removeprefix(_IN_BIN)
+        if command := load_program(name) if name in PROGRAMS else process.session.commands.get(name):
+            return command
     try:
         node = process.fs.stat(process.path(path))
         if not isinstance(node, File) or not node.mode & 0o100:
@@ -88,14 +110,40 @@ def load(process: Process, name: str) -> Builtin | None:
     return partial(_run_script, path)
 
 
+def _look_up(process: Process, name: str) -> str | None:
+    path: str | None
+    if entry := remembered(process, name):
+        _, path, hits = entry
+    elif name in PROGRAMS and process.variables.values.get("PATH") == DEFAULT_PATH:
+        path, hits = _IN_BIN + name, 0
+    else:
+        path, hits = locate(process, name), 0
+    if path is not None:
+        remember(process, name, path, hits + 1)
+    return path
+
+
 def _run_script(path: str, process: Process, args: list[str]) -> int:
     with process.open(path) as stream:
-        first = stream.read_line(process.budget)
+        first = scripts.as_saved(stream.read_line(process.budget))
     interpreter = first[2:].strip().split(None, 1) if first.startswith("#!") else []
     if len(interpreter) == 2 and interpreter[0].endswith("/env"):
         interpreter = [word for word in interpreter[1].split() if word != "-S"]
     argv = [*(interpreter or ["bash"]), path, *args]
-    return process.fork().live(lambda child: invocation.run_as_program(child, argv))
+    return child_for_program(process).live(lambda child: invocation.run_as_program(child, argv))
+
+
+def child_for_program(process: Process) -> Process:
+    """A child to run the current command. If the process has nothing else to do, the child takes over its pid."""
+    child = process.fork()
+    process.in_program = False
+    child.sole_command = child.command
+    child.direct_stdin = process.direct_stdin
+    if process.sole_command is process.command:
+        child.pid, process.pid = process.pid, child.pid
+        process.session.processes.update({child.pid: child, process.pid: process})
+        process.traps = signals.IGNORE_ALL
+    return child
 
 
 def replace_environment(process: Process, environment: Mapping[str, str]) -> None:
@@ -109,12 +157,28 @@ def replace_environment(process: Process, environment: Mapping[str, str]) -> Non
 
 def new_shell(process: Process) -> Process:
     """A child that keeps only what a new bash would: the environment, exported functions, descriptors, directory."""
-    child = process.fork()
+    child = child_for_program(process)
+    if process.getenv("PWD") != process.cwd and process.fs.find(process.cwd):
+        child.cwd = process.fs.real_path(process.cwd)
     child.variables.release()
-    child.variables = initial_variables(process.environment(), process.cwd)
+    child.variables = initial_variables(process.environment(), child.cwd)
+    extras = process.extras
+    child.variables.values["PPID"] = extras.shell_pid
     child.functions = {name: function for name, function in process.functions.items() if function.exported}
-    child.extras = Extras(shell_pid=child.pid, epoch=monotonic(), umask=process.extras.umask)
-    child.parent_jobs = {}
-    child.options, child.traps, child.call, child.watched = DEFAULT_OPTIONS, NO_TRAPS, None, False
+    child.extras = Extras(
+        shell_pid=child.pid, epoch=monotonic(), umask=extras.umask, leaders=extras.leaders, first_stdin=child.stdin
+    )
+    child.traps, child.hashed, child.parent_jobs = signals.ignored(child), NOTHING_HASHED, {}
+    child.call = child.sole_command = None
+    child.direct_stdin = False
     child.status = child.tested = child.loop_depth = child.subshell_level = child.trace_level = 0
+    child.set_options(_exported_options(process))
     return child
+
+
+def _exported_options(process: Process) -> frozenset[str]:
+    options = DEFAULT_OPTIONS
+    for variable, names in (("SHELLOPTS", SET_OPTIONS), ("BASHOPTS", SHOPT_OPTIONS)):
+        if process.variables.attributes.get(variable, 0) & EXPORT:
+            options |= process.options.intersection(names)
+    return options

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import errno
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
 from shell.errors import describe
 from shell.expand import references, words
-from shell.fs import File, OpenMode
+from shell.fs import File, OpenMode, Symlink
 from shell.state.shell import State
 from shell.streams import Stream, Text, os_error
 from shell.syntax import nodes
@@ -23,6 +24,26 @@ Redirect: TypeAlias = Callable[["Process", Undo], None]
 _MODES: dict[str, OpenMode] = {"<": "r", ">": "w", ">|": "w", ">>": "a", "<>": "r+", "&>": "w", "&>>": "a"}
 _FIRST_NAMED_DESCRIPTOR = 10
 _MOST_DESCRIPTORS = 1024
+_MAY_ASSIGN = re.compile(r"\$\(\(|\$\[|\$\{\w+[:=[]")
+
+
+class _OpenDirectory(Stream):
+    """A directory can be opened, though not read."""
+
+    __slots__ = ()
+
+    def fill(self) -> str:
+        raise os_error(errno.EISDIR)
+
+
+def may_change_shell(node: nodes.Redirect) -> bool:
+    """Whether making this redirection can have an effect that `restore` does not undo."""
+    return isinstance(node.descriptor, str) or _moves(node) or _MAY_ASSIGN.search(node.target.source) is not None
+
+
+def _moves(node: nodes.Redirect) -> bool:
+    """`3>&4-`."""
+    return node.operator in ("<&", ">&") and node.target.source.endswith("-") and node.target.source != "-"
 
 
 def reads_stdin(redirects: list[nodes.Redirect]) -> bool:
@@ -86,16 +107,19 @@ def _one_field(word: nodes.Word) -> words.Text:
 
 
 def _open(process: Process, name: str, operator: str) -> Stream:
-    if (
-        "noclobber" in process.options
-        and operator in (">", "&>")
-        and isinstance(process.fs.find(process.path(name)), File)
-    ):
+    if "noclobber" in process.options and operator in (">", "&>") and _would_clobber(process, name):
         raise OSError(errno.EEXIST, "cannot overwrite existing file", name)
     try:
         return process.open(name, _MODES[operator])
     except OSError as error:
+        if error.errno == errno.EISDIR and operator == "<":
+            return _OpenDirectory()
         raise OSError(error.errno, error.strerror, name) from None
+
+
+def _would_clobber(process: Process, name: str) -> bool:
+    path = process.path(name)
+    return isinstance(process.fs.find(path) or process.fs.find(path, follow=False), File | Symlink)
 
 
 def _both_outputs(process: Process, undo: Undo, stream: Stream) -> None:
@@ -124,7 +148,10 @@ def _placer(descriptor: int | str | None, default: int) -> Callable[[Process, Un
         with stream:
             if free is None:
                 raise os_error(errno.EMFILE, descriptor)
-            references.assign_reference(process, descriptor, str(free))
+            try:
+                references.assign_reference(process, descriptor, str(free))
+            except references.AssignmentError as error:
+                raise OSError(errno.EINVAL, error.message) from None
             process.set_descriptor(free, stream)
 
     return place_named
@@ -139,23 +166,26 @@ def _number(text: str, shown: str) -> int:
 def _duplicate(
     node: nodes.Redirect, target: words.Text, place: Callable[[Process, Undo, Stream | None], None]
 ) -> Redirect:
+    moves = _moves(node)
+    own = int(node.operator == ">&") if node.descriptor is None else node.descriptor
+
     def run(process: Process, undo: Undo) -> None:
         text = target(process)
         if text == "-":
             place(process, undo, None)
             return
-        digits = text.removesuffix("-")
-        if not digits.isdigit() and node.operator == ">&" and node.descriptor in (None, 1):
+        digits = text.removesuffix("-") if moves else text
+        if not digits.isdigit() and node.operator == ">&" and own == 1:
             _both_outputs(process, undo, _open(process, text, "&>"))
             return
         number = _number(digits, node.target.source)
         stream = process.descriptors.get(number)
-        if number == node.descriptor:
+        if number == own:
             return
         if stream is None or type(stream) is Stream:
             raise os_error(errno.EBADF, digits)
         place(process, undo, stream)
-        if digits != text:  # 3>&4- moves the descriptor.
+        if moves:
             process.set_descriptor(number, None)
 
     return run

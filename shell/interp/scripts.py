@@ -35,6 +35,7 @@ def run_text(
 ) -> int:
     """Run text that arrives at run time, one command at a time, as far as a syntax error. `indent` is for `set -x`."""
     process.budget.charge(PARSE_COST * len(text))
+    text = text.replace("\0", "")
     commands = parse_commands(text, process.scheduler, first_line)
     process.trace_level += indent
     try:
@@ -87,7 +88,7 @@ def read_script(process: Process, name: str, places: Iterable[str] = ()) -> str:
     """The text of a script file: the first of `places`, or else `name` itself."""
     try:
         with process.open(next(iter(places), name)) as stream:
-            return as_saved(stream.read_all(process.budget)).replace("\0", "")
+            return as_saved(stream.read_all(process.budget))
     except OSError as error:
         raise OSError(error.errno, error.strerror, name) from None
 

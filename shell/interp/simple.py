@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from shell.errors import SIGPIPE, ExpansionError, Signalled
 from shell.expand import words
-from shell.interp import assignments, invocation, redirections, substitutions, tracing, traps
-from shell.state.variables import CommandScope
+from shell.interp import assignments, invocation, programs, redirections, substitutions, tracing, traps
+from shell.state.variables import CommandScope, Variables
 from shell.syntax import nodes
 from shell.text.quoting import quoted_if_needed
 
@@ -17,17 +18,19 @@ if TYPE_CHECKING:
 #: Runs a command whose words have been expanded.
 Launch = Callable[["Process", list[str]], int]
 _NO_WORDS = [""]
+_BARE_EXEC = (["exec"], ["exec", "--"], ["command", "exec"])
 
 
-def compile_simple(node: nodes.Simple) -> Run:
-    run = _command(node) if node.words or node.redirects else _assignments(node)
+def compile_simple(node: nodes.Simple, *, checked: bool = True) -> Run:
+    """Unless `checked`, its own failure triggers neither `set -e` nor the ERR trap."""
+    run = _command(node, checked) if node.words or node.redirects else _assignments(node, checked)
     sources = [word.source for word in (*node.words, *node.assignments)]
     if node.redirects:
         sources += [redirect.target.source for redirect in node.redirects]
     return substitutions.closing_substitutions(run, sources)
 
 
-def _assignments(node: nodes.Simple) -> Run:
+def _assignments(node: nodes.Simple, checked: bool) -> Run:
     steps = [(assignment, assignments.compile_assignment(assignment)) for assignment in node.assignments]
     line = node.line
 
@@ -47,18 +50,22 @@ def _assignments(node: nodes.Simple) -> Run:
             budget.refuel()
         process.argv = _NO_WORDS
         status = process.status = process.pipe_status = process.substitution_status
-        if status:
+        if status and checked:
             traps.failed(process)
         return status
 
     return run
 
 
-def _command(node: nodes.Simple) -> Run:
+def _command(node: nodes.Simple, checked: bool) -> Run:
     expand = words.compile_list(
         [word if type(word) is nodes.Word else assignments.compile_argument(word) for word in node.words]  # type: ignore[arg-type]
     )
-    launch: Launch = _redirecting(node, invocation.invoke) if node.redirects else invocation.invoke
+    launch: Launch = invocation.invoke
+    if node.redirects:
+        launch = _redirecting(node, launch, in_environment=bool(node.assignments))
+        if any(map(redirections.may_change_shell, node.redirects)):
+            launch = _programs_apart(launch)
     if node.assignments:
         launch = _with_environment(node, launch)
     line = node.line
@@ -73,7 +80,7 @@ def _command(node: nodes.Simple) -> Run:
         process.substitution_status = 0
         if process.watched:
             traps.before_command(process)
-        argv = expand(process)
+        argv, armed = expand(process), process.traps
         if not argv:
             status = _without_name(process, node)
         else:
@@ -81,9 +88,11 @@ def _command(node: nodes.Simple) -> Run:
                 _trace(process, argv)
             status = launch(process, argv)
         process.status = process.pipe_status = status
-        if status:
+        if process.pending_signals:
+            traps.run_pending(process)
+        if status and checked:
             process.line = line
-            traps.failed(process)
+            traps.failed(process, armed)
         return status
 
     return run
@@ -97,7 +106,10 @@ def _without_name(process: Process, node: nodes.Simple) -> int:
     """`x=1 >file`, or words that came to nothing: the assignments last, and files are still opened."""
     for assignment in node.assignments:
         tracing.trace(process, assignments.traced(assignment, assignments.compile_assignment(assignment)(process)))
-    return _redirecting(node, lambda process, _: process.substitution_status)(process, _NO_WORDS)
+    launch = _redirecting(node, lambda process, _: process.substitution_status, in_environment=False)
+    if any(isinstance(redirect.descriptor, str) for redirect in node.redirects):
+        launch = _programs_apart(launch)
+    return launch(process, _NO_WORDS)
 
 
 def _with_environment(node: nodes.Simple, launch: Launch) -> Launch:
@@ -120,21 +132,63 @@ def _with_environment(node: nodes.Simple, launch: Launch) -> Launch:
     return run
 
 
-def _redirecting(node: nodes.Simple, launch: Launch) -> Launch:
+def _redirecting(node: nodes.Simple, launch: Launch, *, in_environment: bool) -> Launch:
     redirects = [redirections.compile_redirect(redirect) for redirect in node.redirects]
     feeds_stdin = redirections.reads_stdin(node.redirects)
+    hides = in_environment and not all(words.constant_field(redirect.target) for redirect in node.redirects)
+    apply = _apply_outside_environment if hides else redirections.apply
 
     def run(process: Process, argv: list[str]) -> int:
         undo: redirections.Undo = []
         try:
-            if not redirections.apply(process, redirects, undo):
+            try:
+                if not apply(process, redirects, undo):
+                    return 1
+            except ExpansionError as error:
+                # bash has forked by now, so only the program is lost.
+                if argv is _NO_WORDS or not invocation.is_program(process, argv[0]):
+                    raise
+                process.report(error.message)
                 return 1
-            if argv[-1] == "exec" and argv[0] in ("exec", "command", "builtin"):
+            if argv in _BARE_EXEC and argv[0] not in process.functions:
                 redirections.keep(undo)
             process.direct_stdin |= feeds_stdin
             return launch(process, argv)
         finally:
             process.direct_stdin = False
             redirections.restore(process, undo)
+
+    return run
+
+
+def _apply_outside_environment(
+    process: Process, redirects: list[redirections.Redirect], undo: redirections.Undo
+) -> bool:
+    """In `x=new cat <<< $x`, the redirection sees the old `x`."""
+    _exchange_innermost(process.variables)
+    try:
+        return redirections.apply(process, redirects, undo)
+    finally:
+        _exchange_innermost(process.variables)
+
+
+def _exchange_innermost(variables: Variables) -> None:
+    scope = variables.scopes[-1]
+    for name, hidden in scope.items():
+        scope[name] = variables.take(name)
+        variables.bind(name, hidden)
+
+
+def _programs_apart(launch: Launch) -> Launch:
+    """A program's redirections are made in its own process, so `cat <<< $((n++))` leaves `n` alone."""
+
+    def run(process: Process, argv: list[str]) -> int:
+        if not invocation.is_program(process, argv[0]):
+            return launch(process, argv)
+        process.argv = argv
+        status = programs.child_for_program(process).live(lambda child: launch(child, argv))
+        if status == 128 + SIGPIPE and invocation.is_looping_in_vain(process):
+            raise Signalled(SIGPIPE)
+        return status
 
     return run

@@ -47,12 +47,17 @@ def _file_reader(body: nodes.Command) -> Run | None:
     """`$(< file)`."""
     if not isinstance(body, nodes.Simple) or body.words or body.assignments or len(body.redirects) != 1:
         return None
-    if body.redirects[0].operator != "<":
+    if body.redirects[0].operator != "<" or body.redirects[0].descriptor:
         return None
+    name = body.redirects[0].target.source
 
     def copy(process: Process) -> int:
-        for chunk in process.stdin.chunks(process.budget):
-            process.stdout.write(chunk)
+        try:
+            for chunk in process.stdin.chunks(process.budget):
+                process.stdout.write(chunk)
+        except OSError as error:
+            process.report(f"{name}: {error.strerror}")
+            return 1
         return 0
 
     return compiler.redirected(copy, body.redirects, body)
@@ -73,16 +78,20 @@ def compile_process_substitution(node: nodes.ProcessSubstitution) -> Callable[[P
             number = number - 1 if 10 < number <= _FIRST_DESCRIPTOR else max(number, _FIRST_DESCRIPTOR) + 1
         process.set_descriptor(number, reader if node.direction == "<" else writer)
         process.substitutions += (number,)
-        # Only the latest can be waited for.
-        last = process.jobs.get(process.extras.last_job_pid or 0)
-        if last is not None and not last.number:
-            del process.jobs[process.extras.last_job_pid or 0]
+        _forget_last_substitution(process)
         process.jobs[child.pid] = Job(0, child.live_apart(body), node.body)
         process.extras = process.extras._replace(last_job_pid=child.pid)
         process.scheduler.pause()
         return f"/dev/fd/{number}"
 
     return run
+
+
+def _forget_last_substitution(process: Process) -> None:
+    """Only the latest stays among the jobs. One that has ended leaves its status for `wait`."""
+    pid = process.extras.last_job_pid or 0
+    if pid in process.jobs and not process.jobs[pid].number and (task := process.jobs.pop(pid).task).done:
+        process.collected[pid] = task.result
 
 
 def closing_substitutions(run: Run, sources: list[str]) -> Run:

@@ -2,24 +2,41 @@
 
 from __future__ import annotations
 
+from collections.abc import Container, Iterable
 from typing import TYPE_CHECKING
 
 from shell.errors import Signalled
 from shell.interp import scripts
 from shell.interp.control import Exit, Jump
+from shell.state.shell import NO_TRAPS
 
 if TYPE_CHECKING:
     from shell.interp.processes import Process
 
+_SYNCHRONOUS = ("DEBUG", "ERR", "RETURN")
 
-def failed(process: Process) -> None:
-    """Call when a command's status is not 0."""
+
+def failed(process: Process, armed: Container[str] | None = None) -> None:
+    """Call when a command's status is not 0. `armed` holds the traps that were set when it began."""
     if process.tested:
         return
-    if process.traps:
+    if "ERR" in (process.traps if armed is None else armed):
         run_trap(process, "ERR")
     if "errexit" in process.options:
         raise Exit(process.status)
+
+
+def hide(process: Process, names: Iterable[str] = _SYNCHRONOUS) -> dict[str, str]:
+    """Put aside those of these traps that a function or sourced file does not inherit. Pass the result to `restore`."""
+    hidden = {name: process.traps[name] for name in names if name in process.traps and not process.inherits_trap(name)}
+    if hidden:
+        process.traps = {name: code for name, code in process.traps.items() if name not in hidden}
+    return hidden
+
+
+def restore(process: Process, hidden: dict[str, str]) -> None:
+    process.traps = {**hidden, **process.traps}
+    process.update_watch()
 
 
 def before_command(process: Process) -> None:
@@ -39,21 +56,22 @@ def run_pending(process: Process) -> None:
 
 def run_trap(process: Process, name: str) -> None:
     code, running = process.traps.get(name), process.extras.running_traps
-    if not code or name in running:
+    if not code or (name in running and not name.startswith("SIG")):
         return
-    saved = process.status, process.pipe_status, process.line, process.tested, process.command
+    saved, tested = (process.status, process.pipe_status, process.line, process.command), process.tested
     command = process.extras.trapped_command if running else process.command
     process.extras = process.extras._replace(running_traps=running | {name}, trapped_command=command)
     process.tested = 0
     try:
-        scripts.run_text(process, code, first_line=process.line if name in ("ERR", "DEBUG", "RETURN") else 1)
+        scripts.run_text(process, code, process.line if name in _SYNCHRONOUS else 1, indent=name != "EXIT")
     finally:
         process.extras = process.extras._replace(running_traps=running)
-    process.status, process.pipe_status, process.line, process.tested, process.command = saved
+        process.tested = tested
+    process.status, process.pipe_status, process.line, process.command = saved
 
 
 def on_exit(process: Process, status: int) -> int:
-    """Run the EXIT trap, and give the status to end with."""
+    """Run the EXIT trap, once, and give the status to end with."""
     try:
         process.status = status
         run_pending(process)
@@ -65,5 +83,9 @@ def on_exit(process: Process, status: int) -> int:
     except Jump as jump:
         return jump.args[0] if isinstance(jump, Exit) else status
     except Signalled as signal:
+        if not signal.ends(process.pid):
+            raise
         return signal.status
+    finally:
+        process.traps = NO_TRAPS
     return status

@@ -33,11 +33,15 @@ _SHOPT_OFF = """assoc_expand_once autocd cdable_vars cdspell checkhash checkjobs
     gnu_errfmt histappend histreedit histverify huponexit inherit_errexit lastpipe lithist localvar_inherit
     localvar_unset login_shell mailwarn no_empty_cmd_completion nocaseglob nocasematch noexpand_translation nullglob
     progcomp_alias restricted_shell shift_verbose varredir_close xpg_echo"""
-SHOPT_OPTIONS = sorted([*_SHOPT_ON.split(), *_SHOPT_OFF.split()])
+SHOPT_OPTIONS = sorted([*_SHOPT_ON.split(), *_SHOPT_OFF.split()], key=lambda name: (name != "autocd", name))
 
 DEFAULT_OPTIONS = frozenset(["braceexpand", "hashall", "interactive-comments", *_SHOPT_ON.split()])
 
-_UNSUPPORTED = """keyword onecmd cdable_vars compat31 compat32 compat40 compat41 compat42 compat43 compat44 extdebug
-    localvar_inherit localvar_unset varredir_close xpg_echo"""
+_UNSUPPORTED = """cdable_vars checkhash compat31 compat32 compat40 compat41 compat42 compat43 compat44 extdebug
+    history keyword localvar_inherit localvar_unset onecmd posix varredir_close xpg_echo"""
 #: These would change what a script does and are not built, so turning one on fails. The interactive ones are inert.
 UNSUPPORTED_OPTIONS = frozenset(_UNSUPPORTED.split())
+#: These only report how the shell was started.
+FIXED_OPTIONS = ("login_shell", "restricted_shell")
+#: Turning on one editing mode turns off the other.
+RIVAL_OPTIONS = {"emacs": "vi", "vi": "emacs"}

@@ -40,6 +40,13 @@ class Job:
     number: int
     task: Task[int]
     command: nodes.Command
+    #: The last signal that `kill` sent it.
+    signal: int = 0
+
+
+#: A program that has been looked for: the PATH that this holds for, its file, and how often it has run.
+Hashed = tuple[object, str, int]
+NOTHING_HASHED: Mapping[str, Hashed] = {}
 
 
 class Extras(NamedTuple):
@@ -67,6 +74,10 @@ class Extras(NamedTuple):
     #: `$?` when the EXIT trap began, which a bare `exit` in it keeps.
     exit_status: int = 0
     umask: int = 0o022
+    #: The tasks of the programs, such as `timeout`'s, that this process descends from.
+    leaders: tuple[Task[Any], ...] = ()
+    #: The stdin that a `bash` began with, which its background jobs do not share.
+    first_stdin: Stream | None = None
 
 
 class State(Context):
@@ -79,6 +90,8 @@ class State(Context):
         "depth",
         "extras",
         "functions",
+        "hashed",
+        "in_program",
         "jobs",
         "loop_depth",
         "options",
@@ -87,6 +100,7 @@ class State(Context):
         "pid",
         "pipe_status",
         "positional",
+        "sole_command",
         "status",
         "subshell_level",
         "substitution_status",
@@ -114,6 +128,11 @@ class State(Context):
         self.extras = Extras(epoch=monotonic())
         #: Replaced, never changed in place.
         self.traps = NO_TRAPS
+        self.hashed = NOTHING_HASHED
+        #: Whether a program is running, which in bash would be a process of its own.
+        self.in_program = False
+        #: The command that this process exists to run, so that a shell that it starts takes its place.
+        self.sole_command: nodes.Command | None = None
         self.status = 0
         self.pipe_status: int | list[int] = 0
         #: The status of the last `$(…)`, which becomes that of a command with no name.
@@ -162,6 +181,9 @@ class State(Context):
         child.options = self.options
         child.extras = self.extras
         child.traps = NO_TRAPS
+        child.hashed = self.hashed
+        child.in_program = False
+        child.sole_command = None
         child.status = self.status
         child.pipe_status = self.pipe_status
         child.substitution_status = child.arithmetic_nesting = 0
@@ -253,6 +275,8 @@ class State(Context):
         total += sum(
             2 * ELEMENT_COST + len(stream.buffer) * (not stream.seekable) for stream in self.descriptors.values()
         )
+        total += ELEMENT_COST * len(self.collected) + words_size([*self.traps.values(), *self.extras.directories])
+        total += sum(ELEMENT_COST + len(name) + len(entry[1]) for name, entry in self.hashed.items())
         for words in (self.positional, *(call[3] for call in self.calls())):
             total += 8 * len(words)
             if words and id(words[-1]) not in seen:
