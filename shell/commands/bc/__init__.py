@@ -1,5 +1,6 @@
 """bc, as GNU bc 1.07. Like it, this reports an error in the program on stderr, reads on, and exits with 0."""
 
+from shell.commands.bc import formulas
 from shell.commands.bc.lexer import Lexer
 from shell.commands.bc.machine import Halt, Machine
 from shell.commands.bc.numbers import Failure
@@ -43,15 +44,15 @@ def _run(machine: Machine, name: str, stream: Stream) -> None:
     budget = machine.budget
     lexer = Lexer(stream, budget)
     parser = Parser(lexer, machine)
-    with budget.gauge(lambda: machine.memory_size() + lexer.memory_size()):
+    budget.gauges.add(gauge := lambda: machine.memory_size() + lexer.memory_size())
+    try:
         while True:
             definitions, code_size = machine.definitions, machine.code_size
             try:
-                if (line := parser.next_line()) is None:
+                if (line := formulas.next_line(machine, lexer, parser)) is None:
                     return
                 budget.step()
-                statement, height = line
-                machine.nested(height, statement)
+                machine.nested(line.height, line.run)
             except BadSyntax as error:
                 machine.context.complain(f"{name} {lexer.line}: syntax error: {error}\n")
                 parser.recover()
@@ -59,3 +60,5 @@ def _run(machine: Machine, name: str, stream: Stream) -> None:
                 machine.context.complain(f"Runtime error ({name} {lexer.line}): {error}\n")
             if machine.definitions == definitions:  # Only functions outlive their line.
                 machine.code_size = code_size
+    finally:
+        budget.gauges.discard(gauge)

@@ -2,6 +2,7 @@
 
 import math
 from decimal import Decimal
+from functools import reduce
 
 from shell.commands.bc.numbers import EXACT, Arithmetic, Number
 
@@ -11,11 +12,13 @@ _SHORT_RUN = 64
 
 
 def read_number(arithmetic: Arithmetic, text: str, base: int) -> Number:
+    if "+" in text:
+        return _read_sum(arithmetic, text.split("+"), base)
     whole, _, fraction = text.partition(".")
     if len(text) > _SHORT_RUN:
         arithmetic.reserve(len(whole) * math.log10(base) + len(fraction))
     if base == 10 and (whole + fraction).isdigit():
-        return arithmetic.number(Decimal(text), len(fraction))
+        return (arithmetic.number if len(text) > _SHORT_RUN else Number)(Decimal(text), len(fraction))
     whole = whole.lstrip("0")
     # A lone digit keeps its value, so that `ibase=A` always means ten. Others are at most the base's highest.
     if len(whole) == 1 and not (fraction and base == 10):
@@ -25,6 +28,14 @@ def read_number(arithmetic: Arithmetic, text: str, base: int) -> Number:
     scale = len(fraction)
     tail = EXACT.divide_int(EXACT.scaleb(_value_of(arithmetic, fraction, base), scale), EXACT.power(base, scale))
     return arithmetic.number(EXACT.add(value, EXACT.scaleb(tail, -scale)), scale)
+
+
+def _read_sum(arithmetic: Arithmetic, terms: list[str], base: int) -> Number:
+    arithmetic.budget.checkpoint()
+    if base != 10:
+        return reduce(arithmetic.add, [read_number(arithmetic, term, base) for term in terms])
+    total = reduce(EXACT.add, map(Decimal, terms))
+    return Number(total, -int(total.as_tuple().exponent))
 
 
 def _value_of(arithmetic: Arithmetic, digits: str, base: int) -> Decimal:
@@ -41,7 +52,7 @@ def write_number(arithmetic: Arithmetic, number: Number, base: int) -> str:
     if not number.value:
         return "0"
     arithmetic.reserve(number.whole_digits + number.scale)
-    sign, value = "-" * (number.value < 0), number.value.copy_abs()
+    sign, value = "-" if number.value.is_signed() else "", number.value.copy_abs()
     if base == 10:
         return sign + format(value, "f").lstrip("0")
     arithmetic.budget.charge(40 * (number.whole_digits + number.scale))

@@ -38,6 +38,10 @@ class Literal:
         return number
 
 
+def operand(index: int) -> Expression:
+    return lambda machine: read_number(machine.arithmetic, machine.operands[index], machine.literal_base)
+
+
 class Place(ABC):
     """Something that can be assigned to. `locate` evaluates its subscript, if it has one."""
 
@@ -160,6 +164,9 @@ def chain(first: Expression, operators: list[Operator], operands: list[Expressio
     """`a + b - c …`, from left to right. It is a loop, since `paste -sd+` makes very long ones."""
     if not operators:
         return first
+    if len(operators) == 1:
+        (only,), (second,) = operators, operands
+        return lambda machine: apply(machine, only, first(machine), second(machine))
 
     def evaluate(machine: Machine) -> Number:
         value = first(machine)

@@ -7,9 +7,13 @@ from shell.budget import Budget
 from shell.streams import Stream
 
 _DIGITS = r"(?:[0-9A-Z]++|\\\n)*+"
+#: `paste -sd+` makes long sums. After `1+`, a run of this many terms or more is one token, which is added up at once.
+FEWEST_TERMS = 24
+_TERM = r"[0-9]{1,40}+(?:\.[0-9]{1,40}+)?+"
 _TOKEN = re.compile(
     rf"""(?:[ \t]++|\\\n|\#[^\n]*+|/\*.*?\*/)*+
-    ( [0-9A-Z]{_DIGITS}(?:\.{_DIGITS})? | \.{_DIGITS} | [a-z][a-z0-9_]*+
+    ( (?<=[0-9]\+){_TERM}(?:\+{_TERM}(?=[-+\n])){{{FEWEST_TERMS - 1},1000}}+
+    | [0-9A-Z]{_DIGITS}(?:\.{_DIGITS})? | \.{_DIGITS} | [a-z][a-z0-9_]*+
     | "[^"]*+"? | /\*.* | [-+*/%^<>=!]= | \+\+ | -- | && | \|\| | . | \Z )""",
     re.DOTALL | re.VERBOSE,
 )
@@ -23,6 +27,8 @@ class Lexer:
         self.budget = budget
         #: How many lines have been read.
         self.line = 0
+        #: Whether the text in hand may run on past the next newline token.
+        self.has_more_lines = False
         self._size = 0
 
     def memory_size(self) -> int:
@@ -32,7 +38,7 @@ class Lexer:
         """A string or comment that is never closed comes as its opening mark alone."""
         text = self._read_through("")
         while text:
-            unclosed = ""
+            unclosed, self.has_more_lines = "", text.find("\n", 0, -1) >= 0
             for match in _TOKEN.finditer(text):
                 token = match[1]
                 if len(token) < 2:

@@ -35,6 +35,12 @@ Expression: TypeAlias = Callable[["Machine"], Number]
 Statement: TypeAlias = Callable[["Machine"], Jump | Number | None]
 
 
+class Line(NamedTuple):
+    run: Statement
+    #: How deeply it nests.
+    height: int
+
+
 class Local(NamedTuple):
     """A parameter or an `auto` variable."""
 
@@ -64,6 +70,8 @@ class Machine:
         self.ibase = self.obase = 10
         #: The base of literals: `ibase`, except that inside a function it stays what it was at the call.
         self.literal_base = 10
+        #: The numbers in the current line, for code that lines of one shape share.
+        self.operands: Sequence[str] = ()
         #: Bytes of compiled code.
         self.code_size = 0
         self.definitions = 0
@@ -87,7 +95,7 @@ class Machine:
 
     def change_setting(self, name: str, number: Number) -> None:
         (least, most), wanted = _SETTING_RANGES[name], number.clamped()
-        value = max(least, min(wanted, most))
+        value = least if wanted < least else most if wanted > most else wanted
         if value != wanted:
             self.warn(f"{name} too {'small' if wanted < least else 'large'}, set to {value}")
         if name == "scale":
@@ -110,8 +118,8 @@ class Machine:
         """Print, breaking long lines with a backslash."""
         if 0 < self._width < self._column + len(text):
             text = "\n".join([self._wrapped(line, index > 0) for index, line in enumerate(text.split("\n"))])
-        last_break = text.rfind("\n")
-        self._column = len(text) - 1 - last_break + (self._column if last_break < 0 else 0)
+        _, newline, rest = text.rpartition("\n")
+        self._column = len(rest) if newline else self._column + len(rest)
         self.context.stdout.write(text)
 
     def _wrapped(self, line: str, starts_line: bool) -> str:

@@ -34,11 +34,12 @@ class Number:
 
     @property
     def whole_digits(self) -> int:
-        return max(0, self.value.adjusted() + 1) if self.value else 0
+        digits = self.value.adjusted() + 1
+        return digits if digits > 0 and self.value else 0
 
     def clamped(self) -> int:
         """The whole part. A huge one, which is slow to convert and no use as a count, is cut down."""
-        if self.whole_digits > 20:
+        if self.value.adjusted() >= 20 and self.value:
             return -(10**20) if self.value < 0 else 10**20
         return int(self.value)
 
@@ -103,8 +104,8 @@ class Arithmetic:
     def divide(self, a: Number, b: Number) -> Number:
         if not b.value:
             raise Failure("Divide by zero")
-        scale = self.scale
-        self.reserve(max(0, a.value.adjusted() - b.value.adjusted()) + scale)
+        scale, whole_digits = self.scale, a.value.adjusted() - b.value.adjusted()
+        self.reserve(whole_digits + scale if whole_digits > 0 else scale)
         return self.number(EXACT.scaleb(EXACT.divide_int(EXACT.scaleb(a.value, scale), b.value), -scale), scale)
 
     def modulo(self, a: Number, b: Number) -> Number:

@@ -2,13 +2,14 @@
 
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import count
 from typing import TypeVar
 
 from shell.commands.bc import code
 from shell.commands.bc.code import Operator
 from shell.commands.bc.lexer import END, Lexer
-from shell.commands.bc.machine import Expression, Function, Halt, Jump, Local, Machine, Statement
+from shell.commands.bc.machine import Expression, Function, Halt, Jump, Line, Local, Machine, Statement
 from shell.commands.bc.numbers import ZERO, Arithmetic
 
 T = TypeVar("T")
@@ -68,11 +69,13 @@ class Parser:
         self._pushed_back: list[str] = []
         self._count = self._depth = self._height = self._braces = self._loops = 0
         self._in_function = False
+        self._operands: Iterator[int] | None = None
         #: The last expression that was an assignment with no brackets around it. As a statement, it prints nothing.
         self._bare_assignment: Expression | None = None
 
-    def next_line(self) -> tuple[Statement, int] | None:
-        """The next line's code and how deeply it nests, or None at the end. Definitions take effect at once."""
+    def next_line(self, *, with_operands: bool = False) -> Line | None:
+        """None at the end. Definitions take effect at once. `with_operands` leaves numbers to `Machine.operands`."""
+        self._operands = count() if with_operands else None
         self._depth = self._height = self._braces = self._loops = 0
         self._in_function = False
         self._advance()
@@ -83,7 +86,7 @@ class Parser:
         statements = self._statements((";",))
         if self._token != "\n":
             raise self._unexpected()
-        return code.block(statements), self._height
+        return Line(code.block(statements), self._height)
 
     def recover(self) -> None:
         """After bad syntax, skip to the end of the line on which all braces are closed."""
@@ -101,6 +104,7 @@ class Parser:
             self._machine.budget.checkpoint()
         if len(token) > _TOKEN_SIZE:
             self._machine.code_size += len(token)
+            self._machine.budget.checkpoint()
         return token
 
     def _accept(self, token: str) -> bool:
@@ -144,8 +148,8 @@ class Parser:
         self._depth -= 1
         return parsed
 
-    def _steps_since(self, count: int) -> int:
-        return 1 + (self._count - count) // _TOKEN_BATCH
+    def _steps_since(self, start: int) -> int:
+        return 1 + (self._count - start) // _TOKEN_BATCH
 
     def _definition(self) -> None:
         start, is_void, name = self._count, self._accept("void"), self._name()
@@ -285,7 +289,8 @@ class Parser:
     def _operand(self) -> Expression:
         token = self._token
         if token[:1] in _NUMBER_STARTS and token != ".":
-            return code.Literal(self._advance())
+            self._advance()
+            return code.Literal(token) if self._operands is None else code.operand(next(self._operands))
         if token == "(":
             return self._bracketed()
         if self._accept("-"):
