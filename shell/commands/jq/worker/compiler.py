@@ -89,6 +89,8 @@ class Program(NamedTuple):
     sees_position: bool
     #: Whether it might carry on after `input` has met text that is not JSON.
     survives_bad_input: bool
+    #: Whether it might halt, or be halted by a callback.
+    may_halt: bool
 
 
 class CompileError(Exception):
@@ -180,6 +182,7 @@ class Compiler:
             seconds,
             sees_position="input_filename" in text or "input_line_number" in text,
             survives_bad_input="input" in text and ("try" in text or "?" in text),
+            may_halt=any(map(text.__contains__, ("halt", "input", "debug", "stderr"))),
         )
 
     def _explain(self, source: Source) -> bytes:

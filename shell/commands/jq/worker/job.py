@@ -7,7 +7,7 @@ from typing import Any, Final, TypeAlias
 from . import libjq
 from . import protocol as wire
 from .compiler import CompileError, Compiler, Machine, Program, listeners
-from .libjq import FALSE, INVALID, KIND, TEXT, Jv, encode, fwrite, is_error, jq_next, jv_dumpf, take_json, take_string
+from .libjq import FALSE, INVALID, KIND, TEXT, Jv, encode, is_error, take_json, take_string
 from .outbox import Outbox
 from .protocol import Style, Task, Value
 from .reader import Reader, parse_all
@@ -18,7 +18,7 @@ Packed: TypeAlias = tuple[Any, ...]
 _REPLY_SIZE: Final = 256 * 1024
 _LARGEST_CATCH_UP: Final = 8 * 1024 * 1024
 _REPLY_SECONDS: Final = 0.02
-_RECORD_SEPARATOR: Final = b"\x1e"
+_RECORD_SEPARATOR: Final = 0x1E
 _NUL_REFUSED: Final = b"Cannot dump a string containing NUL with --raw-output0 option"
 
 
@@ -102,9 +102,11 @@ class Job:
         skip, stdout, sequence = task.skip, outbox.stdout, parse_flags & wire.SEQ
         # With these flags the parser's state runs on from line to line.
         divisible = not (task.final or parse_flags or self._style.null_input)
+        jq_start, jq_next, jv_dumpf, fputc = libjq.jq_start, libjq.jq_next, libjq.jv_dumpf, libjq.fputc
+        may_halt = self._program.may_halt
         for value in self._inputs():
             status: int = wire.NO_OUTPUT
-            libjq.jq_start(state, value, 0)
+            jq_start(state, value, 0)
             while (kind := (value := jq_next(state)).flags & KIND) != INVALID:
                 status = wire.FALSY if kind <= FALSE else 0
                 if self._count < skip:
@@ -117,17 +119,26 @@ class Job:
                         value = libjq.jv_invalid_with_msg(libjq.string(_NUL_REFUSED))
                         break
                     text += terminator
+                    libjq.fwrite(text, 1, len(text), stdout)
                 else:
                     if sequence:
-                        fwrite(_RECORD_SEPARATOR, 1, 1, stdout)
+                        fputc(_RECORD_SEPARATOR, stdout)
                     jv_dumpf(value, stdout, flags)
-                    text = terminator
-                fwrite(text, 1, len(text), stdout)
+                    if terminator:
+                        fputc(terminator[0], stdout)
                 self._count += 1
                 if (outbox.size > _REPLY_SIZE or monotonic() > self._reply_at) and self._may_pause():
                     yield self._reply(wire.PAUSED)
                     self._reply_at = self._next_reply_time()
-            self._conclude(state, value, status)
+            if may_halt and libjq.jq_halted(state):
+                self._conclude_halt(state, value)
+                break
+            if value.payload and is_error(value):
+                self._report_error(libjq.jv_invalid_get_msg(value))
+                status = wire.RUNTIME_ERROR
+            elif status != wire.NO_OUTPUT:
+                self._verdict = status
+            self._status = status
             if self._state is not None:
                 break
             if divisible and not reader.failed and (place := reader.line_end()):
@@ -142,12 +153,13 @@ class Job:
             self._show_position()
             yield libjq.jv_null()
             return
-        reader = self._reader
+        reader, sees_position = self._reader, self._program.sees_position
         for value in reader.values:
             if value.flags & KIND != INVALID:
                 if self._first_input is None:
                     self._first_input = libjq.jv_copy(value)
-                self._show_position()
+                if sees_position:
+                    self._show_position()
                 yield value
             elif not self._survives_parse_error(value):
                 return
@@ -176,19 +188,13 @@ class Job:
         """A job that had to start over at least doubles its progress, which keeps the total work linear."""
         return self._count >= 2 * self._task.skip or self._outbox.size > _LARGEST_CATCH_UP
 
-    def _conclude(self, state: int, ending: Jv, status: int) -> None:
-        if libjq.jq_halted(state):
-            libjq.jv_free(ending)
-            if self._state is not None:
-                return
+    def _conclude_halt(self, state: int, ending: Jv) -> None:
+        libjq.jv_free(ending)
+        if self._state is None:
             self._state = wire.FINISHED
-            status = self._report_halt(state)
-        elif is_error(ending):
-            self._report_error(libjq.jv_invalid_get_msg(ending))
-            status = wire.RUNTIME_ERROR
-        self._status = status
-        if status in (0, wire.FALSY):
-            self._verdict = status
+            self._status = self._report_halt(state)
+            if self._status in (0, wire.FALSY):
+                self._verdict = self._status
 
     def _report_halt(self, state: int) -> int:
         message, code = libjq.jq_get_error_message(state), libjq.jq_get_exit_code(state)

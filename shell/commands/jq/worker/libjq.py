@@ -124,6 +124,7 @@ tzset = _function("void", "tzset")
 fopencookie = _function("address", "fopencookie", "address char* io_functions")
 fsetlocking = _function("int", "__fsetlocking", "address int")
 fwrite = _function("size", "fwrite", "char* size size address")
+fputc = _function("int", "fputc_unlocked", "int address")
 fflush = _function("int", "fflush", "address")
 
 #: The bytes at a `char*`, given their number.

@@ -1,6 +1,8 @@
 """Turns a task's pieces of input into values, as jq's command line does: files run on into one another."""
 
 from collections.abc import Callable, Iterator
+from io import BytesIO
+from itertools import chain
 from typing import Final
 
 from . import libjq
@@ -9,6 +11,9 @@ from .protocol import Style, Task
 
 #: jq reads a line in parts of this size, and has counted the line once it has read the last part.
 _READ_SIZE: Final = 4091
+_NEWLINE: Final = ord("\n")
+#: Far from the end of the input, places to carry on from are looked for only this far apart.
+_PLACE_SPACING: Final = 512
 
 
 class Reader:
@@ -20,6 +25,7 @@ class Reader:
         "_fed",
         "_index",
         "_last",
+        "_next_place",
         "_parser",
         "_task",
         "by_line",
@@ -36,6 +42,7 @@ class Reader:
         self._fed = 0
         #: An offset in the current piece, and the newlines before it.
         self._counted = (0, 0)
+        self._next_place = 0
         self._last: Jv = None
         #: After an error the parser drops all that it was given, where jq would lose one line.
         self.by_line = False
@@ -66,12 +73,15 @@ class Reader:
     def line_end(self) -> tuple[int, int] | None:
         """Where a new reader could carry on from: the end of this line, if the last value is the last thing on it."""
         data, offset = self._task.pieces[self._index][1], self._offset()
+        if offset < self._next_place:
+            return None
         end = data.find(b"\n", offset - 1, offset + 2) + 1
         if not end or data[offset:end].strip():
             return None
         # A number or a word ends only with the next character, which may open something.
         if data[offset - 1] in b"[{" or (data[offset - 1] == ord('"') and self._last.flags & KIND != TEXT):
             return None
+        self._next_place = min(end + _PLACE_SPACING, len(data) - _PLACE_SPACING)
         return self._index, end
 
     def _offset(self) -> int:
@@ -79,13 +89,13 @@ class Reader:
 
     def _texts(self) -> Iterator[bytes]:
         for self._index, (_, data, _, failure) in enumerate(self._task.pieces):  # noqa: B020
-            self._fed, self._counted = 0, (0, 0)
+            self._fed, self._next_place, self._counted = 0, 0, (0, 0)
             if failure:
                 self.failed = True
                 self._complain(libjq.encode(f"jq: error: {failure}\n"))
-            while (start := self._fed) < len(data):
-                self._fed = (self.by_line and data.find(b"\n", start) + 1) or len(data)
-                yield data[start : self._fed]
+            for text in BytesIO(data) if self.by_line else filter(None, (data,)):
+                self._fed += len(text)
+                yield text
 
     def _whole_text(self) -> Iterator[Jv]:
         if self._task.final:
@@ -96,7 +106,7 @@ class Reader:
         line = b""
         for text in self._texts():
             line += text
-            if line[-1] == ord("\n"):
+            if line[-1] == _NEWLINE:
                 yield libjq.jv_string_sized(line, len(line) - 1)
                 line = b""
         if line and self._task.final:
@@ -105,25 +115,20 @@ class Reader:
     def _parsed(self, flags: int) -> Iterator[Jv]:
         parser = self._parser = libjq.jv_parser_new(flags)
         try:
-            for text in self._texts():
-                libjq.jv_parser_set_buf(parser, text, len(text), True)
-                yield from self._drain(parser)
-            if self._task.final:
-                libjq.jv_parser_set_buf(parser, b"", 0, False)
-                yield from self._drain(parser)
+            # An empty text tells the parser that the input has ended.
+            for text in chain(self._texts(), [b""] * self._task.final):
+                libjq.jv_parser_set_buf(parser, text, len(text), bool(text))
+                while True:
+                    value = self._last = jv_parser_next(parser)
+                    if value.flags & KIND != INVALID:
+                        yield value
+                    elif is_error(value):
+                        yield self._renumbered(value)
+                    elif not jv_parser_remaining(parser):
+                        break
         finally:
             self._parser = 0
             libjq.jv_parser_free(parser)
-
-    def _drain(self, parser: int) -> Iterator[Jv]:
-        while True:
-            value = self._last = jv_parser_next(parser)
-            if value.flags & KIND != INVALID:
-                yield value
-            elif is_error(value):
-                yield self._renumbered(value)
-            elif not jv_parser_remaining(parser):
-                return
 
     def _renumbered(self, error: Jv) -> Jv:
         """The parser has not seen the lines that earlier tasks dealt with."""
