@@ -12,29 +12,27 @@ class _Option(NamedTuple):
     value_optional: bool
 
 
-class Parsed:
-    """Options in the order given, each under its key: the first name in its declaration."""
+class Parsed(dict[str, str]):
+    """The last value of each option given, or "" if it takes none. Its key is the first name in its declaration."""
 
-    __slots__ = ("_last", "operands", "ordered")
+    __slots__ = ("operands", "ordered")
 
     def __init__(self, ordered: list[tuple[str, str]], operands: list[str]) -> None:
         self.ordered = ordered
         self.operands = operands
-        self._last = dict(ordered)
-
-    def __contains__(self, key: str) -> bool:
-        return key in self._last
-
-    def get(self, key: str) -> str | None:
-        """The last value given; "" for an option without one, and None if it is absent."""
-        return self._last.get(key)
+        if ordered:
+            self.update(ordered)
 
     def all(self, key: str) -> list[str]:
         return [value for name, value in self.ordered if name == key]
 
     def last_of(self, *keys: str) -> str | None:
         """Which of these rival options came last."""
-        return next((name for name, _ in reversed(self.ordered) if name in keys), None)
+        last = None
+        for name, _ in self.ordered:
+            if name in keys:
+                last = name
+        return last
 
 
 class Options:

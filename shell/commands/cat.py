@@ -58,8 +58,19 @@ def _decorated(chunks: Iterable[str], options: Parsed) -> Iterable[str]:
     if "n" in flags or "b" in flags:
         chunks = _numbered(chunks, skip_blank="b" in flags)
     if "E" in flags:
-        chunks = (chunk.replace("\r\n", "^M\n").replace("\n", "$\n") for chunk in chunks)
+        chunks = (chunk.replace("\r\n", "^M\n").replace("\n", "$\n") for chunk in _whole_line_ends(chunks))
     return chunks
+
+
+def _whole_line_ends(chunks: Iterable[str]) -> Iterator[str]:
+    """No chunk ends between the two halves of a CRLF."""
+    held = ""
+    for chunk in chunks:
+        text = held + chunk
+        held = "\r" if text.endswith("\r") else ""
+        yield text.removesuffix(held)
+    if held:
+        yield held
 
 
 def _squeezed(chunks: Iterable[str]) -> Iterator[str]:
@@ -82,7 +93,7 @@ def _numbered(chunks: Iterable[str], *, skip_blank: bool) -> Iterator[str]:
 
 def run_tac(context: Context, args: list[str]) -> int:
     options = _TAC.parse(args)
-    inputs = Inputs(context, options.operands)
+    inputs = Inputs(context, options.operands, "failed to open '{}' for reading")
     separator = options.get("s")
     if separator == "" and "r" in options:
         raise CommandError("separator cannot be empty")
@@ -148,7 +159,7 @@ def _reversed_at_matches(context: Context, text: str, separator: str, *, before:
 
 
 def run_rev(context: Context, args: list[str]) -> int:
-    inputs = Inputs(context, _REV.parse(args).operands)
+    inputs = Inputs(context, _REV.parse(args).operands, "cannot open {}")
     for _, stream in inputs:
         for block in stream.blocks(context.budget):
             context.stdout.write("\n".join(block[::-1].split("\n")[::-1]))

@@ -3,7 +3,6 @@
 import codecs
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
 from typing import TypeVar
 
 from shell.budget import Budget
@@ -24,6 +23,7 @@ HUGE = 2**62
 #: For `bytes.translate`: a dot in place of each byte that cannot be printed.
 DOTTED = bytes(byte if 32 <= byte < 127 else ord(".") for byte in range(256))
 
+_MOST_REMEMBERED, _LONGEST_REMEMBERED = 128, 2000
 _SIZE = re.compile(r"\s*\+?([0-9]*)(?:(b)|([kKmMGTPEZY])(iB|B)?)?", re.ASCII)
 
 
@@ -69,9 +69,20 @@ def size(text: str, complaint: str, minimum: int = 0, status: int = 1) -> int:
 
 
 def remembered(read: Callable[[Sequence[str]], T]) -> Callable[[Sequence[str]], T]:
-    """Caches what `read` makes of short argument lists, since loops run the same command again and again."""
-    cached = lru_cache(maxsize=128)(read)
-    return lambda args: cached(tuple(args)) if sum(map(len, args)) + len(args) < 1000 else read(args)
+    """Caches what `read` makes of short argument lists, for loops. Runs share the results, so never change one."""
+    cache: dict[tuple[str, ...], T] = {}
+
+    def recall(args: Sequence[str]) -> T:
+        result = cache.get(key := tuple(args))
+        if result is None:
+            result = read(args)
+            if sum(map(len, args)) + len(args) < _LONGEST_REMEMBERED:
+                if len(cache) >= _MOST_REMEMBERED:
+                    cache.clear()
+                cache[key] = result
+        return result
+
+    return recall
 
 
 def charge_pieces(budget: Budget, text: str, separators: Iterable[str]) -> None:

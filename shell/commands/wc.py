@@ -2,8 +2,9 @@
 
 import errno
 import re
+from collections.abc import Sequence
 
-from shell.commands.filters import byte_length, charge_pieces, decoded
+from shell.commands.filters import byte_length, charge_pieces, decoded, remembered
 from shell.context import Context
 from shell.errors import CommandError
 from shell.fs import File
@@ -23,39 +24,41 @@ _CONTROLS = bytes(byte for byte in [*range(32), 127] if byte not in _SPACES)
 
 
 def run_wc(context: Context, args: list[str]) -> int:
-    options = _OPTIONS.parse(args)
-    columns = [column for column in _COLUMNS if column in options] or ["l", "w", "c"]
-    names = options.operands
-    if (listing := options.get("files0-from")) is not None:
-        if names:
-            raise CommandError("file operands cannot be combined with --files0-from")
+    columns, names, listing = _read_arguments(args)
+    if listing is not None:
         names = context.read_file(listing).removesuffix("\0").split("\0")
         if names == [""]:
             return 0
     unpadded = (len(columns) == 1 and len(names) < 2) or (listing == "-" and not context.stdin.seekable)
-    width = 1 if unpadded else _width(context, names or ["-"])
-
-    def report(counts: dict[str, int], *name: str) -> None:
-        context.stdout.write(" ".join([str(counts[column]).rjust(width) for column in columns] + [*name]) + "\n")
-
+    row = " ".join(["%d" if unpadded else f"%{_width(context, names or ['-'])}d"] * len(columns))
     status = 0
-    totals = dict.fromkeys(_COLUMNS, 0)
-    for name in names or ["-"]:
+    results = []
+    for name in names or ("-",):
         try:
             with context.open_input(name) as stream:
                 counts = _count(context, stream, columns)
         except OSError as error:
             context.error(f"{name}: {error.strerror}")
             status = 1
-            if error.errno == errno.EISDIR:
-                report(dict.fromkeys(_COLUMNS, 0), name)
-            continue
-        report(counts, *([name] if names else []))
-        for column in columns:
-            totals[column] = max(totals["L"], counts["L"]) if column == "L" else totals[column] + counts[column]
+            if error.errno != errno.EISDIR:
+                continue
+            counts = (0,) * len(columns)
+        context.stdout.write(row % counts + (f" {name}\n" if names else "\n"))
+        results.append(counts)
     if len(names) > 1:
-        report(totals, "total")
+        by_column = zip(columns, (0,) * len(columns), *results, strict=True)
+        totals = [max(counts) if column == "L" else sum(counts) for column, *counts in by_column]
+        context.stdout.write(row % tuple(totals) + " total\n")
     return status
+
+
+@remembered
+def _read_arguments(args: Sequence[str]) -> tuple[str, list[str], str | None]:
+    """The letters of the columns, the files, and the file that lists them."""
+    options = _OPTIONS.parse(args)
+    if "files0-from" in options and options.operands:
+        raise CommandError("file operands cannot be combined with --files0-from")
+    return "".join(filter(options.__contains__, _COLUMNS)) or "lwc", options.operands, options.get("files0-from")
 
 
 def _width(context: Context, names: list[str]) -> int:
@@ -71,15 +74,16 @@ def _width(context: Context, names: list[str]) -> int:
     return max(len(str(total)), minimum)
 
 
-def _count(context: Context, stream: Stream, columns: list[str]) -> dict[str, int]:
-    counts = dict.fromkeys(_COLUMNS, 0)
+def _count(context: Context, stream: Stream, columns: str) -> tuple[int, ...]:
+    counts = dict.fromkeys(columns, 0)
     previous_shape = b" "
     texts = stream.blocks(context.budget) if "L" in columns else stream.chunks(context.budget)
     # Bytes that were written apart may make up a character.
-    for text in decoded(map(to_bytes, texts)):
+    for text in texts if columns in "lc" else decoded(map(to_bytes, texts)):
         if "l" in columns:
             counts["l"] += text.count("\n")
-        counts["c"] += byte_length(text)
+        if "c" in columns:
+            counts["c"] += byte_length(text)
         if "m" in columns:
             counts["m"] += len(text if text.isascii() else text.encode("utf-8", "ignore").decode())
         if "w" in columns:
@@ -89,7 +93,7 @@ def _count(context: Context, stream: Stream, columns: list[str]) -> dict[str, in
         if "L" in columns:
             charge_pieces(context.budget, text, "\t\r\f")
             counts["L"] = max(counts["L"], *map(_line_width, re.split("[\n\r\f]", text)))
-    return counts
+    return tuple(counts.values())
 
 
 def _word_shapes(text: str) -> bytes:

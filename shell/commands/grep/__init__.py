@@ -3,7 +3,7 @@
 from shell.commands.grep.files import Files, read_lines, split_lines
 from shell.commands.grep.matchers import build_matcher
 from shell.commands.grep.printer import Printer
-from shell.commands.grep.request import UNLIMITED, Request, read_request
+from shell.commands.grep.request import UNLIMITED, Patterns, Request, read_request
 from shell.context import Context
 from shell.errors import CommandError
 from shell.fs import File
@@ -32,24 +32,40 @@ def run_fgrep(context: Context, args: list[str]) -> int:
     return run_grep(context, ["-F", *args])
 
 
+def _compile(context: Context, request: Request, in_bytes: bool) -> Patterns:
+    sources = [] if request.patterns is None else split_lines(context, request.patterns)
+    for name in request.pattern_files:
+        sources += read_lines(context, name)
+    rules = request.rules
+    if in_bytes or any(map(has_stray_bytes, sources)):
+        sources, rules = list(map(split_characters, sources)), rules._replace(single_bytes=True)
+    matcher = build_matcher(context.budget, sources, rules)
+    patterns = Patterns(matcher, rules.single_bytes, _selects_nothing(request, sources))
+    if not request.pattern_files:
+        request.compiled[in_bytes] = patterns
+    return patterns
+
+
+def _selects_nothing(request: Request, sources: list[str]) -> bool:
+    if not request.layout.invert:
+        return not (request.max_count and sources)
+    rules = request.rules
+    return not request.max_count or (set(sources) == {""} and not (rules.whole_words or rules.whole_lines))
+
+
 class _Search:
     def __init__(self, context: Context, request: Request) -> None:
         self.context = context
         self.request = request
-        self.sources = [] if request.patterns is None else split_lines(context, request.patterns)
-        for name in request.pattern_files:
-            self.sources += read_lines(context, name)
-        rules = request.rules
-        self.single_bytes = context.getenv("LC_ALL") in BYTE_LOCALES or any(map(has_stray_bytes, self.sources))
-        if self.single_bytes:
-            self.sources, rules = list(map(split_characters, self.sources)), rules._replace(single_bytes=True)
-        self.matcher = build_matcher(context.budget, self.sources, rules)
+        in_bytes = context.getenv("LC_ALL") in BYTE_LOCALES
+        patterns = request.compiled.get(in_bytes) or _compile(context, request, in_bytes)
+        self.matcher, self.single_bytes, self.selects_nothing = patterns
         self.printer = Printer(context.budget, context.stdout, self.matcher, request.layout)
         self.files = Files(context, request)
 
     def run(self) -> int:
         summary = self.request.summary
-        if summary != "L" and self._selects_nothing():
+        if summary != "L" and self.selects_nothing:
             return 1
         found = False
         show_names = self._shows_names()
@@ -63,13 +79,6 @@ class _Search:
         finally:
             gauges.discard(gauge)
         return 2 if self.files.failed else 0 if found else 1
-
-    def _selects_nothing(self) -> bool:
-        """GNU grep then reads no file and prints no count."""
-        request, rules = self.request, self.request.rules
-        if not request.layout.invert:
-            return not (request.max_count and self.sources)
-        return not request.max_count or (set(self.sources) == {""} and not (rules.whole_words or rules.whole_lines))
 
     def _shows_names(self) -> bool:
         request = self.request
@@ -116,7 +125,7 @@ class _Search:
     def _search_stream(self, stream: Stream, label: str) -> int:
         """Gives the number of lines selected."""
         request, printer, end = self.request, self.printer, self.request.layout.end
-        limit = min(request.max_count, 1) if request.summary in ("q", "l", "L") else request.max_count
+        limit = request.most_selected
         parts_alone = request.layout.bare_parts and limit == UNLIMITED and not request.summary
         count = 0
         binary = withheld = False

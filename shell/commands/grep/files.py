@@ -41,7 +41,9 @@ class Files:
             node = None if name == "-" else self.context.fs.find(self.context.path(name))
             if node is None:
                 yield name
-            elif not self._wanted(node, _suffixes(name)) or (self.request.skip_devices and isinstance(node, Device)):
+            elif not self._wanted(node, name, is_operand=True) or (
+                self.request.skip_devices and isinstance(node, Device)
+            ):
                 continue
             elif not isinstance(node, Directory) or self.request.directories in (None, "read"):
                 yield name
@@ -57,7 +59,7 @@ class Files:
             location = path(name or ".")
             try:
                 node = fs.stat(location, follow=self.request.follow_links or not ancestors)
-                if ancestors and (isinstance(node, Symlink | Device) or not self._wanted(node, _suffixes(name)[-1:])):
+                if ancestors and (isinstance(node, (Symlink, Device)) or not self._wanted(node, name)):
                     continue
                 if isinstance(node, Directory):
                     real = fs.real_path(location)
@@ -72,7 +74,10 @@ class Files:
                 continue
             yield "./-" if name == "-" else name
 
-    def _wanted(self, node: Node, names: list[str]) -> bool:
+    def _wanted(self, node: Node, name: str, *, is_operand: bool = False) -> bool:
+        if not (self.filters or self.request.excluded_directories):
+            return True
+        names = _suffixes(name)[0 if is_operand else -1 :]
         if isinstance(node, Directory):
             return not any(self._matches(glob, names) for glob in self.request.excluded_directories)
         for glob, include in reversed(self.filters):

@@ -2,9 +2,11 @@
 
 import re
 import sys
-from functools import lru_cache
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from shell.commands.grep.matchers import Rules
+from shell.commands.filters import remembered
+from shell.commands.grep.matchers import Matcher, Rules
 from shell.commands.grep.printer import Layout
 from shell.errors import CommandError
 from shell.options import Options, Parsed
@@ -26,10 +28,17 @@ _NEVER = ("", "never", "no", "none", "auto", "tty", "if-tty")
 UNLIMITED = sys.maxsize
 
 
+class Patterns(NamedTuple):
+    matcher: Matcher
+    single_bytes: bool
+    #: GNU grep then reads no file and prints no count.
+    selects_nothing: bool
+
+
 class Request:
     """It depends on the arguments alone, so a loop reads them once."""
 
-    def __init__(self, args: tuple[str, ...]) -> None:
+    def __init__(self, args: Sequence[str]) -> None:
         options = _OPTIONS.parse(args)
         self.operands = options.operands
         self.pattern_files = options.all("f")
@@ -39,11 +48,14 @@ class Request:
                 raise CommandError("no pattern given; usage: grep [OPTION]... PATTERNS [FILE]...", 2)
             given.append(self.operands.pop(0))
         self.patterns = "\n".join(given) if given else None
+        #: The patterns, unless some come from files, by whether the locale is one of bytes.
+        self.compiled: dict[bool, Patterns] = {}
         self.layout = _read_layout(options)
         self.rules = _read_rules(options, self.layout.end)
         #: The option that replaces the lines with a summary, if any.
         self.summary = "q" if "q" in options else options.last_of("l", "L") or options.last_of("c")
         self.max_count = _read_max_count(options)
+        self.most_selected = min(self.max_count, 1) if self.summary in ("q", "l", "L") else self.max_count
         self.binary_files = _read_binary_files(options)
         self.label = options.get("label") or "(standard input)"
         self.names = options.last_of("H", "h")
@@ -57,11 +69,7 @@ class Request:
         self.filters = [pair for pair in options.ordered if pair[0] in ("include", "exclude", "exclude-from")]
 
 
-def read_request(args: list[str]) -> Request:
-    return (_short_request if sum(map(len, args)) < 1000 else Request)(tuple(args))
-
-
-_short_request = lru_cache(128)(Request)
+read_request = remembered(Request)
 
 
 def _read_rules(options: Parsed, end: str) -> Rules:

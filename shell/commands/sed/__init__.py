@@ -1,7 +1,9 @@
 """sed, as GNU sed 4.9."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
+from shell.commands.filters import remembered
 from shell.commands.sed.inplace import replacing
 from shell.commands.sed.lines import Output, SideFiles
 from shell.commands.sed.machine import Machine, Settings
@@ -25,7 +27,7 @@ _CACHED_LENGTH = 2000
 class _Request:
     """What a command line asks for. It depends on the arguments alone, so a loop reads them once."""
 
-    def __init__(self, args: tuple[str, ...]) -> None:
+    def __init__(self, args: Sequence[str]) -> None:
         options = _OPTIONS.parse(args)
         self.operands = options.operands
         #: Each `-e` and `-f`, with its value.
@@ -46,9 +48,20 @@ class _Request:
         names = self.operands or ["-"]
         #: The files that count as one input, for line numbers and `$`.
         self.groups = [[name] for name in names] if "i" in options or "s" in options else [names]
+        self._programs: dict[bool, Program] = {}
+
+    def program(self, context: Context) -> Program:
+        in_bytes = context.getenv("LC_ALL") in BYTE_LOCALES
+        if (program := self._programs.get(in_bytes)) is None:
+            script = "\n".join([value if key == "e" else _read_file(context, value) for key, value in self.pieces])
+            flavour = self.flavour._replace(single_bytes=True) if in_bytes else self.flavour
+            program = (_parse_short if len(script) < _CACHED_LENGTH else parse)(script, flavour)
+            if "f" not in dict(self.pieces):
+                self._programs[in_bytes] = program
+        return program
 
 
-_short_request = lru_cache(128)(_Request)
+_read_request = remembered(_Request)
 _parse_short = lru_cache(128)(parse)
 
 
@@ -57,12 +70,8 @@ def run_sed(context: Context, args: list[str]) -> int:
         # Scripts look for "GNU" here before they choose how to write -i.
         context.stdout.write("sed (compatible with GNU sed) 4.9\n")
         return 0
-    request = (_short_request if sum(map(len, args)) < _CACHED_LENGTH else _Request)(tuple(args))
-    script = "\n".join([value if key == "e" else _read_file(context, value) for key, value in request.pieces])
-    flavour = (
-        request.flavour._replace(single_bytes=True) if context.getenv("LC_ALL") in BYTE_LOCALES else request.flavour
-    )
-    program = (_parse_short if len(script) < _CACHED_LENGTH else parse)(script, flavour)
+    request = _read_request(args)
+    program = request.program(context)
     files = SideFiles(context, request.settings.end)
     try:
         for name in program.written_files:

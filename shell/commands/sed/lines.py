@@ -8,6 +8,8 @@ from shell.errors import CommandError
 from shell.streams import CHUNK_SIZE, Stream
 from shell.text.single_bytes import join_characters, split_characters
 
+_NO_BLOCKS: Iterator[str] = iter(())
+
 
 class Output:
     """Gathers writes. A last line that came without its terminator gets one only if more output follows."""
@@ -87,26 +89,25 @@ class Input:
         self.lines: list[str] = []
         self.block = ""
         self._stream: Stream | None = None
-        self._blocks: Iterator[str] = iter(())
+        self._blocks = _NO_BLOCKS
 
     def has_more(self) -> bool:
         if self.lines or self.block:
             return True
-        self.before_waiting()
-        while True:
+        while self._stream is not None or self.names:
+            self.before_waiting()
+            if self._stream is None:
+                self._open(self.names.pop())
             self.block = next(self._blocks, "")
             if self.block:
                 return True
             self.close()
-            if not self.names:
-                return False
-            self._open(self.names.pop())
+        return False
 
-    def read(self) -> str | None:
+    def read(self) -> str:
+        """The next line, once `has_more` has said that there is one."""
         lines = self.lines
         if not lines:
-            if not self.has_more():
-                return None
             lines = self.lines = self.block.split(self.end)
             self.block, self._ends_whole = "", not lines[-1]
             if self._ends_whole:
@@ -118,8 +119,8 @@ class Input:
 
     def close(self) -> None:
         """What was not used is left for the next reader, as in `{ sed 1q; cat; } < file`."""
-        stream, self._stream, self._blocks = self._stream, None, iter(())
-        if stream is not None:
+        if (stream := self._stream) is not None:
+            self._stream, self._blocks = None, _NO_BLOCKS
             if (self.lines or self.block) and (stream.seekable or self.unbuffered):
                 unused = self.end.join(reversed(self.lines)) + self.end * bool(self.lines and self._ends_whole)
                 stream.unread(join_characters(unused + self.block))

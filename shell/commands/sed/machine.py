@@ -106,11 +106,12 @@ class Machine:
         index = work = 0
         while index < _QUIT:
             if index != _RESTART:
-                if not source.lines and source.has_more() and len(source.block) > _BULK_SIZE:
-                    self._edit_block()
-                if (line := source.read()) is None:
-                    return
-                self.space, self.terminated, self.replaced = line, source.terminated, False
+                if not source.lines:
+                    if not source.has_more():
+                        return
+                    if len(source.block) > _BULK_SIZE:
+                        self._edit_block()
+                self.space, self.terminated, self.replaced = source.read(), source.terminated, False
             index = 0
             while index < count:
                 command = commands[index]
@@ -168,7 +169,7 @@ class Machine:
     def _next_line(self) -> str:
         if self.appended:
             self._write_appended()
-        line = self.input.read() or ""
+        line = self.input.read()
         self.terminated, self.replaced = self.input.terminated, False
         return line
 

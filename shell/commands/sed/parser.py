@@ -256,12 +256,13 @@ class _Parser:
             if ignore_case or multiline:
                 raise self.error("cannot specify modifiers on empty regexp")
             return None
+        if multiline and self.flavour.null_data:
+            raise self.error("the `M' flag is not supported with -z; to match at a newline, write (^|\\n) with -E")
         extended, posix = self.flavour.extended, self.flavour.posix
         plain = "wWsSbB<>`'" + ("" if extended else "|+?") if posix else ""
         source = self._in_units(decode(source, other=lambda escape: escape[1] if escape[1] in plain else escape))
         dialect = Dialect.SED_EXTENDED if extended else Dialect.SED
-        # With -z a newline is not where a line ends, so `M` does not look for it.
-        return Expression(source, dialect, ignore_case, multiline and not self.flavour.null_data)
+        return Expression(source, dialect, ignore_case, multiline)
 
     def _in_units(self, text: str) -> str:
         self.names_bytes |= has_stray_bytes(text)
