@@ -1,8 +1,16 @@
 """Seeded random scripts, compared with real bash and the GNU tools.
 
-    python -m tests.generator [COUNT [FIRST_SEED]]
+    python -m tests.generator [SCRIPTS [FIRST_SEED]]
 
 A script is a batch of one-line probes, each in a subshell of its own, so a difference names its line.
+
+It steers around these bugs of bash 5.2, which are not copied:
+
+- Within the operand of `${x-word}`, a list is joined or split by whim, and `"{a,b}"` loses its quotes.
+- In an assignment, `${a[@]#x}` and `${!a[@]}` are joined by IFS, though `${a[@]}` is joined by blanks.
+- With an empty IFS, an unquoted `${a[@]#x}` is one field, and can leak a \\001 byte.
+- A slice of an associative array is off by one with a negative offset, and is not empty with a length of 0.
+- After `"$@"` within the same quotes, `${a[*]@Q}` is split.
 """
 
 import random
@@ -14,7 +22,7 @@ from tests.oracle import run_real
 PROBES_PER_SCRIPT = 40
 PRELUDE = """show() { printf '<%s>' "$@"; }
 touch a ab b.c 'x y' .h
-s='a b  c' t=' a:b::c ' p='a*' e= n=3 m=-2 w=abcABC.tar.gz q="it's \\"q\\" \\\\" ref=w; unset u
+s='a b  c' t=' a:b::c ' p='a*' e= n=3 m=-2 i=3 w=abcABC.tar.gz q="it's \\"q\\" \\\\" ref=w; unset u
 arr=(one 'two words' '' '*') sparse=([2]=b [5]=e [9]=i); declare -A map=([k]='v 1'); set -- p1 'p 2' ''
 """
 SCALARS = ["s", "t", "p", "e", "n", "w", "q", "u", "1", "2", "3", "4", "arr[1]", "arr[-1]", "sparse[3]", "map[k]"]
@@ -26,6 +34,8 @@ PATTERN_ATOMS += ['"$p"', "@(a|b)", "+([a-z])", "?(.)", "*(a|bc)", ":", "\\*"]
 class Generator:
     def __init__(self, seed):
         self.random = random.Random(seed)
+        self.in_operand = False
+        self.list_operators = True
 
     def pick(self, *choices):
         choice = self.random.choice(choices)
@@ -37,20 +47,31 @@ class Generator:
     def pattern(self):
         return self.some(lambda: self.pick(*PATTERN_ATOMS), 3)
 
+    def operand(self, depth):
+        outer, self.in_operand = self.in_operand, True
+        word = self.word(depth)
+        self.in_operand = outer
+        return word
+
     def parameter(self, depth):
-        name = self.pick(*SCALARS, *LISTS)
+        name = self.pick(*SCALARS) if self.in_operand else self.pick(*SCALARS, *LISTS)
+        offsets = ["1", "2", "i", "9"] + [" -1", "(-2)"] * (name != "map[@]")
+        lengths = ["", ":1", ":2"] + [":0", ":-1"] * (name != "map[@]")
         operator = self.pick(
             "",
             "",
-            lambda: self.pick("-", ":-", "+", ":+") + self.word(depth - 1),
+            lambda: self.pick("-", ":-", "+", ":+") + self.operand(depth - 1),
             lambda: self.pick("#", "##", "%", "%%") + self.pattern(),
             lambda: (
                 self.pick("/", "//", "/#", "/%") + self.pattern() + self.pick("", "/X", "/[&]", '/"&"', "/$n", "/ ")
             ),
-            lambda: f":{self.pick('1', '2', 'n', ' -1', '(m)', '9')}{self.pick('', ':0', ':1', ':2', ':-1')}",
-            lambda: self.pick("^", "^^", ",,", "^^[ab]", "@Q", "@U"),
+            lambda: f":{self.pick(*offsets)}{self.pick(*lengths)}",
+            lambda: self.pick("^", "^^", ",,", "^^[ab]", *["@Q", "@U"] * ("*" not in name)),
         )
-        return self.pick(*[f"${{{name}{operator}}}"] * 8, f"${{#{name}}}", "${!ref}", "$s", "$@", "$*", "${!sparse[@]}")
+        if name in LISTS and not self.list_operators:
+            operator = ""
+        lists = [] if self.in_operand else ["$@", "$*", *["${!sparse[@]}"] * self.list_operators]
+        return self.pick(*[f"${{{name}{operator}}}"] * 8, f"${{#{name}}}", "${!ref}", "$s", *lists)
 
     def expansion(self, depth):
         if depth <= 0:
@@ -63,7 +84,8 @@ class Generator:
 
     def word(self, depth=2):
         def quoted_part():
-            return self.pick("a", " ", "*", "\\$", "\\\\", "\\n", "{a,b}", *[lambda: self.expansion(depth)] * 4)
+            braces = "a,b" if self.in_operand else "{a,b}"
+            return self.pick("a", " ", "*", "\\$", "\\\\", "\\n", braces, *[lambda: self.expansion(depth)] * 4)
 
         def part():
             plain = self.pick("x", "-", ":", "*", "a?", "\\ ", "\\*", "''", '""', "'a  $s'", "$'\\t\\x41'")
@@ -93,7 +115,33 @@ class Generator:
     def fields(self):
         setting = self.pick("", "", "", "IFS=:; ", "IFS=': '; ", "IFS=; ", "set -f; ", "shopt -s nullglob; ")
         braces = self.pick("", "", "", "", "{a,b}", "{1..3}", '{,"$s"}')
-        return setting + self.pick(f"show {self.word()}{braces}", lambda: f'v={self.word()}; show "$v"')
+        assigns = self.pick(False, True)
+        self.list_operators = setting != "IFS=; " and not (assigns and "IFS" in setting)
+        return setting + (f'v={self.word()}; show "$v"' if assigns else f"show {self.word()}{braces}")
+
+    def braces(self, depth=2):
+        def group():
+            return "{" + self.some(lambda: self.pick("", lambda: self.braces(depth - 1)), 2, ",") + ",z}"
+
+        sequences = ["{1..3}", "{c..a}", "{08..11..2}", "{2..-2..3}"]
+        return self.some(lambda: self.pick("a", "-", "\\,", "'{'", "${n}", '"$s"', *sequences, *[group] * 4 * depth), 2)
+
+    def statement(self, depth):
+        """Something that changes the variable `x`."""
+        value = self.pick("1", "2+3", "aB", "''", '"$x"')
+        items = self.some(lambda: self.pick("4", "Cd", "[2]=5", "[0]+=6", '"${x[@]}"'), 3, " ")
+        assignment = self.pick(f"={value}", f"+={value}", f"=({items})", f"+=({items})")
+        option = self.pick("", "", "-a ", "-i ", "-u ", "-l ", "-x ", "+x ", "+i ", "-g ")
+        return self.pick(
+            f"x{assignment}",
+            f"x[{self.pick('0', '1', '5')}]{self.pick('=', '+=')}{value}",
+            *[f"declare {option}x{self.pick('', assignment)}"] * 2,
+            self.pick("unset x", "unset 'x[0]'", "unset 'x[2]'", "export -n x", "read x <<< eF", "(( x++ ))"),
+            *[lambda: f"f{depth}() {{ {self.statements(depth - 1)}; }}; f{depth}"] * depth,
+        )
+
+    def statements(self, depth=2):
+        return self.some(lambda: f"{self.statement(depth)}; declare -p x", 3, "; ")
 
     def matching(self):
         subject = self.pick("$w", "$s", "a", "ab", "''", "b.c", "'a*'")
@@ -163,6 +211,8 @@ class Generator:
         return self.pick(
             *[self.fields] * 5,
             self.matching,
+            self.statements,
+            lambda: f"show {self.braces()}",
             self.reading,
             self.printf,
             self.redirection,
@@ -187,10 +237,13 @@ def differences(seed):
     return [(probe, want, got) for probe, want, got in zip(probes, real, outputs, strict=False) if want != got]
 
 
-if __name__ == "__main__":
-    count, first = map(int, [*sys.argv[1:], "100", "0"][:2] if len(sys.argv) != 2 else [sys.argv[1], "0"])
+def main(count=100, first=0):
     found = [difference for seed in range(first, first + count) for difference in differences(seed)]
     for probe, want, got in sorted(found, key=lambda difference: len(difference[0])):
         print(f"{probe}\n  bash {want!r}\n  ours {got!r}")
     print(f"{len(found)} of {count * PROBES_PER_SCRIPT} probes differ")
-    sys.exit(bool(found))
+    return bool(found)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(int, sys.argv[1:])))

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from shell.errors import CommandError
-from shell.expand.declarations import array_literal, attribute_letters, declaration, is_declared
+from shell.expand.declarations import array_literal, attribute_letters, declaration, has_value, is_declared
+from shell.expand.references import is_name
 from shell.state.arrays import Array
 from shell.state.shell import Function, State
 from shell.state.special import COMPUTED
@@ -19,9 +20,9 @@ def function_text(function: Function) -> str:
 
 def list_variables(state: State) -> int:
     for name, value in sorted(state.variables.values.items()):
+        if not (is_name(name) and has_value(state, name)):  # The environment can hold any name.
+            continue
         if isinstance(value, Array):
-            if not value.assigned:
-                continue
             text = array_literal(value)
         else:
             text = value.target if isinstance(value, NameRef) else str(value)

@@ -3,6 +3,7 @@
 from shell.builtins.arguments import builtin_options
 from shell.errors import CommandError
 from shell.expand import references, subscripts
+from shell.expand.declarations import is_declared
 from shell.expand.references import AssignmentError
 from shell.interp.processes import Process
 from shell.state.arrays import Array, AssociativeArray, IndexedArray
@@ -53,7 +54,7 @@ def _unset_variable(process: Process, name: str, subscript: str | None, *, follo
     elif isinstance(value, Array):
         key = _key(process, value, subscript)
         variables.writable(name, value).remove(references.checked_key(name, value, key))
-    elif value is not None:
+    elif is_declared(process, name):
         if subscript in ("@", "*") or subscripts.from_text(subscript)(process, False):
             raise AssignmentError(f"{name}: not an array variable")
         variables.unset(name)

@@ -98,8 +98,10 @@ def _escape_replacement(text: str) -> str:
 
 
 def _replace(node: Parameter) -> Operation:
-    pattern = compile_wildcard(node.operands[0], folds_case=True, is_operand=True)
-    word, where = (*node.operands, _NO_WORD)[1], node.operator[1:]
+    (searched, word, *_), where = (*node.operands, _NO_WORD), node.operator[1:]
+    if where in ("#", "%"):  # The tilde of `${path/#~/$HOME}` does not start a word, and so stays.
+        searched = Word([Quoted(""), *searched.parts], searched.source)
+    pattern = compile_wildcard(searched, folds_case=True, is_operand=True)
     template = words.compile_escaped(word, _escape_replacement)
 
     def prepare(state: State) -> Callable[[str], str]:
@@ -192,7 +194,7 @@ def _description(node: Parameter, source: Source) -> Source:
         array, many = references.lookup(state, name), type(value)
         if node.subscript is None and node.operator == "@A":
             return many(["set", "--", *map(single_quoted, value)] if value else ())
-        if not isinstance(array, Array) or not array.assigned or node.operator == "@a":
+        if not isinstance(array, Array) or node.operator == "@a":
             elements: Sequence[str | None] = [None] if isinstance(array, Array) and not array.assigned else value
             return many(_described(node.operator, name, letters, element) for element in elements)
         if node.operator == "@A":

@@ -206,8 +206,8 @@ def _source(node: Parameter) -> Source:
     if node.subscript is not None:
         if node.subscript.source in _LISTS:
             return _elements(name, _LISTS[node.subscript.source])
-        subscript = subscripts.compile_subscript(node.subscript)
-        return lambda state: references.element(state, name, subscript)
+        subscript, is_length = subscripts.compile_subscript(node.subscript), node.prefix == "#"
+        return lambda state: references.element(state, name, subscript, strict=is_length)
     if name in _SPECIAL:
         return _SPECIAL[name]
     if name.isdigit():

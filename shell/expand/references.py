@@ -95,7 +95,8 @@ def scalar(state: State, name: str) -> str | None:
     return None if value is None else str(value)
 
 
-def element(state: State, name: str, subscript: Subscript) -> str | None:
+def element(state: State, name: str, subscript: Subscript, *, strict: bool = False) -> str | None:
+    """An index before the start is reported; with `strict`, it is an error."""
     array = lookup(state, name)
     if type(array) is AssociativeArray:
         return array.items.get(subscript(state, True))
@@ -105,6 +106,8 @@ def element(state: State, name: str, subscript: Subscript) -> str | None:
             return array.items.get(index if index >= 0 else index + array.end)
     elif index >= 0:
         return None if index or array is None else str(array)
+    if strict and array is not None:
+        raise ExpansionError(f"{name}: bad array subscript")
     state.report(f"{name}: bad array subscript")
     return None
 
@@ -253,7 +256,11 @@ def is_set(state: State, reference: str) -> bool:
     name, subscript = split_reference(reference) or ("", None)
     if subscript is None:
         return scalar(state, name) is not None
+    return has_element(state, name, subscript, subscripts.from_text)
+
+
+def has_element(state: State, name: str, subscript: str, reading: Callable[[str], Subscript] | None = None) -> bool:
     value = lookup(state, name)
     if subscript in ("@", "*") and type(value) is not AssociativeArray:
         return bool(value.items) if isinstance(value, Array) else value is not None
-    return element(state, name, subscripts.from_text(subscript)) is not None
+    return subscript != "" and element(state, name, (reading or subscripts.from_expanded)(subscript)) is not None

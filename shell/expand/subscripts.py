@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from shell.errors import ExpansionError
@@ -11,6 +13,9 @@ from shell.syntax import nodes, parse_word
 
 if TYPE_CHECKING:
     from shell.expand.references import Subscript
+
+_ELEMENT = re.compile(r'"?[A-Za-z_]\w*\[.*\]"?', re.A | re.S)
+_CLOSED_QUOTES = re.compile(r"""(?:[^'"`\\]++|\\.|'[^']*+'|`[^`]*+`|"(?:[^"\\]++|\\.)*+")*+""", re.S)
 
 
 def compile_subscript(node: nodes.Subscript) -> Subscript:
@@ -32,6 +37,14 @@ def compile_subscript(node: nodes.Subscript) -> Subscript:
     return evaluate
 
 
+def written_element(word: nodes.Word) -> Callable[[State], tuple[str, str]] | None:
+    """For the `m[$key]` of `[[ -v m[$key] ]]`: its name and its subscript, which is not to be expanded again."""
+    if not _ELEMENT.fullmatch(word.source) or word.parts == [nodes.Quoted(words.constant_text(word.parts) or "")]:
+        return None
+    text = words.compile_parts(word.parts)
+    return lambda state: text(state).removesuffix("]").partition("[")[::2]
+
+
 def from_expanded(text: str) -> Subscript:
     """A subscript whose expansions have been done."""
     return lambda state, associative: text if associative else arithmetic.evaluate(state, text)
@@ -43,6 +56,9 @@ def from_text(text: str) -> Subscript:
         return from_expanded(text)
 
     def evaluate(state: State, associative: bool) -> str | int:
+        # In `unset "m[$name]"`, the lone quote of O'Brien is part of the key.
+        if associative and ("assoc_expand_once" in state.options or not _CLOSED_QUOTES.fullmatch(text)):
+            return text
         return from_expanded(words.expand_deeper(state, parse_subscript(state, text).word))(state, associative)
 
     return evaluate

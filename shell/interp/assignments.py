@@ -1,10 +1,12 @@
 """Assignments: on their own, before a command, and as the arguments of `declare` and its kin."""
 
 from collections.abc import Callable
-from typing import Self, TypeAlias
+from itertools import islice, takewhile
+from typing import TYPE_CHECKING, Self, TypeAlias, cast
 
 from shell.errors import ExpansionError
 from shell.expand import arithmetic, arrays, braces, references, subscripts, words
+from shell.interp import invocation
 from shell.state.arrays import ELEMENT_COST, AssociativeArray
 from shell.state.shell import State
 from shell.state.variables import EXPORT, NAMEREF, READONLY
@@ -12,6 +14,10 @@ from shell.syntax import nodes
 from shell.syntax.simple import as_word
 from shell.text.quoting import quoted_if_needed
 
+if TYPE_CHECKING:
+    from shell.interp.processes import Process
+
+_MOST_OPTIONS = 20
 #: Gives the value that it assigned, for `set -x`.
 Assign: TypeAlias = Callable[[State], object]
 
@@ -134,13 +140,21 @@ def compile_argument(node: nodes.Assignment) -> words.Fields:
             associative = any(field[:1] == "-" and "A" in field for field in fields) or _stays_associative(
                 state, fields[0], node.name
             )
-            fields.append(ArrayArgument.of(node, items(state, associative)))
+            argument = ArrayArgument.of(node, items(state, associative))
+            # In `local list=("$@") count=${#list[@]}`, bash has assigned the array before it expands the next word.
+            # The command itself then sees only the name, unless it has a failure to repeat.
+            fields.append(argument if _declare_now(state, fields, argument) else node.name)
 
         return add_array
     if "{" in node.source and braces.active_tokens(node.value.parts):
         return words.compile_fields(as_word(node))
     value = words.compile_text(node.value, assignment=True)
     return lambda state, fields: fields.append(head + value(state))
+
+
+def _declare_now(state: State, fields: list[str], argument: ArrayArgument) -> int:
+    options = takewhile(lambda field: field.startswith(("-", "+")), islice(fields, 1, _MOST_OPTIONS))
+    return invocation.invoke(cast("Process", state), [fields[0], *options, argument], use_functions=False)
 
 
 def _stays_associative(state: State, command: str, name: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
 from shell.errors import ArithmeticFailure
-from shell.expand import arithmetic, operators, regexes, words
+from shell.expand import arithmetic, operators, references, regexes, subscripts, words
 from shell.expand.locales import characters
 from shell.expand.references import AssignmentError
 from shell.interp import predicates, tracing, traps
@@ -64,6 +64,8 @@ def _compile(node: nodes.Test, *, traced: bool = False, in_not: bool = False) ->
             return lambda state: _compile(tracing.traced_test(state, node, in_not))(state)
         case nodes.BinaryTest():
             return _binary(node)
+        case nodes.UnaryTest("-v") if element := subscripts.written_element(node.operand):
+            return lambda state: references.has_element(state, *element(state))
         case nodes.UnaryTest():
             operand, predicate = words.compile_text(node.operand), predicates.UNARY[node.operator]
             return operand if node.operator == "-n" else lambda state: predicate(state, operand(state))

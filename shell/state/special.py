@@ -42,6 +42,7 @@ _ATTRIBUTES = {
     **dict.fromkeys(("EUID", "PPID", "UID"), INTEGER | READONLY),
     **dict.fromkeys(("OPTIND", "RANDOM", "SECONDS"), INTEGER | MAGIC),
     **dict.fromkeys(("BASHOPTS", "BASH_VERSINFO", "SHELLOPTS"), READONLY),
+    "OLDPWD": EXPORT,
 }
 
 

@@ -21,7 +21,6 @@ _SUBSTITUTIONS = ("$(", "<(", ">(")
 class PendingDocument(NamedTuple):
     #: Its target is filled in once the body has been read.
     redirect: Redirect
-    strips_tabs: bool
     line: int
 
 
@@ -77,7 +76,7 @@ def _find_body(scanner: Scanner, text: str, start: int, delimiter: str, document
         newline = text.find("\n", end)
         line_end = len(text) if newline < 0 else newline
         line = text[end:line_end]
-        if document.strips_tabs and line != delimiter:
+        if document.redirect.strips_tabs and line != delimiter:
             line = line.lstrip("\t")
         resume = min(line_end + 1, len(text))
         if line == delimiter:
@@ -97,4 +96,4 @@ def _find_body(scanner: Scanner, text: str, start: int, delimiter: str, document
     body = text[start:end]
     if body and not body.endswith("\n"):
         body += "\n"
-    return _LEADING_TABS.sub("", body) if document.strips_tabs else body, resume
+    return _LEADING_TABS.sub("", body) if document.redirect.strips_tabs else body, resume

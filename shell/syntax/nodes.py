@@ -134,6 +134,8 @@ class Redirect:
     descriptor: int | str | None
     #: For `<<`: the delimiter as it was written.
     delimiter: str = ""
+    #: For `<<`: whether it was written `<<-`.
+    strips_tabs: bool = False
 
 
 # Conditions, inside `[[ ]]`

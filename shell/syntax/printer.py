@@ -198,7 +198,9 @@ class _Printer:
         if operator == "<<":
             if not self.one_line:
                 self.documents.append(redirect)
-            return f"{prefix}<<{' ' * redirect.delimiter.startswith('-')}{redirect.delimiter}"
+            return (
+                f"{prefix}<<{'-' * redirect.strips_tabs}{' ' * redirect.delimiter.startswith('-')}{redirect.delimiter}"
+            )
         return f"{prefix}{operator}{target}" if operator.endswith("&") else f"{prefix}{operator} {target}"
 
 

@@ -88,8 +88,8 @@ def read_redirection(scanner: Scanner, written: str) -> Redirect:
     target = read_word(scanner)
     if operator not in ("<<", "<<-"):
         return Redirect(operator, target, descriptor)
-    redirect = Redirect("<<", target, descriptor, target.source)
-    scanner.documents.append(PendingDocument(redirect, operator == "<<-", scanner.line_at(scanner.pos)))
+    redirect = Redirect("<<", target, descriptor, target.source, operator == "<<-")
+    scanner.documents.append(PendingDocument(redirect, scanner.line_at(scanner.pos)))
     return redirect
 
 
