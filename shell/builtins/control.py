@@ -60,8 +60,8 @@ def run_return(process: Process, args: list[str]) -> int:
 
 
 def run_exit(process: Process, args: list[str]) -> int:
-    in_exit_trap = "EXIT" in process.extras.running_traps and "EXIT" in process.traps
-    status = _status(process, args, process.extras.exit_status if in_exit_trap else process.status)
+    ending, before_trap = process.extras.ending
+    status = _status(process, args, before_trap if ending == process.pid else process.status)
     # The EXIT trap runs from here, so it sees the function's locals and the redirections in force.
     raise Exit(traps.on_exit(process, status) if process.traps else status)
 

@@ -24,7 +24,12 @@ _ADVICE = {
     "uuidgen": "use od -An -N16 -tx1 /dev/urandom",
     "ps pgrep pkill top": "only this script's own jobs exist; use jobs and kill",
     "alias unalias": "aliases are not supported; define a function",
-    "bind compgen complete compopt fc history bg fg suspend logout": "interactive features are not supported",
+    "compgen": "use declare -F for functions, ${!prefix@} for variables, or a glob for files",
+    "ulimit nice ionice": "the host sets this run's limits; leave the command out",
+    "times time": "put the keyword time at the start of the command",
+    "mkfifo mknod": "there are no named pipes; use <(…) or a file, and xargs -P or wait -n to limit jobs",
+    "nohup setsid": "use & and wait; no job outlives the script",
+    "bind complete compopt enable fc history bg fg suspend logout": "interactive features are not supported",
 }
 _BY_NAME = {name: advice for names, advice in _ADVICE.items() for name in names.split()}
 

@@ -52,6 +52,7 @@ def _negated(inner: Run) -> Run:
 def _connected(node: nodes.Pipeline) -> Run:
     stages = [_Stage(stage, compiler.compile_forked(stage)) for stage in node.stages]
     last = node.stages[-1]
+    line = max((stage.line for stage in node.stages if type(stage) is nodes.Simple), default=0)
 
     def run(process: Process) -> int:
         if process.watched:
@@ -64,8 +65,7 @@ def _connected(node: nodes.Pipeline) -> Run:
             status = next(filter(None, reversed(statuses)), 0)
         process.status, process.pipe_status = status, statuses
         if status and not node.negated:
-            process.command = last
-            process.line = getattr(last, "line", process.line)
+            process.command, process.line = last, line or process.line
             traps.failed(process)
             if type(last) is nodes.Subshell:  # It fails both as a subshell and as a pipeline.
                 traps.failed(process)

@@ -1,6 +1,7 @@
 """`set -x`."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from shell.expand import arithmetic, prompts, references, regexes, words
 from shell.state.shell import State
@@ -17,7 +18,9 @@ def trace(state: State, text: str) -> None:
         state.options = options - {"xtrace"}
         prompt = prompts.expand_prompt(state, prompt)
         state.options, state.status = options, status
-    state.complain(f"{prompt[:1] * state.trace_level}{prompt}{text}\n")
+    descriptor = arithmetic.plain_number(references.scalar(state, "BASH_XTRACEFD") or "2")
+    with suppress(OSError):  # A closed descriptor loses the trace.
+        state.descriptors.get(descriptor or 2, state.stderr).write(f"{prompt[:1] * state.trace_level}{prompt}{text}\n")
 
 
 def traced_arithmetic(word: nodes.Word, *, trimmed: bool = False) -> Callable[[State], int]:

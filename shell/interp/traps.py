@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from shell.errors import Signalled
 from shell.interp import scripts
 from shell.interp.control import Exit, Jump
-from shell.state.shell import NO_TRAPS
 
 if TYPE_CHECKING:
     from shell.interp.processes import Process
@@ -56,7 +55,7 @@ def run_pending(process: Process) -> None:
 
 def run_trap(process: Process, name: str) -> None:
     code, running = process.traps.get(name), process.extras.running_traps
-    if not code or (name in running and not name.startswith("SIG")):
+    if not code or (name in running and name in _SYNCHRONOUS):
         return
     saved, tested = (process.status, process.pipe_status, process.line, process.command), process.tested
     command = process.extras.trapped_command if running else process.command
@@ -77,7 +76,9 @@ def on_exit(process: Process, status: int) -> int:
         run_pending(process)
     except Jump as jump:
         status = process.status = jump.args[0] if isinstance(jump, Exit) else status
-    process.extras = process.extras._replace(exit_status=status)
+    if process.extras.ending[0] == process.pid:
+        return status
+    process.extras = process.extras._replace(ending=(process.pid, status))
     try:
         run_trap(process, "EXIT")
     except Jump as jump:
@@ -86,6 +87,4 @@ def on_exit(process: Process, status: int) -> int:
         if not signal.ends(process.pid):
             raise
         return signal.status
-    finally:
-        process.traps = NO_TRAPS
     return status

@@ -71,8 +71,8 @@ class Extras(NamedTuple):
     running_traps: frozenset[str] = frozenset()
     #: The command that was running when the outermost of them began, for BASH_COMMAND.
     trapped_command: nodes.Command | None = None
-    #: `$?` when the EXIT trap began, which a bare `exit` in it keeps.
-    exit_status: int = 0
+    #: The process whose EXIT trap is running, and the `$?` from before it, which a bare `exit` there keeps.
+    ending: tuple[int, int] = (0, 0)
     umask: int = 0o022
     #: The tasks of the programs, such as `timeout`'s, that this process descends from.
     leaders: tuple[Task[Any], ...] = ()
