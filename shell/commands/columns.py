@@ -5,10 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from itertools import chain, cycle, islice, repeat, zip_longest
+from itertools import chain, cycle, islice, pairwise, repeat, zip_longest
 
 from shell.budget import Budget
 from shell.commands.filters import (
+    BATCH,
     LINE_COST,
     batches,
     charge_pieces,
@@ -25,7 +26,7 @@ from shell.context import Context, Inputs
 from shell.errors import CommandError
 from shell.options import Options, Parsed
 from shell.streams import CHUNK_SIZE, Stream
-from shell.text.widths import display_width
+from shell.text.widths import display_width, is_plain
 
 _COLUMN = Options(
     "t|table n|table-name= O|table-order= N|table-columns= l|table-columns-limit= d|table-noheadings "
@@ -34,6 +35,8 @@ _COLUMN = Options(
 )
 _PASTE = Options("d|delimiters= s|serial z|zero-terminated")
 
+#: With more rows alive at once, Python's collector runs, and walks every cell so far.
+_ROWS_IN_A_BATCH = 200
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _BLANKS = re.compile("[ \t]+")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
@@ -85,23 +88,22 @@ def _screen_width(context: Context, options: Parsed) -> int:
 
 def _filled(budget: Budget, entries: list[str], screen: int, *, across: bool) -> Iterator[str]:
     """As many tab-aligned columns as fit."""
-    widths = map_batches(budget, lambda batch: map(display_width, batch), entries)
+    widths = map_batches(budget, lambda batch: _widths(batch, display_width) or map(len, batch), entries)
     tabs = max(widths) // 8 + 1
-    per_row = max(1, screen // (8 * tabs))
+    per_row = min(max(1, screen // (8 * tabs)), len(entries))
     height = -(-len(entries) // per_row)
-    indexes = range(len(entries))
-    for numbers in batches(budget, range(height)):
-        budget.charge(len(numbers) * min(per_row - 1, len(entries)) * tabs)
-        if per_row == 1:
-            yield terminated(entries[numbers[0] : numbers[-1] + 1])
-            continue
-        rows = [indexes[row * per_row : (row + 1) * per_row] if across else indexes[row::height] for row in numbers]
-        yield terminated(
-            [
-                "".join([entries[i] + "\t" * (tabs - widths[i] // 8) for i in row[:-1]]) + entries[row[-1]]
-                for row in rows
-            ]
-        )
+    for rows in batches(budget, range(height), BATCH // per_row + 1):
+        budget.charge(len(rows) * (per_row - 1) * (tabs + LINE_COST))
+        # Each column's part of these rows. Those on the right may fall short.
+        if across:
+            parts = [slice(rows[0] * per_row + column, (rows[-1] + 1) * per_row, per_row) for column in range(per_row)]
+        else:
+            parts = [slice(top + rows[0], top + rows[-1] + 1) for top in range(0, len(entries), height)]
+        columns = [entries[parts[0]]]
+        for before, part in pairwise(parts):
+            cells = entries[part]
+            columns += ["\t" * (tabs - width // 8) for width in widths[before][: len(cells)]], cells
+        yield terminated(list(map("".join, zip_longest(*columns, fillvalue=""))))
 
 
 class _Table:
@@ -112,17 +114,19 @@ class _Table:
         limit = natural(options.get("l") or "0", "invalid columns limit argument", "l" in options)
         self.columns: list[list[str]] = [[] for _ in self.names]
         self.height = 0
-        for batch in batches(budget, lines):
-            budget.charge(sum(map(len, batch)))
+        for batch in batches(budget, lines, _ROWS_IN_A_BATCH):
+            budget.charge(length := len("".join(batch)))
             rows = _cells(batch, options.get("s"), limit)
-            count = max(len(self.columns), *map(len, rows))
-            hold(sum(map(len, batch)) + LINE_COST * sum(map(len, rows)))
+            lengths = list(map(len, rows))
+            count = max(len(self.columns), *lengths)
+            hold(length + LINE_COST * sum(lengths))
             hold(8 * (count * len(rows) + (count - len(self.columns)) * self.height))
             self.columns += [[""] * self.height for _ in range(count - len(self.columns))]
             given = zip_longest(*rows, fillvalue="")
             for column in self.columns:
                 column += next(given, ()) or [""] * len(rows)
             self.height += len(rows)
+            del rows, given
         hidden = set(self._chosen("H"))
         order = dict.fromkeys([*self._chosen("O"), *range(len(self.columns))])
         self.shown = [index for index in order if index not in hidden]
@@ -174,7 +178,7 @@ class _Table:
 def _cells(lines: Sequence[str], separators: str | None, limit: int) -> list[list[str]]:
     if separators is None:
         # `str.split` would also split at a carriage return or a no-break space.
-        if limit == 1 or "".join(lines).isprintable():
+        if limit == 1 or is_plain(text := "".join(lines)) or text.isprintable():
             return [line.split(None, limit - 1) for line in lines]
         return [_BLANKS.split(line.strip(" \t"), max(0, limit - 1)) for line in lines]
     if len(separators) == 1 or not separators or limit == 1:
@@ -193,12 +197,13 @@ def _aligned(cells: list[str], width: int, right: bool, last: bool) -> Iterable[
     return [cell and text for cell, text in zip(cells, padded, strict=True)] if last else padded
 
 
-def _widths(cells: Sequence[str]) -> list[int] | None:
+def _uncoloured_width(cell: str) -> int:
+    return display_width(_COLOUR.sub("", cell))
+
+
+def _widths(cells: Sequence[str], measure: Callable[[str], int] = _uncoloured_width) -> list[int] | None:
     """None if each cell is just as wide as it is long."""
-    joined = "".join(cells)
-    if joined.isascii() and joined.isprintable():
-        return None
-    return [display_width(_COLOUR.sub("", cell)) for cell in cells]
+    return None if is_plain("".join(cells)) else list(map(measure, cells))
 
 
 def _json_text(text: str) -> str:

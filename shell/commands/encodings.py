@@ -4,7 +4,7 @@ import base64
 import re
 import string
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from shell.commands.filters import at_most, byte_chunks, natural, open_or_fail, whole_units, wrapped, write_bytes
@@ -63,14 +63,18 @@ run_base64 = partial(_run, _BASE64)
 run_base32 = partial(_run, _BASE32)
 
 
+@cache
+def _marks(alphabet: bytes) -> bytes:
+    """For `bytes.translate`: 1 in place of each byte that is not in the alphabet, and otherwise 0."""
+    return bytes(byte not in alphabet for byte in range(256))
+
+
 def _decoded(encoding: _Encoding, chunks: Iterable[bytes]) -> Iterator[bytes]:
     letters = encoding.letters
-    run_of_letters = re.compile(b"[%s]*" % encoding.alphabet)
     for data in whole_units(chunks, letters):
-        start = 0
+        start, others = 0, data.translate(_marks(encoding.alphabet)) + b"\1"
         while start < len(data):
-            run = run_of_letters.match(data, start)
-            length = run.end() - start if run else 0
+            length = others.index(1, start) - start
             stop = start + length - length % letters
             padded = encoding.padded.match(data, stop)
             yield encoding.decode(data[start : padded.end() if padded else stop])

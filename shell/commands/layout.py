@@ -126,13 +126,15 @@ def run_fold(context: Context, args: list[str]) -> int:
     width = min(natural(options.get("w") or "80", "invalid number of columns", 1), 1 << 30)
     at_spaces, in_bytes = "s" in options, "b" in options
     # A piece is the rest of a line if that fits, or else as much of it as does.
-    to_blank = f".{{0,{width - 1}}}[ \t]|" * at_spaces
-    pieces = re.compile(f"(.{{0,{width}}}+(?=\n)|{to_blank}.{{{width}}})\n?").findall
+    piece = f".{{0,{width}}}+"
+    if at_spaces:
+        piece += f"(?=\n)|.{{0,{width - 1}}}[ \t]|.{{{width}}}"
+    pieces = re.compile(f"({piece})\n?").findall
 
     def fold(block: str) -> str:
         context.budget.charge(LINE_COST * len(block) // max(1, width // 2))
         if in_bytes or not any(map(block.__contains__, "\t\b\r")):
-            return "\n".join(pieces(block + "\n"))
+            return "\n".join(pieces(block + "\n")[: None if at_spaces else -1])
         return _each_line(context.budget, partial(_folded, context.budget, width, at_spaces), block)
 
     return _rewrite_blocks(context, options, fold)

@@ -1,10 +1,10 @@
 """numfmt. Numbers are exact fractions, held as a numerator and a denominator."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 
 from shell.commands.cut import parse_ranges
-from shell.commands.filters import BATCH, charge_pieces, narrow, natural, size, terminator
+from shell.commands.filters import BATCH, charge_pieces, narrow, natural, remembered, size, terminator
 from shell.context import Context
 from shell.errors import CommandError
 from shell.options import Options, Parsed
@@ -19,7 +19,10 @@ _NUMBER = re.compile(r"(-?)(?=\.?[0-9])([0-9]*+)(?:\.([0-9]+))?+(?!\.)[ \t]*(.*)
 _FORMAT = re.compile(r"((?:[^%]|%%)*+)%([ '0]*)(-?[0-9]{1,9})?(\.[0-9]{0,9})?f((?:[^%]|%%)*+)", re.DOTALL)
 #: Blanks and then a word. One blank after it separates it from the next field.
 _BLANK_FIELD = re.compile(r"(?:^|[ \t\n])([ \t\n]*[^ \t\n]*)")
+_BLANK = re.compile("[ \t\n]")
+_LINES_IN_A_WRITE = 256
 _MOST_DIGITS = 27
+_TOO_LARGE = 10**_MOST_DIGITS
 #: Each rounds the size of a quotient to a whole number, given whether it is negative.
 _ROUNDINGS: dict[str, Callable[[int, int, bool], int]] = {
     "up": lambda top, bottom, negative: top // bottom if negative else -(-top // bottom),
@@ -47,6 +50,7 @@ class _Converter:
     def __init__(self, options: Parsed) -> None:
         self.source = _choice(options, "from", "none", "auto", "si", "iec", "iec-i")
         self.target = _choice(options, "to", "none", "si", "iec", "iec-i")
+        self.units = ["", *[letter + "i" * (self.target == "iec-i") for letter in (*_UNITS, "")]]
         self.round = _ROUNDINGS[_choice(options, "round", "from-zero", "up", "down", "towards-zero", "nearest")]
         self.from_unit, self.to_unit = (_unit(options.get(key) or "1") for key in ("from-unit", "to-unit"))
         self.suffix = options.get("suffix") or ""
@@ -77,26 +81,33 @@ class _Converter:
         if precision:
             self.precision = int(precision[1:] or 0)
 
-    def convert(self, field: str, *, keep_width: bool) -> str:
-        if len(field) > len(self.suffix):
+    def convert(self, field: str, keep_width: bool = False) -> str:
+        if self.suffix and len(field) > len(self.suffix):
             field = field.removesuffix(self.suffix)
         negative, top, bottom, places = self._read(field.lstrip(" \t"))
         top, bottom = top * self.from_unit, bottom * self.to_unit
         if self.target == "none":
             places = places if self.precision is None else self.precision
-            if len(str(top // bottom)) - 1 + places > 18:
+            if places > 18 or top // bottom >= 10 ** (19 - places):
                 raise _Invalid(f"value too large to be printed: '{field}' (consider using --to)")
             units, unit = self.round(top * 10**places, bottom, negative), ""
         else:
             units, places, unit = self._scaled(top, bottom, negative)
-        digits = str(units).zfill(places + 1)
-        number = "-" * (negative and units > 0) + (f"{digits[:-places]}.{digits[-places:]}" if places else digits)
-        text = number.zfill(self.zeros) + unit + self.suffix
-        blanks = " " * ((self.padding or len(field) * keep_width) - display_width(text))
-        return self.before + (text + blanks if self.left else blanks + text) + self.after
+        text = str(units)
+        if places:
+            text = f"{text[:-places] or 0}.{text[-places:].zfill(places)}"
+        if negative and units:
+            text = "-" + text
+        text = text.zfill(self.zeros) + unit + self.suffix
+        if self.padding or keep_width:
+            blanks = " " * ((self.padding or len(field)) - display_width(text))
+            text = text + blanks if self.left else blanks + text
+        return self.before + text + self.after
 
     def _read(self, text: str) -> tuple[bool, int, int, int]:
         """The sign, the numerator and denominator, and the number of decimal places to keep."""
+        if text.isdigit() and text.isascii() and len(text) <= _MOST_DIGITS and self.source != "iec-i":
+            return False, int(text), 1, 0
         found = _NUMBER.fullmatch(text)
         if not found:
             raise _Invalid(f"invalid number: '{text}'")
@@ -118,18 +129,18 @@ class _Converter:
     def _scaled(self, top: int, bottom: int, negative: bool) -> tuple[int, int, str]:
         """The number in units of its last decimal place, how many places it has, and its suffix."""
         base, power = 1000 if self.target == "si" else 1024, 0
-        if top >= bottom * 10**_MOST_DIGITS:
+        if top >= bottom * _TOO_LARGE:
             raise _Invalid("value too large to be printed (cannot handle values > 999Y)")
         while top >= bottom * base:
             bottom, power = bottom * base, power + 1
-        scale = 10 ** (top < 10 * bottom if self.precision is None else min(3 * power, self.precision))
+        precision = self.precision
+        scale = (10 if top < 10 * bottom else 1) if precision is None else 10 ** min(3 * power, precision)
         top, bottom = self.round(top * scale, bottom, negative), scale
         if top >= bottom * base:
             bottom, power = bottom * base, power + 1
-        places = int(power > 0 and top < 10 * bottom) if self.precision is None else self.precision
+        places = (1 if power and top < 10 * bottom else 0) if precision is None else precision
         units, rest = divmod(top * 10**places, bottom)
-        unit = _UNITS[power - 1 : power] + "i" * (self.target == "iec-i") if power else ""
-        return units + (2 * rest + units % 2 > bottom), places, unit
+        return units + (2 * rest + units % 2 > bottom), places, self.units[power]
 
 
 def _unit(text: str) -> int:
@@ -137,11 +148,10 @@ def _unit(text: str) -> int:
     return size(text[:-1] if text.endswith("i") else text + "B" * text[-1].isalpha(), "invalid unit size", 1)
 
 
-class _Lines:
-    """Converts the chosen fields of lines, and deals with those that are not numbers."""
-
-    def __init__(self, context: Context, options: Parsed) -> None:
-        self.context = context
+class _Request:
+    def __init__(self, args: Sequence[str]) -> None:
+        options = _OPTIONS.parse(args)
+        self.operands, self.end = options.operands, terminator(options)
         self.converter = _Converter(options)
         self.on_invalid = _choice(options, "invalid", "abort", "fail", "warn", "ignore")
         fields = options.get("field") or "1"
@@ -149,10 +159,43 @@ class _Lines:
         self.delimiter = options.get("d")
         if len(narrow(self.delimiter or "")) > 1:
             raise CommandError("the delimiter must be a single character")
+        self.header = natural(options.get("header") or "1", "invalid header value", 1) if "header" in options else 0
+
+
+_read_request = remembered(_Request)
+
+
+class _Lines:
+    """Converts the chosen fields of lines, and deals with those that are not numbers."""
+
+    def __init__(self, context: Context, request: _Request) -> None:
+        self.context = context
+        self.converter, self.on_invalid = request.converter, request.on_invalid
+        self.ranges, self.delimiter = request.ranges, request.delimiter
         self.status = 0
         self.output: list[str] = []
 
-    def convert(self, line: str, end: str) -> None:
+    def convert_all(self, lines: list[str], end: str) -> None:
+        step = 1 if self.converter.cost > _LINES_IN_A_WRITE else _LINES_IN_A_WRITE
+        for start in range(0, len(lines), step):
+            batch = lines[start : start + step]
+            if not self._convert_words(batch, end):
+                for line in batch:
+                    self._convert(line, end)
+            self.flush()
+
+    def _convert_words(self, lines: list[str], end: str) -> bool:
+        """Lines that are each one valid number need no splitting. Says whether these were."""
+        if self.delimiter is not None or self.ranges[0].start or _BLANK.search("".join(lines)):
+            return False
+        self.context.budget.charge(self.converter.cost * len(lines))
+        try:
+            self.output.append(end.join(map(self.converter.convert, lines)) + end)
+        except _Invalid:
+            return False
+        return True
+
+    def _convert(self, line: str, end: str) -> None:
         delimiter = self.delimiter
         joiner = " " if delimiter is None else delimiter or "\0"
         charge_pieces(self.context.budget, line, " \t" + joiner)
@@ -165,7 +208,7 @@ class _Lines:
                 field = fields[index]
                 try:
                     keep_width = delimiter is None and (index > 0 or field[:1] in " \t")
-                    fields[index] = self.converter.convert(field, keep_width=keep_width)
+                    fields[index] = self.converter.convert(field, keep_width)
                 except _Invalid as error:
                     if self.on_invalid == "abort":
                         self.output.append(joiner.join([*fields[:index], ""]))
@@ -188,22 +231,18 @@ class _Lines:
 
 
 def run_numfmt(context: Context, args: list[str]) -> int:
-    options = _OPTIONS.parse(args)
-    lines, end = _Lines(context, options), terminator(options)
-    header = natural(options.get("header") or "1", "invalid header value", 1) if "header" in options else 0
-    if options.operands:
-        blocks: Iterable[list[str]] = [[operand + end for operand in options.operands]]
-    else:
-        while header and (line := context.stdin.read_line(context.budget, end)):
-            context.stdout.write(line)
-            context.budget.checkpoint()
-            header -= 1
-        split = re.compile(f"[^{end}]*{end}|[^{end}]+").findall
-        blocks = map(split, context.stdin.blocks(context.budget, end))
-    for block in blocks:
-        for line in block:
-            lines.convert(line.removesuffix(end), end if line.endswith(end) else "")
-            if len(lines.output) > 256 or lines.converter.cost > 256:
-                lines.flush()
-        lines.flush()
+    request = _read_request(args)
+    lines, end, header = _Lines(context, request), request.end, request.header
+    if request.operands:
+        lines.convert_all(request.operands, end)
+        return lines.status
+    while header and (line := context.stdin.read_line(context.budget, end)):
+        context.stdout.write(line)
+        context.budget.checkpoint()
+        header -= 1
+    for block in context.stdin.blocks(context.budget, end):
+        *whole, unterminated = block.split(end)
+        lines.convert_all(whole, end)
+        if unterminated:
+            lines.convert_all([unterminated], "")
     return lines.status

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from shell.budget import Budget
 from shell.commands.filters import (
-    BATCH,
     HUGE,
     LINE_COST,
     at_most,
@@ -19,6 +18,7 @@ from shell.commands.filters import (
     byte_chunks,
     collect_lines,
     create_or_fail,
+    map_batches,
     natural,
     open_or_fail,
     terminated,
@@ -271,18 +271,30 @@ def _with_replacement(budget: Budget, items: Sequence[object], count: int, choos
         yield [items[choose(len(items))] for _ in piece]
 
 
+class _Sparse(dict[int, object]):
+    """A sequence that notes only the items that have changed."""
+
+    def __init__(self, items: Sequence[object]) -> None:
+        self.original = items
+
+    def __missing__(self, index: int) -> object:
+        return self.original[index]
+
+
 def _without_replacement(
     budget: Budget, items: Sequence[object], count: int, choose: _Choose
 ) -> Iterator[list[object]]:
-    """Fisher and Yates's shuffle. It notes only what has moved, so `-i 1-1000000000 -n 3` is small."""
+    """Fisher and Yates's shuffle. To draw a few, it copies nothing, so `-i 1-1000000000 -n 3` is small."""
     total = len(items)
-    moved: dict[int, int] = {}
-    with budget.gauge(lambda: 2 * LINE_COST * len(moved)):
+    sparse = count < total // 4
+    with budget.holding() as hold:
+        hold(0 if sparse else total * (40 if isinstance(items, range) else 8))
+        pool: _Sparse | list[object] = _Sparse(items) if sparse else map_batches(budget, list, items)
         for positions in batches(budget, range(min(count, total))):
-            budget.charge(LINE_COST * min(BATCH, total))
+            hold(2 * LINE_COST * len(positions) * sparse)
             chosen = []
             for position in positions:
                 other = position + choose(total - position)
-                chosen.append(items[moved.get(other, other)])
-                moved[other] = moved.pop(position, position)
+                chosen.append(pool[other])
+                pool[other] = pool[position]
             yield chosen

@@ -1,11 +1,12 @@
 """xargs: runs a command on the items of its input, one batch after another or side by side."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 from shell.budget import Budget
+from shell.commands.filters import remembered
 from shell.context import Context
 from shell.errors import SIGKILL, SIGPIPE, SIGTERM, CommandError
 from shell.options import Options, Parsed
@@ -34,6 +35,7 @@ _LINE = re.compile(rf"""[ \t\n\r\f\v]*+((?:[^\n'"\\]++|{_QUOTED})*+)""", re.DOTA
 # Runs of words that need no unquoting, which can be split in one go.
 _PLAIN_WORDS = re.compile(r"""[^'"\\\r\f\v\0]*[ \t\n]""")
 _PLAIN_LINE = re.compile(r"""[^'"\\\r\f\v\0\n]*[ \t\n]""")
+_PLAIN_LINES = re.compile(r"""[^'"\\\r\f\v\0]*\n""")
 
 #: Items, and whether a line of input ends with the last of them.
 _Group: TypeAlias = tuple[list[str], bool]
@@ -51,23 +53,40 @@ class _Grouping:
     must_fit: bool = False
 
 
+class _Request:
+    """It depends on the arguments alone, so a loop reads them once."""
+
+    def __init__(self, args: Sequence[str]) -> None:
+        options = _OPTIONS.parse(args)
+        self.grouping = _grouping(options)
+        self.command = options.operands or ["echo"]
+        #: How much of a command's size is left for the items.
+        self.room = self.grouping.max_size - _size(self.command)
+        if self.room < 0:
+            raise CommandError("cannot fit single argument within argument list size limit")
+        self.most_children = _number("P", options.get("P") or "1", 0)
+        self.source = options.get("a") or "-"
+        key = options.last_of("0", "d")
+        self.delimiter = key and ("\0" if key == "0" else _delimiter(options["d"]))
+        self.end_marker = options.get(options.last_of("E", "e") or "")
+        self.run_if_empty = "r" not in options
+        self.verbose = "t" in options
+        self.slot_variable = options.get("process-slot-var")
+
+
+_read_request = remembered(_Request)
+
+
 def run_xargs(context: Context, args: list[str]) -> int:
-    options = _OPTIONS.parse(args)
-    grouping = _grouping(options)
-    command = options.operands or ["echo"]
-    if _size(command) > grouping.max_size:
-        raise CommandError("cannot fit single argument within argument list size limit")
-    children = _Children(context, options)
-    source = options.get("a") or "-"
+    request = _read_request(args)
     try:
-        stream = context.open_input(source)
+        stream = context.open_input(request.source)
     except OSError as error:
-        raise CommandError(f"Cannot open input file '{source}': {error.strerror}") from None
+        raise CommandError(f"Cannot open input file '{request.source}': {error.strerror}") from None
     with stream:
-        groups = _groups(context.budget, stream, options, grouping)
-        if grouping.placeholder is not None:
-            return children.run(_substituted(command, groups, grouping.placeholder, grouping.max_size))
-        return children.run(_appended(command, groups, grouping, run_if_empty="r" not in options))
+        groups, placeholder = _groups(context.budget, stream, request), request.grouping.placeholder
+        commands = _appended(request, groups) if placeholder is None else _substituted(request, groups, placeholder)
+        return _Children(context, request).run(commands)
 
 
 def _number(key: str, text: str, least: int) -> int:
@@ -96,15 +115,14 @@ def _grouping(options: Parsed) -> _Grouping:
     return grouping
 
 
-def _groups(budget: Budget, stream: Stream, options: Parsed, grouping: _Grouping) -> Iterable[_Group]:
-    if (key := options.last_of("0", "d")) is not None:
-        batches = stream.lines(budget, "\0" if key == "0" else _delimiter(options.get("d") or ""))
-        if grouping.max_lines:
+def _groups(budget: Budget, stream: Stream, request: _Request) -> Iterable[_Group]:
+    if request.delimiter:
+        batches = stream.lines(budget, request.delimiter)
+        if request.grouping.max_lines:
             return (([item], True) for items in batches for item in items)
         return ((items, True) for items in batches)
-    groups = _unquoted_groups(budget, stream, grouping)
-    end_marker = options.get(options.last_of("E", "e") or "")
-    return _until(end_marker, groups) if end_marker else groups
+    groups = _unquoted_groups(budget, stream, request.grouping)
+    return _until(request.end_marker, groups) if request.end_marker else groups
 
 
 def _delimiter(text: str) -> str:
@@ -122,9 +140,12 @@ def _unquoted_groups(budget: Budget, stream: Stream, grouping: _Grouping) -> Ite
     for chunk in stream.chunks(budget):
         text += chunk
         position = 0
-        while True:
+        while position < len(text):
             if not whole_lines and (match := plain.match(text, position)):
-                words = [word for word in match[0].replace("\t", " ").replace("\n", " ").split(" ") if word]
+                words = list(filter(None, match[0].replace("\t", " ").replace("\n", " ").split(" ")))
+                position = match.end()
+            elif whole_lines and (match := _PLAIN_LINES.match(text, position)):
+                words = list(filter(None, [line.lstrip(" \t") for line in match[0].split("\n")]))
                 position = match.end()
             elif (match := item.match(text, position)) and text.startswith((" ", "\t", "\n"), match.end()):
                 words = [_unquoted(match[1])]
@@ -137,6 +158,8 @@ def _unquoted_groups(budget: Budget, stream: Stream, grouping: _Grouping) -> Ite
         text = text[position:].lstrip(" \t\n\r\f\v")
         if "\n" in text.replace("\\\n", "") or len(text) > 2 * grouping.max_size:
             break  # No more input can mend this.
+    if not text:
+        return
     last = item.match(text)
     assert last is not None
     if (stray := text[last.end() : last.end() + 1]) in ("'", '"'):
@@ -164,11 +187,11 @@ def _size(argv: list[str]) -> int:
     return len(to_bytes(" ".join(argv))) + 1
 
 
-def _substituted(command: list[str], groups: Iterable[_Group], placeholder: str, max_size: int) -> Iterator[list[str]]:
+def _substituted(request: _Request, groups: Iterable[_Group], placeholder: str) -> Iterator[list[str]]:
     """One command for each item. As in GNU xargs, the command's own name is left alone."""
-    name, *templates = command
+    name, *templates = request.command
     uses = sum(template.count(placeholder) for template in templates)
-    room = max_size - _size(command) + uses * len(placeholder)
+    room = request.room + uses * len(placeholder)
     for items, _ in groups:
         for item in items:
             if uses * len(item) > room:
@@ -176,11 +199,10 @@ def _substituted(command: list[str], groups: Iterable[_Group], placeholder: str,
             yield [name, *[template.replace(placeholder, item) for template in templates]]
 
 
-def _appended(
-    command: list[str], groups: Iterable[_Group], grouping: _Grouping, *, run_if_empty: bool
-) -> Iterator[list[str]]:
+def _appended(request: _Request, groups: Iterable[_Group]) -> Iterator[list[str]]:
     """The command with as many items after it as are allowed. Items before bad input are still used."""
-    room, max_args = grouping.max_size - _size(command), grouping.max_args
+    command, grouping, room, run_if_empty = request.command, request.grouping, request.room, request.run_if_empty
+    max_args = grouping.max_args
     batch: list[str] = []
     used = lines = 0
     try:
@@ -213,27 +235,30 @@ def _appended(
 class _Children:
     """The commands in flight, each in a numbered slot, and what their statuses add up to."""
 
-    def __init__(self, context: Context, options: Parsed) -> None:
+    def __init__(self, context: Context, request: _Request) -> None:
         self.context = context
-        self.options = options
+        self.request = request
         # Leave jobs for the children's own pipelines.
         max_jobs = context.budget.limits.max_jobs
-        self.capacity = max(1, min(_number("P", options.get("P") or "1", 0) or max_jobs // 8, max_jobs // 2))
-        self.free_slots = list(reversed(range(self.capacity)))
+        self.capacity = max(1, min(request.most_children or max_jobs // 8, max_jobs // 2))
+        self.free_slots = list(range(self.capacity - 1, -1, -1))
         self.running: dict[Task[int], tuple[list[str], int]] = {}
         self.status = 0
         self.stopped = False
 
     def run(self, commands: Iterable[list[str]]) -> int:
+        gauges, gauge = self.context.budget.gauges, self._memory_size
+        gauges.add(gauge)
         try:
-            with self.context.budget.gauge(self._memory_size):
-                self._start_all(commands)
-                while self.running:
-                    self._reap()
+            self._start_all(commands)
+            while self.running:
+                self._reap()
         except BaseException as error:
             for child in self.running:
                 self.context.scheduler.interrupt(child, error)
             raise
+        finally:
+            gauges.discard(gauge)
         return self.status
 
     def _memory_size(self) -> int:
@@ -251,14 +276,14 @@ class _Children:
             self._stop(error.status, error.message)
 
     def _start(self, argv: list[str]) -> None:
-        context, options = self.context, self.options
+        context, request = self.context, self.request
         context.budget.charge(_ITEM_SIZE * len(argv))
-        if "t" in options:
+        if request.verbose:
             context.complain(" ".join([word if word == "{}" else quoted_if_needed(word) for word in argv]) + "\n")
-        slot, variable = self.free_slots.pop(), options.get("process-slot-var")
+        slot, variable = self.free_slots.pop(), request.slot_variable
         child = context.start(
             argv,
-            stdin=Null() if options.get("a") in (None, "-") else None,
+            stdin=Null() if request.source == "-" else None,
             environment={**context.environment(), variable: str(slot)} if variable else None,
             parallel=self.capacity > 1,
         )

@@ -91,7 +91,8 @@ def _move(replacing: Replacing, source: str, target: str, made: dict[str, str]) 
             raise
         _move_between_devices(replacing.report, source, target)
     made[target] = source
-    replacing.report.tell(f"renamed {quoted(source)} -> {quoted(target)}{backup_note(backup)}")
+    if replacing.report.verbose:
+        replacing.report.tell(f"renamed {quoted(source)} -> {quoted(target)}{backup_note(backup)}")
 
 
 def _move_between_devices(report: Report, source: str, target: str) -> None:
