@@ -93,6 +93,7 @@ def test_a_killed_edit_in_place_leaves_the_file_as_it_was():
         ("sed s/a/b", "char 5: unterminated `s' command"),
         ("sed -e p -e k", "expression #2, char 1: unknown command: `k'"),
         ("sed --debug p", "unsupported option '--debug'"),
+        ("sed -z 's/^/>/Mg'", "`M' flag is not supported with -z"),
         ("printf 'p\\r\\n' > s; sed -f s", "CRLF"),
         ("sed -E 's/(a{2000}){2000}//' <<< a", "too big"),
     ],
