@@ -113,10 +113,10 @@ def create_or_fail(context: Context, name: str | None, status: int = 1) -> Strea
         raise CommandError(f"{name}: {error.strerror}", status) from None
 
 
-def batches(budget: Budget, items: Sequence[T]) -> Iterator[Sequence[T]]:
-    for start in range(0, len(items), BATCH):
+def batches(budget: Budget, items: Sequence[T], length: int = BATCH) -> Iterator[Sequence[T]]:
+    for start in range(0, len(items), length):
         budget.checkpoint()
-        yield items[start : start + BATCH]
+        yield items[start : start + length]
 
 
 def map_batches(budget: Budget, convert: Callable[[Sequence[T]], Iterable[U]], items: Sequence[T]) -> list[U]:

@@ -170,9 +170,9 @@ def _sort_key(order: str | None) -> Callable[[Entry], Any]:
         return lambda entry: -entry.node.size()
     if order == "X":
         return lambda entry: entry.name[entry.name.rfind(".") :] if "." in entry.name else ""
-    from shell.commands.sort.keys import version_key
+    from shell.commands.sort.keys import version_keys
 
-    return lambda entry: version_key(narrow(entry.name))
+    return lambda entry: version_keys([narrow(entry.name)])[0]
 
 
 class _Layout:

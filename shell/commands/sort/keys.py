@@ -3,13 +3,14 @@
 import random
 import re
 import string
-from collections.abc import Callable, Iterator, Sequence
+import sys
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from shell.budget import Budget
-from shell.commands.filters import LINE_COST, charge_pieces, map_batches, natural
+from shell.commands.filters import LINE_COST, batches, map_batches, natural
 from shell.errors import CommandError
 
 #: The letters that may be given for the whole line or for one key.
@@ -18,8 +19,8 @@ MODIFIERS = "bdfghiMnRrV"
 _POSITION = rf"([0-9]+)(?:\.([0-9]+))?([{MODIFIERS}]*)"
 _KEY = re.compile(rf"{_POSITION}(?:,{_POSITION})?")
 _FAR = 1 << 30
-_NUMBER = r"[ \t]*(-?(?:[0-9]+\.?[0-9]*|\.[0-9]+))?"
-_NUMBERS = re.compile(rf"{_NUMBER}.*\n")
+_NUMBER = r"[ \t]*+(-?+[0-9]++\.?+[0-9]*+|-?\.[0-9]+|)"
+_NUMBERS = re.compile(rf"{_NUMBER}.*+\n")
 _SIZE_UNITS = re.compile(r"[ \t]*-?[0-9]*\.?[0-9]*([kKMGTPEZY]?).*\n")
 _FLOAT = re.compile(
     r"\s*([-+]?(?:(0x(?:[0-9a-f]+\.?[0-9a-f]*|\.[0-9a-f]+)(?:p[-+]?[0-9]{1,9})?)"
@@ -142,14 +143,17 @@ def _leading(pattern: re.Pattern[str], texts: Sequence[str]) -> list[Any]:
     return pattern.findall(joined)
 
 
-def _exact(budget: Budget, numerals: Sequence[str]) -> list[Any]:
-    longest = max(map_batches(budget, lambda batch: [max(map(len, batch))], numerals), default=0)
-    kind = float if longest <= _EXACT_DIGITS else Decimal
-    return map_batches(budget, lambda batch: [kind(numeral or 0) for numeral in batch], numerals)
-
-
 def _numbers(budget: Budget, texts: Sequence[str]) -> list[Any]:
-    return _exact(budget, map_batches(budget, partial(_leading, _NUMBERS), texts))
+    numerals = map_batches(budget, _numerals, texts)
+    longest = max(map_batches(budget, lambda batch: [max(map(len, batch))], numerals), default=0)
+    return map_batches(budget, partial(map, float if longest <= _EXACT_DIGITS else Decimal), numerals)
+
+
+def _numerals(texts: Sequence[str]) -> Sequence[str]:
+    if all(texts) and (joined := "".join(texts)).isascii() and joined.encode().isdigit():
+        return texts
+    numerals = _leading(_NUMBERS, texts)
+    return numerals if all(numerals) else [numeral or "0" for numeral in numerals]
 
 
 def _sizes(budget: Budget, texts: Sequence[str]) -> list[Any]:
@@ -189,49 +193,55 @@ def _each(convert: Callable[[str], Any]) -> Callable[[Budget, Sequence[str]], li
     return lambda budget, texts: map_batches(budget, partial(map, convert), texts)
 
 
-_VERSION_PARTS = re.compile("[0-9]+|[^0-9]+")
+_DIGIT_RUNS = re.compile("([0-9]+)")
+_SUFFIX_START = re.compile(r"\.[A-Za-z~]")
 _REVERSED_SUFFIXES = re.compile(r"(?:[A-Za-z0-9~]*[A-Za-z~]\.)*")
 # A tilde comes before the end of a word (\1), which comes before letters, which come before the rest.
 _VERSION_ORDER = [
     "\0" if chr(byte) == "~" else chr(byte) if chr(byte).isalnum() and byte < 128 else chr(256 + byte)
     for byte in range(256)
 ]
+#: Stands between texts. No byte has this value, and it is spelled as the end of a word and a newline.
+_BETWEEN = chr(len(_VERSION_ORDER))
+_VERSION_ORDER.append("\1\n")
+_VERSIONS_IN_A_BATCH = 512
+_DOT_RANKS = {"": "0", ".": "1", "..": "2"}
 
 
-def version_key(text: str) -> tuple[int, str, str]:
+def version_keys(texts: Sequence[str]) -> list[str]:
     """Orders narrowed names as `sort -V` does: dot files first, and suffixes only to break ties."""
-    if text in ("", ".", ".."):
-        return len(text), "", ""
-    suffixes = _REVERSED_SUFFIXES.match(text[:0:-1])
-    stem = text[: len(text) - suffixes.end()] if suffixes else text
-    whole = _version_text(text)
-    return (3 if text[0] == "." else 4), (whole if stem == text else _version_text(stem)), whole
+    keys = _spelled_versions(texts)
+    stems = _spelled_versions(list(map(_stem, texts))) if _SUFFIX_START.search(_BETWEEN.join(texts)) else keys
+    return [
+        f"4{stem}{key}" if text and text[0] != "." else _DOT_RANKS.get(text) or f"3{stem}{key}"
+        for text, stem, key in zip(texts, stems, keys, strict=True)
+    ]
 
 
-def _version_text(text: str) -> str:
-    spell = _remembered_version_part if len(text) < 200 else _version_part
-    return "".join(map(spell, _VERSION_PARTS.findall(text if text[-1] in string.digits else text + "0"))) + "\1"
+def _stem(text: str) -> str:
+    suffixes = _REVERSED_SUFFIXES.match(text[::-1])
+    return text[: len(text) - suffixes.end()] if suffixes else text
 
 
-def _version_part(part: str) -> str:
-    """A number is spelled with its length first, so that it compares as text."""
-    if part[0] not in string.digits:
-        return part.translate(_VERSION_ORDER)
-    digits = part.lstrip("0")
-    return f"\1{chr(min(len(digits), 0x10FFFF))}{digits}"
-
-
-_remembered_version_part = lru_cache(maxsize=4096)(_version_part)
+def _spelled_versions(texts: Sequence[str]) -> list[str]:
+    """A number is spelled with its length first, so that it compares as text. No spelling is the start of another."""
+    parts = _DIGIT_RUNS.split("".join([text + ("" if "0" <= text[-1:] <= "9" else "0") + _BETWEEN for text in texts]))
+    spellings = {word: word.translate(_VERSION_ORDER) for word in set(parts[::2])}
+    for number in set(parts[1::2]):
+        digits = number.lstrip("0")
+        spellings[number] = f"\1{chr(32 + len(digits)) if len(digits) < 10**6 else chr(sys.maxunicode)}{digits}"
+    return "".join(map(spellings.__getitem__, parts)).split("\n")[:-1]
 
 
 def _versions(budget: Budget, texts: Sequence[str]) -> list[Any]:
-    def convert(batch: Sequence[str]) -> Iterator[tuple[int, str, str]]:
-        hold(4 * sum(map(len, batch)) + 2 * LINE_COST * len(batch))
-        charge_pieces(budget, max(batch, key=len), string.digits)
-        return map(version_key, batch)
-
+    keys: list[str] = []
     with budget.holding() as hold:
-        return map_batches(budget, convert, texts)
+        for batch in batches(budget, texts, _VERSIONS_IN_A_BATCH):
+            length = sum(map(len, batch))
+            hold(8 * length + 2 * LINE_COST * len(batch))
+            budget.charge(LINE_COST * length)
+            keys += version_keys(batch)
+    return keys
 
 
 _ORDERS: dict[str, Callable[[Budget, Sequence[str]], list[Any]]] = {
