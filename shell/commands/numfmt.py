@@ -149,9 +149,11 @@ def _unit(text: str) -> int:
 
 
 class _Request:
-    def __init__(self, args: Sequence[str]) -> None:
-        options = _OPTIONS.parse(args)
-        self.operands, self.end = options.operands, terminator(options)
+    """Made from the options alone, each key followed by its value, since a loop changes only the operands."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        options = Parsed(list(zip(words[::2], words[1::2], strict=True)), [])
+        self.end = terminator(options)
         self.converter = _Converter(options)
         self.on_invalid = _choice(options, "invalid", "abort", "fail", "warn", "ignore")
         fields = options.get("field") or "1"
@@ -231,10 +233,11 @@ class _Lines:
 
 
 def run_numfmt(context: Context, args: list[str]) -> int:
-    request = _read_request(args)
+    options = _OPTIONS.parse(args)
+    request = _read_request([word for pair in options.ordered for word in pair])
     lines, end, header = _Lines(context, request), request.end, request.header
-    if request.operands:
-        lines.convert_all(request.operands, end)
+    if options.operands:
+        lines.convert_all(options.operands, end)
         return lines.status
     while header and (line := context.stdin.read_line(context.budget, end)):
         context.stdout.write(line)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from shell.commands.grep.request import Request
+from shell.commands.trees import child
 from shell.context import Context
 from shell.errors import CommandError
 from shell.fs import Device, Directory, Node, Symlink
@@ -52,22 +53,24 @@ class Files:
 
     def _walk(self, top: str) -> Iterator[str]:
         fs, path = self.context.fs, self.context.path
-        pending: list[tuple[str, tuple[str, ...]]] = [(top, ())]
+        # Each name, with the directory that holds it and the real paths of all those above.
+        pending: list[tuple[str, Directory | None, tuple[str, ...]]] = [(top, None, ())]
         while pending:
             self.context.budget.checkpoint()
-            name, ancestors = pending.pop()
-            location = path(name or ".")
+            name, parent, ancestors = pending.pop()
             try:
-                node = fs.stat(location, follow=self.request.follow_links or not ancestors)
+                node = child(parent, name.rpartition("/")[2]) if parent else None
+                if node is None or (self.request.follow_links and isinstance(node, Symlink)):
+                    node = fs.stat(path(name or "."), follow=self.request.follow_links or not ancestors)
                 if ancestors and (isinstance(node, (Symlink, Device)) or not self._wanted(node, name)):
                     continue
                 if isinstance(node, Directory):
-                    real = fs.real_path(location)
+                    real = fs.real_path(location := path(name or "."))
                     if real in ancestors:
                         self.context.error(f"{name}: warning: recursive directory loop")
                         continue
                     prefix, ancestors = name and name.rstrip("/") + "/", (*ancestors, real)
-                    pending += [(prefix + entry, ancestors) for entry in reversed(fs.names(location))]
+                    pending += [(prefix + entry, node, ancestors) for entry in reversed(fs.names(location))]
                     continue
             except OSError as error:
                 self.fail(name or ".", error.strerror)
