@@ -34,7 +34,7 @@ class Options(RunOptions, total=False):
     #: In place of the tool's own.
     name: str
     #: The longest that the description may be.
-    max_chars: int
+    max_chars: int | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +61,7 @@ class Offer:
             raise TypeError(f"expected a ScriptedTool, such as `builder.build()` gives, not {type(tool).__name__}")
         if unknown := sorted(options.keys() - Options.__optional_keys__):
             raise TypeError(f"unknown option {unknown[0]!r}; there are: {', '.join(sorted(Options.__optional_keys__))}")
-        self.name = options.pop("name", None) or command_name(tool.name)[:_LONGEST_NAME]
+        self.name = options.pop("name", command_name(tool.name)[:_LONGEST_NAME])
         if not _SAFE_NAME.fullmatch(self.name):
             raise ValueError(f"{self.name!r} cannot name a tool: use up to {_LONGEST_NAME} letters, digits, _ and -")
         # The description states the limits.

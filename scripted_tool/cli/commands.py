@@ -7,11 +7,12 @@ from typing import Any
 
 import click
 
-from scripted_tool.cli.assembly import Setup, assemble
+from scripted_tool.cli.assembly import assemble, workspace_of
 from scripted_tool.cli.options import with_setup
 from scripted_tool.cli.problems import Problem, explained
-from scripted_tool.cli.process import Output, claim_stdin, claim_stdout, stderr
+from scripted_tool.cli.process import PROGRAM, Output, claim_stdout, stderr
 from scripted_tool.cli.scripts import check_choice, read_script
+from scripted_tool.cli.setup import Setup
 from scripted_tool.result import Event
 from scripted_tool.values import clipped, shown
 from scripted_tool.version import VERSION
@@ -37,6 +38,7 @@ def run(setup: Setup, file: str | None, text: str | None, as_json: bool, trace: 
     """Run a script from -c, FILE or stdin, and exit with its status."""
     check_choice(text, file)
     stdout = claim_stdout()
+    workspace = workspace_of(setup)
     tool = assemble(setup)
     script = read_script(file, tool.limits.max_script_size) if text is None else text
 
@@ -47,7 +49,8 @@ def run(setup: Setup, file: str | None, text: str | None, as_json: bool, trace: 
         elif trace:
             stderr.write(_traced(event))
 
-    result = tool.execute(script, on_event=show)
+    with explained():
+        result = tool.execute(script, workspace=workspace, on_event=show)
     if as_json:
         _write_json(stdout, result.to_dict())
     return result.exit_code
@@ -78,8 +81,10 @@ def check(setup: Setup, file: str | None, text: str | None, as_json: bool) -> in
 def prompt(setup: Setup, description: bool, max_chars: int | None) -> int:
     """Print what a model is told."""
     stdout = claim_stdout()
+    workspace = workspace_of(setup)
     tool = assemble(setup)
-    stdout.write((tool.description if description else tool.system_prompt)(max_chars) + "\n")
+    describe = tool.description if description else tool.system_prompt
+    stdout.write(describe(max_chars, workspace=workspace) + "\n")
     return 0
 
 
@@ -104,20 +109,36 @@ def tools(setup: Setup, as_json: bool) -> int:
 @click.option("--http", is_flag=True, help="Serve streamable HTTP at /mcp, not stdio.")
 @click.option("--host", metavar="ADDRESS", help="127.0.0.1 unless given. Beyond loopback, set SCRIPTED_TOOL_TOKEN.")
 @click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="8000 unless given; 0 takes a free one.")
+@click.option("--share-workspace", is_flag=True, help="Let every HTTP client use the one --workspace or --mount.")
 @click.option("--name", metavar="NAME", help="What the one tool is called.")
 @click.option("--max-chars", type=click.IntRange(min=200), metavar="N", help="Of its description: 2048 unless given.")
-def serve(setup: Setup, http: bool, host: str | None, port: int | None, name: str | None, max_chars: int | None) -> int:
+def serve(setup: Setup, http: bool, host: str | None, port: int | None, share_workspace: bool, **offer: Any) -> int:
     """Offer all the tools to an MCP client as one."""
-    if not http and (host is not None or port is not None):
-        raise Problem("--host and --port go with --http")
+    if not http and (host is not None or port is not None or share_workspace):
+        raise Problem("--host, --port and --share-workspace go with --http")
     with explained():
         from scripted_tool.cli import serving
 
-    options = serving.options(name, max_chars)
+    offer = {option: value for option, value in offer.items() if value is not None}
     if http:
-        serving.over_http(setup, options, host, port)
+        serving.over_http(setup, offer, "127.0.0.1" if host is None else host, port, share_workspace)
     else:
-        serving.over_stdio(setup, options, claim_stdin(), claim_stdout())
+        serving.over_stdio(setup, offer)
+    return 0
+
+
+@cli.command()
+@click.argument("name")
+def new(name: str) -> int:
+    """Make a folder NAME that holds a working Deno tool."""
+    import shlex
+
+    with explained():
+        from scripted_tool.sources.deno import scaffold
+
+        folder = scaffold(name)
+    trial = shlex.join([PROGRAM, "run", "--code-tools", name, "-c", f"{folder.name} --name Ada"])
+    claim_stdout().write(f"Made {folder}/tool.ts and metadata.json. Try it:\n  {trial}\n")
     return 0
 
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import click
 
-from scripted_tool.cli.assembly import Setup
 from scripted_tool.cli.problems import Problem
 from scripted_tool.cli.process import report_logs
+from scripted_tool.cli.setup import Setup
 from scripted_tool.limits import Limits
 
 _SIZE = re.compile(r"([0-9]{1,15}) ?(?:([KMG])i?)?B?", re.IGNORECASE)
@@ -43,10 +43,20 @@ _OPTIONS = [
     click.Option(["--base-url"], metavar="URL", help="Where that API is served."),
     _many("--header", "NAME:VALUE", "Sent to that API. $VARIABLE is read from the environment."),
     _many("--query", "NAME=VALUE", "Likewise, in the query string."),
+    _many("--code-tools", "DIR", "A Deno tool's folder, or a folder of them."),
+    _many("--code-config", "TOOL.KEY=TEXT", "A code tool's configuration. TOOL.KEY:=JSON gives other types."),
+    _many("--code-read-only", "TOOL", "Mark a code tool read-only. It may then write no file."),
+    _many("--allow-net", "TOOL=HOST", "Let a code tool reach a host."),
+    _many("--allow-import", "TOOL=HOST", "Let a code tool import from a host."),
     _many("--env", "NAME=VALUE", "A variable for scripts, which can print it."),
     click.Option(["--read-only"], is_flag=True, help="Keep only the tools marked read-only."),
     _many("--allow", "PATTERN", "Keep only the tools that match, as in 'get_*' or 'SOURCE/*'."),
     _many("--deny", "PATTERN", "Drop the tools that match."),
+    click.Option(["--workspace"], metavar="DIR", help="Keep the scripts' files in DIR/ID/home, and logs beside it."),
+    click.Option(["--workspace-id"], metavar="ID", help="'default' unless given."),
+    _many("--mount", "[NAME=]PATH", "Show a file or folder in /mnt, read-write."),
+    _many("--asset", "[NAME=]PATH", "Show a file or folder in /assets, read-only."),
+    _limit("quota", "What the workspace may hold.", Size(), "SIZE"),
     _limit("timeout", "The longest that a script runs.", click.FloatRange(min=0, min_open=True), "SECONDS"),
     _limit("max_tool_calls", "Tool calls in a script."),
     _limit("max_write_calls", "Calls to tools not marked read-only."),

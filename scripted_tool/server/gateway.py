@@ -26,7 +26,10 @@ PerRequest: TypeAlias = Callable[[Call], RunOptions]
 
 
 def gateway(tool: ScriptedTool, *, per_request: PerRequest | None = None, **options: Unpack[Options]) -> Server[Any]:
-    """A server with one tool, which takes `{"commands": ...}`. A client that cancels a call ends its script."""
+    """A server with one tool, which takes `{"commands": ...}`. A client that cancels a call ends its script.
+
+    With `per_request`, a `workspace` is only what the description is written from: no run falls back on it.
+    """
     options.setdefault("max_chars", MAX_DESCRIPTION)
     offer = Offer(tool, **options)
     changes_files = per_request is not None or options.get("workspace") is not None
@@ -45,7 +48,7 @@ def gateway(tool: ScriptedTool, *, per_request: PerRequest | None = None, **opti
         if params.name != offer.name:
             advice = f'call {offer.name} with {{"commands": "<bash script>"}}'
             raise MCPError(types.INVALID_PARAMS, f"there is no tool named {shown(params.name)}; {advice}")
-        own = RunOptions() if per_request is None else per_request(call)
+        own = RunOptions() if per_request is None else RunOptions(workspace=None) | per_request(call)
         async with reporting_progress(call, own.get("on_event", options.get("on_event"))) as on_event:
             reply = await offer.aanswer(params.arguments or {}, **own | {"on_event": on_event})
         # No `structuredContent`: some clients would show the model that, and not the text.

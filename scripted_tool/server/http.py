@@ -14,6 +14,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from scripted_tool.adapters.offer import Options
+from scripted_tool.server.cancellation import CallsInFlight, with_labels
 from scripted_tool.server.gateway import PerRequest, gateway
 from scripted_tool.tool import ScriptedTool
 
@@ -36,7 +37,7 @@ def asgi_app(
     """
     if token is not None and not _TOKEN.fullmatch(token):
         raise ValueError("the token must be 16 or more ASCII characters, with no spaces")
-    if options.get("workspace") is not None and not share_workspace:
+    if options.get("workspace") is not None and per_request is None and not share_workspace:
         raise ValueError("every client would see this workspace; pass share_workspace=True, or use per_request")
     # A page that rebinds its name to this machine has no token, and a proxy in front may pass on any Host.
     security = TransportSecuritySettings(
@@ -45,7 +46,9 @@ def asgi_app(
         allowed_origins=[f"http://{host}" for host in _LOCAL_HOSTS],
     )
     server = gateway(tool, per_request=per_request, **options)
+    server.middleware.append(CallsInFlight())
     app = server.streamable_http_app(streamable_http_path=PATH, stateless_http=True, transport_security=security)
+    app.add_middleware(with_labels)
     app.add_middleware(_Guard, token=token)
     return app
 

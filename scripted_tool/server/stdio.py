@@ -20,5 +20,7 @@ class _Requests(anyio.AsyncFile[str]):
 
 async def serve_stdio(server: Server[Any], stdin: TextIO | None = None, stdout: TextIO | None = None) -> None:
     """Serve until the input ends. Without streams, the SDK takes the process's own, and sends prints to stderr."""
-    async with stdio_server(stdin and _Requests(stdin), stdout and anyio.wrap_file(stdout)) as streams:
-        await server.run(*streams, server.create_initialization_options())
+    requests = None if stdin is None else _Requests(stdin)
+    replies = None if stdout is None else anyio.wrap_file(stdout)
+    async with stdio_server(requests, replies) as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())

@@ -1,6 +1,7 @@
 """The command line, as a user runs it."""
 
 import json
+import shlex
 import signal
 import subprocess
 import sys
@@ -156,11 +157,69 @@ def test_an_api_gets_its_credentials_from_the_environment(tmp_path):
         ("--env A=$", "$$ for a dollar sign"),
         ("--timeout nan", "timeout must be a number"),
         ("--max-memory lots", "'lots' is not a size"),
+        ("--mount none", "none does not exist"),
+        ("--mount . --read-only", "with --read-only, use --asset"),
+        ("--asset a=host.py --asset a=cli.py", "two paths are named a"),
+        ("--workspace host.py", "host.py: File exists"),
+        ("--workspace unused --workspace-id ../a", "cannot be a workspace's id"),
+        ("--workspace-id a", "goes with --workspace"),
+        ("--code-tools none", "none: No such file or directory"),
+        ("--code-config a=b", "takes TOOL.KEY=TEXT"),
+        ("--code-config a.b:=c", "--code-config a.b: not valid JSON"),
+        ("--allow-net 127.0.0.1", "takes TOOL=HOST"),
+        ("--allow-net a=127.0.0.1", "has a tool named 'a'"),
         ("a.sh", "either with -c or as a file"),
     ],
 )
 def test_bad_options_are_named(options, message):
     assert_refused(run_cli("run", "-c", "echo ran", *options.split()), message)
+
+
+def test_files_last_in_a_workspace_for_one_id(tmp_path):
+    store = ["--workspace", tmp_path]
+    run_cli("run", *store, "-c", "echo kept > f")
+    assert (tmp_path / "default" / "home" / "f").read_text() == "kept\n"
+    assert run_cli("run", *store, "-c", "cat f").stdout == "kept\n"
+    assert run_cli("run", *store, "--workspace-id", "ann", "-c", "cat f").returncode == 1
+    assert "quota" in run_cli("run", *store, "--quota", "1K", "-c", "seq 1000 > big").stderr
+    assert "last between calls: save" in run_cli("prompt", *store).stdout
+
+
+def test_mounts_are_writable_and_assets_are_not(tmp_path):
+    (tmp_path / "year=2024").mkdir()
+    (tmp_path / "rates.csv").write_text("7\n")
+    script = "cat /data/r > /mnt/year=2024/copy; echo 8 > /data/r"
+    ending = run_cli("run", "--mount", "year=2024", "--asset", "/data/r=rates.csv", "-c", script, cwd=tmp_path)
+    assert "Read-only file system" in ending.stderr
+    assert (tmp_path / "year=2024" / "copy").read_text() == (tmp_path / "rates.csv").read_text() == "7\n"
+
+
+def test_new_makes_a_tool_that_runs_as_it_says(tmp_path):
+    advice = run_cli("new", "greet", cwd=tmp_path).stdout.splitlines()[-1]
+    assert run_cli(*shlex.split(advice)[1:], cwd=tmp_path).stdout == '{"message":"Hello, Ada!"}\n'
+    assert_refused(run_cli("new", "greet", cwd=tmp_path), "greet: File exists")
+    assert_refused(run_cli("new", "a b", cwd=tmp_path), "try 'a_b'")
+
+
+def test_code_tools_get_their_own_configuration_and_hosts(tmp_path):
+    app = FastAPI()
+    app.get("/")(lambda: "reached")
+    code = "export async function run(config) { return [config.n, await (await fetch(config.url)).json()]; }"
+    folders = [tmp_path / "set" / "granted", tmp_path / "not-granted"]
+    for folder in folders:
+        folder.mkdir(parents=True)
+        (folder / "metadata.json").write_text('{"name": "Fetch", "description": "Fetch."}')
+        (folder / "tool.ts").write_text(code)
+    tools = ["--code-tools", folders[0].parent, "--code-tools", folders[1]]
+    config = [f"--code-config={each}" for each in ("granted.url=$URL", "granted.n:=3", "not_granted.url=$URL")]
+    with served(app) as url:
+        grant = ["--allow-net", f"granted={url.removeprefix('http://')}"]
+        ending = run_cli("run", *tools, *config, *grant, "-c", "granted; not-granted", URL=url)
+    assert (ending.returncode, ending.stdout) == (1, '[3,"reached"]\n')
+    assert "net access" in ending.stderr
+    assert names(*tools, "--code-read-only", "granted", "--read-only") == ["granted"]
+    (folders[1] / "tool.ts").unlink()
+    assert_refused(run_cli("tools", *tools), "it has no usable tool")
 
 
 def test_a_server_that_does_not_start_is_named(tmp_path):

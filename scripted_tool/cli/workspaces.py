@@ -1,0 +1,47 @@
+"""`--workspace`, `--mount` and `--asset`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from scripted_tool.cli.problems import Problem, explained
+from scripted_tool.cli.setup import Setup
+from scripted_tool.workspace import Workspace
+
+
+class _ForOneRun(Workspace):
+    """Mounts and assets around a home that is thrown away."""
+
+    def notes(self) -> list[str]:
+        _, *mounted = super().notes()
+        return ["Nothing lasts between calls: no variables, and no files but the mounted ones.", *mounted]
+
+
+def open_workspace(setup: Setup) -> Workspace:
+    if setup.read_only and setup.mount:
+        raise Problem("--mount lets scripts change the host's files; with --read-only, use --asset")
+    if setup.workspace_id is not None and setup.workspace is None:
+        raise Problem("--workspace-id goes with --workspace")
+    with explained():
+        return (_ForOneRun if setup.workspace is None else Workspace)(
+            storage=setup.workspace,
+            id="default" if setup.workspace_id is None else setup.workspace_id,
+            mounts=_shown("--mount", setup.mount),
+            assets=_shown("--asset", setup.asset),
+            quota=setup.quota,
+        )
+
+
+def _shown(option: str, texts: Iterable[str]) -> dict[str, str]:
+    """The host's path for each that scripts see. A path that exists is only that, even if it is `year=2024`."""
+    shown: dict[str, str] = {}
+    for text in texts:
+        name, separated, host = text.partition("=")
+        if not separated or os.path.lexists(text):
+            name, host = Path(os.path.abspath(text)).name.replace(",", "_"), text
+        if name in shown:
+            raise Problem(f"{option}: two paths are named {name}; give one another name, as in other={host}")
+        shown[name] = host
+    return shown
