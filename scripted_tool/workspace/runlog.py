@@ -15,6 +15,7 @@ from scripted_tool.values import clipped
 FORMAT = "scripted-tool-log"
 VERSION = 1
 _LONGEST_TEXT = 10_000
+_LONGEST_SCRIPT = 4 * 1024**2
 
 
 class RunLog:
@@ -33,6 +34,7 @@ class RunLog:
             log.error("cannot write %s: %s", path, error.strerror)
 
     def run_started(self, workspace: str, execution: str, script: str) -> None:
+        script = clipped(script, _LONGEST_SCRIPT)
         self.write(
             "run_started", format=FORMAT, version=VERSION, workspace=workspace, execution=execution, script=script
         )

@@ -91,7 +91,8 @@ class Workspace:
 
     def list(self, path: str = "") -> builtins.list[str]:
         """The sorted paths of all the files in a folder and below it. Links are listed, and not followed."""
-        found, folders = [], [os.fspath(path)]
+        found: builtins.list[str] = []
+        folders = [os.fspath(path)]
         with self._files(path) as (fs, _):
             while folders:
                 folder = folders.pop()

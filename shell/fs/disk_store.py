@@ -6,6 +6,7 @@ import errno
 import os
 import stat
 import struct
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
@@ -44,9 +45,11 @@ class DiskStore(Store):
         except OSError:
             self.close()
             raise
+        # Files that are mounted singly may share a folder.
+        self._undo = _UNDO + f"-{zlib.crc32(os.fsencode(self._name)):x}" * self._is_file
 
     def recover(self) -> None:
-        if os.access(_UNDO, os.F_OK, dir_fd=self._staging):
+        if os.access(self._undo, os.F_OK, dir_fd=self._staging):
             with disk.lock(self._staging):
                 self._undo_append()
 
@@ -85,6 +88,8 @@ class DiskStore(Store):
         return DiskContent(self._open(path, os.O_RDONLY))
 
     def check_writable(self, path: Names, *, in_place: bool) -> None:
+        if not os.access(".", os.W_OK, dir_fd=self._staging):
+            raise os_error(errno.EACCES)
         with self._place(path) as (directory, name):
             exists = os.access(name, os.F_OK, dir_fd=directory, follow_symlinks=False)
             if exists and in_place:
@@ -117,7 +122,9 @@ class DiskStore(Store):
                 os.fchmod(descriptor, before.st_mode & 0o777)
             head = _UNDO_HEAD.pack(before.st_ino, before.st_size, before.st_size + tail.size())
             try:
-                with closing(os.open(_UNDO, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644, dir_fd=self._staging)) as undo:
+                with closing(
+                    os.open(self._undo, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644, dir_fd=self._staging)
+                ) as undo:
                     DiskContent(undo).write(0, head + os.fsencode("/".join(path)))
                 for block in tail.blocks():
                     DiskContent(descriptor).write(0, block)
@@ -125,7 +132,7 @@ class DiskStore(Store):
                 os.ftruncate(descriptor, before.st_size)
                 raise
             finally:
-                disk.discard(self._staging, _UNDO)
+                disk.discard(self._staging, self._undo)
 
     def make_directory(self, path: Names, mode: int) -> None:
         with self._place(path) as (directory, name):
@@ -148,9 +155,11 @@ class DiskStore(Store):
             os.fchmod(descriptor, _safe_mode(mode, os.fstat(descriptor).st_mode))
 
     def set_mtime(self, path: Names, mtime: float) -> None:
-        with closing(self._open(path, os.O_RDONLY, or_directory=True)) as descriptor:
+        with self._place(path) as (directory, name):
+            if disk.describe(directory, name).kind != "link":
+                os.close(self._open(path, os.O_RDONLY, or_directory=True))
             try:
-                os.utime(descriptor, (mtime, mtime))
+                os.utime(name, (mtime, mtime), dir_fd=directory, follow_symlinks=False)
             except OverflowError:
                 raise os_error(errno.EINVAL) from None
 
@@ -207,7 +216,7 @@ class DiskStore(Store):
 
     def _undo_append(self) -> None:
         try:
-            with closing(os.open(_UNDO, os.O_RDONLY | CAUTIOUS, dir_fd=self._staging)) as undo:
+            with closing(os.open(self._undo, os.O_RDONLY | CAUTIOUS, dir_fd=self._staging)) as undo:
                 record = os.read(undo, 8192)
         except FileNotFoundError:
             return
@@ -219,7 +228,7 @@ class DiskStore(Store):
                 status = os.fstat(descriptor)
                 if status.st_ino == inode and before < status.st_size < after:
                     os.ftruncate(descriptor, before)
-        disk.discard(self._staging, _UNDO)
+        disk.discard(self._staging, self._undo)
 
 
 def _safe_mode(wanted: int, old: int) -> int:

@@ -1,6 +1,7 @@
 """Paths, permissions and links over a tree of nodes. Links are followed here, so none can lead out of the tree."""
 
 import errno
+from contextlib import suppress
 from functools import cached_property
 from itertools import count
 from typing import NamedTuple
@@ -113,11 +114,15 @@ class FileSystem:
         self._prepare_entry(place, path)
         return place.parent.add(place.name, node)
 
-    def link(self, path: str, node: Node) -> None:
-        """Give a file that exists one more name."""
+    def check_link(self, path: str, node: Node) -> None:
+        """Files that outlast a run have one name each. Ask before removing a file to make way for a link."""
         device = self._locate(path, follow=False).parent.device
         if device is not None or node.device is not None:
             raise os_error(errno.EPERM if device is node.device else errno.EXDEV, path)
+
+    def link(self, path: str, node: Node) -> None:
+        """Give a file that exists one more name."""
+        self.check_link(path, node)
         self.create(path, node)
         self._extra_names[node] = self._extra_names.get(node, 0) + 1
 
@@ -142,7 +147,8 @@ class FileSystem:
         for name in filter(None, path.split("/")):
             prefix += f"/{name}"
             if self.find(prefix) is None:
-                self.make_directory(prefix)
+                with suppress(FileExistsError):  # Another run may have just made it.
+                    self.make_directory(prefix)
         if not isinstance(self.stat(path), Directory):
             raise os_error(errno.EEXIST, path)
 

@@ -80,9 +80,6 @@ class StoredLink(Stored, Symlink):
         super().show(info)
         self.target = info.target
 
-    def set_mtime(self, mtime: float) -> None:
-        """A link keeps the time at which it was made."""
-
 
 class StoredSpecial(Stored, Device):
     """A pipe, socket or device of the host."""
@@ -191,10 +188,12 @@ class _Reader(_StoredStream):
 
 
 class _Writer(_StoredStream):
-    __slots__ = ("_draft",)
+    __slots__ = ("_draft", "_handling")
 
     def __init__(self, file: StoredFile, mode: OpenMode) -> None:
         super().__init__(file, mode)
+        #: An exception that was already being handled, as in a trap, says nothing about this file.
+        self._handling = sys.exception()
         self._draft = self.volume.start_writing(file.path, mode, file.mode)
 
     def fill(self) -> str:
@@ -220,10 +219,11 @@ class _Writer(_StoredStream):
             raise Abort("limit", f"could not save {name}: {error.strerror}", 125) from None
 
     def _is_cut_short(self) -> bool:
-        """Whether the run is ending, or the script has killed a process that was replacing a file."""
+        """Whether the run is ending, or what was replacing a file has been killed or could not read its source."""
         error = sys.exception()
-        if isinstance(error, Signalled) and error.number != SIGPIPE and self._draft.frees:
-            return True
-        while error is not None and not isinstance(error, _RUN_ENDINGS):
-            error = error.__context__
-        return error is not None
+        while error is not None and error is not self._handling:
+            stopped = isinstance(error, OSError) or (isinstance(error, Signalled) and error.number != SIGPIPE)
+            if isinstance(error, _RUN_ENDINGS) or (stopped and self._draft.frees):
+                return True
+            error = error.__context__ if isinstance(error, Signalled) else None
+        return False

@@ -17,6 +17,8 @@ from shell.streams import os_error
 MOST_ENTRIES = 100_000
 #: Descriptors are the host's, and all runs share them.
 _MOST_OPEN = 256
+#: Each step of a path is opened afresh, so a look-up takes the square of its depth.
+_DEEPEST = 100
 
 
 @dataclass(eq=False, slots=True)
@@ -64,6 +66,8 @@ class Volume:
         self.store.close()
 
     def info(self, path: Names) -> Info | None:
+        if len(path) > _DEEPEST:
+            raise os_error(errno.ENAMETOOLONG)
         draft = self._drafts.get(path)
         if draft is None:
             return self.store.info(path)
@@ -167,6 +171,8 @@ class Volume:
         self._orphan(path)
 
     def rename(self, source: Names, target: Names) -> None:
+        if len(target) > len(source) and len(target) + self._height(source) > _DEEPEST:
+            raise os_error(errno.ENAMETOOLONG)
         with self._changing() as usage:
             if source in self._drafts and self.store.info(source) is None:
                 self._drafts[source].is_tail = False
@@ -214,6 +220,16 @@ class Volume:
             self._require_room(usage, 0, 1)
             yield
             usage.entries += 1
+
+    def _height(self, top: Names) -> int:
+        deepest, pending = 0, [top]
+        while pending:
+            self.budget.checkpoint()
+            path = pending.pop()
+            deepest = max(deepest, len(path))
+            if (info := self.info(path)) is not None and info.kind == "directory":
+                pending.extend((*path, name) for name in self.names(path))
+        return deepest - len(top)
 
     def _new_draft(self, path: Names, how: OpenMode, mode: int) -> Draft:
         self.require_writable()

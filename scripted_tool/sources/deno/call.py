@@ -7,8 +7,9 @@ import os
 import signal
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
+from time import time
 from typing import NoReturn
 from weakref import WeakKeyDictionary
 
@@ -27,10 +28,13 @@ from shell import HOME, MOST_ENTRIES, Context, Volume
 _TIMED_OUT, _KILLED = 124, 137
 _LONGEST_MESSAGE = 4000
 _NOTHING_KEPT = "its changes to files were dropped"
+_LINGER_SECONDS = 1
+_LINGERED = "it had answered, and only left a timer or a connection open"
 _OVER_QUOTA = "its files passed the quota"
 
 _console = logging.getLogger("scripted_tool.deno")
 _idle_views: WeakKeyDictionary[Workspace, list[View]] = WeakKeyDictionary()
+_empty_views: list[View] = []
 
 
 class CodeTool:
@@ -54,7 +58,7 @@ class CodeTool:
 @contextmanager
 def _borrowed_view(visit: Visit | None) -> Iterator[View]:
     """A workspace keeps its views, so that a large asset is copied once."""
-    idle = [] if visit is None else _idle_views.setdefault(visit.workspace, [])
+    idle = _empty_views if visit is None else _idle_views.setdefault(visit.workspace, [])
     try:
         view = idle.pop()
     except IndexError:
@@ -66,10 +70,12 @@ def _borrowed_view(visit: Visit | None) -> Iterator[View]:
         yield view
         is_tidy = True
     except _Thrown:
-        is_tidy = True
+        is_tidy = visit is not None
         raise
     finally:
-        if is_tidy and visit is not None:
+        if is_tidy:
+            if visit is None:
+                view.empty(HOME)
             idle.append(view)
         else:
             view.scratch.remove()
@@ -138,7 +144,7 @@ class _Call:
         process = Process(arguments, self._environment(), home)
         try:
             process.confine(self.tool.grants.max_memory, max(most_bytes, LARGEST_CACHE))
-            served = scheduler.in_thread(partial(process.serve, request, partial(self._excess, process, most_bytes)))
+            served = scheduler.in_thread(partial(process.serve, request, partial(self._verdict, process, most_bytes)))
             if not scheduler.wait(served, timeout):
                 raise ToolError(f"killed after {timeout:g} s; {_NOTHING_KEPT}", _TIMED_OUT)
             served.result()
@@ -146,10 +152,18 @@ class _Call:
             process.stop()
             self._log_console(bytes(process.console))
         self.program.trim_cache()
-        if excess := _OVER_QUOTA if process.status == -signal.SIGXFSZ else process.excess:
-            raise ToolError(f"killed: {excess}; {_NOTHING_KEPT}", _KILLED)
-        if b"Fatal JavaScript out of memory" in process.console and process.status < 0:
-            raise ToolError(f"killed: {self._out_of_memory()}; {_NOTHING_KEPT}", _KILLED)
+        self._check_ending(process)
+
+    def _check_ending(self, process: Process) -> None:
+        verdict = process.verdict
+        if verdict == _LINGERED:
+            return
+        if process.status == -signal.SIGXFSZ:
+            verdict = _OVER_QUOTA
+        elif process.status < 0 and b"Fatal JavaScript out of memory" in process.console:
+            verdict = self._out_of_memory()
+        if verdict is not None:
+            raise ToolError(f"killed: {verdict}; {_NOTHING_KEPT}", _KILLED)
         if process.status or not os.path.isfile(self.view.reply):
             raise ToolError(f"the tool ended with status {process.status} and no result; {_NOTHING_KEPT}")
 
@@ -174,18 +188,27 @@ class _Call:
     def _in_view(self, paths: list[str]) -> list[str]:
         return [self.view.root + path for path in paths]
 
-    def _excess(self, process: Process, most_bytes: int) -> str | None:
-        """On the thread that watches the process."""
+    def _verdict(self, process: Process, most_bytes: int) -> str | None:
+        """Why to kill the process now, if at all. It runs on the thread that watches it."""
         if process.memory() > self.tool.grants.max_memory:
             return self._out_of_memory()
-        size, entries = process.removed_files_size(), -len(self.view)
+        open_files = [status for path, status in process.open_files() if path.startswith(self.view.scratch.path)]
+        # A file that is removed while open still takes up room.
+        size, entries = sum(status.st_size for status in open_files if not status.st_nlink), -len(self.view)
         for top in self._in_view(self.writable):
             for _, status in walk(top):
                 size += status.st_size if stat.S_ISREG(status.st_mode) else 0
                 entries += 1
         if size > most_bytes or entries > MOST_ENTRIES:
             return _OVER_QUOTA
-        return "it imported too much code" if self.program.trim_cache() else None
+        if os.path.isdir(self.view.reply):  # It may write there, and only one file has its size bounded.
+            return "it wrote outside its home and mounts"
+        if self.program.trim_cache():
+            return "it imported too much code"
+        with suppress(FileNotFoundError):
+            if not open_files and time() - os.stat(self.view.reply).st_ctime > _LINGER_SECONDS:
+                return _LINGERED
+        return None
 
     def _out_of_memory(self) -> str:
         return f"it passed its memory limit ({self.tool.grants.max_memory // 1024**2} MB)"

@@ -20,6 +20,8 @@ _LOOK_SECONDS = 0.025
 #: Deno maps this much that it does not use, for the stacks of its threads and for compiled code.
 _UNUSED_MAPPINGS = 1024**3
 _MOST_DESCRIPTORS = 1024
+#: What /proc shows of a process goes, or becomes root's, as it ends.
+_ENDING = (FileNotFoundError, ProcessLookupError, PermissionError)
 
 _deno = cache(find_deno_bin)
 
@@ -29,8 +31,8 @@ class Process:
 
     def __init__(self, arguments: Sequence[str], environment: Mapping[str, str], folder: str) -> None:
         self.console = bytearray()
-        #: Why it was killed, if it passed a limit.
-        self.excess: str | None = None
+        #: Why it was killed, if it was.
+        self.verdict: str | None = None
         lifeline, self._lifeline = os.pipe()
         try:
             self._child = subprocess.Popen(
@@ -67,8 +69,8 @@ class Process:
             most = min(most, 2**62 if hard == resource.RLIM_INFINITY else hard)
             resource.prlimit(self._child.pid, kind, (most, most))
 
-    def serve(self, request: bytes, find_excess: Callable[[], str | None]) -> None:
-        """Send the request, then collect the console and look for excess until the process ends. It blocks."""
+    def serve(self, request: bytes, judge: Callable[[], str | None]) -> None:
+        """Send the request, then collect the console until the process ends, or `judge` gives a reason to kill it."""
         child = self._child
         assert child.stdin is not None and child.stdout is not None
         with child.stdin, suppress(BrokenPipeError):
@@ -81,7 +83,7 @@ class Process:
             ended = os.pidfd_open(child.pid)
             output.register(ended, select.POLLIN)
             try:
-                self._watch(output, child.stdout.fileno(), find_excess)
+                self._watch(output, child.stdout.fileno(), judge)
             finally:
                 os.close(ended)
         child.wait()
@@ -92,20 +94,20 @@ class Process:
         os.close(self._lifeline)
 
     def memory(self) -> int:
-        with open(f"/proc/{self._child.pid}/statm") as figures:
+        resident = shared = 0
+        with suppress(*_ENDING), open(f"/proc/{self._child.pid}/statm") as figures:
             _, resident, shared, *_ = map(int, figures.read().split())
         return (resident - shared) * resource.getpagesize()
 
-    def removed_files_size(self) -> int:
-        """A file that is removed while open still takes up room."""
-        total = 0
-        for entry in list(os.scandir(f"/proc/{self._child.pid}/fd")):
-            with suppress(FileNotFoundError):
-                status = entry.stat()
-                total += 0 if status.st_nlink else status.st_size
-        return total
+    def open_files(self) -> list[tuple[str, os.stat_result]]:
+        found = []
+        with suppress(*_ENDING), os.scandir(f"/proc/{self._child.pid}/fd") as entries:
+            for entry in entries:
+                with suppress(FileNotFoundError):
+                    found.append((os.readlink(entry), entry.stat()))
+        return found
 
-    def _watch(self, events: select.poll, console: int, find_excess: Callable[[], str | None]) -> None:
+    def _watch(self, events: select.poll, console: int, judge: Callable[[], str | None]) -> None:
         next_look = monotonic() + 2 * _LOOK_SECONDS
         while True:
             ready = dict(events.poll(max(0, next_look - monotonic()) * 1000))
@@ -116,10 +118,8 @@ class Process:
             elif ready:
                 return
             if (now := monotonic()) >= next_look:
-                # What /proc shows of a process goes, or becomes root's, as it ends.
-                with suppress(FileNotFoundError, ProcessLookupError, PermissionError):
-                    self.excess = self.excess or find_excess()
-                if self.excess:
+                self.verdict = self.verdict or judge()
+                if self.verdict:
                     self._child.kill()
                 next_look = monotonic() + max(_LOOK_SECONDS, 4 * (monotonic() - now))
 

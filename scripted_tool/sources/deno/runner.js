@@ -3,7 +3,6 @@
 // Deno lets the main module's static imports read any file. This one has none, and loads the tool by a name that is
 // known only at run time, so that every module of the tool is checked against the grants.
 
-const LINGER_MILLISECONDS = 1000;
 const TAKE_A_PATH = "chdir chmod create lstat mkdir open readDir readFile readTextFile realPath remove stat truncate"
   .concat(" utime writeFile writeTextFile").split(" ");
 const TAKE_TWO_PATHS = ["copyFile", "rename"];
@@ -53,8 +52,7 @@ try {
   const result = await run(request.config, request.inputs);
   const json = stringify(result, (_key, value) => (typeof value === "bigint" ? rawJSON(String(value)) : value));
   writeTextFileSync(request.reply, "+" + (json ?? ""));
-  // Writes that the tool did not await may finish, but a timer that it left running does not hold up the call.
-  Deno.unrefTimer(setTimeout(() => exit(0), LINGER_MILLISECONDS));
+  // No exit here: writes that the tool did not await must finish.
 } catch (error) {
   fail(error);
 }

@@ -11,6 +11,7 @@ import os
 import stat
 import zlib
 from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from scripted_tool.sources.deno.scratch import Scratch, delete, walk
@@ -61,6 +62,13 @@ class View:
             for path in present:
                 delete(self.root + path)
 
+    def empty(self, top: str) -> None:
+        """Leave nothing of this call for the next. The folders stay, since making them is a good part of a call."""
+        self._copies = {}
+        delete(self.reply)
+        for path, _ in reversed(list(walk(self.root + top))[1:]):
+            delete(path)
+
     def size(self, top: str) -> int:
         """What was copied below `top`."""
         return sum(copy.size for copy in self._below(top).values())
@@ -104,6 +112,9 @@ class View:
     def _update(self, fs: FileSystem, path: str, node: Node, made: _Copy | None, found: _Copy | None) -> None:
         target = self.root + path
         is_intact = made is not None and found is not None and made.stamp == found.stamp
+        if isinstance(node, Directory) and found is not None and found.stamp is None:
+            self._copies[path] = found
+            return
         if made is not None and is_intact and made.origin == _version(node):
             self._copies[path] = made
             return
@@ -156,18 +167,22 @@ def _version(node: Node) -> Hashable:
 
 def _originals(fs: FileSystem, top: str) -> Iterator[tuple[str, Node]]:
     """Files and folders, each folder first. A link to a file that the script can reach counts as that file."""
-    pending = [top]
+    pending = [(top, fs.find(top, follow=False))]
+    # Links cost a script nothing, and each is a copy here.
+    room_for_linked = fs.budget.limits.max_memory
     while pending:
         fs.budget.checkpoint()
-        path = pending.pop()
-        node = fs.find(path, follow=False)
+        path, node = pending.pop()
         if isinstance(node, Directory):
             yield path, node
-            try:
-                pending.extend(f"{path}/{name}" for name in fs.names(path))
-            except (PermissionError, FileNotFoundError):
-                continue
-        elif isinstance(file := fs.find(path) if isinstance(node, Symlink) else node, File):
+            with suppress(PermissionError, FileNotFoundError):
+                for name in fs.names(path):
+                    fs.budget.checkpoint()
+                    pending.append((f"{path}/{name}", node.get(name)))
+        elif isinstance(node, File):
+            yield path, node
+        elif isinstance(node, Symlink) and isinstance(file := fs.find(path), File) and file.length <= room_for_linked:
+            room_for_linked -= file.length
             yield path, file
 
 
