@@ -10,7 +10,7 @@ It steers around these bugs of bash 5.2, which are not copied:
 - In an assignment, `${a[@]#x}` and `${!a[@]}` are joined by IFS, though `${a[@]}` is joined by blanks.
 - With an empty IFS, an unquoted `${a[@]#x}` is one field, and can leak a \\001 byte.
 - A slice of an associative array is off by one with a negative offset, and is not empty with a length of 0.
-- After `"$@"` within the same quotes, `${a[*]@Q}` is split.
+- After `"$@"` within the same quotes, `${a[*]@Q}` and `${a[*]^}` are split.
 """
 
 import random
@@ -66,7 +66,7 @@ class Generator:
                 self.pick("/", "//", "/#", "/%") + self.pattern() + self.pick("", "/X", "/[&]", '/"&"', "/$n", "/ ")
             ),
             lambda: f":{self.pick(*offsets)}{self.pick(*lengths)}",
-            lambda: self.pick("^", "^^", ",,", "^^[ab]", *["@Q", "@U"] * ("*" not in name)),
+            lambda: "" if "*" in name else self.pick("^", "^^", ",,", "^^[ab]", "@Q", "@U"),
         )
         if name in LISTS and not self.list_operators:
             operator = ""
@@ -102,7 +102,7 @@ class Generator:
         def operand():
             return self.arithmetic(depth - self.random.randint(1, 2))
 
-        binary = "+ - * / % < <= > >= == != & | ^ && || ,".split(" ")
+        binary = [*"+-*/%<>&|^,", "<=", ">=", "==", "!=", "&&", "||"]
         return self.pick(
             *[lambda: f"{operand()} {self.pick(*binary)} {operand()}"] * 4,
             lambda: f"({operand()}) {self.pick('**', '<<', '>>')} {self.pick('0', '2', 'n', '40')}",

@@ -9,6 +9,7 @@ from typing import TypeAlias, TypeVar
 from shell.budget import Budget, Limits
 from shell.errors import ArithmeticFailure, ExpansionError, LimitExceeded
 from shell.expand import references, subscripts, words
+from shell.state.arrays import Array
 from shell.state.shell import State
 from shell.syntax import arithmetic as tree
 from shell.syntax import nodes
@@ -243,13 +244,20 @@ def _binary(sign: str, left: Number, right_node: tree.Expression) -> Number:
 def _value_of(state: State, name: str, text: str | None) -> int:
     """A variable's text is itself an expression."""
     if not text:
-        if text is None and "nounset" in state.options and references.lookup(state, name) is None:
-            raise ExpansionError(f"{name}: unbound variable", fatal=True)
+        if text is None and "nounset" in state.options:
+            _require_value(state, name)
         return 0
     number = plain_number(text)
     if number is not None:
         return number
     return one_variable_deeper(state, lambda state: evaluate(state, text), name)
+
+
+def _require_value(state: State, name: str) -> None:
+    """For `set -u`. An array need only have been assigned, whichever elements it has."""
+    value = references.lookup(state, name)
+    if value is None or (isinstance(value, Array) and not value.assigned):
+        raise ExpansionError(f"{name}: unbound variable", fatal=True)
 
 
 def one_variable_deeper(state: State, read: Callable[[State], T], name: str) -> T:

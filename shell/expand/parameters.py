@@ -296,13 +296,15 @@ def _indirect(node: Parameter, quoted: bool) -> Source:
                 raise ExpansionError(f"{node.name}: invalid indirect expansion")
             target = "9" * 18  # A parameter that is never set.
         text = joined(state, target) if isinstance(target, Many) else target
-        if text in _SPECIAL or (text.isdigit() and text.isascii()):
-            return _compile(replace(node, name=text, subscript=None, prefix=""), quoted)(state)
-        name, subscript = references.split_reference(text) or ("", None)
+        is_parameter = text in _SPECIAL or (text.isdigit() and text.isascii())
+        name, subscript = (text, None) if is_parameter else references.split_reference(text) or ("", None)
         if not name:
-            raise ExpansionError(f"{text}: invalid variable name")
+            raise ExpansionError(f"{text[:200]}: invalid variable name")
         key = None if subscript is None else subscripts.parse_subscript(state, subscript)
-        source = _compile(replace(node, name=name, subscript=key, prefix=""), quoted)
+        direct = replace(node, name=name, subscript=key, prefix="")
+        if quoted and list_sign(direct) and node.operator in _ALLOWS_UNSET:  # Here a list of empty strings is not null.
+            direct.operator = node.operator[-1]
+        source = _compile(direct, quoted)
         return source(state) if key is None else arithmetic.one_variable_deeper(state, source, node.name)
 
     return run

@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 from shell.errors import ExpansionError
 from shell.expand import arithmetic, subscripts
+from shell.expand.locales import mended, starts_within_character
 from shell.expand.splitting import current_ifs
 from shell.state.arrays import ELEMENT_COST, Array, AssociativeArray, IndexedArray
 from shell.state.shell import State
@@ -28,7 +29,6 @@ from shell.state.variables import (
 )
 from shell.syntax.arithmetic import wrap
 from shell.text.cases import lower_case, upper_case
-from shell.text.single_bytes import join_characters
 
 #: Evaluates a subscript: to a key if the array is associative, else to an index.
 Subscript: TypeAlias = Callable[[State, bool], str | int]
@@ -129,7 +129,9 @@ def _append(values: dict[str, Value], name: str, text: str) -> None:
     # With no other reference to it, CPython grows the string in place, which keeps `x+=…` linear.
     grown = str(values.pop(name, ""))
     grown += text
-    values[name] = join_characters(grown) if "\udc80" <= text[:1] <= "\udcbf" else grown
+    values[name] = (
+        grown if text.isascii() or not starts_within_character(text) else mended(grown, len(grown) - len(text))
+    )
 
 
 def _assign_guarded(state: State, name: str, value: str | int, append: bool) -> None:

@@ -27,14 +27,18 @@ def compile_subscript(node: nodes.Subscript) -> Subscript:
         if associative:
             return key(state)
         if index is None:
-            # Single quotes stay, and are a mistake: `m['key']=1` has most likely lost its `declare -A`.
-            as_written = node.source.lstrip()[:1] in ("'", "\\")
+            as_written = _is_quoted_key(node.source)
             index = arithmetic.compile_arithmetic(
                 nodes.Word([nodes.Quoted(node.source)], "") if as_written else node.word
             )
         return index(state)
 
     return evaluate
+
+
+def _is_quoted_key(text: str) -> bool:
+    """In an index these quotes stay, and are a mistake: `m['key']=1` has most likely lost its `declare -A`."""
+    return text.lstrip()[:1] in ("'", "\\")
 
 
 def written_element(word: nodes.Word) -> Callable[[State], tuple[str, str]] | None:
@@ -59,6 +63,8 @@ def from_text(text: str) -> Subscript:
         # In `unset "m[$name]"`, the lone quote of O'Brien is part of the key.
         if associative and ("assoc_expand_once" in state.options or not _CLOSED_QUOTES.fullmatch(text)):
             return text
+        if not associative and _is_quoted_key(text):
+            return arithmetic.evaluate(state, text)
         return from_expanded(words.expand_deeper(state, parse_subscript(state, text).word))(state, associative)
 
     return evaluate

@@ -8,6 +8,7 @@ from typing import TypeAlias, TypeVar
 
 from shell.errors import ArithmeticFailure, ExpansionError, ParseError
 from shell.expand import arithmetic, braces, parameters
+from shell.expand.locales import starts_within_character
 from shell.expand.splitting import MAY_GLOB, Kind, Piece, add_fields, add_split
 from shell.expand.tildes import argument_with_tildes, with_tildes
 from shell.scheduler import Scheduler
@@ -101,7 +102,7 @@ def _concatenate(items: list[str | Text]) -> Text:
             if size > _LARGE_TEXT:
                 state.budget.charge(size)
         whole = "".join(pieces)
-        return whole if whole.isascii() else join_characters(whole)  # The pieces may be halves of a character.
+        return whole if whole.isascii() or not any(map(starts_within_character, pieces)) else join_characters(whole)
 
     return join
 

@@ -144,13 +144,16 @@ class Variables:
             for above in takewhile(lambda other: other is not scope, reversed(self.scopes)):
                 if name in above:  # x=1 local x
                     scope.setdefault(name, above.pop(name))
-        if name not in scope:
-            value, attributes = hidden = self.values.pop(name, None), self.attributes.pop(name, None)
-            if attributes and attributes & (EXPORT | MAGIC):
-                self.attributes[name] = attributes & (EXPORT | MAGIC)
-                if value is not None and type(self.owner(name)) is CommandScope:
-                    self.values[name] = value  # After x=1 f, the function's `local x` starts as 1.
-            scope[name] = hidden
+        if name in scope:
+            return
+        value, attributes = hidden = self.values.pop(name, None), self.attributes.pop(name, None)
+        if attributes and attributes & (EXPORT | MAGIC):
+            self.attributes[name] = attributes & (EXPORT | MAGIC)
+            if value is not None and type(owner := self.owner(name)) is CommandScope:
+                self.values[name] = value  # After x=1 f, the function's `local x` starts as 1,
+                if self.scopes[-2] is owner:  # and is that same variable if the function is f itself.
+                    hidden = owner.pop(name)
+        scope[name] = hidden
 
     def unset(self, name: str) -> None:
         """A function's own local stays local. Unsetting any other binding uncovers the one below."""

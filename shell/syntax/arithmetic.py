@@ -68,7 +68,7 @@ _TOKEN = re.compile(
     r"[ \t\n]*([0-9][\w@#]*|[A-Za-z_]\w*|<<=?|>>=?|\*\*|\+\+|--|&&|\|\||[-+*/%&|^<>=!]=|.|$)", re.A | re.S
 )
 _NAME_AHEAD = re.compile(r"[ \t\n]*[A-Za-z_]")
-_BRACKET = re.compile(r"[\[\]]")
+_BRACKET = re.compile(r"[\[\]]|'[^']*+'")
 _ASSIGNMENTS = {"=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="}
 _LEVELS = [",", "=", "?", "||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %", "**"]
 _PRECEDENCE = {operator: level for level, operators in enumerate(_LEVELS, 1) for operator in operators.split()}
@@ -196,7 +196,7 @@ class _Parser:
         if self.text.startswith("[", self.end):
             depth = 0
             for bracket in _BRACKET.finditer(self.text, self.end):
-                depth += 1 if bracket[0] == "[" else -1
+                depth += (bracket[0] == "[") - (bracket[0] == "]")
                 if not depth:
                     break
             else:

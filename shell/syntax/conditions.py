@@ -12,7 +12,8 @@ from shell.syntax.words import WORD_END, finish_word
 
 _UNARY = frozenset(f"-{letter}" for letter in "abcdefghknoprstuvwxzGLNORS")
 _BINARY = re.compile(rf"(?:[=!]=|=~?|-(?:eq|ne|lt|le|gt|ge|nt|ot|ef)){WORD_END}|[<>](?![<>&|(])")
-_NOT = re.compile(f"!{WORD_END}")
+#: `!(…)` is a word, not a negation, where it holds a lone `|` or is compared with something.
+_NOT = re.compile(rf"!{WORD_END}(?!\([^()|]*+\|[^|]|\([^()]*+\)[ \t]++(?:{_BINARY.pattern}))")
 _CLOSE = re.compile(rf"\]\]{WORD_END}")
 _TERM_END = re.compile(rf"&&|\|\||\)|{_CLOSE.pattern}")
 _NOT_AN_OPERAND = re.compile(rf"#|{_CLOSE.pattern}")

@@ -61,7 +61,7 @@ _QUOTED_BACKTICK_ESCAPE = re.compile(r'\\([$`\\"])')
 _BARE_PARAMETER = re.compile(rf"{NAME}|[0-9@*#?$!-]")
 _PARAMETER = rf"{NAME}|[0-9]++|[@*#?!-]|\$(?![({{])"
 # `${#}`, `${#:-1}` and `${!}` have no prefix.
-_BRACED_HEAD = re.compile(rf"(#(?=\w|[@*#?$!-]\}})|!(?=[\w@*#?])|)({_PARAMETER})", re.ASCII)
+_BRACED_HEAD = re.compile(rf"(?!#[%/=+^,]\}})(#(?=\w|[@*#?$!-]\}})|!(?=[\w@*#?])|)({_PARAMETER})", re.ASCII)
 _OPERATOR = re.compile(r":?[-=+?]|##?|%%?|\^\^?|,,?|~~?|/[/#%]?|:(?!\})|(?:@\w*|\*|)(?=\})")
 _DEFAULTING = frozenset(["-", ":-", "=", ":=", "+", ":+"])
 
@@ -365,6 +365,9 @@ def _read_as_if_quoted(
             scanner.pos += 1
             if pos >= hidden_until:
                 parts.append(_read_quoted(scanner, _DOUBLE, escapes_all=kind is Literal))
+        elif character == "'" and kind is Quoted:  # The key of `(( m['$x'] ))` is not expanded.
+            scanner.pos = _single_quotes_end(scanner) + 1
+            parts.append(Quoted(text[pos : scanner.pos]))
         elif character == "'" or pos < hidden_until:
             if pos >= hidden_until:
                 hidden_until = _single_quotes_end(scanner) + 1

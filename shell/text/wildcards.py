@@ -191,7 +191,7 @@ def _translate(pattern: str, star: str, extended: bool) -> str:
     #: For each open parenthesis: its operator ("" if it is plain), and where its text starts in both forms.
     groups: list[tuple[str, int, int]] = []
     numbers = count()
-    index = 0
+    index, brackets_close = 0, True
     while index < len(pattern):
         char = pattern[index]
         index += 1
@@ -213,10 +213,11 @@ def _translate(pattern: str, star: str, extended: bool) -> str:
                 out.append(star)
         elif char == "?":
             out.append(".")
-        elif char == "[" and (bracket := _BRACKET.match(pattern, index - 1)) and bracket[2]:
+        elif char == "[" and brackets_close and (bracket := _BRACKET.match(pattern, index - 1)):
             out.append(_bracket(bracket[2], negated=bool(bracket[1])))
             index = bracket.end()
         else:
+            brackets_close &= char != "["  # Looking for the `]` of each later `[` would take quadratic time.
             out.append(escape_regex(char, Dialect.NATIVE))
     if groups:
         _, start, unclosed = groups[0]

@@ -21,11 +21,11 @@ LIMITS = Limits(timeout=0.1, max_steps=2000, max_memory=8 << 20, max_output=1 <<
 HANG_SECONDS = 5
 NUMBERS = ["0", "1", "-1", "64", "08", "0x", "2#", "4294967296", "9223372036854775807", "-9223372036854775808"]
 NUMBERS += ["9" * 30, "9" * 5000, "²", "٣"]
-SYNTAX = r"""' " ` \ $ ${ } $( ) $(( )) (( [[ ]] [ ] ( { ; ;; & && | < > << <<< >& <( ! # % / : :- := = += =( * ? @ ~ ,
-    .. - -- $@ $* "$@" [@] [*] [-1] ${! ${# @P @A $'\0' $'\xff' é @( !( IFS= x -n -A -i local unset declare eval""".split()
-INSERTED = [*SYNTAX, *NUMBERS, " ", "\n", "\\\n", "\0"]
+SYNTAX = r"""' " ` \ $ ${ } $( ) $(( )) (( [[ ]] [ ] ( { ; ;; & && | < > << <<< >& <( ! # % / : :- := = += =( * ? @ ~
+    , .. - -- $@ $* "$@" [@] [*] [-1] ${! ${# @P @A $'\0' $'\xff' é @( !( IFS= x -n -A -i local unset declare eval"""
+INSERTED = [*SYNTAX.split(), *NUMBERS, " ", "\n", "\\\n", "\0"]
 OPERANDS = ["x", "e", "u", "a", "a[", "m[", "]", "r", "loop", "text", "$x", "$e", "$text", "${a[@]}", "'", '"']
-OPERATORS = "+ - * / % ** << >> < <= == != & | ^ && || ! ~ ? : , = += <<= /= ++ -- ( ) # @ . [ ]".split()
+OPERATORS = [*"+-*/%<&|^!~?:,=()#@.[]", "**", "<<", ">>", "<=", "==", "!=", "&&", "||", "+=", "<<=", "/=", "++", "--"]
 ARITHMETIC_PRELUDE = "x=3 e= a=(1 x '') loop='a[loop]' text='1 +'; declare -A m=([k]=2); declare -n r='a[r]'\n"
 ARITHMETIC_PLACES = ["echo $(( _ ))", "(( _ ))", "let '_'", "a[_]=1", "echo ${a[_]}", "echo ${text: _}", "a=([_]=1)"]
 ARITHMETIC_PLACES += ["echo ${a[@]:0: _}", "declare -i n='_'", "[[ '_' -lt 1 ]]", "for ((_;;)); do break; done"]
