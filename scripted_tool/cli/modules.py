@@ -31,7 +31,8 @@ def resolve(reference: str) -> object:
     if not callable(found) or inspect.iscoroutinefunction(found):
         raise Problem(f"{place}: a factory must be a plain function")
     with hosts_code(place):
-        return found()
+        made = found()
+        return list(made) if inspect.isgenerator(made) else made
 
 
 def _imported(module: str, place: str) -> object:

@@ -15,7 +15,7 @@ from scripted_tool.cli.process import report_logs
 from scripted_tool.cli.setup import Setup
 from scripted_tool.limits import Limits
 
-_SIZE = re.compile(r"([0-9]{1,15}) ?(?:([KMG])i?)?B?", re.IGNORECASE)
+_SIZE = re.compile(r"([0-9]{1,12}) ?(?:([KMG])i?)?B?", re.IGNORECASE)
 
 
 class Size(click.ParamType[int]):

@@ -22,7 +22,7 @@ def explained(place: str = "") -> Iterator[None]:
     """The library raises these for what its caller got wrong, with a message that says how."""
     try:
         yield
-    except (ValueError, TypeError, OSError, ModuleNotFoundError) as error:
+    except (ValueError, TypeError, OSError, ModuleNotFoundError, RecursionError) as error:
         reason = str(error)
         if isinstance(error, OSError) and error.strerror:
             reason = f"{error.filename}: {error.strerror}" if error.filename else error.strerror

@@ -1,6 +1,7 @@
 """What the command line and the MCP gateway add to a script."""
 
 import asyncio
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -28,14 +29,16 @@ COMMANDS = {
 }
 
 
-def wall_time(line, stdin, ending, rounds=7):
+def wall_time(line, stdin, ending, cache, rounds=6):
+    """The first round compiles the bytecode that an installed package would have."""
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": cache}
     times = []
     for _ in range(rounds):
         started = perf_counter()
-        output = subprocess.run(line, input=stdin, cwd=ROOT, capture_output=True, text=True, check=True).stdout
+        output = subprocess.run(line, input=stdin, cwd=ROOT, env=env, capture_output=True, text=True).stdout
         times.append(perf_counter() - started)
         assert output.endswith(ending), output[-200:]
-    return median(times)
+    return median(times[1:])
 
 
 async def call_directly(client, count):
@@ -53,27 +56,27 @@ def over_stdio(line):
 
 async def gateway_rows(config, url):
     async with over_stdio(SERVER) as direct, over_stdio(command("serve", *config)) as stdio, mcp.Client(url) as http:
-        ways = {direct: call_directly, stdio: call_by_script, http: call_by_script}
+        ways = [(direct, call_directly), (stdio, call_by_script), (http, call_by_script)]
         rows = []
         for count, rounds in ((1, 200), (20, 30)):
-            times = {client: [] for client in ways}
+            times = [[] for _ in ways]
             for _ in range(rounds):
-                for client, call in ways.items():
+                for taken, (client, call) in zip(times, ways, strict=True):
                     started = perf_counter()
                     answers = await call(client, count)
-                    times[client].append(perf_counter() - started)
+                    taken.append(perf_counter() - started)
                     assert answers == ["hi"] * count, answers
-            bare, *through = map(median, times.values())
+            bare, *through = map(median, times)
             cells = (cell for taken in through for cell in (milliseconds(taken), f"{(taken - bare) * 1000:+.1f}"))
             rows.append([count, milliseconds(bare), *cells])
         return rows
 
 
 def main():
-    rows = ([name, milliseconds(wall_time(*case))] for name, case in COMMANDS.items())
-    print_table(["`scripted-tool run`", "wall time, ms"], rows)
     heading = ["MCP calls", "direct, ms", "gateway on stdio, ms", "added", "gateway on HTTP, ms", "added"]
     with TemporaryDirectory() as folder:
+        rows = ([name, milliseconds(wall_time(*case, folder))] for name, case in COMMANDS.items())
+        print_table(["`scripted-tool run`", "wall time, ms"], rows)
         config = mcp_config(Path(folder), demo=SERVER)
         with http_gateway(*config) as url:
             print_table(heading, asyncio.run(gateway_rows(config, url)))

@@ -83,6 +83,11 @@ def pay(amount: int) -> str:
     return f"paid {amount}"
 
 
+def make_lazily():
+    yield add
+    raise LookupError("no more")
+
+
 def make_app():
     from scripted_tool.server import asgi_app
 

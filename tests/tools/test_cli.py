@@ -142,6 +142,7 @@ def test_an_api_gets_its_credentials_from_the_environment(tmp_path):
         ("--tools host:number()", "a factory must be a plain function"),
         ("--tools host:make_builder", "write 'host:make_builder()'"),
         ("--tools host:crash()", "KeyError: 'a secret' (" + str(HERE / "host.py")),
+        ("--tools host:make_lazily()", "LookupError: no more"),
         ("--tools host:till --tools host:builder", "a second ScriptedTool"),
         ("--tools host:till --tools host:add", "already a tool named 'add'"),
         ("--tools host:till --deny refnud", "--deny refnud matches no tool; did you mean refund?"),
