@@ -110,8 +110,9 @@ def _runs(batches: Iterable[list[str]], comparison: _Comparison) -> Iterator[tup
         firsts += compress(lines, starts)
         positions += compress(range(seen, seen + len(lines)), starts)
         seen += len(lines)
-        yield firsts[:-1], list(map(sub, positions[1:], positions))
-        del firsts[:-1], positions[:-1]
+        if len(firsts) > 1:
+            yield firsts[:-1], list(map(sub, positions[1:], positions))
+            del firsts[:-1], positions[:-1]
     yield firsts, [seen - position for position in positions]
 
 

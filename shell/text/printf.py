@@ -192,18 +192,23 @@ def _unsigned(job: _Job, spec: Spec) -> str:
 
 def _float(job: _Job, spec: Spec) -> str:
     text = next(job.pending, "")
-    suffices = spec.conversion == "f" and _fits_a_double(spec.precision)(text)
-    return format_float(job.budget, spec, float(text) if suffices else _long_double_of(job, text))
+    value = float(text) if _double_suffices(spec, text) else _long_double_of(job, text)
+    return format_float(job.budget, spec, value)
 
 
-@lru_cache(maxsize=32)
-def _fits_a_double(precision: int | None) -> Callable[[str], object]:
+def _double_suffices(spec: Spec, text: str) -> bool:
     """bash reads long doubles, but a double prints the same for a short decimal that is not a tie, as 2.675 is."""
-    places = 6 if precision is None else precision
-    if places >= _DOUBLE_DIGITS:
-        return lambda _: False
-    short, tie = f"(?!.{{{_DOUBLE_DIGITS + 1}}})", f"[0-9]{{{places}}}50*$"
-    return re.compile(rf"-?{short}[0-9]{{1,{_DOUBLE_DIGITS - places}}}+(?:\.(?!{tie})[0-9]*+)?").fullmatch
+    whole, _, fraction = text.partition(".")
+    digits = whole.removeprefix("-") + fraction
+    places = 6 if spec.precision is None else spec.precision
+    return (
+        spec.conversion == "f"
+        and digits.isdigit()
+        and digits.isascii()
+        and len(digits) <= _DOUBLE_DIGITS
+        and len(whole) + places <= _DOUBLE_DIGITS
+        and fraction[places:].rstrip("0") != "5"
+    )
 
 
 def _time(job: _Job, spec: Spec) -> str:
