@@ -112,3 +112,10 @@ def test_what_a_tool_never_saw_survives_it(tmp_path):
     tool = code_tool("await Deno.remove('/mnt/m/d', { recursive: true })")
     assert tool.execute("t", workspace=Workspace(mounts={"m": tmp_path})).success
     assert os.listdir(tmp_path / "d") == ["pipe"]
+
+
+def test_modes_that_a_tool_sets_lock_nobody_out(tmp_path):
+    body = """Deno.mkdirSync("d"); Deno.writeTextFileSync("d/f", "text"); Deno.writeTextFileSync("run", "");
+    Deno.chmodSync("d/f", 0); Deno.chmodSync("d", 0); Deno.chmodSync("run", 0o6777)"""
+    result = code_tool(body).execute("t; cat d/f", workspace=Workspace(storage=tmp_path, id="a"))
+    assert (result.text(), (tmp_path / "a/home/run").stat().st_mode & 0o7777) == ("text", 0o755)
