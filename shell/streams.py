@@ -72,7 +72,11 @@ class Stream:
     def read(self, most: int = CHUNK_SIZE) -> str:
         """The next chunk, or "" at the end."""
         if self.position >= len(self.buffer):
-            self.buffer, self.position = self.fill(), 0
+            self.buffer = chunk = self.fill()
+            self.position = len(chunk)
+            if self.position <= most <= CHUNK_SIZE:
+                return chunk
+            self.position = 0
         chunk = self.buffer[self.position : self.position + min(most, CHUNK_SIZE)]
         self.position += len(chunk)
         return chunk
@@ -113,12 +117,15 @@ class Stream:
 
     def blocks(self, budget: Budget, end: str = "\n") -> Iterator[str]:
         """Runs of whole lines, terminators included. Only the last may lack its terminator."""
-        for block in self.chunks(budget):
-            if end not in block:
-                block = self._read_through(block, budget, end)
-            stop = block.rfind(end) + 1 or len(block)
-            self.position -= len(block) - stop
-            yield block[:stop]
+        while block := self.read():
+            budget.checkpoint()
+            if block[-1] != end:
+                if end not in block:
+                    block = self._read_through(block, budget, end)
+                stop = block.rfind(end) + 1 or len(block)
+                self.position -= len(block) - stop
+                block = block[:stop]
+            yield block
 
     def lines(self, budget: Budget, end: str = "\n") -> Iterator[list[str]]:
         """Batches of lines without their terminators."""
@@ -240,17 +247,21 @@ class PipeReader(Stream):
     def close(self) -> None:
         self.readers_gone = True
         self.scheduler.budget.gauges.discard(self.memory_size)
-        self.scheduler.wake_all(self.waiters)
+        if self.waiters:
+            self.scheduler.wake_all(self.waiters)
 
 
 class PipeWriter(Stream):
     """The writing end of a pipe. One write is never split, so one command's output is not torn by another's."""
 
-    __slots__ = ("reader",)
+    __slots__ = ("reader", "waits")
 
-    def __init__(self, reader: PipeReader) -> None:
-        super().__init__()
+    def __init__(self, reader: PipeReader, *, waits: bool = True) -> None:
+        self.buffer = ""
+        self.position = self.references = 0
         self.reader = reader
+        #: Whether a full pipe holds the writer up. It must not if the reader starts only afterwards.
+        self.waits = waits
 
     def write(self, text: str) -> None:
         pipe = self.reader
@@ -265,7 +276,7 @@ class PipeWriter(Stream):
         if pipe.size > CHUNK_SIZE:
             pipe.scheduler.budget.charge(pipe.size)
             pipe.scheduler.budget.gauges.add(pipe.memory_size)
-            while pipe.size > CHUNK_SIZE:
+            while pipe.size > CHUNK_SIZE and self.waits:
                 if pipe.readers_gone:
                     raise Signalled(SIGPIPE)
                 pipe.scheduler.wait_on(pipe.waiters)
@@ -275,7 +286,8 @@ class PipeWriter(Stream):
 
     def close(self) -> None:
         self.reader.writers_gone = True
-        self.reader.scheduler.wake_all(self.reader.waiters)
+        if self.reader.waiters:
+            self.reader.scheduler.wake_all(self.reader.waiters)
 
 
 def pipe(scheduler: Scheduler) -> tuple[PipeReader, PipeWriter]:

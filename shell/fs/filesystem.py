@@ -232,13 +232,14 @@ class FileSystem:
         if not path or len(path) > _MAX_PATH:
             raise os_error(errno.ENAMETOOLONG if path else errno.ENOENT, path)
         must_be_directory = path.endswith("/")
-        pending = [name for name in reversed(path.split("/")) if name]
+        pending = [*filter(None, reversed(path.split("/")))]
         directories = [self.root]
         names: list[str] = []
         links = 0
         while pending:
             name, directory = pending.pop(), directories[-1]
-            _require(directory, 0o100, path)
+            if not directory.mode & 0o100:
+                raise os_error(errno.EACCES, path)
             if name in (".", ".."):
                 if name == ".." and names:
                     del directories[-1], names[-1]
@@ -246,6 +247,10 @@ class FileSystem:
             if len(name) > _MAX_NAME or "\0" in name:
                 raise os_error(errno.EINVAL if "\0" in name else errno.ENAMETOOLONG, path)
             node = directory.get(name)
+            if pending and isinstance(node, Directory):
+                names.append(name)
+                directories.append(node)
+                continue
             if isinstance(node, Symlink) and (pending or follow or must_be_directory):
                 links += 1
                 if links > _MAX_LINKS:
@@ -256,12 +261,9 @@ class FileSystem:
                 continue
             if node is not None and not isinstance(node, Directory) and (pending or must_be_directory):
                 raise os_error(errno.ENOTDIR, path)
-            names.append(name)
-            if not pending:
-                return _Place(directory, name, node, names)
-            if not isinstance(node, Directory):
+            if pending:
                 raise os_error(errno.ENOENT, path)
-            directories.append(node)
+            return _Place(directory, name, node, [*names, name])
         return _Place(directories[-1], ".", directories[-1], names)
 
 

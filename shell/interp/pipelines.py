@@ -4,27 +4,21 @@ from __future__ import annotations
 
 import re
 from time import monotonic, thread_time
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from shell.errors import SIGPIPE, Signalled
 from shell.expand import references
-from shell.interp import compiler, invocation, redirections, traps
+from shell.interp import compiler, invocation, stages, traps
 from shell.interp.control import Break, Continue, Return
 from shell.state.shell import Job
-from shell.streams import Null, Stream, pipe
+from shell.streams import Null
 from shell.syntax import nodes
 
 if TYPE_CHECKING:
     from shell.interp.processes import Process, Run
-    from shell.scheduler import Task
 
 _TIME_FORMATS = {"time": "\nreal\t%3lR\nuser\t%3lU\nsys\t%3lS", "time -p": "real %2R\nuser %2U\nsys %2S"}
 _TIME_FIELD = re.compile(r"%(?:%|P|([0-9]?)(l?)([RUS]))")
-
-
-class _Stage(NamedTuple):
-    node: nodes.Command
-    run: Run
 
 
 def compile_pipeline(node: nodes.Pipeline) -> Run:
@@ -50,14 +44,14 @@ def _negated(inner: Run) -> Run:
 
 
 def _connected(node: nodes.Pipeline) -> Run:
-    stages = [_Stage(stage, compiler.compile_forked(stage)) for stage in node.stages]
+    compiled = stages.compile_stages(node.stages)
     last = node.stages[-1]
-    line = max((stage.line for stage in node.stages if type(stage) is nodes.Simple), default=0)
+    line = max([stage.line if type(stage) is nodes.Simple else 0 for stage in node.stages])
 
     def run(process: Process) -> int:
         if process.watched:
             _announce(process, node)
-        statuses = _run_stages(process, stages)
+        statuses = stages.run_stages(process, compiled)
         status = statuses[-1]
         if status == 128 + SIGPIPE and invocation.is_looping_in_vain(process):
             raise Signalled(SIGPIPE)
@@ -80,52 +74,6 @@ def _announce(process: Process, node: nodes.Pipeline) -> None:
         if type(stage) is nodes.Simple and not process.inherits_trap("DEBUG"):
             process.line, process.command = stage.line, stage
             traps.before_command(process)
-
-
-def _run_stages(process: Process, stages: list[_Stage]) -> list[int]:
-    scheduler, last = process.scheduler, stages[-1]
-    tasks: list[Task[int]] = []
-    reader: Stream | None = None
-    try:
-        for stage in stages[:-1]:
-            child = _child_for(process, stage.node, reader)
-            reader, writer = pipe(scheduler)
-            child.set_descriptor(1, writer)
-            tasks.append(child.live_apart(stage.run))
-        # The earlier stages go first, so that `echo a | true` never meets a closed pipe.
-        scheduler.pause()
-        options = process.options
-        if "lastpipe" in options and "monitor" not in options and type(last.node) is not nodes.Subshell:
-            status = _in_this_shell(process, reader, last.run)
-        else:
-            status = _child_for(process, last.node, reader).live(last.run)
-        for task in tasks:
-            if not task.done:
-                scheduler.join(task)
-    except Signalled as signal:
-        for task in tasks:
-            scheduler.interrupt(task, Signalled(signal.number))
-        raise
-    return [*[task.result for task in tasks], status]
-
-
-def _child_for(process: Process, stage: nodes.Command, stdin: Stream | None) -> Process:
-    child = process.fork()
-    if stdin is not None:
-        child.set_descriptor(0, stdin)
-    if type(stage) is nodes.Simple:
-        child.direct_stdin = stdin is not None
-    else:
-        child.loop_depth = 0
-    return child
-
-
-def _in_this_shell(process: Process, stdin: Stream | None, body: Run) -> int:
-    undo: redirections.Undo = [(0, process.replace_descriptor(0, stdin))]
-    try:
-        return body(process)
-    finally:
-        redirections.restore(process, undo)
 
 
 def _timed(inner: Run, keyword: str) -> Run:

@@ -1,0 +1,135 @@
+"""The stages of a pipeline, and where each runs.
+
+Every stage behaves as a subshell. But in `echo "$x" | cut -f2` no script can tell whether either end has one, and
+making them would take longer than the commands do.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Container, Sequence
+from typing import TYPE_CHECKING
+
+from shell.commands import PROGRAMS
+from shell.errors import ExpansionError, Signalled
+from shell.interp import compiler, redirections
+from shell.streams import PipeReader, PipeWriter, Stream
+from shell.syntax import nodes
+
+if TYPE_CHECKING:
+    from shell.interp.processes import Process
+    from shell.scheduler import Task
+
+#: They read nothing and soon end, so they can finish before the next stage starts.
+_PRINTERS = ("echo", "printf")
+_FILTERS = PROGRAMS.keys() - {"echo"}
+_SHOWS_THE_PROCESS = ("BASHPID", "RANDOM")
+_HARMLESS_TRAPS = {"EXIT", "ERR"}
+
+
+class Stage:
+    __slots__ = ("node", "run", "shares_as")
+
+    def __init__(self, node: nodes.Command, sharers: Container[str]) -> None:
+        self.node = node
+        self.run = compiler.compile_forked(node)
+        #: The command's name, if it can share the shell unless a function has that name.
+        self.shares_as = _harmless_name(node, sharers) if type(node) is nodes.Simple else None
+
+
+def compile_stages(commands: list[nodes.Command]) -> list[Stage]:
+    first, *middle, last = commands
+    return [Stage(first, _PRINTERS), *[Stage(node, ()) for node in middle], Stage(last, _FILTERS)]
+
+
+def _harmless_name(node: nodes.Simple, names: Container[str]) -> str | None:
+    if node.assignments or not node.words or (name := node.words[0].source) not in names:
+        return None
+    if any(map(redirections.may_change_shell, node.redirects)):
+        return None
+    if name == "printf" and node.words[1:] and node.words[1].source.lstrip("'\"")[:1] in "-$`\\":  # It may be -v.
+        return None
+    return name if all(type(word) is nodes.Word and _only_reads(word.parts) for word in node.words) else None
+
+
+def _only_reads(parts: Sequence[nodes.Part]) -> bool:
+    for part in parts:
+        if type(part) is nodes.DoubleQuoted:
+            if not _only_reads(part.parts):
+                return False
+        elif type(part) is nodes.Parameter:
+            if part.operator or part.prefix == "!" or part.name in _SHOWS_THE_PROCESS:
+                return False
+            if part.subscript is not None and part.subscript.source not in "@*":
+                return False
+        elif type(part) is not nodes.Literal and type(part) is not nodes.Quoted:
+            return False
+    return True
+
+
+def run_stages(process: Process, stages: list[Stage]) -> list[int]:
+    scheduler, last = process.scheduler, stages[-1]
+    may_share = not process.watched and (not process.traps or process.traps.keys() <= _HARMLESS_TRAPS)
+    statuses: list[int] = []
+    tasks: list[Task[int]] = []
+    reader: Stream | None = None
+    try:
+        for stage in stages[:-1]:
+            stdin, reader = reader, PipeReader(scheduler)
+            if may_share and stage.shares_as and stage.shares_as not in process.functions:
+                statuses.append(_sharing_shell(process, stage, 1, PipeWriter(reader, waits=False)))
+            else:
+                child = _child_for(process, stage.node, stdin)
+                child.set_descriptor(1, PipeWriter(reader))
+                tasks.append(child.live_apart(stage.run))
+        if tasks:
+            scheduler.pause()  # The earlier stages go first, so that `ls | true` never meets a closed pipe.
+        options = process.options
+        if may_share and last.shares_as and last.shares_as not in process.functions:
+            status = _sharing_shell(process, last, 0, reader)
+        elif "lastpipe" in options and "monitor" not in options and type(last.node) is not nodes.Subshell:
+            status = _in_this_shell(process, last, 0, reader)
+        else:
+            status = _child_for(process, last.node, reader).live(last.run)
+        for task in tasks:
+            if not task.done:
+                scheduler.join(task)
+            statuses.append(task.result)
+    except Signalled as signal:
+        for task in tasks:
+            scheduler.interrupt(task, Signalled(signal.number))
+        raise
+    statuses.append(status)
+    return statuses
+
+
+def _child_for(process: Process, stage: nodes.Command, stdin: Stream | None) -> Process:
+    child = process.fork()
+    if stdin is not None:
+        child.set_descriptor(0, stdin)
+    if type(stage) is nodes.Simple:
+        child.direct_stdin = stdin is not None
+    else:
+        child.loop_depth = 0
+    return child
+
+
+def _in_this_shell(process: Process, stage: Stage, descriptor: int, stream: Stream | None) -> int:
+    undo: redirections.Undo = [(descriptor, process.replace_descriptor(descriptor, stream))]
+    process.direct_stdin = descriptor == 0 and type(stage.node) is nodes.Simple
+    try:
+        return stage.run(process)
+    finally:
+        process.direct_stdin = False
+        redirections.restore(process, undo)
+
+
+def _sharing_shell(process: Process, stage: Stage, descriptor: int, stream: Stream | None) -> int:
+    """Leave no more trace than a subshell would."""
+    seen_by_scripts = process.status, process.pipe_status, process.argv
+    try:
+        return _in_this_shell(process, stage, descriptor, stream)
+    except ExpansionError as error:
+        process.report(error.message)
+        return 1
+    finally:
+        process.status, process.pipe_status, process.argv = seen_by_scripts
