@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from shell.errors import CommandError, HelpRequested
 
+_LONGEST_CLUSTER = 100
+
 
 class _Option(NamedTuple):
     key: str
@@ -88,8 +90,10 @@ class Options:
         return index
 
     def _read_cluster(self, arg: str, args: Sequence[str], index: int, found: list[tuple[str, str]]) -> int:
-        rest = arg[1:]
+        rest, most = arg[1:], len(found) + _LONGEST_CLUSTER
         while rest:
+            if len(found) > most:
+                raise CommandError(f"too many options in '{arg[:20]}…'", self._status)
             letter, option = rest[0], self._short.get(rest[0])
             if option is None:
                 after_digits = rest.lstrip("0123456789")

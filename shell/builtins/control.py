@@ -14,7 +14,8 @@ def run_colon(process: Process, args: list[str]) -> int:
 
 def _only_number(process: Process, args: list[str], default: int) -> int | None:
     """The one numeric argument; None, after a complaint, if it is not a number."""
-    args = operands(args)
+    if args and args[0] == "--":
+        args = args[1:]
     if not args:
         return default
     number = integer(args[0])

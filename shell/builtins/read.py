@@ -1,7 +1,9 @@
 """`read`."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
+from itertools import zip_longest
 from typing import NamedTuple
 
 from shell.builtins.arguments import builtin_options, count
@@ -34,6 +36,7 @@ class _Request(NamedTuple):
     descriptor: int
     #: Whether IFS applies, as it does not to REPLY or with `-N`.
     splits: bool
+    assign: Callable[[Process, str, str], None]
 
 
 def _parse(*args: str) -> _Request:
@@ -52,6 +55,7 @@ def _parse(*args: str) -> _Request:
         None if timeout is None else _seconds(timeout),
         count(options.get("u") or "0", "file descriptor specification"),
         "N" not in options and (bool(names) or array is not None),
+        references.assign if all(map(references.is_name, names)) else references.assign_reference,
     )
 
 
@@ -81,9 +85,8 @@ def run_read(process: Process, args: list[str]) -> int:
         require_indexed(process, request.array)
         arrays.assign_array(process, request.array, [fields], append=False)
         return status
-    fields += [""] * (len(request.names) - len(fields))
-    for name, field in zip(request.names, fields):  # noqa: B905
-        references.assign_reference(process, name, field)
+    for name, field in zip_longest(request.names, fields, fillvalue=""):
+        request.assign(process, name, field)
     return status
 
 

@@ -8,6 +8,7 @@ from shell.interp.processes import Process
 
 _UMASK = builtin_options("p S")
 _MASK_CLAUSE = re.compile(r"([ugoa]*)([-+=])([rwx]*)")
+_MOST_CLAUSES = 100
 _CLASS_BITS = {"u": 0o700, "g": 0o070, "o": 0o007, "a": 0o777}
 _PERMISSION_BITS = {"r": 0o444, "w": 0o222, "x": 0o111}
 
@@ -31,7 +32,7 @@ def run_umask(process: Process, args: list[str]) -> int:
 def _new_mask(mask: int, text: str) -> int:
     if re.fullmatch("0*[0-7]{1,4}", text):
         return int(text, 8) & 0o777
-    for clause in text.split(","):
+    for clause in text.split(",", _MOST_CLAUSES):
         if (match := _MASK_CLAUSE.fullmatch(clause)) is None:
             raise CommandError(f"{text}: invalid mode")
         who = sum(_CLASS_BITS[letter] for letter in {*match[1]}) if match[1] and "a" not in match[1] else 0o777

@@ -7,11 +7,12 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
+from shell.budget import Budget
 from shell.errors import describe
 from shell.expand import references, words
 from shell.fs import File, OpenMode, Symlink
 from shell.state.shell import State
-from shell.streams import Stream, Text, os_error
+from shell.streams import CHUNK_SIZE, Stream, Text, os_error
 from shell.syntax import nodes
 
 if TYPE_CHECKING:
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 #: Each changed descriptor with the stream that it had, whose reference is kept here meanwhile.
 Undo: TypeAlias = list[tuple[int, Stream | None]]
 Redirect: TypeAlias = Callable[["Process", Undo], None]
+#: Puts a stream, or None to close, where a redirection says.
+Place: TypeAlias = Callable[["Process", Undo, Stream | None], None]
 
 _MODES: dict[str, OpenMode] = {"<": "r", ">": "w", ">|": "w", ">>": "a", "<>": "r+", "&>": "w", "&>>": "a"}
 _FIRST_NAMED_DESCRIPTOR = 10
@@ -34,6 +37,20 @@ class _OpenDirectory(Stream):
 
     def fill(self) -> str:
         raise os_error(errno.EISDIR)
+
+
+class _LargeDocument(Text):
+    """Counts against memory for as long as it is open, even while another redirection hides it."""
+
+    __slots__ = ("holding",)
+
+    def __init__(self, text: str, budget: Budget) -> None:
+        super().__init__(text)
+        self.holding = budget.holding()
+        self.holding.hold(len(text))
+
+    def close(self) -> None:
+        self.holding.__exit__()
 
 
 def may_change_shell(node: nodes.Redirect) -> bool:
@@ -81,14 +98,25 @@ def compile_redirect(node: nodes.Redirect) -> Redirect:
     operator = node.operator
     place = _placer(node.descriptor, 0 if operator[0] == "<" else 1)
     if operator in ("<<", "<<<"):
-        text, ending = words.compile_text(node.target), "\n" if operator == "<<<" else ""
-        return lambda process, undo: place(process, undo, Text(text(process) + ending))
+        return _document(words.compile_text(node.target), "\n" if operator == "<<<" else "", place)
     target = _one_field(node.target)
     if operator in ("<&", ">&"):
         return _duplicate(node, target, place)
     if operator[0] == "&":
         return lambda process, undo: _both_outputs(process, undo, _open(process, target(process), operator))
     return lambda process, undo: place(process, undo, _open(process, target(process), operator))
+
+
+def _document(text: words.Text, ending: str, place: Place) -> Redirect:
+    def run(process: Process, undo: Undo) -> None:
+        body = text(process) + ending
+        if len(body) < CHUNK_SIZE:
+            place(process, undo, Text(body))
+            return
+        with _LargeDocument(body, process.budget) as stream:
+            place(process, undo, stream)
+
+    return run
 
 
 def _one_field(word: nodes.Word) -> words.Text:
@@ -126,8 +154,7 @@ def _both_outputs(process: Process, undo: Undo, stream: Stream) -> None:
     undo += [(number, process.replace_descriptor(number, stream)) for number in (1, 2)]
 
 
-def _placer(descriptor: int | str | None, default: int) -> Callable[[Process, Undo, Stream | None], None]:
-    """What puts a stream, or None to close, where the redirection says."""
+def _placer(descriptor: int | str | None, default: int) -> Place:
     if not isinstance(descriptor, str):
         number = default if descriptor is None else descriptor
 
@@ -163,9 +190,7 @@ def _number(text: str, shown: str) -> int:
     return int(text)
 
 
-def _duplicate(
-    node: nodes.Redirect, target: words.Text, place: Callable[[Process, Undo, Stream | None], None]
-) -> Redirect:
+def _duplicate(node: nodes.Redirect, target: words.Text, place: Place) -> Redirect:
     moves = _moves(node)
     own = int(node.operator == ">&") if node.descriptor is None else node.descriptor
 
