@@ -1,13 +1,15 @@
-"""awk's limits, refusals and messages, and seeded programs that hold its two ways of running rules together."""
+"""awk's limits, refusals and messages, what its generated code may hold, and seeded programs."""
 
 import random
+import re
+from pathlib import Path
 from shlex import quote
+from types import CodeType
 
 import pytest
 
 from shell import Limits, Shell
-from shell.commands.awk import engine
-from shell.commands.awk.columns.statements import BatchRun
+from shell.commands.awk import engine, translation, trees, verdicts
 
 SMALL = Limits(max_memory=16 * 1024 * 1024, timeout=20)
 WORDS = ["a", "b", "Foo", "x1", "1", "2", "3", "10", "-4", "2.5", "0", "007", "1e2", "3x", "é", "+5", "a/b", "nan"]
@@ -45,6 +47,8 @@ def expression(chance, depth, names=("t", "u", "lim")):
         lambda: f"({inner()} ? {inner()} : {inner()})",
         lambda: f"({inner()} {pick('~', '!~')} {pick(*REGEXES)})",
         lambda: f"({inner()} in known)",
+        lambda: pick("(t++)", "(--u)", f"(t = {inner()})", f"(sums[{inner()}] += 2)", f"last[{inner()}]", "$(NF > 1)"),
+        lambda: f"{pick('larger', 'tally')}({inner()}, {inner()})",
         lambda: f"{pick('length', 'toupper', 'tolower', 'int')}({inner()})",
         lambda: f"substr({inner()}, {inner()}{pick('', ', 2')})",
         lambda: f"index({inner()}, {pick(*STRINGS)})",
@@ -69,13 +73,25 @@ def statement(chance, depth):
         lambda: f"{pick('t', 'u', 'sum')} {pick('=', '=', '+=', '-=')} {value()}",
         lambda: f"{pick('sums', 'last')}[{value()}] {pick('=', '+=')} {value()}",
         lambda: pick("sum++", "sums[$1, $2]++", "next", "if (!last[$2]++) print", "if ($2 > lim) lim = $2"),
+        lambda: pick(f"t = t ({value()})", f"last[$1] = last[$1] ({value()})", "delete last[$2]", "getline u"),
         lambda: f"${chance.randrange(6)} = {value()}",
         lambda: f"{pick('sub', 'gsub')}({pick(*REGEXES)}, {pick(*STRINGS)}{pick('', ', $2', ', t')})",
         lambda: f"t = split({value()}, parts, {pick(*STRINGS, '/1/')}); print parts[{pick('1', 't')}]",
         lambda: f"for (i = 1; i <= NF; i++) {pick('sums[$i]++', 'print $i', 't += $i', 'if ($i == 2) next')}",
     ]
-    compound = [lambda: f"if ({value()}) {block()}", lambda: f"if ({value()}) {block()} else {block()}"]
-    return pick(*simple, *compound * 2 * depth)()
+    counter = f"n{depth}"
+    jump = pick("break", "continue", "next", "sum++")
+    compound = [
+        lambda: f"if ({value()}) {block()}",
+        lambda: f"if ({value()}) {block()} else if ({value()}) {block()} else {block()}",
+        lambda: f"for ({counter} = 0; {counter} < 3; {counter}++) {{ if ({value()}) {jump}; {block()} }}",
+        lambda: f"{{ {counter} = 0; do {{ {block()}; if ({value()}) {jump} }} while (++{counter} < 2) }}",
+        lambda: (
+            f'for (k in known) {{ switch ({value()}) {{ case 1: {block()}; case "a": {jump}; default: {block()}; break;'
+            f" case /o/: {block()} }}; print k }}"
+        ),
+    ]
+    return pick(*simple, *compound * depth)()
 
 
 def rules_script(seed):
@@ -83,13 +99,15 @@ def rules_script(seed):
     chance = random.Random(seed)
     separator, option = chance.choice([(" ", ""), (" ", ""), (",", "-F,"), ("::", "-F::"), (";", "-F'[;/]+'")])
     words, widths = chance.choice([WORDS, NUMBERS]), chance.choice([[4], [4], [0, 2, 3, 5]])
-    lines = [separator.join(chance.choices(words, k=chance.choice(widths))) for _ in range(130)]
+    lines = [separator.join(chance.choices(words, k=chance.choice(widths))) for _ in range(40)]
     rules = [
-        f"{chance.choice(['', expression(chance, 2)])} {{ {statement(chance, 1)}; {statement(chance, 1)} }}"
-        for _ in range(chance.randint(1, 2))
+        f"{chance.choice(['', expression(chance, 2)])} {{ {statement(chance, depth)}; {statement(chance, 1)} }}"
+        for depth in chance.choices([0, 0, 1, 2], k=chance.randint(1, 2))
     ]
     show = "; ".join(f"for (k in {name}) print k, {name}[k]" for name in ("sums", "last", "parts"))
     program = f"""BEGIN {{ known["a"]; known[2]; PROCINFO["sorted_in"] = "@ind_str_asc" }} {" ".join(rules)}
+        function larger(a, b) {{ return a > b ? a : b }}
+        function tally(a, b, own) {{ own[a] = b; sum++; return own[a] $2 }}
         END {{ print NR, NF, $0, t, u, sum, lim, i; {show} }}"""
     data = "\n".join(lines)
     return f"awk {option} -v lim=2 {quote(program)} <<'END'\n{data}\nEND\n"
@@ -106,16 +124,52 @@ def mangled_program(seed):
     return " ".join(words)
 
 
-def test_batches_give_what_single_records_give(monkeypatch):
-    committed = []
-    commit = BatchRun.commit
-    monkeypatch.setattr(BatchRun, "commit", lambda run: committed.append(commit(run)))
-    scripts = [rules_script(seed) for seed in range(300)]
-    by_batch = [Shell(limits=SMALL).run(script) for script in scripts]
-    monkeypatch.setattr(engine, "FEWEST_FOR_COLUMNS", 10**9)
-    for script, result in zip(scripts, by_batch, strict=True):
+def code_objects(code):
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from code_objects(constant)
+
+
+def test_shortcuts_give_what_the_general_way_gives(monkeypatch):
+    scripts = [rules_script(seed) for seed in range(120)]
+    with_shortcuts = [Shell(limits=SMALL).run(script) for script in scripts]
+    monkeypatch.setattr(engine, "_cache", {})
+    monkeypatch.setattr(trees, "_MOST_WITH_SHORTCUTS", 0)
+    monkeypatch.setattr(verdicts, "_SMALLEST_BATCH", 10**9)
+    for script, result in zip(scripts, with_shortcuts, strict=True):
         assert result.error or result == Shell().run(script), script
-    assert len(committed) > 60
+    assert sum(result.exit_code == 0 for result in with_shortcuts) > 100
+
+
+def test_script_text_reaches_generated_code_only_as_data(monkeypatch):
+    compiled = []
+    monkeypatch.setattr(engine, "_cache", {})
+    monkeypatch.setattr(
+        translation, "function_from", lambda tree: compiled.append(trees.function_from(tree)) or compiled[-1]
+    )
+    program = r"""
+        function __import__(__class__, lambda) { lambda[__class__]; return __class__ "{rt.context}" }
+        function fail(None) { return None }
+        { __builtins__ = "\"); raise SystemExit #"; rt = "'''\n"; v0 = "%(rt)s" }
+        { t1 = "X"; unset = fail("ok") }
+        /__globals__|\)/ || !__dict__ { print __builtins__, rt v0, t1, __import__(unset), breakpoint }
+        { printf "{rt}%s\n", $1 }"""
+    result = awk(program, "echo 'eval(1)'", "-v breakpoint=__code__")
+    assert result.stdout == "\"); raise SystemExit # '''\n%(rt)s X ok{rt.context} __code__\n{rt}eval(1)\n"
+    for seed in range(50):
+        Shell(limits=SMALL).run(rules_script(seed))
+
+    sources = "".join(path.read_text() for path in Path(trees.__file__).parent.glob("*.py"))
+    ours = {*re.findall(r"\w+", sources), *trees.HELPERS} - {"__builtins__"}
+    assert len(compiled) == 51
+    for function in compiled:
+        assert function.__globals__["__builtins__"] == {}
+        for code in code_objects(function.__code__):
+            assert set(code.co_names) <= ours
+            for name in (code.co_name, *code.co_varnames, *code.co_cellvars, *code.co_freevars):
+                assert name in ours or re.fullmatch(r"[fprstv][0-9]+|<lambda>", name)
+    assert ours.isdisjoint(("__import__", "__class__", "__globals__", "breakpoint", "SystemExit"))
 
 
 def test_mangled_programs_fail_cleanly():
@@ -168,6 +222,9 @@ def test_records_are_not_steps():
         'BEGIN { s = sprintf("%1000000s", ""); split(s, a, "") }',
         'BEGIN { s = sprintf("%1000000s", ""); x = ' + "substr(s, 2) " * 5000 + "}",
         'function f(s) { f(s "x") } BEGIN { f(sprintf("%1000000s", "")) }',
+        "function f(own) { while (1) own[i++] } BEGIN { f() }",
+        'function f(own) { while (1) own = own "0123456789" sprintf("%999s", "") } BEGIN { f() }',
+        "function f() { for (k in a) f() } BEGIN { while (i < 20000) a[i++]; f() }",
         'BEGIN { while (1) printf "" > ("f" i++) }',
         "{ a[NR] = $0 }",
         "{ s = s $0 }",
@@ -218,6 +275,28 @@ def test_long_chains_are_not_deep():
     chains = [" + ".join(["1"] * 3000), " && ".join(["1"] * 3000), "length(" + ' "a"' * 3000 + ")"]
     branches = " else ".join(f"if (n == {n}) print {n};" for n in range(3000))
     assert awk(f"BEGIN {{ print {', '.join(chains)}; n = 2999; {branches} }}").stdout == "3000 1 3000\n2999\n"
+
+
+@pytest.mark.parametrize(
+    ("program", "message"),
+    [
+        ("BEGIN { " + "while (!n++) " * 25 + "print }", "loops and switches nest too deeply"),
+        ("BEGIN { x = " + "!" * 3000 + "1 }", "the program nests too deeply"),
+        ("BEGIN { x = 1" + " ~ 1" * 3000 + " }", "the program nests too deeply"),
+        ("{ " + "a[$1]++; " * 10000 + "}", "the program is too large"),
+        ("".join(f"function f{n}() {{ v{n}++ }}" for n in range(1000)), "the program is too large"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_what_python_cannot_compile_soon_is_refused(program, message):
+    result = awk(program, limits=Limits(max_depth=5000))
+    assert (result.exit_code, result.stderr) == (1, f"awk: error: {message}\n")
+
+
+def test_nesting_up_to_the_default_depth_runs():
+    loops = "".join(f"for (i{n} = 0; i{n} < 1; i{n}++) " for n in range(16))
+    program = f"{{ {loops} print {'int(1 + ' * 35}$1{')' * 35}; {'if ($1) ' * 90} print {'- ' * 4}$1 }}"
+    assert awk(program, "echo 7").stdout == "42\n7\n"
 
 
 @pytest.mark.parametrize(

@@ -1,189 +1,177 @@
 """The rules for what changes a variable, an element or a field: assignments, increments and getline."""
 
+import ast
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from shell.commands.awk import nodes
-from shell.commands.awk.compiler import Code, Compiler, Kind, Run, as_value, element, rule, ungrouped
-from shell.commands.awk.expressions import fixed_position
-from shell.commands.awk.records import Reader
-from shell.commands.awk.runtime import COMPUTED, SETTINGS, Runtime
-from shell.commands.awk.values import LARGE, OPERATIONS, UNSET, Array, Input, Scalar, fatal, not_a_scalar, to_number
+from shell.commands.awk.compiler import NUMERIC, Code, Compiler, Kind, rule
+from shell.commands.awk.expressions import operation
+from shell.commands.awk.fields import fixed_position
+from shell.commands.awk.runtime import SPECIAL_ARRAYS, SPECIALS, Runtime
+from shell.commands.awk.trees import Statements, Tree, bind, constant, helper, make, name, stored
+from shell.commands.awk.values import Input, Scalar, fatal
+
+_TEMPORARIES = [stored(name(f"t{number}")) for number in range(1, 25)]
+#: CPython grows a plain `str` in place if nothing else refers to it, so the target and the temporaries let go.
+_APPEND = """
+head = HEAD
+tail = str(TAIL)
+LOCATE
+if len(head) + len(tail) < large:
+    budget.charge(len(tail))
+else:
+    FORGET
+    rt.grow(head, len(tail))
+RELEASE
+head += tail
+STORE
+head = tail = None
+"""
 
 
 class Place(NamedTuple):
-    """Something to assign to. `locate` runs once, and `get` and `put` are given what it found."""
+    """Something to assign to. Each of its functions builds a tree; `update` is a `put` of a number after a `get`."""
 
-    locate: Run[Any]
-    get: Callable[[Runtime, Any], Scalar]
-    put: Callable[[Runtime, Any, Scalar], None]
+    get: Callable[[], Code]
+    put: Callable[[Tree], Tree]
+    update: Callable[[Tree], Tree]
 
 
-def place_of(compiler: Compiler, target: nodes.Target) -> Place:
-    if isinstance(target, nodes.Field):
-        if fixed_position(target) != 0:
-            compiler.field_limit = -1
-        return Place(compiler.number(target.position), Runtime.field_value, Runtime.set_field)
+def place_of(compiler: Compiler, target: nodes.Target, steps: list[Tree]) -> Place:
+    """Adds to `steps` what finds the place, so that its subscripts are evaluated once."""
+    fill = compiler.expression
     if isinstance(target, nodes.Element):
-        array, key = compiler.array(target.array), compiler.key(target.subscripts)
-        return Place(lambda rt: (array(rt), key(rt)), lambda rt, found: element(rt, *found), _put_element)
-    name, read = target.name, compiler.value(target)
-    if name in SETTINGS or name in COMPUTED:
-        return Place(lambda rt: name, lambda rt, _: read(rt), Runtime.set_special)
-    slot = compiler.scopes.slot(name)
+        array = compiler.pinned(compiler.array(target.array), steps)
+        key = compiler.pinned(compiler.key(target.subscripts), steps)
+        return Place(
+            lambda: compiler.element(array, key),
+            lambda value: fill("rt.store(ARRAY, KEY, VALUE)", ARRAY=array, KEY=key, VALUE=value),
+            lambda value: fill("setitem(ARRAY, KEY, VALUE)", ARRAY=array, KEY=key, VALUE=value),
+        )
+    if isinstance(target, nodes.Field):
+        return _field_place(compiler, target, steps)
 
-    def put(rt: Runtime, slot: int, value: Scalar) -> None:
-        if type(rt.cells[slot]) is dict:
-            raise fatal(f"attempt to use array `{name}' in a scalar context")
-        rt.cells[slot] = value
+    def put(value: Tree) -> Tree:
+        if variable := compiler.plain_variable(target):
+            return bind(variable, value)
+        if target.name in SPECIAL_ARRAYS:
+            return compiler.value(target)  # It fails.
+        if target.name in SPECIALS:
+            compiler.needs_all_fields |= target.name == "NF"
+            return fill("rt.set_special(NAME, VALUE)", NAME=target.name, VALUE=value)
+        return compiler.sequence([compiler.value(target)], bind(compiler.variable(target.name), value))
 
-    return Place(lambda rt: slot, lambda rt, _: read(rt), put)
-
-
-def _put_element(rt: Runtime, found: tuple[Array, str], value: Scalar) -> None:
-    array, key = found
-    if type(array.get(key)) is dict:
-        raise not_a_scalar()
-    rt.store(array, key, value)
+    return Place(lambda: compiler.code(target), put, put)
 
 
-def setter(compiler: Compiler, target: nodes.Target) -> Callable[[Runtime, Scalar], None]:
-    if (slot := compiler.plain_slot(target)) is not None:
-        return lambda rt, value: rt.cells.__setitem__(slot, value)
-    locate, _, put = place_of(compiler, target)
-    return lambda rt, value: put(rt, locate(rt), value)
+def _field_place(compiler: Compiler, target: nodes.Field, steps: list[Tree]) -> Place:
+    number = fixed_position(target)
+    compiler.needs_all_fields |= number != 0
+    position = compiler.pinned(compiler.number(target.position), steps)
+
+    def get() -> Code:
+        if number is not None:
+            return compiler.code(target)
+        return Code(Kind.FIELD, compiler.expression("rt.field(POSITION)", POSITION=position))
+
+    def put(value: Tree) -> Tree:
+        return compiler.expression("rt.set_field(POSITION, VALUE)", POSITION=position, VALUE=value)
+
+    return Place(get, put, put)
+
+
+def assigning(compiler: Compiler, target: nodes.Target, value: Tree) -> Tree:
+    """Gives `value`. As in gawk, that is evaluated before the target's subscripts."""
+    if variable := compiler.plain_variable(target):
+        return bind(variable, value)
+    steps: list[Tree] = []
+    value = compiler.pinned(value, steps)
+    put = place_of(compiler, target, steps).put(value)
+    return compiler.sequence([*steps, put], value)
 
 
 @rule(nodes.Assignment)
 def _assignment(compiler: Compiler, node: nodes.Assignment) -> Code:
-    """As in gawk, the value is evaluated before the target's subscripts."""
-    if node.operator:
-        return Code(Kind.NUMBER, _update(compiler, node.target, OPERATIONS[node.operator], compiler.number(node.value)))
     code = compiler.code(node.value)
-    evaluate, slot = as_value(code), compiler.plain_slot(node.target)
-    kind = code.kind if code.kind in (Kind.NUMBER, Kind.TEXT) else Kind.ANY
-    if slot is not None:
-
-        def assign_variable(rt: Runtime) -> Scalar:
-            value = rt.cells[slot] = evaluate(rt)
-            return value
-
-        return Code(kind, assign_variable)
-    locate, _, put = place_of(compiler, node.target)
-
-    def assign(rt: Runtime) -> Scalar:
-        value = evaluate(rt)
-        put(rt, locate(rt), value)
-        return value
-
-    return Code(kind, assign)
+    if not node.operator:
+        kind = Kind.NUMBER if code.kind in NUMERIC else Kind.TEXT if code.kind is Kind.TEXT else Kind.SCALAR
+        return Code(kind, assigning(compiler, node.target, compiler.as_value(code)))
+    steps: list[Tree] = []
+    amount = Code(Kind.NUMBER, compiler.pinned(compiler.as_number(code), steps))
+    place = place_of(compiler, node.target, steps)
+    new = compiler.pinned(operation(compiler, place.get(), node.operator, amount).tree, steps)
+    return Code(Kind.NUMBER, compiler.sequence([*steps, place.update(new)], new))
 
 
-def _update(
-    compiler: Compiler, target: nodes.Target, operation: Callable[[float, float], float], operand: Run[float]
-) -> Run[float]:
-    if (slot := compiler.plain_slot(target)) is not None:
-
-        def update_variable(rt: Runtime) -> float:
-            amount, old = operand(rt), rt.cells[slot]
-            new = rt.cells[slot] = operation(old if type(old) is float else to_number(old), amount)
-            return new
-
-        return update_variable
-    if isinstance(target, nodes.Element):
-        array_of, key_of = compiler.array(target.array), compiler.key(target.subscripts)
-
-        def update_element(rt: Runtime) -> float:
-            amount, key, array = operand(rt), key_of(rt), array_of(rt)
-            old = array.get(key)
-            new = array[key] = operation(old if type(old) is float else to_number(element(rt, array, key)), amount)
-            return new
-
-        return update_element
-    locate, get, put = place_of(compiler, target)
-
-    def update(rt: Runtime) -> float:
-        amount, found = operand(rt), locate(rt)
-        new = operation(to_number(get(rt, found)), amount)
-        put(rt, found, new)
-        return new
-
-    return update
+@rule(nodes.PostIncrement)
+def _post_increment(compiler: Compiler, node: nodes.PostIncrement) -> Code:
+    steps: list[Tree] = []
+    place = place_of(compiler, node.target, steps)
+    old = compiler.pinned(compiler.as_number(place.get()), steps)
+    update = place.update(make(ast.BinOp, old, ast.Add(), constant(node.amount)))
+    return Code(Kind.NUMBER, compiler.sequence([*steps, update], old))
 
 
 def appended_parts(target: nodes.Target, value: nodes.Expression) -> list[nodes.Expression]:
     """The `x y` of `s = s x y`, or nothing for any other assignment."""
-    value = ungrouped(value)
+    value = nodes.ungrouped(value)
     if not isinstance(value, nodes.Concatenation) or repr(value.parts[0]) != repr(target):
         return []
     return [] if isinstance(target, nodes.Element) and nodes.has_effects(value) else value.parts[1:]
 
 
-def compile_append(compiler: Compiler, node: nodes.Assignment) -> Run[None] | None:
-    """The statement `s = s x`, in linear time: CPython grows a plain `str` in place if nothing else refers to it."""
+def compile_append(compiler: Compiler, node: nodes.Assignment) -> Statements | None:
+    """The statement `s = s x`, in linear time."""
     target, parts = node.target, appended_parts(node.target, node.value)
-    slot = compiler.plain_slot(target)
-    if not parts or (slot is None and not isinstance(target, nodes.Element)):
+    if not parts:
         return None
-    locate = place_of(compiler, target).locate if slot is None else lambda rt: (rt.cells, slot)
-    head, tail = compiler.text(target), compiler.text(parts[0] if len(parts) == 1 else nodes.Concatenation(parts))
-
-    def append(rt: Runtime) -> None:
-        text, more = head(rt), str(tail(rt))
-        if len(text) + len(more) < LARGE:
-            rt.budget.charge(len(more))
-        else:
-            rt.grow(text, len(more))
-        holder, key = locate(rt)
-        holder[key] = UNSET
-        text += more
-        holder[key] = text
-
-    return append
-
-
-@rule(nodes.PostIncrement)
-def _post_increment(compiler: Compiler, node: nodes.PostIncrement) -> Code:
-    (locate, get, put), amount = place_of(compiler, node.target), node.amount
-
-    def increment(rt: Runtime) -> float:
-        found = locate(rt)
-        old = to_number(get(rt, found))
-        put(rt, found, old + amount)
-        return old
-
-    return Code(Kind.NUMBER, increment)
+    if isinstance(target, nodes.Element):
+        array, key = compiler.array(target.array), compiler.key(target.subscripts)
+        locate = compiler.statements("array = ARRAY; key = KEY", ARRAY=array, KEY=key)
+        release, store = compiler.statements("array[key] = unset"), compiler.statements("array[key] = head")
+    elif variable := compiler.plain_variable(target):
+        locate = []
+        release, store = compiler.statements("V = unset", V=variable), compiler.statements("V = head", V=variable)
+    else:
+        return None
+    compiler.count(len(_TEMPORARIES))
+    return compiler.statements(
+        _APPEND,
+        HEAD=compiler.text(target),
+        TAIL=compiler.text(parts[0] if len(parts) == 1 else nodes.Concatenation(parts)),
+        LOCATE=locate,
+        FORGET=[make(ast.Assign, _TEMPORARIES, constant(0))],
+        RELEASE=release,
+        STORE=store,
+    )
 
 
 @rule(nodes.Getline)
 def _getline(compiler: Compiler, node: nodes.Getline) -> Code:
-    if node.source is None and compiler.section in ("BEGINFILE", "ENDFILE"):
+    if node.source is not None:
+        operator, source = node.source.operator, compiler.text(node.source.name)
+        read = compiler.expression("getline(rt, OPERATOR, SOURCE)", OPERATOR=operator, SOURCE=source)
+    elif compiler.section in ("BEGINFILE", "ENDFILE"):
         raise fatal(f"non-redirected `getline' invalid inside `{compiler.section}' rule")
-    store = setter(compiler, node.target or nodes.RECORD)
-    ready = _named_reader(compiler, node.source) if node.source else lambda rt: rt.input.ready()
+    else:
+        read = compiler.expression("getline(rt)")
+    record = compiler.temporary()
+    success = compiler.sequence([assigning(compiler, node.target or nodes.RECORD, record)], constant(1.0))
+    tree = compiler.expression("T if type(T := READ) is float else SUCCESS", T=record, READ=read, SUCCESS=success)
+    return Code(Kind.NUMBER, tree)
 
-    def getline(rt: Runtime) -> float:
-        try:
-            reader = ready(rt)
-        except OSError as error:
-            rt.set_errno(error.strerror)
-            return -1.0
-        if reader is None:
+
+@helper
+def getline(rt: Runtime, operator: str = "", source: str = "") -> Scalar:
+    """The next record; or 0 at the end, and -1 for an error."""
+    try:
+        reader = rt.channels.reader(operator, source, rt.environment) if operator else rt.input.ready()
+        if reader is None or not (reader.unread() or reader.refill(rt)):
             return 0.0
-        store(rt, Input(next(reader.pending)))
-        return 1.0
-
-    return Code(Kind.NUMBER, getline)
-
-
-def _named_reader(compiler: Compiler, source: nodes.Redirection) -> Run[Reader | None]:
-    operator, name = source.operator, compiler.text(source.name)
-
-    def ready(rt: Runtime) -> Reader | None:
-        reader = rt.channels.reader(operator, name(rt), rt.environment)
-        if not (reader.unread() or reader.refill(rt)):
-            return None
+    except OSError as error:
+        rt.set_errno(error.strerror)
+        return -1.0
+    if operator:
         rt.side_read = reader, rt.nr_after_batch - rt.unread()
-        return reader
-
-    return ready
+    return Input(next(reader.pending))

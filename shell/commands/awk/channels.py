@@ -33,6 +33,11 @@ class Writer:
         if self.cost > _BUFFER_COST:
             self.flush()
 
+    def settle(self) -> None:
+        """Call after adding short texts straight to `pieces`."""
+        if len(self.pieces) * ITEM_COST > _BUFFER_COST:
+            self.flush()
+
     def flush(self) -> None:
         if self.pieces:
             text = "".join(self.pieces)

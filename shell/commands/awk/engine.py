@@ -2,40 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import Any, TypeVar
 
-# Importing these registers their rules and functions with the compiler.
-from shell.commands.awk import functions, nodes, string_functions  # noqa: F401
-from shell.commands.awk.calls import STACK_LEVELS, compile_function
-from shell.commands.awk.compiler import Compiler, mistake
+from shell.commands.awk import nodes
+from shell.commands.awk.compiler import Compiler
+from shell.commands.awk.functions import DATE_FORMAT
 from shell.commands.awk.inputs import MainInput
 from shell.commands.awk.parser import parse
-from shell.commands.awk.records import Reader
-from shell.commands.awk.runtime import SLOTS, SPECIAL_CELLS, Runtime
+from shell.commands.awk.runtime import Runtime
 from shell.commands.awk.scopes import Scopes
-from shell.commands.awk.statements import Exit, NextRecord, compile_statement
+from shell.commands.awk.statements import Exit, NextRecord
+from shell.commands.awk.translation import translate
+from shell.commands.awk.trees import mistake
 from shell.commands.awk.values import UNSET, Input, fatal
+from shell.commands.awk.verdicts import Verdicts
 from shell.context import Context
 from shell.errors import CommandError, LimitExceeded
 from shell.scheduler import Scheduler
 from shell.text.patterns import PatternError
 
-T = TypeVar("T")
-
-#: Smaller batches are quicker a record at a time.
-FEWEST_FOR_COLUMNS = 100
-_TALLEST = 260
-#: A program with no functions and a tree no taller than this fits on whatever stack the shell has left.
-_SHALLOW = 48
+#: A tree no taller than this is translated on whatever stack the shell has left.
+_SHALLOW = 24
 #: Records in a batch, times characters of program.
 _BATCH_WORK = 400_000
 _COST_PER_CHARACTER = 200
 _LONGEST_CACHED, _MOST_CACHED = 10_000, 128
 #: Programs are compiled on the assumption that these keep their first values, unless they are named somewhere.
 _ASSUMED = ("IGNORECASE", "FMT")
-_PROCESS_FACTS = {"version": "5.2.1", "platform": "posix", "FS": "FS", "strftime": functions.DATE_FORMAT}
+_PROCESS_FACTS = {"version": "5.2.1", "platform": "posix", "FS": "FS", "strftime": DATE_FORMAT}
 _PROCESS_IDS = dict.fromkeys(("uid", "euid", "gid", "egid"), 1000.0)
 
 _cache: dict[tuple[str, int, bool], Program] = {}
@@ -44,7 +39,7 @@ _cache: dict[tuple[str, int, bool], Program] = {}
 def load(text: str, scheduler: Scheduler, command_line: str) -> Program:
     """The compiled program. `command_line` is searched for assignments that it must allow for."""
     limits = scheduler.budget.limits
-    assumed = not any(map(command_line.__contains__, _ASSUMED))
+    assumed = _ASSUMED[0] not in command_line and _ASSUMED[1] not in command_line
     key = text, limits.max_depth, assumed
     program = _cache.get(key)
     if program is None:
@@ -61,59 +56,57 @@ def load(text: str, scheduler: Scheduler, command_line: str) -> Program:
 
 class Program:
     def __init__(self, text: str, scheduler: Scheduler, assumed: bool) -> None:
-        source = self.source = parse(text, scheduler)
-        self.height = len(nodes.levels([*source.sections.values(), *source.functions.values()]))
-        if self.height > _TALLEST:
-            raise mistake("the program nests too deeply")
-        self.deep = self.height > _SHALLOW or bool(source.functions)
+        source = parse(text, scheduler)
+        height = len(nodes.levels([*source.sections.values(), *source.functions.values()]))
+        folds_case, sets_formats = (name in text or not assumed for name in _ASSUMED)
+        compiler = Compiler(Scopes(source), scheduler.budget, folds_case, sets_formats)
+        work = partial(translate, compiler, source)
+        try:
+            self.factory = scheduler.on_fresh_stack(work) if height > _SHALLOW else work()
+        except RecursionError:
+            raise mistake("the program nests too deeply") from None
         self.size = len(text) * _COST_PER_CHARACTER
         self.batch_limit = max(2, _BATCH_WORK // (len(text) + 50))
-        folds_case, sets_formats = (name in text or not assumed for name in _ASSUMED)
-        self.scopes = Scopes(source)
-        compiler = Compiler(self.scopes, scheduler.budget, folds_case, sets_formats)
-        self._with_room(scheduler, partial(self._compile, compiler, source))
-
-    def _with_room(self, scheduler: Scheduler, work: Callable[[], T]) -> T:
-        return scheduler.on_fresh_stack(work) if self.deep else work()
-
-    def _compile(self, compiler: Compiler, source: nodes.Source) -> None:
-        self.sections: dict[str, Callable[[Runtime], Any]] = {}
-        for section, statements in source.sections.items():
-            compiler.section = section
-            self.sections[section] = compile_statement(compiler, nodes.Block(statements)).run
-        self.functions = compiler.functions
-        self.functions.update({name: compile_function(compiler, name) for name in source.functions})
-        self.reads_input = not self.sections.keys() <= {"BEGIN"}
-        self.field_limit = compiler.field_limit
-        self.slots, self.specials = compiler.scopes.globals, compiler.scopes.specials
-        self.cells: list[Any] = [*SPECIAL_CELLS.values(), *[UNSET] * (compiler.scopes.size - len(SPECIAL_CELLS))]
+        self.field_limit = -1 if compiler.needs_all_fields else compiler.last_field
+        self.reads_input = not source.sections.keys() <= {"BEGIN"}
+        self.identifiers, self.specials = compiler.scopes.globals, compiler.specials
+        self.patterns, self.remembered = compiler.patterns, list(compiler.remembered)
 
     def run(self, context: Context, assignments: Sequence[tuple[str, str]], operands: Sequence[str]) -> int:
-        rt = Runtime(context, self._first_cells(context, operands), self.field_limit, self.batch_limit)
-        rt.input = MainInput(rt, self.slots, self.sections)
-        rt.functions, rt.stack_room = self.functions, STACK_LEVELS - self.height
+        rt = Runtime(context, self.field_limit, self.batch_limit)
+        rt.input = MainInput(rt, self.identifiers)
+        rt.sections, rt.functions, rt.variables = self.factory(rt, self.patterns)
         context.budget.gauges.add(gauge := lambda: self.size + rt.memory_size())
         try:
-            environment = rt.cells[SLOTS["ENVIRON"]] or {}
-            rt.reserve(sum(map(len, (*context.argv, *environment.values()))))
+            self._prepare(rt, operands)
             for name, text in assignments:
                 rt.input.assign(name, text)
-            return self._with_room(context.scheduler, partial(self._run_and_finish, rt))
+            if rt.functions:
+                return context.scheduler.on_fresh_stack(partial(self._run_and_finish, rt))
+            return self._run_and_finish(rt)
         finally:
             context.budget.gauges.discard(gauge)
             rt.input.close()
             rt.channels.release()
-            del rt.input  # The one cycle: without it, the program's memory is freed at once.
+            # With its cycles broken, the program's memory is freed at once.
+            for cell in rt.variables.__closure__ or ():
+                cell.cell_contents = UNSET
+            del rt.input, rt.sections, rt.functions
 
-    def _first_cells(self, context: Context, operands: Sequence[str]) -> list[Any]:
-        cells = self.cells.copy()
-        cells[SLOTS["ARGC"]] = len(operands) + 1.0
-        cells[SLOTS["ARGV"]] = {str(place): Input(text) for place, text in enumerate((context.argv[0], *operands))}
+    def _prepare(self, rt: Runtime, operands: Sequence[str]) -> None:
+        context, specials = rt.context, rt.specials
+        size = sum(map(len, context.argv))
+        if operands or "ARGV" in self.specials:
+            specials["ARGC"] = len(operands) + 1.0
+            specials["ARGV"] = {str(place): Input(text) for place, text in enumerate((context.argv[0], *operands))}
         if "ENVIRON" in self.specials:
-            cells[SLOTS["ENVIRON"]] = {name: Input(text) for name, text in context.environment().items()}
+            specials["ENVIRON"] = {name: Input(text) for name, text in context.environment().items()}
+            size += sum(map(len, specials["ENVIRON"].values()))
         if "PROCINFO" in self.specials:
-            cells[SLOTS["PROCINFO"]] = {**_PROCESS_FACTS, **_PROCESS_IDS}
-        return cells
+            specials["PROCINFO"] = {**_PROCESS_FACTS, **_PROCESS_IDS}
+        if self.remembered:
+            rt.verdicts = [Verdicts(rt.budget, source, of_records) for source, of_records in self.remembered]
+        rt.reserve(size)
 
     def _run_and_finish(self, rt: Runtime) -> int:
         try:
@@ -132,52 +125,44 @@ class Program:
         rt.channels.stdout.flush()
         rt.channels.finish()
         if number := rt.fnr_after_batch - rt.unread():
-            place = f"FILENAME={rt.text(rt.cells[SLOTS['FILENAME']])} FNR={number:.0f}"
+            place = f"FILENAME={rt.text(rt.specials['FILENAME'])} FNR={number}"
             raise CommandError(f"({place}) {failure.message}", failure.status)
         raise failure
 
     def _run_sections(self, rt: Runtime) -> int:
         status = 0
         try:
-            if "BEGIN" in self.sections:
-                self.sections["BEGIN"](rt)
+            if "BEGIN" in rt.sections:
+                rt.sections["BEGIN"]()
             if self.reads_input:
-                self._run_rules(rt)
+                _run_rules(rt)
         except Exit as leaving:
             status = leaving.status or 0
         try:
-            if "END" in self.sections:
-                self.sections["END"](rt)
+            if "END" in rt.sections:
+                rt.sections["END"]()
         except Exit as leaving:
             status = status if leaving.status is None else leaving.status
         return status
 
-    def _run_rules(self, rt: Runtime) -> None:
-        shortcut = None
-        while (reader := self._next_batch(rt)) is not None:
-            if reader.unread() >= FEWEST_FOR_COLUMNS and self.height <= _SHALLOW:
-                from shell.commands.awk.columns import Shortcut
 
-                shortcut = shortcut or Shortcut(rt, self.source, self.scopes)
-                shortcut.run(reader, self._run_records)
-            if reader is rt.input.reader:
-                self._run_records(rt, reader.pending)
-
-    def _next_batch(self, rt: Runtime) -> Reader | None:
-        while True:
-            try:
-                return rt.input.ready()
-            except NextRecord:
-                if not rt.input.skipping:
-                    raise
-
-    def _run_records(self, rt: Runtime, records: Iterator[str]) -> None:
-        rules = self.sections.get("main", id)
-        while True:
-            try:
-                for rt.line in records:
-                    rt.fields = None
-                    rules(rt)
-                return
-            except NextRecord:
-                pass
+def _run_rules(rt: Runtime) -> None:
+    rules, batch = rt.sections["main"], None
+    while True:
+        try:
+            reader = rt.input.ready()
+        except NextRecord:
+            if not rt.input.skipping:
+                raise
+            continue
+        if reader is None:
+            return
+        if rt.verdicts and reader.batch is not batch and rt.rs == "\n":
+            batch = reader.batch
+            for verdicts in rt.verdicts:
+                verdicts.foresee(batch)
+        try:
+            rules(reader.pending)
+        except NextRecord:
+            pass
+        rt.channels.stdout.settle()

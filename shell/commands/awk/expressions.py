@@ -1,46 +1,33 @@
 """The rules for operands and operators."""
 
-from collections.abc import Callable
-from typing import Any
+import ast
 
 from shell.commands.awk import nodes
-from shell.commands.awk.compiler import (
-    BUILTINS,
-    Code,
-    Compiler,
-    Kind,
-    Run,
-    as_number,
-    as_text,
-    as_value,
-    element,
-    gathering,
-    literal_pattern,
-    mistake,
-    rule,
-    ungrouped,
-)
-from shell.commands.awk.runtime import COMPUTED, Runtime
-from shell.commands.awk.values import (
-    OPERATIONS,
-    RELATIONS,
-    Relation,
-    compared_number,
-    fatal,
-    field_value,
-    input_number,
-    not_a_scalar,
-    to_number,
-)
+from shell.commands.awk.compiler import BUILTINS, NUMERIC, PLAIN_NUMBER, Code, Compiler, Kind, rule
+from shell.commands.awk.fields import all_fields
+from shell.commands.awk.runtime import SPECIALS
+from shell.commands.awk.trees import Tree, constant, fixed_number, helper, make, mistake
+from shell.commands.awk.values import power, remainder
 
-#: Longer chains of operators run as a loop, rather than as closures within closures.
-_LONGEST_NESTED = 3
+helper(power)
+helper(remainder)
+
+#: Division by zero raises `ZeroDivisionError`, which the engine reports.
+_OPERATORS = {"+": ast.Add(), "-": ast.Sub(), "*": ast.Mult(), "/": ast.Div()}
+_RELATIONS = {"<": ast.Lt(), "<=": ast.LtE(), "==": ast.Eq(), "!=": ast.NotEq(), ">=": ast.GtE(), ">": ast.Gt()}
+#: A longer chain of operators goes through a temporary, since Python's compiler recurses.
+_LONGEST_NESTED = 8
+_MOST_REMEMBERED = 12
 
 
 @rule(nodes.Constant)
 def _constant(compiler: Compiler, node: nodes.Constant) -> Code:
     value = node.value
-    return Code(Kind.NUMBER if isinstance(value, float) else Kind.TEXT, lambda rt: value)
+    if isinstance(value, str):
+        return Code(Kind.TEXT, constant(value))
+    if value.is_integer() and abs(value) < 2**31 and repr(value) != "-0.0":
+        return Code(Kind.COUNT, constant(int(value)))
+    return Code(Kind.NUMBER, constant(value))
 
 
 @rule(nodes.Group)
@@ -52,160 +39,128 @@ def _group(compiler: Compiler, node: nodes.Group) -> Code:
 
 @rule(nodes.Variable)
 def _variable(compiler: Compiler, node: nodes.Variable) -> Code:
-    name, slot = node.name, compiler.scopes.slot(node.name)
-    if name == "NF":
-        compiler.field_limit = -1
-    if name in COMPUTED:
-        return Code(Kind.TEXT if name == "RT" else Kind.NUMBER, COMPUTED[name])
-    if not compiler.scopes.function and compiler.plain_slot(node) is not None:
-        return Code(Kind.ANY, lambda rt: rt.cells[slot])
-
-    def scalar(rt: Runtime) -> Any:
-        value = rt.cells[slot]
-        if type(value) is dict:
-            raise fatal(f"attempt to use array `{name}' in a scalar context")
-        return value
-
-    return Code(Kind.ANY, scalar)
-
-
-def fixed_position(node: nodes.Field) -> int | None:
-    position = ungrouped(node.position)
-    if isinstance(position, nodes.Constant) and isinstance(position.value, float) and 0 <= position.value < 2**31:
-        return int(position.value)
-    return None
-
-
-@rule(nodes.Field)
-def _field(compiler: Compiler, node: nodes.Field) -> Code:
-    number = fixed_position(node)
-    if number is None:
-        compiler.field_limit = -1
-        position = compiler.number(node.position)
-        return Code(Kind.FIELD, lambda rt: rt.field(position(rt)))
-    if number == 0:
-        return Code(Kind.FIELD, lambda rt: rt.line or rt.record())
-    if compiler.field_limit >= 0:
-        compiler.field_limit = max(compiler.field_limit, number)
-    place = number - 1
-    return Code(Kind.FIELD, lambda rt: fields[place] if len(fields := rt.fields or rt.split_record()) > place else "")
+    match node.name:
+        case "NF":
+            return Code(Kind.COUNT, compiler.expression("len(FIELDS)", FIELDS=all_fields(compiler)))
+        case "NR":
+            return Code(Kind.COUNT, compiler.expression("rt.nr_after_batch - rt.unread()"))
+        case "FNR":
+            return Code(Kind.COUNT, compiler.expression("rt.fnr_after_batch - rt.unread()"))
+        case "RT":
+            return Code(Kind.TEXT, compiler.expression("rt.terminator()"))
+    tree = compiler.special(node.name) if node.name in SPECIALS else compiler.variable(node.name)
+    if compiler.scopes.is_array(node.name):
+        return Code(Kind.SCALAR, compiler.expression("scalar(X, NAME)", X=tree, NAME=node.name))
+    return Code(Kind.UNKNOWN if compiler.scopes.is_parameter(node.name) else Kind.SCALAR, tree)
 
 
 @rule(nodes.Element)
 def _element(compiler: Compiler, node: nodes.Element) -> Code:
-    array_of, key_of = compiler.array(node.array), compiler.key(node.subscripts)
-
-    def read(rt: Runtime) -> Any:
-        key, array = key_of(rt), array_of(rt)
-        value = array.get(key)
-        if type(value) is dict:
-            raise not_a_scalar()
-        return element(rt, array, key) if value is None else value
-
-    return Code(Kind.ANY, read)
+    return compiler.element(compiler.array(node.array), compiler.key(node.subscripts))
 
 
 @rule(nodes.Membership)
 def _membership(compiler: Compiler, node: nodes.Membership) -> Code:
     key, array = compiler.key(node.subscripts), compiler.array(node.array)
-    return Code(Kind.TRUTH, lambda rt: key(rt) in array(rt))
+    return Code(Kind.TRUTH, compiler.expression("KEY in ARRAY", KEY=key, ARRAY=array))
 
 
 @rule(nodes.Unary)
 def _unary(compiler: Compiler, node: nodes.Unary) -> Code:
     if node.operator == "!":
-        test = compiler.truth(node.operand)
-        return Code(Kind.TRUTH, lambda rt: not test(rt))
+        return Code(Kind.TRUTH, compiler.expression("not X", X=compiler.truth(node.operand)))
     operand = compiler.number(node.operand)
-    return Code(Kind.NUMBER, operand if node.operator == "+" else lambda rt: -operand(rt))
+    return Code(Kind.NUMBER, operand if node.operator == "+" else compiler.expression("-X", X=operand))
 
 
 @rule(nodes.Arithmetic)
 def _arithmetic(compiler: Compiler, node: nodes.Arithmetic) -> Code:
-    if len(node.operations) <= _LONGEST_NESTED:
-        left = node.first
-        run = compiler.number(left)
-        for operator, right in node.operations:
-            run = _binary(OPERATIONS[operator], run, compiler.plain_slot(left), right, compiler.number(right))
-            left = node
-        return Code(Kind.NUMBER, run)
-    first = compiler.number(node.first)
-    steps = [(OPERATIONS[operator], compiler.number(operand)) for operator, operand in node.operations]
-
-    def chain(rt: Runtime) -> float:
-        result = first(rt)
-        for operation, operand in steps:
-            result = operation(result, operand(rt))
-        return result
-
-    return Code(Kind.NUMBER, chain)
+    steps: list[Tree] = []
+    result = compiler.code(node.first)
+    for count, (operator, operand) in enumerate(node.operations, 1):
+        result = operation(compiler, result, operator, compiler.code(operand))
+        if not count % _LONGEST_NESTED:
+            result = Code(result.kind, compiler.pinned(result.tree, steps))
+    return Code(result.kind, compiler.sequence(steps, result.tree))
 
 
-def _binary(
-    apply: Callable[[float, float], Any],
-    left: Run[float],
-    slot: int | None,
-    right_node: nodes.Expression,
-    right: Run[float],
-) -> Run[Any]:
-    """Saves a call for a constant on the right, and then another for a variable, in `slot`, on the left."""
-    if not isinstance(right_node, nodes.Constant):
-        return lambda rt: apply(left(rt), right(rt))
-    constant = to_number(right_node.value)
-    if slot is None:
-        return lambda rt: apply(left(rt), constant)
-    return lambda rt: apply(value if type(value := rt.cells[slot]) is float else to_number(value), constant)
+def operation(compiler: Compiler, left: Code, operator: str, right: Code) -> Code:
+    if left.kind is right.kind is Kind.COUNT and operator in "+-":
+        return Code(Kind.COUNT, make(ast.BinOp, left.tree, _OPERATORS[operator], right.tree))
+    first, second = compiler.as_number(left), compiler.as_number(right)
+    if operator in _OPERATORS:
+        return Code(Kind.NUMBER, make(ast.BinOp, first, _OPERATORS[operator], second))
+    if operator == "%" and (fixed_number(second) or 0) > 0:
+        return Code(Kind.NUMBER, compiler.shortcut("A % B if 0.0 < A < 1e308 else remainder(A, B)", A=first, B=second))
+    return Code(
+        Kind.NUMBER, compiler.expression("power(A, B)" if operator == "^" else "remainder(A, B)", A=first, B=second)
+    )
 
 
 @rule(nodes.Concatenation)
 def _concatenation(compiler: Compiler, node: nodes.Concatenation) -> Code:
-    parts = gathering([compiler.text(part) for part in node.parts])
-    return Code(Kind.TEXT, lambda rt: rt.join("", parts(rt)))
+    return Code(Kind.TEXT, compiler.joined(constant(""), [compiler.text(part) for part in node.parts]))
 
 
 @rule(nodes.Comparison)
 def _comparison(compiler: Compiler, node: nodes.Comparison) -> Code:
-    relation = RELATIONS[node.operator]
-    left, right = compiler.code(node.left), compiler.code(node.right)
-    kinds = {left.kind, right.kind}
-    if kinds <= {Kind.NUMBER, Kind.TRUTH}:
-        return Code(Kind.TRUTH, _binary(relation, as_number(left), None, node.right, as_number(right)))
-    if Kind.TEXT in kinds and not compiler.folds_case:
-        first, second = as_text(left), as_text(right)
-        return Code(Kind.TRUTH, lambda rt: relation(first(rt), second(rt)))
-    if left.kind is Kind.FIELD:
-        return Code(Kind.TRUTH, _field_comparison(relation, left.run, as_value(right)))
-    if (slot := compiler.plain_slot(node.left)) is not None:
-        return Code(Kind.TRUTH, _variable_comparison(relation, slot, as_value(right)))
-    return Code(Kind.TRUTH, _value_comparison(relation, as_value(left), as_value(right)))
+    return Code(Kind.TRUTH, comparison(compiler, compiler.code(node.left), node.operator, compiler.code(node.right)))
 
 
-def _field_comparison(relation: Relation, field: Run[str], right: Run[Any]) -> Run[bool]:
-    def compare(rt: Runtime) -> bool:
-        text, other = field(rt), right(rt)
-        if type(text) is str and (own := input_number(text)) is not None:
-            number = other if type(other) is float else compared_number(other)
-            if number is not None:
-                return relation(own, number)
-        return rt.compare(relation, field_value(text), other)
+def comparison(compiler: Compiler, left: Code, operator: str, right: Code) -> Tree:
+    """As numbers if both sides are numbers or look like them, and otherwise as strings."""
 
-    return compare
+    def related(first: Tree, second: Tree) -> Tree:
+        return make(ast.Compare, first, [_RELATIONS[operator]], [second])
+
+    if left.kind is right.kind is Kind.COUNT:
+        return related(left.tree, right.tree)
+    if left.kind in NUMERIC and right.kind in NUMERIC:
+        return related(compiler.as_number(left), compiler.as_number(right))
+    if Kind.TEXT in (left.kind, right.kind):
+        return related(_compared_text(compiler, left), _compared_text(compiler, right))
+    steps: list[Tree] = []
+    tests: list[Tree] = []
+    left, right = compared(compiler, left, steps), compared(compiler, right, steps)
+    as_numbers = related(_compared_number(compiler, left, tests), _compared_number(compiler, right, tests))
+    if {left.kind, right.kind} <= {Kind.SCALAR, Kind.UNKNOWN}:
+        tests.append(compiler.expression("not type(A) is IntegerKey is type(B)", A=left.tree, B=right.tree))
+    as_texts = related(_compared_text(compiler, left), _compared_text(compiler, right))
+    test = tests[0] if len(tests) == 1 else make(ast.BoolOp, ast.And(), tests)
+    return compiler.sequence(steps, make(ast.IfExp, test, as_numbers, as_texts))
 
 
-def _variable_comparison(relation: Relation, slot: int, right: Run[Any]) -> Run[bool]:
-    def compare(rt: Runtime) -> bool:
-        first, second = rt.cells[slot], right(rt)
-        return relation(first, second) if type(first) is float is type(second) else rt.compare(relation, first, second)
+def compared(compiler: Compiler, code: Code, steps: list[Tree]) -> Code:
+    """One side of a comparison, evaluated as the next of `steps`."""
+    if code.kind is Kind.FIELD and compiler.scopes.changes_record:
+        code = Code(Kind.SCALAR, compiler.as_value(code))
+    return Code(code.kind, compiler.pinned(code.tree, steps))
 
-    return compare
+
+def _compared_number(compiler: Compiler, code: Code, tests: list[Tree]) -> Tree:
+    """Adds to `tests` whatever it takes to know that there is one."""
+    if code.kind in NUMERIC:
+        return compiler.as_number(code)
+    if code.kind is Kind.FIELD:
+        found = compiler.shortcut(f"float(X) if {PLAIN_NUMBER} else input_number(X)", X=code.tree)
+    elif code.kind is Kind.SCALAR and compiler.takes_shortcuts():
+        # What came from `-v limit=5` or `most = $3` is read once, rather than for each record.
+        found = compiler.expression(
+            "X if type(X) is float else compared_number(X) if type(X) is not Input"
+            " else NUMBER if X is SEEN else (NUMBER := input_number(SEEN := X))",
+            X=code.tree,
+            SEEN=compiler.hidden_variable(),
+            NUMBER=compiler.hidden_variable(),
+        )
+    else:
+        found = compiler.shortcut("X if type(X) is float else compared_number(X)", X=code.tree)
+    tests.append(compiler.expression("(T := FOUND) is not None", T=(number := compiler.temporary()), FOUND=found))
+    return number
 
 
-def _value_comparison(relation: Relation, left: Run[Any], right: Run[Any]) -> Run[bool]:
-    def compare(rt: Runtime) -> bool:
-        first, second = left(rt), right(rt)
-        return relation(first, second) if type(first) is float is type(second) else rt.compare(relation, first, second)
-
-    return compare
+def _compared_text(compiler: Compiler, code: Code) -> Tree:
+    text = compiler.as_text(code)
+    return compiler.expression("rt.folded(X)", X=text) if compiler.folds_case else text
 
 
 @rule(nodes.Regex)
@@ -215,49 +170,43 @@ def _regex(compiler: Compiler, node: nodes.Regex) -> Code:
 
 @rule(nodes.Match)
 def _match(compiler: Compiler, node: nodes.Match) -> Code:
-    subject, pattern, regex = compiler.text(node.subject), compiler.pattern(node.regex), ungrouped(node.regex)
-    if isinstance(regex, nodes.Regex) and not compiler.folds_case and (literal := literal_pattern(regex).literal):
-        return Code(Kind.TRUTH, lambda rt: literal in subject(rt))
+    subject = compiler.text(node.subject)
+    return Code(Kind.TRUTH, matching(compiler, subject, node.regex, of_record=node.subject == nodes.RECORD))
 
-    def matches(rt: Runtime) -> bool:
-        text = subject(rt)
-        return pattern(rt).contains(rt.budget, text)
 
-    return Code(Kind.TRUTH, matches)
+def matching(compiler: Compiler, text: Tree, regex: nodes.Expression, *, of_record: bool = False) -> Tree:
+    regex = nodes.ungrouped(regex)
+    if isinstance(regex, nodes.Regex) and not compiler.folds_case:
+        if literal := compiler.literal_pattern(regex).literal:
+            return compiler.expression("LITERAL in TEXT", LITERAL=literal, TEXT=text)
+        if compiler.hot and len(remembered := compiler.remembered) < _MOST_REMEMBERED:
+            place = remembered.setdefault((regex.source, of_record and compiler.section == "main"), len(remembered))
+            return compiler.expression("rt.verdicts[PLACE][TEXT]", PLACE=place, TEXT=text)
+    steps: list[Tree] = []
+    text = compiler.pinned(text, steps)
+    test = compiler.expression("PATTERN.contains(budget, TEXT)", PATTERN=compiler.pattern(regex), TEXT=text)
+    return compiler.sequence(steps, test)
 
 
 @rule(nodes.Logical)
 def _logical(compiler: Compiler, node: nodes.Logical) -> Code:
-    tests = [compiler.truth(operand) for operand in node.operands]
-    if len(tests) > 2:
-        combine = all if node.operator == "&&" else any
-        return Code(Kind.TRUTH, lambda rt: combine(test(rt) for test in tests))
-    first, second = tests
-    if node.operator == "&&":
-        return Code(Kind.TRUTH, lambda rt: first(rt) and second(rt))
-    return Code(Kind.TRUTH, lambda rt: first(rt) or second(rt))
+    operator = ast.And() if node.operator == "&&" else ast.Or()
+    return Code(Kind.TRUTH, make(ast.BoolOp, operator, [compiler.truth(operand) for operand in node.operands]))
 
 
 @rule(nodes.Conditional)
 def _conditional(compiler: Compiler, node: nodes.Conditional) -> Code:
     test, first, second = compiler.truth(node.test), compiler.code(node.if_true), compiler.code(node.if_false)
-    alike = first.kind is second.kind
-    if_true, if_false = (first.run, second.run) if alike else (as_value(first), as_value(second))
-    return Code(first.kind if alike else Kind.ANY, lambda rt: if_true(rt) if test(rt) else if_false(rt))
+    if first.kind is second.kind is not Kind.UNKNOWN:
+        return Code(first.kind, make(ast.IfExp, test, first.tree, second.tree))
+    return Code(Kind.SCALAR, make(ast.IfExp, test, compiler.as_value(first), compiler.as_value(second)))
 
 
 @rule(nodes.Range)
 def _range(compiler: Compiler, node: nodes.Range) -> Code:
-    first, last = compiler.truth(node.first), compiler.truth(node.last)
-    inside = compiler.scopes.slot(f"range {id(node)}")
-
-    def test(rt: Runtime) -> bool:
-        if not rt.cells[inside] and not first(rt):
-            return False
-        rt.cells[inside] = 0.0 if last(rt) else 1.0
-        return True
-
-    return Code(Kind.TRUTH, test)
+    inside, first, last = compiler.hidden_variable(), compiler.truth(node.first), compiler.truth(node.last)
+    source = "(INSIDE or FIRST) and ((INSIDE := 0.0 if LAST else 1.0) or True)"
+    return Code(Kind.TRUTH, compiler.expression(source, INSIDE=inside, FIRST=first, LAST=last))
 
 
 @rule(nodes.BuiltinCall)

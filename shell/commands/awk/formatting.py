@@ -35,11 +35,6 @@ class Template(NamedTuple):
     takes_text: tuple[bool, ...]
 
 
-def is_suspect(result: str) -> bool:
-    """Whether a `Template` may have met a number that is not finite, which gawk spells differently."""
-    return "inf" in result or "nan" in result
-
-
 def template_for(format: str) -> Template | None:
     return _template_for(format) if len(format) < LARGE else None
 

@@ -9,10 +9,11 @@ from functools import partial, reduce
 from typing import Any
 
 from shell.commands.awk import nodes
-from shell.commands.awk.compiler import Code, Compiler, Kind, failing
+from shell.commands.awk.compiler import Code, Compiler, Kind
 from shell.commands.awk.library import MANY, builtin, special_form
 from shell.commands.awk.ordering import sorted_keys
-from shell.commands.awk.runtime import SLOTS, Runtime
+from shell.commands.awk.runtime import Runtime
+from shell.commands.awk.trees import helper
 from shell.commands.awk.values import (
     INVALID,
     UNSET,
@@ -21,7 +22,6 @@ from shell.commands.awk.values import (
     fatal,
     literal_number,
     to_integer,
-    truncate,
     type_name,
 )
 
@@ -43,8 +43,13 @@ def _mathematical(function: Callable[[float], float], rt: Runtime, number: float
 for _function in (math.sin, math.cos, math.exp, math.log, math.sqrt):
     builtin(_function.__name__, "number", Kind.NUMBER)(partial(_mathematical, _function))
 builtin("atan2", "number number", Kind.NUMBER)(lambda rt, y, x: math.atan2(y, x))
-builtin("int", "number", Kind.NUMBER)(lambda rt, number: truncate(number))
 builtin("strtonum", "value", Kind.NUMBER)(lambda rt, value: value if type(value) is float else literal_number(value))
+
+
+@special_form("int", 1, 1)
+def _int(compiler: Compiler, arguments: list[nodes.Expression]) -> Code:
+    number = compiler.number(arguments[0])
+    return Code(Kind.NUMBER, compiler.expression("X.__trunc__() + 0.0 if X - X == 0.0 else X", X=number))
 
 
 @builtin("rand", "", Kind.NUMBER)
@@ -74,29 +79,29 @@ def _from_bits(bits: int) -> float:
     return float(bits & ((bits & -bits) << _MANTISSA_BITS) - 1)
 
 
-def _bitwise(combine: Callable[[int, int], int], compiler: Compiler, arguments: list[nodes.Expression]) -> Code:
-    operands = [compiler.number(argument) for argument in arguments]
-    return Code(Kind.NUMBER, lambda rt: _from_bits(reduce(combine, [_bits(operand(rt)) for operand in operands])))
+def _bitwise(combine: Callable[[int, int], int], rt: Runtime, *operands: float) -> float:
+    return _from_bits(reduce(combine, map(_bits, operands)))
 
 
-special_form("and", 2, MANY)(partial(_bitwise, operator.and_))
-special_form("or", 2, MANY)(partial(_bitwise, operator.or_))
-special_form("xor", 2, MANY)(partial(_bitwise, operator.xor))
-special_form("lshift", 2, 2)(partial(_bitwise, lambda bits, places: bits << places % 64))
-special_form("rshift", 2, 2)(partial(_bitwise, lambda bits, places: bits >> places % 64))
+builtin("and", "number number*", Kind.NUMBER)(partial(_bitwise, operator.and_))
+builtin("or", "number number*", Kind.NUMBER)(partial(_bitwise, operator.or_))
+builtin("xor", "number number*", Kind.NUMBER)(partial(_bitwise, operator.xor))
+builtin("lshift", "number number", Kind.NUMBER)(partial(_bitwise, lambda bits, places: bits << places % 64))
+builtin("rshift", "number number", Kind.NUMBER)(partial(_bitwise, lambda bits, places: bits >> places % 64))
 builtin("compl", "number", Kind.NUMBER)(lambda rt, number: _from_bits(~_bits(number)))
 
 builtin("isarray", "anything", Kind.TRUTH)(lambda rt, value: type(value) is dict)
+helper(type_name)
 
 
 @special_form("typeof", 1, 1)
 def _typeof(compiler: Compiler, arguments: list[nodes.Expression]) -> Code:
     node = arguments[0]
-    value = compiler.scalar_or_array(node)
+    found = compiler.expression("type_name(X)", X=compiler.scalar_or_array(node))
     if not isinstance(node, nodes.Field) or nodes.has_effects(node):
-        return Code(Kind.TEXT, lambda rt: type_name(value(rt)))
+        return Code(Kind.TEXT, found)
     absent = compiler.truth(nodes.Comparison(">", nodes.Unary("+", node.position), nodes.Variable("NF")))
-    return Code(Kind.TEXT, lambda rt: "unassigned" if absent(rt) else type_name(value(rt)))
+    return Code(Kind.TEXT, compiler.expression('"unassigned" if ABSENT else FOUND', ABSENT=absent, FOUND=found))
 
 
 def _renumber(rt: Runtime, array: Array, values: list[Any]) -> float:
@@ -138,7 +143,7 @@ builtin("systime", "", Kind.NUMBER)(lambda rt: float(int(time.time())))
 
 
 def _zone_name(rt: Runtime, utc: object) -> str | None:
-    variables = rt.cells[SLOTS["ENVIRON"]]
+    variables = rt.specials["ENVIRON"]
     return "GMT0" if utc else rt.context.getenv("TZ") if variables is UNSET else rt.text(variables.get("TZ", ""))
 
 
@@ -147,7 +152,7 @@ def _strftime(rt: Runtime, format: str | None = None, seconds: float | None = No
     from shell.text import times
 
     if format is None:
-        settings = rt.cells[SLOTS["PROCINFO"]]
+        settings = rt.specials["PROCINFO"]
         format = DATE_FORMAT if settings is UNSET else rt.text(settings.get("strftime", DATE_FORMAT))
     moment = to_integer(time.time() if seconds is None else seconds)
     if abs(moment) > 6e16:
@@ -195,7 +200,7 @@ def _fflush(rt: Runtime, name: str = "") -> Scalar:
 
 
 def _unsupported(name: str, compiler: Compiler, arguments: list[nodes.Expression]) -> Code:
-    return Code(Kind.ANY, failing(f"{name}() is not supported"))
+    return Code(Kind.SCALAR, compiler.failing(f"{name}() is not supported"))
 
 
 for _name in ("bindtextdomain", "dcgettext", "dcngettext", "mkbool"):

@@ -4,27 +4,25 @@ from __future__ import annotations
 
 import errno
 import re
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping
 
 from shell.commands.awk.lexer import KEYWORDS, unescape
 from shell.commands.awk.records import Reader
-from shell.commands.awk.runtime import COMPUTED, SETTINGS, SLOTS, Runtime
-from shell.commands.awk.values import Input, fatal, to_number
+from shell.commands.awk.runtime import SPECIAL_ARRAYS, SPECIALS, Runtime
+from shell.commands.awk.values import Input, fatal, not_a_scalar, to_number
 from shell.streams import CHUNK_SIZE
 
 ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.ASCII | re.DOTALL)
 
 
 class MainInput:
-    """`slots` has the cell of each global variable, and `sections` the program's BEGINFILE and ENDFILE."""
+    """`identifiers` has what the generated code calls each global variable."""
 
-    __slots__ = ("any_file", "position", "reader", "rt", "sections", "skipping", "slots")
+    __slots__ = ("any_file", "identifiers", "position", "reader", "rt", "skipping")
 
-    def __init__(self, rt: Runtime, slots: Mapping[str, int], sections: Mapping[str, Callable[[Runtime], Any]]) -> None:
+    def __init__(self, rt: Runtime, identifiers: Mapping[str, str]) -> None:
         self.rt = rt
-        self.slots = slots
-        self.sections = sections
+        self.identifiers = identifiers
         self.reader: Reader | None = None
         self.position = 0
         self.any_file = self.skipping = False
@@ -37,12 +35,16 @@ class MainInput:
         value = Input(unescape(text))
         if name in KEYWORDS:
             raise fatal(f"cannot use gawk builtin `{name}' as variable name")
-        if name in SETTINGS or name in COMPUTED:
+        if name in SPECIAL_ARRAYS:
+            raise not_a_scalar(name)
+        if name in SPECIALS:
             self.rt.set_special(name, value)
-        elif name in self.slots:
-            if type(self.rt.cells[self.slots[name]]) is dict:
-                raise fatal(f"attempt to use array `{name}' in a scalar context")
-            self.rt.cells[self.slots[name]] = value
+        elif name in self.identifiers:
+            view = self.rt.variables
+            cell = (view.__closure__ or ())[view.__code__.co_freevars.index(self.identifiers[name])]
+            if type(cell.cell_contents) is dict:
+                raise not_a_scalar(name)
+            cell.cell_contents = value
 
     def ready(self) -> Reader | None:
         """A reader with records pending, or None once every file has ended."""
@@ -81,19 +83,19 @@ class MainInput:
             self.reader = None
 
     def _run(self, section: str) -> None:
-        if section in self.sections:
-            self.sections[section](self.rt)
+        if section in self.rt.sections:
+            self.rt.sections[section]()
 
     def _next_name(self) -> str | None:
-        rt, cells = self.rt, self.rt.cells
-        while self.position + 1 < to_number(cells[SLOTS["ARGC"]]):
+        rt = self.rt
+        while self.position + 1 < to_number(rt.specials["ARGC"]):
             self.position += 1
             rt.budget.step()
-            operand = rt.text(cells[SLOTS["ARGV"]].get(str(self.position), ""))
+            operand = rt.text((rt.specials["ARGV"] or {}).get(str(self.position), ""))
             if assignment := ASSIGNMENT.fullmatch(operand):
                 self.assign(*assignment.groups())
             elif operand:
-                cells[SLOTS["ARGIND"]] = float(self.position)
+                rt.specials["ARGIND"] = float(self.position)
                 return operand
         return None if self.any_file else "-"
 
@@ -103,8 +105,8 @@ class MainInput:
         if name is None:
             return False
         self.any_file, self.skipping = True, False
-        rt.cells[SLOTS["FILENAME"]] = Input(name)
-        rt.fnr_after_batch = 0.0
+        rt.specials["FILENAME"] = Input(name)
+        rt.fnr_after_batch = 0
         failure = None
         try:
             self.reader = Reader(rt.context.open_input(name))

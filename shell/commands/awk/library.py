@@ -1,51 +1,48 @@
 """How a built-in function is declared."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from shell.commands.awk import nodes
-from shell.commands.awk.compiler import BUILTINS, Builtin, Code, Compiler, Kind, Run
-from shell.commands.awk.values import LARGE
+from shell.commands.awk.compiler import BUILTINS, Builtin, Code, Compiler, Kind
+from shell.commands.awk.trees import HELPERS, Tree, name
 
 F = TypeVar("F", bound=Callable[..., Any])
 Compile = Callable[[Compiler, list[nodes.Expression]], Code]
 MANY = 10**9
 
 
-class Signature(NamedTuple):
-    parameters: list[str]
-    kind: Kind
-    function: Callable[..., Any]
-
-
-SIGNATURES: dict[str, Signature] = {}
-
-
-def special_form(name: str, fewest: int, most: int) -> Callable[[Compile], Compile]:
+def special_form(awk_name: str, fewest: int, most: int) -> Callable[[Compile], Compile]:
     """Declares a function that compiles its own arguments."""
-    return lambda compile: BUILTINS.setdefault(name, Builtin(fewest, most, compile)).compile
+    return lambda compile: BUILTINS.setdefault(awk_name, Builtin(fewest, most, compile)).compile
 
 
-def builtin(name: str, parameters: str, kind: Kind) -> Callable[[F], F]:
-    """Declares a function of the runtime and its arguments, as in `"text number number?"`, where `?` marks optional."""
+def builtin(awk_name: str, parameters: str, kind: Kind) -> Callable[[F], F]:
+    """Declares a function of the runtime and its arguments, as in `"text number number?"`.
+
+    `?` marks one as optional, and `*` stands for any more like the last.
+    """
+    types, identifier = parameters.replace("?", "").removesuffix("*").split(), f"builtin_{awk_name}"
+
+    def call(compiler: Compiler, arguments: list[nodes.Expression]) -> Code:
+        trees = [_ARGUMENT_TYPES[types[min(at, len(types) - 1)]](compiler, node) for at, node in enumerate(arguments)]
+        tree = compiler.expression("FUNCTION(rt, ARGUMENTS)", FUNCTION=name(identifier), ARGUMENTS=trees)
+        return compiler.kept(tree) if kind is Kind.TEXT else Code(kind, tree)
 
     def declare(function: F) -> F:
-        types = parameters.replace("?", "").split()
-        signature = SIGNATURES[name] = Signature(types, kind, function)
-        special_form(name, len(types) - parameters.count("?"), len(types))(
-            lambda compiler, arguments: _call(compiler, signature, arguments)
-        )
+        HELPERS[identifier] = function
+        special_form(awk_name, len(types) - parameters.count("?"), MANY if "*" in parameters else len(types))(call)
         return function
 
     return declare
 
 
-def _separator(compiler: Compiler, node: nodes.Expression) -> Run[Any]:
+def _separator(compiler: Compiler, node: nodes.Expression) -> Tree:
     """To `split`, `/./` and `"."` differ."""
     return compiler.pattern(node) if isinstance(node, nodes.Regex) else compiler.text(node)
 
 
-_ARGUMENT_TYPES: dict[str, Callable[[Compiler, nodes.Expression], Run[Any]]] = {
+_ARGUMENT_TYPES: dict[str, Callable[[Compiler, nodes.Expression], Tree]] = {
     "number": Compiler.number,
     "text": Compiler.text,
     "value": Compiler.value,
@@ -55,21 +52,3 @@ _ARGUMENT_TYPES: dict[str, Callable[[Compiler, nodes.Expression], Run[Any]]] = {
     "anything": Compiler.scalar_or_array,
     "separator": _separator,
 }
-
-
-def _call(compiler: Compiler, signature: Signature, arguments: list[nodes.Expression]) -> Code:
-    function = signature.function
-    runs = [_ARGUMENT_TYPES[type](compiler, node) for type, node in zip(signature.parameters, arguments, strict=False)]
-    call: Run[Any]
-    match runs:
-        case [first]:
-            call = lambda rt: function(rt, first(rt))  # noqa: E731
-        case [first, second]:
-            call = lambda rt: function(rt, first(rt), second(rt))  # noqa: E731
-        case [first, second, third]:
-            call = lambda rt: function(rt, first(rt), second(rt), third(rt))  # noqa: E731
-        case _:
-            call = lambda rt: function(rt, *[run(rt) for run in runs])  # noqa: E731
-    if signature.kind is Kind.TEXT:
-        return Code(Kind.TEXT, lambda rt: text if len(text := call(rt)) < LARGE else rt.keep(text))
-    return Code(signature.kind, call)

@@ -207,11 +207,11 @@ Expression: TypeAlias = (
 Statement: TypeAlias = Expression | Print | Block | If | Loop | ForIn | Switch | Jump | Delete
 
 RECORD = Field(Constant(0.0))
-PURE_BUILTINS = frozenset(("length", "substr", "index", "tolower", "toupper", "int", "sprintf"))
+_PURE_BUILTINS = frozenset(("length", "substr", "index", "tolower", "toupper", "int", "sprintf"))
 
 
 def levels(root: Sequence[object]) -> list[list[Any]]:
-    """`root` with the nodes and lists under it, a level at a time. Their number bounds how deep it runs."""
+    """`root` with the nodes and lists under it, a level at a time. Their number is the height of the tree."""
     found = []
     level: list[Any] = [root]
     while level:
@@ -228,22 +228,17 @@ def has_effects(root: Expression) -> bool:
     """Whether evaluating `root` twice could differ from evaluating it once."""
     return any(
         isinstance(node, (Assignment, PostIncrement, Call, Getline, Range))
-        or (isinstance(node, BuiltinCall) and node.name not in PURE_BUILTINS)
+        or (isinstance(node, BuiltinCall) and node.name not in _PURE_BUILTINS)
         for node in walk(root)
     )
 
 
-def targets_of(node: object) -> list[Expression]:
-    """What `node` itself may change. Reading an element may create it."""
-    if isinstance(node, (Assignment, PostIncrement, Delete, Getline)):
-        return [] if node.target is None else [node.target]
-    if isinstance(node, Call) or (isinstance(node, BuiltinCall) and node.name not in PURE_BUILTINS):
-        return node.arguments
-    return [node.variable] if isinstance(node, ForIn) else [node] if isinstance(node, Element) else []
+def ungrouped(node: Expression) -> Expression:
+    while isinstance(node, Group) and len(node.items) == 1:
+        node = node.items[0]
+    return node
 
 
-def name_of(target: Expression) -> str:
-    """The variable that `target` is, or is an element of; otherwise ""."""
-    while isinstance(target, (Element, Group)):
-        target = target.array if isinstance(target, Element) else target.items[0]
-    return target.name if isinstance(target, Variable) else ""
+def substituted(arguments: list[Expression]) -> Expression:
+    """What `sub` or `gsub` changes."""
+    return ungrouped(arguments[2]) if len(arguments) > 2 else RECORD

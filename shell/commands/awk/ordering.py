@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cmp_to_key, lru_cache
 from typing import Any
 
-from shell.commands.awk.runtime import SLOTS, Runtime
+from shell.commands.awk.runtime import Runtime
 from shell.commands.awk.values import ITEM_COST, UNSET, Array, Input, IntegerKey, compared_number, fatal, to_number
 from shell.streams import to_bytes
 
@@ -18,10 +18,11 @@ _MASK = 0xFFFFFFFF
 
 def traversal(rt: Runtime, array: Array) -> list[str]:
     """The keys, as `for (k in array)` visits them."""
-    settings = rt.cells[SLOTS["PROCINFO"]]
+    settings = rt.specials["PROCINFO"]
     keys = sorted_keys(rt, array, "" if settings is UNSET else rt.text(settings.get("sorted_in", "")))
     # gawk remembers which keys came from input. Most that look like numbers did.
-    return list(map(IntegerKey if _is_integer(next(iter(array), "")) else Input, keys))
+    keys = list(map(IntegerKey if _is_integer(next(iter(array), "")) else Input, keys))
+    return rt.keep(keys, ITEM_COST * len(keys) + sum(map(len, keys)))
 
 
 def sorted_keys(rt: Runtime, array: Array, order: str) -> list[str]:
@@ -43,25 +44,21 @@ def sorted_keys(rt: Runtime, array: Array, order: str) -> list[str]:
     compare, values = rt.functions[order], dict(array)
 
     def relation(first: str, second: str) -> int:
-        result = to_number(compare(rt, [first, values[first], second, values[second]]))
+        result = to_number(compare(*(first, values[first], second, values[second])[: compare.__code__.co_argcount]))
         return (result > 0) - (result < 0)
 
     return sorted(_stored_order(keys), key=cmp_to_key(relation))
-
-
-def _folded(rt: Runtime, text: str) -> str:
-    return text.lower() if rt.ignore_case else text
 
 
 def _by_type(rt: Runtime, key: str, value: Any) -> tuple[Any, ...]:
     if type(value) is dict or value is UNSET:
         return (0 if value is UNSET else 3,)
     number = compared_number(value)
-    return (2, _folded(rt, value)) if number is None else (1, number)
+    return (2, rt.folded(value)) if number is None else (1, number)
 
 
 def _by_text(rt: Runtime, key: str, value: Any) -> tuple[Any, ...]:
-    return (1,) if type(value) is dict else (0, _folded(rt, rt.text(value)))
+    return (1,) if type(value) is dict else (0, rt.folded(rt.text(value)))
 
 
 def _by_number(rt: Runtime, key: str, value: Any) -> tuple[Any, ...]:
@@ -69,7 +66,7 @@ def _by_number(rt: Runtime, key: str, value: Any) -> tuple[Any, ...]:
 
 
 _SORT_KEYS: dict[str, Callable[[Runtime, str, Any], Any]] = {
-    "@ind_str": lambda rt, key, value: _folded(rt, key),
+    "@ind_str": lambda rt, key, value: rt.folded(key),
     "@ind_num": lambda rt, key, value: to_number(key),
     "@val_type": _by_type,
     "@val_str": _by_text,

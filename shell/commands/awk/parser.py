@@ -3,7 +3,7 @@
 from shell.commands.awk import nodes
 from shell.commands.awk.expression_parser import ExpressionParser, Level
 from shell.commands.awk.nodes import Expression, Statement
-from shell.commands.awk.runtime import SPECIAL_CELLS
+from shell.commands.awk.runtime import SPECIALS
 from shell.scheduler import Scheduler
 
 _SECTIONS = ("BEGIN", "END", "BEGINFILE", "ENDFILE")
@@ -31,6 +31,8 @@ class _Parser(ExpressionParser):
             else:
                 item = self._rule() if self.section == "main" else self._block()
                 source.sections.setdefault(self.section, []).append(item)
+        if source.sections.keys() - {"BEGIN"}:
+            source.sections.setdefault("main", [])  # The input is read, even with no rule for it.
         return source
 
     def _skip_terminators(self) -> str:
@@ -39,7 +41,7 @@ class _Parser(ExpressionParser):
         return self.kind
 
     def _function(self, functions: dict[str, nodes.Function]) -> None:
-        if self.text in functions or self.text in SPECIAL_CELLS:
+        if self.text in functions or self.text in SPECIALS:
             raise self.error(f"function name `{self.text}' previously defined")
         name = self.name()
         parameters: dict[str, None] = {}
@@ -48,7 +50,7 @@ class _Parser(ExpressionParser):
             if parameters:
                 self.expect(",")
                 self.skip_newlines()
-            if self.text == name or self.text in parameters or self.text in SPECIAL_CELLS:
+            if self.text == name or self.text in parameters or self.text in SPECIALS:
                 raise self.error(f"function `{name}': cannot use `{self.text}' as a parameter: the name is taken")
             parameters[self.name()] = None
         self.skip_newlines()

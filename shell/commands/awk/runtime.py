@@ -1,10 +1,11 @@
-"""The state of one run of a program. Compiled closures hold none: each is handed the runtime, as `rt`."""
+"""The state of one run of a program. The generated code has the program's own variables, and the rest as `rt`."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from types import FunctionType
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from shell.commands.awk.channels import Channels
 from shell.commands.awk.formatting import sprintf
@@ -12,17 +13,12 @@ from shell.commands.awk.splitting import BLANKS, Contents, Splitter, Widths, awk
 from shell.commands.awk.values import (
     ITEM_COST,
     LARGE,
-    SMALL_INTEGERS,
     UNSET,
     Array,
     Input,
-    IntegerKey,
-    Relation,
     Scalar,
     StringField,
-    compared_number,
     fatal,
-    field_value,
     is_true,
     non_finite_text,
     not_a_scalar,
@@ -37,10 +33,18 @@ if TYPE_CHECKING:
 
     from shell.commands.awk.inputs import MainInput
     from shell.commands.awk.records import Reader
+    from shell.commands.awk.verdicts import Verdicts
+
+T = TypeVar("T")
+S = TypeVar("S", str, list[str])
+Routines: TypeAlias = dict[str, FunctionType]
+#: A closure over some variables, which gives their values.
+View: TypeAlias = FunctionType
 
 _NUMBER_FORMAT = "%.6g"
-#: Variables whose assignment changes how the runtime works.
-SETTINGS: dict[str, Scalar] = {
+SPECIAL_ARRAYS = ("ARGV", "ENVIRON", "PROCINFO")
+#: Every built-in variable, with its first value.
+SPECIALS: dict[str, Scalar] = {
     "FS": " ",
     "OFS": " ",
     "ORS": "\n",
@@ -51,60 +55,49 @@ SETTINGS: dict[str, Scalar] = {
     "CONVFMT": _NUMBER_FORMAT,
     "OFMT": _NUMBER_FORMAT,
     "IGNORECASE": 0.0,
-}
-#: Variables that are worked out when they are read.
-COMPUTED: dict[str, Callable[[Runtime], Scalar]] = {
-    "NF": lambda rt: float(len(rt.fields or rt.split_record())),
-    "NR": lambda rt: rt.nr_after_batch - rt.unread(),
-    "FNR": lambda rt: rt.fnr_after_batch - rt.unread(),
-    "RT": lambda rt: rt.terminator(),
-}
-SPECIAL_ARRAYS = ("ARGV", "ENVIRON", "PROCINFO")
-#: Every built-in variable, with its first value. They take the first cells.
-SPECIAL_CELLS: dict[str, Scalar] = {
-    **SETTINGS,
-    **dict.fromkeys((*COMPUTED, *SPECIAL_ARRAYS), UNSET),
     "FILENAME": "",
     "ERRNO": "",
-    "ARGC": 0.0,
+    "ARGC": 1.0,
     "ARGIND": 0.0,
     "RSTART": 0.0,
     "RLENGTH": 0.0,
+    # These are worked out when they are read, or made if the program names them.
+    **dict.fromkeys(("NF", "NR", "FNR", "RT", *SPECIAL_ARRAYS), UNSET),
 }
-SLOTS = {name: slot for slot, name in enumerate(SPECIAL_CELLS)}
 ELEMENT_COST = 2 * ITEM_COST + 32
 #: While no string is huge, this many can be joined first and charged for afterwards.
 FEW_PARTS = 16
+_FIELD_COST = 6 * ITEM_COST
 _HUGE = 256 * 1024
 _SMALL_BATCH = 16
+#: A call takes one Python frame, or a few more if a sort makes it.
+_CALLS_PER_STACK = 100
 _SWEEP_AFTER = 4 * 1024 * 1024
 
 
 class Runtime:
     __slots__ = (
-        "batch_limit", "budget", "cells", "channels", "context", "convfmt", "edited", "field_limit", "fields",
-        "fnr_after_batch", "frames", "functions", "has_huge", "ignore_case", "input", "large", "last_reader", "line",
-        "nr_after_batch", "ofmt", "ofs", "ors", "random", "rs", "seed", "side_read", "simple", "split_by", "splitter",
-        "stack_room", "subsep", "unread", "unswept", "write",
+        "batch_limit", "budget", "channels", "context", "convfmt", "edited", "field_limit", "fields", "fnr_after_batch",
+        "frames", "functions", "has_huge", "ignore_case", "input", "kept", "last_reader", "line", "nr_after_batch",
+        "ofmt", "ofs", "ors", "random", "rs", "sections", "seed", "side_read", "simple", "specials", "split_by",
+        "splitter", "stack_end", "subsep", "unread", "unswept", "variables", "verdicts",
     )  # fmt: skip
 
     input: MainInput
-    #: What NR and FNR will be once the `unread` records of this batch have been taken.
-    nr_after_batch: float
-    fnr_after_batch: float
+    sections: Routines
     #: The program's own functions, for sorting with.
-    functions: dict[str, Callable[[Runtime, list[Any]], Scalar]]
-    #: How many more levels of the syntax tree fit on this Python stack.
-    stack_room: int
+    functions: Routines
 
-    def __init__(self, context: Context, cells: list[Any], field_limit: int, batch_limit: int) -> None:
+    def __init__(self, context: Context, field_limit: int, batch_limit: int) -> None:
         self.context = context
         self.budget = context.budget
         self.channels = Channels(context)
-        self.write = self.channels.stdout.write
-        #: Every variable. A call saves the cells of its parameters in `frames`, and restores them on return.
-        self.cells = cells
-        self.frames: list[list[Any]] = []
+        self.specials: dict[str, Any] = SPECIALS.copy()
+        #: The parameters of each call in progress, and how many calls this Python stack may hold.
+        self.frames: list[View] = []
+        self.stack_end = min(_CALLS_PER_STACK, context.budget.limits.max_depth)
+        self.variables: View
+        self.verdicts: Sequence[Verdicts] = ()
 
         #: `$0`; or "" while `fields is edited`, until `record` rebuilds it.
         self.line = ""
@@ -118,45 +111,49 @@ class Runtime:
         self.field_limit = field_limit
         #: The most records that are run between two looks at the clock.
         self.batch_limit = batch_limit
-        self.nr_after_batch = self.fnr_after_batch = 0.0
+        #: What NR and FNR will be once the `unread` records of this batch have been taken.
+        self.nr_after_batch = self.fnr_after_batch = 0
         self.unread: Callable[[], int] = int
         self.last_reader: Reader | None = None
         #: The reader that a redirected getline last used, and NR at the time.
-        self.side_read: tuple[Reader, float] | None = None
+        self.side_read: tuple[Reader, int] | None = None
 
         self.ofs, self.ors, self.rs, self.subsep = " ", "\n", "\n", "\x1c"
         self.convfmt = self.ofmt = _NUMBER_FORMAT
         self.ignore_case = self.has_huge = False
         self.seed = 1.0
         self.random: Random | None = None
-        self.large: list[str] = []
+        #: What `keep` was given, with its size.
+        self.kept: list[tuple[Any, int]] = []
         self.unswept = 0
 
-    def text(self, value: Any) -> str:
-        if type(value) is float:
-            return SMALL_INTEGERS.get(value) or self.number_text(value, self.convfmt)
-        if type(value) is dict:
-            raise not_a_scalar()
-        return value  # type: ignore[no-any-return]
-
-    def printed(self, value: Any) -> str:
-        return self.number_text(value, self.ofmt) if type(value) is float else self.text(value)
-
-    def number_text(self, number: float, format: str) -> str:
-        if number.is_integer():
-            return str(int(number))
-        if number - number != 0:
-            return non_finite_text(number)
-        text = _NUMBER_FORMAT % number
+    def text(self, value: Any, format: str | None = None) -> str:
+        """A number takes `format`, or CONVFMT."""
+        if type(value) is not float:
+            if type(value) is dict:
+                raise not_a_scalar()
+            return value  # type: ignore[no-any-return]
+        if value.is_integer():
+            return str(value.__trunc__())
+        if value - value != 0.0:
+            return non_finite_text(value)
+        text, format = _NUMBER_FORMAT % value, self.convfmt if format is None else format
         # The number brings its text along, so that `CONVFMT = "%s"` does not ask for it for ever.
-        return text if format == _NUMBER_FORMAT else str(sprintf(self, format, (number_field(text, number),)))
+        return text if format == _NUMBER_FORMAT else str(sprintf(self, format, (number_field(text, value),)))
 
-    def compare(self, relation: Relation, left: Any, right: Any) -> bool:
-        first = None if type(left) is IntegerKey is type(right) else compared_number(left)
-        if first is not None and (second := compared_number(right)) is not None:
-            return relation(first, second)
-        left, right = self.text(left), self.text(right)
-        return relation(left.lower(), right.lower()) if self.ignore_case else relation(left, right)
+    def folded(self, text: str) -> str:
+        return text.lower() if self.ignore_case else text
+
+    def call_deeper(self, function: Callable[..., Scalar], *arguments: Any) -> Scalar:
+        """For a call that would pass `stack_end`."""
+        end, limit = self.stack_end, self.budget.limits.max_depth
+        if end >= limit:
+            raise self.budget.too_deep()
+        self.stack_end = min(end + _CALLS_PER_STACK, limit)
+        try:
+            return self.context.scheduler.on_fresh_stack(lambda: function(*arguments))
+        finally:
+            self.stack_end = end
 
     def record(self) -> str:
         """`$0`. Hot paths write `rt.line or rt.record()`."""
@@ -185,23 +182,24 @@ class Runtime:
         _check_position(position)
         return self.line or self.record()
 
-    def field_value(self, position: float) -> Scalar:
-        return field_value(self.field(position))
-
     def set_field(self, position: float, value: Scalar) -> None:
         if isinstance(value, float):
             text: str = number_field(self.text(value), value)
         else:
             text = str(value) if type(value) is Input else StringField(value)
-        self.budget.charge(len(text) + 6 * ITEM_COST)
-        if not position >= 1:
-            _check_position(position)
+        budget = self.budget
+        budget.room -= len(text) + _FIELD_COST
+        if budget.room < 0:
+            budget.audit(0)
+        if not position >= 1.0:
+            if position:
+                _check_position(position)
             self.line, self.fields, self.simple = text, None, False
             return
-        fields = self.fields or self.split_record()
-        if position > len(fields):
-            self._resize(to_integer(position))
-        fields[int(position) - 1] = text
+        fields, number = self.fields or self.split_record(), to_integer(position)
+        if number > len(fields):
+            self._resize(number)
+        fields[number - 1] = text
         self.line, self.edited = "", fields
 
     def _resize(self, count: int) -> None:
@@ -214,8 +212,7 @@ class Runtime:
         self.line, self.edited = "", fields
 
     def set_special(self, name: str, value: Scalar) -> None:
-        """Assign to one of `SETTINGS` or `COMPUTED`."""
-        previous, self.cells[SLOTS[name]] = self.cells[SLOTS[name]], value
+        previous, self.specials[name] = self.specials[name], value
         match name:
             case "FS" | "FPAT" | "FIELDWIDTHS":
                 if name != self.split_by or value != previous:
@@ -239,15 +236,15 @@ class Runtime:
             case "NF":
                 self._resize(to_integer(to_number(value)))
             case "NR":
-                self.nr_after_batch = float(to_integer(to_number(value)) + self.unread())
+                self.nr_after_batch = to_integer(to_number(value)) + self.unread()
             case "FNR":
-                self.fnr_after_batch = float(to_integer(to_number(value)) + self.unread())
-            case _:
+                self.fnr_after_batch = to_integer(to_number(value)) + self.unread()
+            case "RT":
                 raise fatal(f"assigning to {name} is not supported")
 
     def _choose_splitter(self) -> None:
         self.split_record()  # The change is for the next record.
-        setting = self.text(self.cells[SLOTS[self.split_by]])
+        setting = self.text(self.specials[self.split_by])
         if self.split_by == "FS":
             self.splitter = splitter_for(setting, self.ignore_case, paragraphs=not self.rs)
         else:
@@ -255,25 +252,28 @@ class Runtime:
                 Contents(awk_pattern(setting, self.ignore_case)) if self.split_by == "FPAT" else Widths(setting)
             )
         self.simple = False
-        if self.cells[SLOTS["PROCINFO"]] is not UNSET:
-            self.cells[SLOTS["PROCINFO"]]["FS"] = self.split_by
+        if self.specials["PROCINFO"] is not UNSET:
+            self.specials["PROCINFO"]["FS"] = self.split_by
 
     def set_errno(self, message: str | None) -> None:
-        self.cells[SLOTS["ERRNO"]] = message or ""
+        self.specials["ERRNO"] = message or ""
 
     def environment(self) -> dict[str, str] | None:
         """For the commands that the program starts, if it may have changed ENVIRON."""
-        variables = self.cells[SLOTS["ENVIRON"]]
+        variables = self.specials["ENVIRON"]
         return None if variables is UNSET else {str(name): str(self.text(value)) for name, value in variables.items()}
 
-    def store(self, array: Array, key: str, value: Any) -> None:
+    def store(self, array: Array, key: str, value: T) -> T:
+        if type(array.get(key)) is dict:
+            raise not_a_scalar()
         budget = self.budget
-        budget.room -= ELEMENT_COST + len(key) + (0 if type(value) is float else len(value))
+        budget.room -= ELEMENT_COST + len(key) + (0 if type(value) is float else len(value))  # type: ignore[arg-type]
         if budget.room < 0:
             budget.audit(0)
         array[key] = value
+        return value
 
-    def join(self, separator: str, parts: list[str]) -> str:
+    def join(self, separator: str, parts: Sequence[str]) -> str:
         if self.has_huge or len(parts) > FEW_PARTS:
             self.reserve(sum(map(len, parts)) + len(separator) * len(parts))
         text = separator.join(parts)
@@ -286,7 +286,9 @@ class Runtime:
 
     def grow(self, text: str, extra: int) -> None:
         """Call before appending to a variable. Its text is copied if more than the variable and the caller have it."""
-        self.budget.charge(extra + (len(text) if sys.getrefcount(text) > 4 else 0))
+        if sys.getrefcount(text) > 4:
+            self.keep(text)
+        self.budget.charge(extra)
         self._notice(len(text) + extra)
 
     def _notice(self, size: int) -> None:
@@ -295,29 +297,33 @@ class Runtime:
             self.has_huge, self.batch_limit = True, min(self.batch_limit, _SMALL_BATCH)
             self.input.give_back()
 
-    def keep(self, text: str) -> str:
-        """Count a new large string for as long as anything refers to it, even a half-evaluated expression."""
-        self.large.append(text)
-        self.unswept += len(text)
+    def keep(self, value: S, size: int = 0) -> S:
+        """Count a large string, or a list of this size, while anything refers to it, even an unfinished expression."""
+        size = size or len(value)
+        self.kept.append((value, size))
+        self.unswept += size + ELEMENT_COST
         if self.unswept > _SWEEP_AFTER:
             self._sweep()
-        self.reserve(len(text))
-        return text
+        if isinstance(value, str):
+            self._notice(size)
+        self.budget.charge(size)
+        return value
 
     def _sweep(self) -> None:
-        # The three references that do not count are the list's, the loop's and the argument's.
-        self.large = list({id(text): text for text in self.large}.values())
-        self.large = [text for text in self.large if sys.getrefcount(text) > 3]
+        self.kept = list({id(entry[0]): entry for entry in self.kept}.values())
+        # The two references that do not count are the entry's and the argument's.
+        self.kept = [entry for entry in self.kept if sys.getrefcount(entry[0]) > 2]
         self.unswept = 0
 
     def memory_size(self) -> int:
         self._sweep()
-        size = self.channels.memory_size() + self.input.memory_size()
-        seen: set[int] = set()
-        groups: list[Any] = [self.cells, self.large, [self.line], self.fields or (), *self.frames]
+        size = self.channels.memory_size() + self.input.memory_size() + sum(size for _, size in self.kept)
+        seen = {id(value) for value, _ in self.kept}
+        groups: list[Any] = [self.specials.values(), [self.line], self.fields or ()]
+        groups += [view() for view in (self.variables, *self.frames)]
         while groups:
             for value in groups.pop():
-                if type(value) is float:
+                if type(value) is float or value is None:
                     size += ITEM_COST // 2
                 elif type(value) is not dict and len(value) < LARGE:
                     size += ITEM_COST + len(value)

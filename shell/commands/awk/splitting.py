@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from shell.budget import Budget
 from shell.commands.awk.values import ITEM_COST, LARGE, fatal
-from shell.text.patterns import Dialect, Pattern, PatternError, compile_pattern, escape, translate
+from shell.text.patterns import Dialect, Pattern, PatternError, compile_pattern, escape
 
 Span = tuple[int, int]
 
@@ -32,12 +32,6 @@ def awk_pattern(source: str, ignore_case: bool = False) -> Pattern:
     return pattern
 
 
-@lru_cache(32)
-def line_pattern(source: str) -> Pattern:
-    """A pattern that treats each line of a text as a text of its own."""
-    return Pattern(translate(source, Dialect.AWK, by_line=True))
-
-
 class Splitter:
     """Subclasses say where the fields are, and may know a quicker way to their texts."""
 
@@ -56,10 +50,6 @@ class Splitter:
             return text.split(self.separator) if text else []
         return [text[start:end] for start, end in self.held_spans(budget, text)]
 
-    def for_many(self, budget: Budget, texts: list[str]) -> tuple[Splitter, list[str]]:
-        """A splitter and texts that give the same fields, but may be simple."""
-        return self, texts
-
     def held_spans(self, budget: Budget, text: str) -> list[Span]:
         spans: list[Span] = []
         with budget.gauge(lambda: len(text) + 2 * ITEM_COST * len(spans)):
@@ -72,7 +62,7 @@ class Splitter:
 
 class Blanks(Splitter):
     def is_simple(self, text: str) -> bool:
-        if len(text) < 200 and text.replace("\t", "").replace("\n", "").isprintable():
+        if len(text) < 200 and text.replace("\n", "").replace("\t", "").isprintable():
             return True
         return not any(map(text.__contains__, _OTHER_ASCII_BLANKS if text.isascii() else _OTHER_BLANKS))
 
@@ -139,10 +129,6 @@ class AnyOf(Separators):
     def split(self, budget: Budget, text: str) -> list[str]:
         return self._unified(text).split(self.characters[0]) if 0 < len(text) < LARGE else super().split(budget, text)
 
-    def for_many(self, budget: Budget, texts: list[str]) -> tuple[Splitter, list[str]]:
-        unified = self._unified("\n".join(texts)).split("\n")
-        return (Literal(self.characters[0]), unified) if len(unified) == len(texts) else (self, texts)
-
 
 class Contents(Splitter):
     """FPAT says what fields look like, rather than what lies between them."""
@@ -178,6 +164,7 @@ class Widths(Splitter):
 
 
 BLANKS = Blanks()
+_one_character = lru_cache(64)(Literal)
 
 
 def splitter_for(separator: str | Pattern, ignore_case: bool, *, paragraphs: bool = False) -> Splitter:
@@ -186,7 +173,7 @@ def splitter_for(separator: str | Pattern, ignore_case: bool, *, paragraphs: boo
         if separator == " ":
             return BLANKS
         if len(separator) == 1 and not paragraphs:
-            return Literal(separator)
+            return _one_character(separator)
         if len(separator) == 1:
             return Separators(awk_pattern(escape(separator, Dialect.AWK) + "|\n"))
         if (plain := _PLAIN_SET.fullmatch(separator)) and not ignore_case:

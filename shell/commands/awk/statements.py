@@ -1,249 +1,253 @@
-"""Turns statements into closures.
+"""Turns awk statements into Python ones."""
 
-A statement that jumps says so by its result: BREAK, CONTINUE, NEXT, or a tuple with the value to return.
-"""
-
+import ast
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from shell.commands.awk import nodes
-from shell.commands.awk.assignments import appended_parts, compile_append, setter
-from shell.commands.awk.compiler import Compiler, Kind, Run, as_text, as_value, gathering, ungrouped
+from shell.commands.awk.assignments import appended_parts, assigning, compile_append
+from shell.commands.awk.compiler import Code, Compiler, Enclosure, Kind
+from shell.commands.awk.expressions import compared, comparison, matching
+from shell.commands.awk.fields import split_ahead
 from shell.commands.awk.ordering import traversal
 from shell.commands.awk.runtime import Runtime
-from shell.commands.awk.values import ITEM_COST, LARGE, RELATIONS, UNSET, Scalar, to_integer
+from shell.commands.awk.trees import HELPERS, Statements, Tree, constant, helper, make, name
+from shell.commands.awk.values import ITEM_COST, to_integer
 
-BREAK, CONTINUE, NEXT = "break", "continue", "next"
-_ALWAYS = nodes.Constant(1.0)
+#: A longer chain of `else if` is cut into runs, since Python's compiler recurses.
+_LONGEST_NESTED = 16
+_MOST_QUICK_PRINTS = 6
+_QUICK_PRINT = 'push(X + rt.ors) if len(X) + len(rt.ors) < 256 else write(rt.join("", (X, rt.ors)))'
+_STEP = """
+budget.fuel -= 1
+if budget.fuel < 0:
+    budget.refuel()
+"""
 
 
 class Exit(Exception):
-    def __init__(self, status: int | None) -> None:
+    def __init__(self, status: float | None = None) -> None:
         super().__init__()
-        self.status = status
+        self.status = None if status is None else to_integer(status) & 0xFF
 
 
 class NextRecord(Exception):
     """`next` or `nextfile` from inside a function."""
 
 
-class Action(NamedTuple):
-    """Unless it `jumps`, the result of `run` means nothing."""
-
-    run: Run[Any]
-    jumps: bool = False
+HELPERS.update(Exit=Exit, NextRecord=NextRecord, traversal=traversal)
 
 
-def signalling(action: Action) -> Run[Any]:
-    """A closure whose result is a jump, or false."""
-    run = action.run
-
-    def discarding(rt: Runtime) -> None:
-        run(rt)
-
-    return run if action.jumps else discarding
+def compile_statement(compiler: Compiler, node: nodes.Statement) -> Statements:
+    compiler.temporaries = 0
+    compiler.count(1)
+    statements = _RULES.get(type(node), _expression)(compiler, node)
+    return split_ahead(compiler) + statements
 
 
-def compile_statement(compiler: Compiler, node: nodes.Statement) -> Action:
-    if isinstance(node, nodes.PostIncrement):
-        node = nodes.Assignment(node.target, "+", nodes.Constant(node.amount))
-    if type(node) in _RULES:
-        return _RULES[type(node)](compiler, node)
-    return Action(compiler.code(node).run)  # type: ignore[arg-type]
+def step(compiler: Compiler) -> Statements:
+    return compiler.statements(_STEP)
 
 
-def _assignment(compiler: Compiler, node: nodes.Assignment) -> Action:
-    target, operator, value = node.target, node.operator, ungrouped(node.value)
+def _expression(compiler: Compiler, node: nodes.Expression) -> Statements:
+    return compiler.discarding(compiler.code(node).tree)
+
+
+def _assignment(compiler: Compiler, node: nodes.Assignment) -> Statements:
+    target, operator, value = node.target, node.operator, nodes.ungrouped(node.value)
     if not operator and isinstance(value, nodes.Conditional):
         # `s = s == "" ? x : s "," x` appends too, once it is seen as an `if`.
         first, second = (nodes.Assignment(target, "", branch) for branch in (value.if_true, value.if_false))
         if appended_parts(target, first.value) or appended_parts(target, second.value):
             return _if(compiler, nodes.If([(value.test, first)], second))
-    return Action((not operator and compile_append(compiler, node)) or compiler.code(node).run)
+    return (not operator and compile_append(compiler, node)) or _expression(compiler, node)
 
 
-def _block(compiler: Compiler, node: nodes.Block) -> Action:
-    actions = [compile_statement(compiler, statement) for statement in node.statements]
-    if len(actions) == 1:
-        return actions[0]
-    if any(action.jumps for action in actions):
-
-        def until_jump(rt: Runtime) -> Any:
-            for run, jumps in steps:
-                if (signal := run(rt)) and jumps:
-                    return signal
-            return None
-
-        steps = [(action.run, action.jumps) for action in actions]
-        return Action(until_jump, True)
-    runs = [action.run for action in actions]
-
-    def in_turn(rt: Runtime) -> None:
-        for run in runs:
-            run(rt)
-
-    return Action(in_turn)
+def _block(compiler: Compiler, node: nodes.Block) -> Statements:
+    return [built for statement in node.statements for built in compile_statement(compiler, statement)]
 
 
-def _if(compiler: Compiler, node: nodes.If) -> Action:
-    tests = [compiler.truth(test) for test, _ in node.branches]
-    bodies = [body for _, body in node.branches] + ([] if node.otherwise is None else [node.otherwise])
-    actions = [compile_statement(compiler, body) for body in bodies]
-    jumps = any(action.jumps for action in actions)
-    runs = [signalling(action) if jumps else action.run for action in actions]
-    test, then, otherwise = tests[0], runs[0], runs[-1] if node.otherwise is not None else lambda rt: None
-    if len(runs) == 1:
-        return Action(lambda rt: test(rt) and then(rt), jumps)
-    if len(tests) == 1:
-        return Action(lambda rt: then(rt) if test(rt) else otherwise(rt), jumps)
-    branches = list(zip(tests, runs, strict=False))
-
-    def choose(rt: Runtime) -> Any:
-        for test, then in branches:
-            if test(rt):
-                return then(rt)
-        return otherwise(rt)
-
-    return Action(choose, jumps)
+def _test(compiler: Compiler, node: nodes.Expression) -> Tree:
+    compiler.temporaries = 0
+    return compiler.truth(node)
 
 
-def _loop(compiler: Compiler, node: nodes.Loop) -> Action:
-    test, tests_first = compiler.truth(_ALWAYS if node.test is None else node.test), node.tests_first
-    body, jumps = compile_statement(compiler, node.body)
-    advance = None if node.advance is None else compile_statement(compiler, node.advance).run
-
-    def loop(rt: Runtime) -> Any:
-        budget = rt.budget
-        if tests_first and not test(rt):
-            return None
-        while True:
-            budget.fuel -= 1
-            if budget.fuel < 0:
-                budget.refuel()
-            signal = body(rt)
-            if jumps and signal and signal is not CONTINUE:
-                return None if signal is BREAK else signal
-            if advance is not None:
-                advance(rt)
-            if not test(rt):
-                return None
-
-    return Action(loop, jumps)
+def _branch(compiler: Compiler, node: nodes.Statement) -> Statements:
+    """What follows cannot count on its having run."""
+    had_fields = compiler.has_fields
+    statements = compile_statement(compiler, node)
+    compiler.has_fields = had_fields
+    return statements or [make(ast.Pass)]
 
 
-def _for_in(compiler: Compiler, node: nodes.ForIn) -> Action:
-    array, assign = compiler.array(node.array), setter(compiler, node.variable)
-    body, jumps = compile_statement(compiler, node.body)
-
-    def loop(rt: Runtime) -> Any:
-        keys = traversal(rt, array(rt))
-        size, step, gauges = ITEM_COST * len(keys), rt.budget.step, rt.budget.gauges
-        gauges.add(held := lambda: size)
-        try:
-            for key in keys:
-                step()
-                assign(rt, key)
-                signal = body(rt)
-                if jumps and signal and signal is not CONTINUE:
-                    return None if signal is BREAK else signal
-        finally:
-            gauges.discard(held)
-        return None
-
-    return Action(loop, jumps)
+def _lasting(compiler: Compiler) -> ast.Name:
+    """A variable that, unlike a temporary, outlives the statements within this one."""
+    compiler.count(1)
+    return name(f"s{compiler.size}")
 
 
-def _switch(compiler: Compiler, node: nodes.Switch) -> Action:
-    subject = compiler.value(node.subject)
-    labels = [(place, _label(compiler, label)) for place, (label, _) in enumerate(node.cases) if label is not None]
-    bodies = [signalling(compile_statement(compiler, body)) for _, body in node.cases]
-    default = next((place for place, (label, _) in enumerate(node.cases) if label is None), len(bodies))
-
-    def switch(rt: Runtime) -> Any:
-        value = subject(rt)
-        for body in bodies[next((place for place, matches in labels if matches(rt, value)), default) :]:
-            if signal := body(rt):
-                return None if signal is BREAK else signal
-        return None
-
-    return Action(switch, True)
-
-
-def _label(compiler: Compiler, label: nodes.Constant | nodes.Regex) -> Callable[[Runtime, Scalar], bool]:
-    if isinstance(label, nodes.Constant):
-        return lambda rt, value: rt.compare(RELATIONS["=="], value, label.value)
-    pattern = compiler.pattern(label)
-    return lambda rt, value: pattern(rt).contains(rt.budget, rt.text(value))
+def _if(compiler: Compiler, node: nodes.If) -> Statements:
+    tests = [_test(compiler, test) for test, _ in node.branches]
+    statements = split_ahead(compiler)
+    branches = [(test, _branch(compiler, body)) for test, (_, body) in zip(tests, node.branches, strict=True)]
+    otherwise = [] if node.otherwise is None else _branch(compiler, node.otherwise)
+    if len(branches) <= _LONGEST_NESTED:
+        return statements + _chain(branches, otherwise)
+    undecided = _lasting(compiler)
+    go_on = compiler.statements("FLAG = True", FLAG=undecided)
+    statements += go_on
+    for start in range(0, len(branches), _LONGEST_NESTED):
+        end = start + _LONGEST_NESTED
+        run = _chain(branches[start:end], go_on if end < len(branches) else otherwise)
+        statements += compiler.statements("if FLAG: FLAG = False; RUN", FLAG=undecided, RUN=run)
+    return statements
 
 
-def _jump(compiler: Compiler, node: nodes.Jump) -> Action:
-    keyword, in_function = node.keyword, compiler.section == "function"
-    if keyword == "return":
-        value = None if node.value is None else compiler.value(node.value)
-        return Action(lambda rt: (UNSET if value is None else value(rt),), True)
-    if keyword == "exit":
-        status = None if node.value is None else compiler.number(node.value)
-
-        def leave(rt: Runtime) -> None:
-            raise Exit(None if status is None else to_integer(status(rt)) & 0xFF)
-
-        return Action(leave)
-    if keyword in (BREAK, CONTINUE):
-        signal = BREAK if keyword == BREAK else CONTINUE
-        return Action(lambda rt: signal, True)
-
-    def skip(rt: Runtime) -> str:
-        if keyword == "nextfile":
-            rt.input.skip_file()
-        if in_function:
-            raise NextRecord
-        return NEXT
-
-    return Action(skip, True)
+def _chain(branches: list[tuple[Tree, Statements]], otherwise: Statements) -> Statements:
+    for test, body in reversed(branches):
+        otherwise = [make(ast.If, test, body, otherwise)]
+    return otherwise
 
 
-def _delete(compiler: Compiler, node: nodes.Delete) -> Action:
+def _enclosed(
+    compiler: Compiler, advance: Callable[[], Statements] | None, build: Callable[[], Statements]
+) -> Statements:
+    """Builds a Python loop, and carries on the jumps that only pass through it."""
+    was_hot, compiler.hot = compiler.hot, compiler.hot or advance is not None
+    compiler.enclosures.append(Enclosure(advance, {}))
+    loop = build()
+    passing = compiler.enclosures.pop().passing
+    compiler.hot = was_hot
+    for keyword, flag in passing.items():
+        onward = _leave(compiler, keyword)
+        loop = compiler.statements("FLAG = False\nLOOP\nif FLAG: ONWARD", FLAG=flag, LOOP=loop, ONWARD=onward)
+    return loop
+
+
+def _loop(compiler: Compiler, node: nodes.Loop) -> Statements:
+    def check() -> Statements:
+        return [] if node.test is None else compiler.statements("if not TEST: break", TEST=_test(compiler, node.test))
+
+    def advance() -> Statements:
+        if not node.tests_first:
+            return check()
+        return [] if node.advance is None else compile_statement(compiler, node.advance)
+
+    def build() -> Statements:
+        # CPython 3.11 optimises a running function only at a plain jump back, which `while TEST` does not have.
+        turn = (check() if node.tests_first else []) + step(compiler) + compile_statement(compiler, node.body)
+        return compiler.statements("while True: TURN", TURN=turn + advance())
+
+    return _enclosed(compiler, advance, build)
+
+
+def _for_in(compiler: Compiler, node: nodes.ForIn) -> Statements:
+    def build() -> Statements:
+        array, key = compiler.array(node.array), compiler.temporary()
+        turn = step(compiler) + compiler.discarding(assigning(compiler, node.variable, key))
+        turn += compile_statement(compiler, node.body)
+        return compiler.statements("for KEY in traversal(rt, ARRAY): TURN", KEY=key, ARRAY=array, TURN=turn)
+
+    return _enclosed(compiler, list, build)
+
+
+def _switch(compiler: Compiler, node: nodes.Switch) -> Statements:
+    """Finds the number of the first case to run. Each case from there on runs, until a `break`."""
+
+    def build() -> Statements:
+        steps: list[Tree] = []
+        subject, first = compared(compiler, compiler.code(node.subject), steps), _lasting(compiler)
+        choices, default = [], len(node.cases) + 1
+        for number, (label, _) in enumerate(node.cases, 1):
+            if label is None:
+                default = number
+            else:
+                choices.append(compiler.expression("TEST and N", TEST=_label(compiler, subject, label), N=number))
+        choice = make(ast.BoolOp, ast.Or(), [*choices, constant(default)]) if choices else constant(default)
+        cases = compiler.statements("FIRST = CHOICE", FIRST=first, CHOICE=compiler.sequence(steps, choice))
+        for number, (_, body) in enumerate(node.cases, 1):
+            cases += compiler.statements("if FIRST <= N: BODY", FIRST=first, N=number, BODY=_branch(compiler, body))
+        return compiler.statements("while True: CASES; break", CASES=cases)
+
+    return _enclosed(compiler, None, build)
+
+
+def _label(compiler: Compiler, subject: Code, label: nodes.Constant | nodes.Regex) -> Tree:
+    if isinstance(label, nodes.Regex):
+        return matching(compiler, compiler.as_text(subject), label)
+    return comparison(compiler, subject, "==", compiler.code(label))
+
+
+def _jump(compiler: Compiler, node: nodes.Jump) -> Statements:
+    match node.keyword:
+        case "return":
+            value = name("unset") if node.value is None else compiler.value(node.value)
+            return compiler.statements("return VALUE", VALUE=value)
+        case "exit":
+            status = [] if node.value is None else [compiler.number(node.value)]
+            return compiler.statements("raise Exit(STATUS)", STATUS=status)
+        case "nextfile":
+            return compiler.statements("rt.input.skip_file(); NEXT", NEXT=_leave(compiler, "next"))
+    return _leave(compiler, node.keyword)
+
+
+def _leave(compiler: Compiler, keyword: str) -> Statements:
+    """`break`, `continue` or `next`."""
+    if keyword == "break":
+        return compiler.statements("break")
+    if keyword == "next" and compiler.section != "main":
+        return compiler.statements("raise NextRecord" if compiler.section == "function" else "return")
+    if not compiler.enclosures:
+        return compiler.statements("continue")
+    advance, passing = compiler.enclosures[-1]
+    if keyword == "continue" and advance is not None:
+        return compiler.statements("ADVANCE; continue", ADVANCE=advance())
+    return compiler.statements("FLAG = True; break", FLAG=passing.setdefault(keyword, _lasting(compiler)))
+
+
+def _delete(compiler: Compiler, node: nodes.Delete) -> Statements:
     if isinstance(node.target, nodes.Variable):
-        whole = compiler.array(node.target)
-        return Action(lambda rt: whole(rt).clear())
+        return compiler.statements("ARRAY.clear()", ARRAY=compiler.array(node.target))
     array, key = compiler.array(node.target.array), compiler.key(node.target.subscripts)
-    return Action(lambda rt: array(rt).pop(key(rt), None))
+    return compiler.statements("ARRAY.pop(KEY, None)", ARRAY=array, KEY=key)
 
 
-def _print(compiler: Compiler, node: nodes.Print) -> Action:
-    items = [_printed(compiler, item) for item in node.items]
-    first, texts = items[0], gathering(items)
-
-    def one(rt: Runtime) -> str:
-        text = first(rt)
-        return text + rt.ors if len(text) < LARGE else rt.join("", [text, rt.ors])
-
-    def several(rt: Runtime) -> str:
-        return rt.join(rt.ofs, texts(rt)) + rt.ors
-
-    line = several if len(items) > 1 else one if node.terminated else first
+def _print(compiler: Compiler, node: nodes.Print) -> Statements:
+    items = [_printed(compiler, compiler.code(item)) for item in node.items]
+    text = items[0] if len(items) == 1 else compiler.joined(compiler.expression("rt.ofs"), items)
+    if node.destination is None and _takes_quick_print(compiler):
+        source = _QUICK_PRINT if node.terminated else "push(X) if len(X) < 256 else write(X)"
+        return compiler.discarding(compiler.expression(source, X=text))
+    if node.terminated:
+        text = compiler.shortcut('X + rt.ors if len(X) < large else rt.join("", (X, rt.ors))', X=text)
     if node.destination is None:
-        return Action(lambda rt: rt.write(line(rt)))
-    operator, name = node.destination.operator, compiler.text(node.destination.name)
-
-    def redirected(rt: Runtime) -> None:
-        destination, text = name(rt), line(rt)
-        rt.budget.charge(len(text) + ITEM_COST)
-        rt.channels.writer(operator, destination, rt.environment).write(text)
-
-    return Action(redirected)
+        return compiler.statements("write(TEXT)", TEXT=text)
+    operator, destination = node.destination.operator, compiler.text(node.destination.name)
+    return compiler.statements("redirect(rt, OPERATOR, NAME, TEXT)", OPERATOR=operator, NAME=destination, TEXT=text)
 
 
-def _printed(compiler: Compiler, node: nodes.Expression) -> Run[str]:
-    code = compiler.code(node)
+def _takes_quick_print(compiler: Compiler) -> bool:
+    """Short texts from a few statements, once a record, cannot add up to much before the batch ends."""
+    if compiler.section != "main" or compiler.enclosures:
+        return False
+    compiler.quick_prints += 1
+    return compiler.quick_prints <= _MOST_QUICK_PRINTS
+
+
+def _printed(compiler: Compiler, code: Code) -> Tree:
     # A number that was assigned to a field has its text from CONVFMT, but prints with OFMT.
-    if code.kind is Kind.TEXT or (code.kind is Kind.FIELD and not compiler.sets_formats):
-        return as_text(code)
-    value = as_value(code)
-    return lambda rt: rt.printed(value(rt))
+    if code.kind is Kind.FIELD and compiler.sets_formats and compiler.scopes.changes_record:
+        code = Code(Kind.SCALAR, compiler.as_value(code))
+    return compiler.as_text(code, printed=True)
 
 
-_RULES: dict[type, Callable[[Compiler, Any], Action]] = {
+@helper
+def _redirect(rt: Runtime, operator: str, destination: str, text: str) -> None:
+    rt.budget.charge(len(text) + ITEM_COST)
+    rt.channels.writer(operator, destination, rt.environment).write(text)
+
+
+_RULES: dict[type, Callable[[Compiler, Any], Statements]] = {
     nodes.Assignment: _assignment,
     nodes.Block: _block,
     nodes.If: _if,

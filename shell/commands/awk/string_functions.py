@@ -4,16 +4,16 @@ import re
 from collections.abc import Callable
 from functools import lru_cache, partial
 from itertools import islice
-from typing import Any
 
 from shell.commands.awk import nodes
-from shell.commands.awk.assignments import Place, place_of
-from shell.commands.awk.compiler import Code, Compiler, Kind, as_text, failing, gathering, mistake, ungrouped
-from shell.commands.awk.formatting import is_suspect, sprintf, template_for
+from shell.commands.awk.assignments import place_of
+from shell.commands.awk.compiler import Code, Compiler, Kind
+from shell.commands.awk.formatting import sprintf, template_for
 from shell.commands.awk.library import MANY, builtin, special_form
-from shell.commands.awk.runtime import ELEMENT_COST, FEW_PARTS, SLOTS, Runtime
+from shell.commands.awk.runtime import ELEMENT_COST, FEW_PARTS, Runtime
 from shell.commands.awk.splitting import Contents, Splitter, awk_pattern, splitter_for
-from shell.commands.awk.values import LARGE, SMALL_INTEGERS, Array, Input, Scalar, fatal, to_integer, to_number
+from shell.commands.awk.trees import Tree, fixed_number, helper, mistake
+from shell.commands.awk.values import LARGE, Array, Input, Scalar, fatal, to_integer, to_number
 from shell.text.patterns import Pattern, Template, expand, substitute
 
 _SUB_SYNTAX = re.compile(r"\\\\\\[&\\]|\\\\&|\\&|\\\\|&")
@@ -27,33 +27,42 @@ _SUB_MEANINGS: dict[str, Template] = {
 }
 _GENSUB_SYNTAX = re.compile(r"\\.|&", re.DOTALL)
 _MOST_REFERENCES = 10_000
-_POSITIONS = list(SMALL_INTEGERS.values())[1:]
+_POSITIONS = list(map(str, range(1, 1024)))
 
 
 @special_form("length", 0, 1)
 def _length(compiler: Compiler, arguments: list[nodes.Expression]) -> Code:
     node = arguments[0] if arguments else nodes.RECORD
     if not isinstance(node, (nodes.Variable, nodes.Element)):
-        text = compiler.text(node)
-        return Code(Kind.NUMBER, lambda rt: float(len(text(rt))))
+        return Code(Kind.COUNT, compiler.expression("len(X)", X=compiler.text(node)))
     measured = compiler.scalar_or_array(node)
-    return Code(Kind.NUMBER, lambda rt: float(len(rt.text(it) if type(it := measured(rt)) is float else it)))
+    return Code(Kind.COUNT, compiler.expression("len(rt.text(X) if type(X) is float else X)", X=measured))
 
 
-@builtin("substr", "text number number?", Kind.TEXT)
-def _substr(rt: Runtime, text: str, start: float, length: float = 1e18) -> str:
+@helper
+def _span(start: float, length: float = 1e18) -> slice:
     """gawk moves a start below 1 up to 1, and keeps the length."""
-    if not length >= 1 or start > 1e18:
-        return ""
-    offset = int(start) - 1 if start >= 1 else 0
-    return text[offset : offset + int(length)] if length < 1e18 else text[offset:]
+    if not length >= 1.0 or start > 1e18:
+        return slice(0, 0)
+    offset = start.__trunc__() - 1 if start >= 1.0 else 0
+    return slice(offset, offset + length.__trunc__() if length < 1e18 else None)
 
 
-@builtin("index", "text text", Kind.NUMBER)
-def _index(rt: Runtime, text: str, part: str) -> float:
+@special_form("substr", 2, 3)
+def _substr(compiler: Compiler, arguments: list[nodes.Expression]) -> Code:
+    text, bounds = compiler.text(arguments[0]), [compiler.number(node) for node in arguments[1:]]
+    fixed = [number for number in map(fixed_number, bounds) if number is not None]
+    if len(fixed) < len(bounds):
+        return compiler.kept(compiler.expression("TEXT[span(BOUNDS)]", TEXT=text, BOUNDS=bounds))
+    span = _span(*fixed)
+    return compiler.kept(compiler.expression("TEXT[START:STOP]", TEXT=text, START=span.start, STOP=span.stop))
+
+
+@builtin("index", "text text", Kind.COUNT)
+def _index(rt: Runtime, text: str, part: str) -> int:
     if len(text) > LARGE:
         rt.budget.checkpoint()
-    return 1.0 + (_lower(rt, text).find(_lower(rt, part)) if rt.ignore_case else text.find(part))
+    return 1 + (_lower(rt, text).find(_lower(rt, part)) if rt.ignore_case else text.find(part))
 
 
 @builtin("tolower", "text", Kind.TEXT)
@@ -83,47 +92,45 @@ class _CaseTable(dict[int, str]):
 _LOWER, _UPPER = _CaseTable(str.lower), _CaseTable(str.upper)
 
 
+helper(sprintf)
+
+
 @special_form("sprintf", 0, MANY)
 def _sprintf(compiler: Compiler, arguments: list[nodes.Expression]) -> Code:
     if not arguments:
-        return Code(Kind.TEXT, failing("printf: no arguments"))
+        return Code(Kind.TEXT, compiler.failing("printf: no arguments"))
     first, *rest = arguments
-    format = first.value if isinstance(first, nodes.Constant) and isinstance(first.value, str) else None
-    template = None if format is None else template_for(format)
-    if format is None or template is None or len(template.takes_text) != len(rest):
-        format_of, values = as_text(compiler.code(first)), [compiler.value(node) for node in rest]
-        return Code(Kind.TEXT, lambda rt: str(sprintf(rt, format_of(rt), [value(rt) for value in values])))
-    source = template.source
-    gather = gathering(
-        [(compiler.text if text else compiler.number)(it) for text, it in zip(template.takes_text, rest, strict=True)]
+    format = compiler.text(first)
+    template = template_for(first.value) if isinstance(first, nodes.Constant) and isinstance(first.value, str) else None
+    if template is None or not len(template.takes_text) == len(rest) <= FEW_PARTS:
+        values = [compiler.value(node) for node in rest]
+        return Code(Kind.TEXT, compiler.expression("str(sprintf(rt, FORMAT, [VALUES]))", FORMAT=format, VALUES=values))
+    steps: list[Tree] = []
+    values, finite = [], []
+    for takes_text, node in zip(template.takes_text, rest, strict=True):
+        values.append(compiler.pinned(compiler.text(node) if takes_text else compiler.number(node), steps))
+        if not takes_text:
+            finite.append(compiler.expression("X - X == 0.0", X=values[-1]))
+    source = (
+        "T if not rt.has_huge and FINITE and len(T := QUICK % (VALUES,)) < large else sprintf(rt, FORMAT, [VALUES])"
     )
-
-    def render(rt: Runtime) -> str:
-        values: tuple[Any, ...] = tuple(gather(rt))
-        if not rt.has_huge and len(values) <= FEW_PARTS:
-            try:
-                if len(text := source % values) < LARGE and not is_suspect(text):
-                    return text
-            except (OverflowError, ValueError):
-                pass  # `%d` met a number that is not finite.
-        return sprintf(rt, format, values)
-
-    return Code(Kind.TEXT, render)
+    text = compiler.expression(source, FINITE=finite, QUICK=template.source, FORMAT=format, VALUES=values)
+    return Code(Kind.TEXT, compiler.sequence(steps, text))
 
 
-def fill(rt: Runtime, array: Array, texts: list[str], first: int = 1) -> None:
-    """Make `array` hold these, as input, from key `first` on."""
-    rt.budget.charge(ELEMENT_COST * len(texts) + sum(map(len, texts)))
+def _fill(rt: Runtime, array: Array, whole: str, texts: list[str], first: int = 1) -> None:
+    """Make `array` hold these parts of `whole`, as input, from key `first` on."""
+    rt.budget.charge(ELEMENT_COST * len(texts) + len(whole))
     keys = _POSITIONS if first == 1 and len(texts) <= len(_POSITIONS) else map(str, range(first, first + len(texts)))
     array.clear()
-    array.update(zip(keys, map(Input, texts), strict=False))
+    array.update(zip(keys, map(Input, texts)))  # noqa: B905 (the keyword is slow)
 
 
 @builtin("split", "text array separator? array?", Kind.NUMBER)
 def _split(
     rt: Runtime, text: str, array: Array, separator: str | Pattern | None = None, between: Array | None = None
 ) -> float:
-    splitter = splitter_for(rt.text(rt.cells[SLOTS["FS"]]) if separator is None else separator, rt.ignore_case)
+    splitter = splitter_for(rt.text(rt.specials["FS"]) if separator is None else separator, rt.ignore_case)
     return _split_with(rt, splitter, text, array, between)
 
 
@@ -131,17 +138,17 @@ def _split(
 def _patsplit(
     rt: Runtime, text: str, array: Array, pattern: Pattern | None = None, between: Array | None = None
 ) -> float:
-    splitter = Contents(pattern or awk_pattern(rt.text(rt.cells[SLOTS["FPAT"]]), rt.ignore_case))
+    splitter = Contents(pattern or awk_pattern(rt.text(rt.specials["FPAT"]), rt.ignore_case))
     return _split_with(rt, splitter, text, array, between)
 
 
 def _split_with(rt: Runtime, splitter: Splitter, text: str, array: Array, between: Array | None) -> float:
     if between is array:
         raise fatal("split: cannot use the same array for second and fourth args")
-    fill(rt, array, splitter.split(rt.budget, text))
+    _fill(rt, array, text, splitter.split(rt.budget, text))
     if between is not None:
         edges = [0, *(edge for span in splitter.held_spans(rt.budget, text) for edge in span), len(text)]
-        fill(rt, between, [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)], 0)
+        _fill(rt, between, text, [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)], 0)
         for outer in ("0", str(len(array))):
             if not (between.get(outer) or (text and isinstance(splitter, Contents))):
                 between.pop(outer, None)
@@ -152,7 +159,7 @@ def _split_with(rt: Runtime, splitter: Splitter, text: str, array: Array, betwee
 def _match(rt: Runtime, text: str, pattern: Pattern, groups: Array | None = None) -> float:
     match = pattern.search(rt.budget, text)
     start, end = (-1, -2) if match is None else match.span()
-    rt.cells[SLOTS["RSTART"]], rt.cells[SLOTS["RLENGTH"]] = start + 1.0, float(end - start)
+    rt.specials["RSTART"], rt.specials["RLENGTH"] = start + 1.0, float(end - start)
     if groups is not None:
         groups.clear()
     if groups is not None and match is not None:
@@ -183,30 +190,39 @@ def _parse_replacement(text: str, groups: int | None) -> Template:
 _parse_short_replacement = lru_cache(256)(_parse_replacement)
 
 
-def replacement_for(text: str, groups: int | None = None) -> str | Template:
+@helper
+def _replacement_for(text: str, groups: int | None = None) -> str | Template:
     if "&" not in text and "\\" not in text:
         return text
     return (_parse_short_replacement if len(text) < LARGE else _parse_replacement)(text, groups)
 
 
 def _substitution(count: int, compiler: Compiler, arguments: list[nodes.Expression]) -> Code:
-    pattern_of, replacement_of = compiler.pattern(arguments[0]), compiler.text(arguments[1])
-    target = ungrouped(arguments[2]) if len(arguments) > 2 else nodes.RECORD
+    target = nodes.substituted(arguments)
+    steps: list[Tree] = []
+    pattern = compiler.pinned(compiler.pattern(arguments[0]), steps)
+    written, replacement = arguments[1], compiler.text(arguments[1])
+    if not isinstance(written, nodes.Constant) or _SUB_SYNTAX.search(str(written.value)):
+        replacement = compiler.expression("replacement_for(TEXT)", TEXT=replacement)
+    replacement = compiler.pinned(replacement, steps)
+    result: Tree = compiler.temporary()
     if isinstance(target, nodes.Constant):
-        locate, get, put = Place(compiler.value(target), lambda rt, value: value, lambda rt, old, new: None)
+        old, put = compiler.code(target), result
     elif isinstance(target, (nodes.Variable, nodes.Field, nodes.Element)):
-        locate, get, put = place_of(compiler, target)
+        place = place_of(compiler, target, steps)
+        old, put = place.get(), place.put(compiler.kept(compiler.expression("str(RESULT[0])", RESULT=result)).tree)
     else:
         raise mistake("the third argument of sub and gsub must be a variable, an element or a field")
-
-    def replace(rt: Runtime) -> float:
-        pattern, replacement, found = pattern_of(rt), replacement_for(replacement_of(rt)), locate(rt)
-        text, replaced = pattern.sub(rt.budget, replacement, rt.text(get(rt, found)), count)
-        if replaced:
-            put(rt, found, str(text) if len(text) < LARGE else rt.keep(str(text)))
-        return float(replaced)
-
-    return Code(Kind.NUMBER, replace)
+    tree = compiler.expression(
+        "(RESULT := PATTERN.sub(budget, REPLACEMENT, TEXT, COUNT))[1] and (PUT is ... or RESULT[1])",
+        RESULT=result,
+        PATTERN=pattern,
+        REPLACEMENT=replacement,
+        TEXT=compiler.as_text(old),
+        COUNT=count,
+        PUT=put,
+    )
+    return Code(Kind.COUNT, compiler.sequence(steps, tree))
 
 
 special_form("sub", 2, 3)(partial(_substitution, 1))
@@ -216,7 +232,7 @@ special_form("gsub", 2, 3)(partial(_substitution, 0))
 @builtin("gensub", "pattern text value text?", Kind.TEXT)
 def _gensub(rt: Runtime, pattern: Pattern, written: str, how: Scalar, text: str | None = None) -> str:
     text = rt.record() if text is None else text
-    replacement = replacement_for(written, pattern.groups)
+    replacement = _replacement_for(written, pattern.groups)
     every = isinstance(how, str) and how.startswith(("g", "G"))
     which = 0 if every else max(1, to_integer(to_number(how)))
     if which <= 1:

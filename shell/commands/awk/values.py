@@ -4,9 +4,7 @@ A number is a `float`, a string a `str` and an array a `dict`. Subclasses of `st
 """
 
 import math
-import operator
 import re
-from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from shell.errors import CommandError
@@ -36,7 +34,6 @@ class Unset(str):
 Scalar: TypeAlias = float | str
 #: Each value is a `Scalar` or another `Array`.
 Array: TypeAlias = dict[str, Any]
-Relation: TypeAlias = Callable[[Any, Any], bool]
 
 UNSET = Unset()
 #: Strings shorter than this are not worth charging for, until an array holds them.
@@ -52,7 +49,6 @@ _NUMBER = re.compile(
 )
 _BASED_NUMBER = re.compile(r"0[xX]([0-9a-fA-F]+)|0([0-7]++)(?![0-9.eE])")
 _NUMBER_STARTS = frozenset("0123456789+-." + _BLANKS)
-SMALL_INTEGERS = {float(number): str(number) for number in range(1024)}
 
 
 class StringField(str):
@@ -80,8 +76,9 @@ def fatal(message: str) -> CommandError:
     return CommandError(f"fatal: {message}", 2)
 
 
-def not_a_scalar() -> CommandError:
-    return fatal("attempt to use an array in a scalar context")
+def not_a_scalar(name: str = "") -> CommandError:
+    array = f"array `{name}'" if name else "an array"
+    return fatal(f"attempt to use {array} in a scalar context")
 
 
 def field_value(text: str) -> Scalar:
@@ -136,7 +133,7 @@ def literal_number(text: str) -> float:
 
 def to_integer(number: float) -> int:
     """Truncate, for a position or a count. Whatever is beyond all use becomes merely huge."""
-    return int(number) if -1e18 < number < 1e18 else 10**18 if number > 0 else -(10**18)
+    return number.__trunc__() if -1e18 < number < 1e18 else 10**18 if number > 0 else -(10**18)
 
 
 def is_true(value: Any) -> bool:
@@ -154,11 +151,7 @@ def type_name(value: Any) -> str:
     return {float: "number", dict: "array", Unset: "untyped"}.get(type(value), "string")
 
 
-def truncate(number: float) -> float:
-    return float(int(number)) if number - number == 0 else number
-
-
-def _remainder(dividend: float, divisor: float) -> float:
+def remainder(dividend: float, divisor: float) -> float:
     try:
         return math.fmod(dividend, divisor)
     except ValueError:
@@ -167,7 +160,7 @@ def _remainder(dividend: float, divisor: float) -> float:
         return INVALID
 
 
-def _power(base: float, exponent: float) -> float:
+def power(base: float, exponent: float) -> float:
     if not exponent.is_integer() or abs(exponent) >= 2**63:
         try:
             return math.pow(base, exponent)
@@ -183,22 +176,3 @@ def _power(base: float, exponent: float) -> float:
         base *= base
         remaining >>= 1
     return result if exponent >= 0 else 1 / result if result else math.copysign(math.inf, result)
-
-
-#: Division by zero raises `ZeroDivisionError`, which the engine reports.
-OPERATIONS: dict[str, Callable[[float, float], float]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.truediv,
-    "%": _remainder,
-    "^": _power,
-}
-RELATIONS: dict[str, Relation] = {
-    "<": operator.lt,
-    "<=": operator.le,
-    "==": operator.eq,
-    "!=": operator.ne,
-    ">=": operator.ge,
-    ">": operator.gt,
-}
