@@ -88,14 +88,15 @@ class ScriptedTool:
         context: Any = None,
         workspace: Workspace | None = None,
         on_event: Listener | None = None,
+        stdin: str | Iterable[str] | None = None,
     ) -> ScriptResult:
         """Check a script and run it in a fresh shell. Nothing in the script makes this raise.
 
         Callbacks get `context` as `args.context`. Files last only in a `workspace`.
-        `on_event` is called on this thread as things happen.
+        `on_event` is called on this thread as things happen. The script's input is empty unless `stdin` is given.
         """
         with _Run(self, script, limits, context, workspace, on_event) as run:
-            return run.result(self._shell.run(script, **run.options()))
+            return run.result(self._shell.run(script, **run.options(stdin)))
 
     async def aexecute(
         self,
@@ -105,10 +106,11 @@ class ScriptedTool:
         context: Any = None,
         workspace: Workspace | None = None,
         on_event: Listener | None = None,
+        stdin: str | Iterable[str] | None = None,
     ) -> ScriptResult:
         """`execute` for an event loop, which it does not block. Async callbacks run on that loop."""
         with _Run(self, script, limits, context, workspace, on_event) as run:
-            return run.result(await self._shell.arun(script, **run.options()))
+            return run.result(await self._shell.arun(script, **run.options(stdin)))
 
     def check(self, script: str) -> ScriptResult:
         """What `execute` would give if it refuses the script, and otherwise an empty success. Nothing runs."""
@@ -208,12 +210,13 @@ class _Run:
             if self.ledger.visit is not None:
                 self.ledger.visit.close()
 
-    def options(self) -> RunOptions:
+    def options(self, stdin: str | Iterable[str] | None) -> RunOptions:
         ledger = self.ledger
         on_output = ledger.output if self.listening else None
         return {
             "limits": ledger.limits,
             "host": ledger,
+            "stdin": stdin,
             "before": self._before,
             "on_output": on_output,
             "prepare_files": None if ledger.visit is None else ledger.visit.prepare_files,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal, Unpack
 
@@ -13,7 +13,7 @@ from shell.context import Command, Context
 from shell.errors import Abort, ErrorKind, LimitExceeded, ParseError
 from shell.interp.processes import Hooks, Process, Session
 from shell.interp.scripts import as_saved, run_main
-from shell.scheduler import Scheduler
+from shell.scheduler import Pending, Scheduler
 from shell.streams import Null, Stream, to_bytes
 from shell.syntax import parse
 from shell.syntax.nodes import Script
@@ -41,6 +41,8 @@ class Result:
 class RunOptions(Hooks, total=False):
     #: In place of the shell's own.
     limits: Limits | None
+    #: The script's input, or its pieces. An iterator may block: it is read on a thread, and only as needed.
+    stdin: str | Iterable[str] | None
     #: Sees the parsed script before anything runs, and may raise `Abort` to refuse it.
     before: Callable[[Context, Script], None] | None
     #: Sees each piece of output as it is written.
@@ -79,6 +81,29 @@ class Shell:
             return run.result(await run.scheduler.arun(run.main))
         except (Abort, Exception) as error:
             return run.failure(error)
+
+
+class _Input(Stream):
+    __slots__ = ("pending", "pieces", "scheduler")
+
+    def __init__(self, pieces: str | Iterable[str], scheduler: Scheduler) -> None:
+        super().__init__()
+        self.pieces = filter(None, [pieces] if isinstance(pieces, str) else pieces)
+        self.scheduler = scheduler
+        #: A read outlives a command that is killed while waiting for it, so that no input is lost.
+        self.pending: Pending[str] | None = None
+
+    def fill(self) -> str:
+        while True:
+            if self.pending is None or self.pending.cancelled():
+                self.pending = self.scheduler.in_thread(lambda: next(self.pieces, ""))
+            awaited = self.pending
+            self.scheduler.wait(awaited)
+            if awaited is self.pending and not awaited.cancelled():
+                self.pending = None
+                return awaited.result()
+            if self.position < len(self.buffer):  # Another reader has taken this piece, and left some.
+                return self.buffer[self.position :]
 
 
 class _Output(Stream):
@@ -130,7 +155,8 @@ class _Run:
         if script.warnings:
             self.stderr.write("".join(f"bash: {warning}\n" for warning in script.warnings))
         session = Session(self.budget, builtins.load, shell.commands, shell.not_found, options)
-        process = Process.first(session, self.scheduler, shell.env, {0: Null(), 1: self.stdout, 2: self.stderr})
+        stdin = Null() if (pieces := options.get("stdin")) is None else _Input(pieces, self.scheduler)
+        process = Process.first(session, self.scheduler, shell.env, {0: stdin, 1: self.stdout, 2: self.stderr})
         if (before := options.get("before")) is not None:
             before(process, script)
         return run_main(process, script)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from typing import Any
 
 import click
@@ -11,7 +12,7 @@ from scripted_tool.cli.assembly import assemble, workspace_of
 from scripted_tool.cli.options import with_setup
 from scripted_tool.cli.problems import Problem, explained
 from scripted_tool.cli.process import PROGRAM, Output, claim_stdout, stderr
-from scripted_tool.cli.scripts import check_choice, read_script
+from scripted_tool.cli.scripts import check_choice, piped_input, read_script
 from scripted_tool.cli.setup import Setup
 from scripted_tool.result import Event
 from scripted_tool.values import clipped, shown
@@ -50,7 +51,7 @@ def run(setup: Setup, file: str | None, text: str | None, as_json: bool, trace: 
             stderr.write(_traced(event))
 
     with explained():
-        result = tool.execute(script, workspace=workspace, on_event=show)
+        result = tool.execute(script, workspace=workspace, on_event=show, stdin=None if os.isatty(0) else piped_input())
     if as_json:
         _write_json(stdout, result.to_dict())
     return result.exit_code

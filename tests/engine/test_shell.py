@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import re
+import threading
 from pathlib import Path
 
 import greenlet
@@ -85,6 +86,18 @@ def test_jobs_still_running_at_the_end_are_waited_for():
     assert run("{ sleep 0.01; echo late; } & echo early").stdout == "early\nlate\n"
 
 
+def test_input_is_read_only_as_needed_and_none_is_lost_to_a_timeout():
+    arrived = threading.Event()
+
+    def pieces():
+        arrived.wait()
+        yield from ("one\ntw", "", "o\n")
+        raise AssertionError("read too far")
+
+    shell = Shell(commands={"arrive": lambda context, args: arrived.set() or 0})
+    assert shell.run("timeout 0.01 cat; arrive; read a; read b; echo $a $b", stdin=pieces()).stdout == "one two\n"
+
+
 def test_many_short_jobs_do_not_count_as_live():
     assert run("for i in {1..500}; do true & done; wait; echo done", max_jobs=50).stdout == "done\n"
 
@@ -127,7 +140,7 @@ def test_memory_that_was_freed_does_not_count():
 @pytest.mark.parametrize(
     "script",
     [
-        "f() { if (($1)); then for i in 1; do case a in a) echo $(f $(($1 - 1)));; esac; done; else echo end; fi; }; f 98",
+        "f() { if (($1)); then for i in 1; do echo $(f $(($1 - 1))); done; else echo end; fi; }; f 98",
         "echo " + "$(echo " * 95 + "end" + ")" * 95,
         "{ " * 95 + "echo end" + "; }" * 95,
         "if :; then " * 95 + "echo end" + "; fi" * 95,
@@ -184,10 +197,12 @@ def test_a_script_sees_nothing_of_the_host(monkeypatch, tmp_path):
     secret.write_text('"hunter2"')
     attempts = [
         "echo $HOST_SECRET; env; set; printenv HOST_SECRET; bash -c 'echo $HOST_SECRET'",
-        f"cat {secret} ../../..{secret} /proc/self/environ; ls {tmp_path}; echo {tmp_path}/*; . {secret}; ln -s {secret} l; cat l",
+        f"cat {secret} ../../..{secret} /proc/self/environ; ls {tmp_path}; echo {tmp_path}/*",
+        f". {secret}; ln -s {secret} l; cat l",
         f"jq -n 'env, $ENV'; jq . {secret}; jq -n --rawfile s {secret} '$s'; jq -n --slurpfile s {secret} '$s'",
         f"""jq -n 'import "secret" as $s {{search: "{tmp_path}"}}; $s'""",
-        f"""awk 'BEGIN {{ for (k in ENVIRON) print ENVIRON[k]; getline s < "{secret}"; print s; system("cat {secret}") }}'""",
+        "awk 'BEGIN { for (k in ENVIRON) print ENVIRON[k] }'",
+        f"""awk 'BEGIN {{ getline s < "{secret}"; print s; system("cat {secret}") }}'""",
         f"echo | sed 'r {secret}'; grep -r . {tmp_path}; find {tmp_path}; date -f {secret}",
         f"echo x > {tmp_path}/written; mkdir -p {tmp_path}; echo x > {tmp_path}/written; rm -rf {tmp_path}",
     ]

@@ -37,6 +37,11 @@ def test_a_script_comes_from_an_option_a_file_or_stdin(tmp_path):
         assert (ending.returncode, ending.stdout, ending.stderr) == (3, "é\n", "oops\n")
 
 
+def test_what_is_piped_in_is_the_scripts_input():
+    ending = run_cli("run", "-c", "read -r first; jq -r .name; echo $first", stdin='top\n{"name": "é"}\n')
+    assert (ending.returncode, ending.stdout) == (0, "é\ntop\n")
+
+
 def test_json_is_all_that_reaches_stdout():
     ending = run_cli("run", *TILL, "--json", "-c", "noisy; refund --amount 500")
     result = json.loads(ending.stdout)
