@@ -69,9 +69,18 @@ def _make_with_parents(report: Report, name: str, mode: int) -> None:
         for part in _NAME.finditer(directory_name(name)):
             context.budget.checkpoint()
             if context.fs.find(context.path(name[: part.end()])) is None:
-                _make_directory(report, name[: part.end()], 0o777 & ~context.fs.umask | 0o300)
+                _ensure_directory(report, name[: part.end()], 0o777 & ~context.fs.umask | 0o300)
     if not isinstance(context.fs.find(context.path(name)), Directory):
+        _ensure_directory(report, name, mode)
+
+
+def _ensure_directory(report: Report, name: str, mode: int) -> None:
+    try:
         _make_directory(report, name, mode)
+    except FileExistsError:
+        # Another run in the same workspace may have just made it.
+        if not isinstance(report.context.fs.find(report.context.path(name)), Directory):
+            raise
 
 
 def run_rmdir(context: Context, args: list[str]) -> int:

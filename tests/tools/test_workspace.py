@@ -30,6 +30,11 @@ def test_only_the_home_lasts(entry, workspace):
     assert run(entry, TOOL, "ls").stdout == ""
 
 
+@pytest.mark.parametrize("link", ["ln -f a b", "cp -lf a b"])
+def test_a_hard_link_that_cannot_be_made_leaves_its_target(link, workspace):
+    assert TOOL.execute(f"echo a > a; echo b > b; {link}; echo $?; cat b", workspace=workspace).stdout == "1\nb\n"
+
+
 def test_the_host_reads_writes_lists_and_removes(workspace):
     workspace.write("a/b.txt", "é\n")
     workspace.write("/home/user/raw", bytes(range(256)) * 1000)

@@ -135,6 +135,8 @@ def _link(replacing: Replacing, options: Parsed, source: str, target: str) -> No
         require_distinct(context, source, target, same_node=False)
         if not replacing.allows(node, old, target):
             return
+        if not symbolic:
+            fs.check_link(path, node)
         if not (backup := replacing.back_up(target)):
             fs.remove(path)
     if symbolic:

@@ -100,6 +100,8 @@ class Copier:
             replaces = makes_link or "remove-destination" in options or bool(self.replacing.backup)
             if not self._may_replace(entry, target, old if replaces else fs.find(path)):
                 return
+            if "l" in options or twin is not None:
+                fs.check_link(path, node if twin is None else fs.stat(twin, follow=False))
             backup = self.replacing.back_up(target)
             forced = "f" in options and (makes_link or not (fs.find(path) or old).mode & 0o200)
             if not backup and (forced or (replaces and not options.last_of("l", "s"))):
