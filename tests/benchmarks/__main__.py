@@ -7,13 +7,25 @@ It needs the `bench` extra. With no section named, it runs all but `features`, w
 
 import sys
 
-from tests.benchmarks import concurrency, engines, features, footprint, round_trips, timing, workloads
+from tests.benchmarks import (
+    code_tools,
+    concurrency,
+    engines,
+    features,
+    footprint,
+    interfaces,
+    round_trips,
+    timing,
+    workloads,
+)
 
 SECTIONS = {
     "agent": lambda: timing.print_race("agent scripts", engines.agent_engines(), workloads.AGENT),
     "shell": lambda: timing.print_race("shell work", engines.shell_engines(), workloads.SHELL),
     "concurrency": concurrency.main,
     "footprint": footprint.main,
+    "interfaces": interfaces.main,
+    "code-tools": code_tools.main,
     "round-trips": round_trips.main,
     "features": features.main,
 }

@@ -59,7 +59,3 @@ def main():
             for name, (first, *rest) in times.items()
         ),
     )
-
-
-if __name__ == "__main__":
-    main()

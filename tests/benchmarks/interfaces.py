@@ -80,7 +80,3 @@ def main():
         config = mcp_config(Path(folder), demo=SERVER)
         with http_gateway(*config) as url:
             print_table(heading, asyncio.run(gateway_rows(config, url)))
-
-
-if __name__ == "__main__":
-    main()
