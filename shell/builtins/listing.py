@@ -68,7 +68,8 @@ def declare_functions(state: State, on: str, off: str, names: list[str]) -> int:
             status = 1
         elif names and (changes or "t" in on + off):
             exported, readonly = changes.get("exported", function.exported), changes.get("readonly", function.readonly)
-            functions[name] = replace(function, exported=exported, readonly=readonly)
+            traced = "t" in on or (function.traced and "t" not in off)
+            functions[name] = replace(function, exported=exported, readonly=readonly, traced=traced)
         elif all(getattr(function, field) for field in changes):
             heading = f"declare -f{'r' * function.readonly}{'x' * function.exported} {name}\n"
             if "F" in on:

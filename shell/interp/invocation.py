@@ -139,7 +139,7 @@ def call_function(process: Process, function: Function, argv: list[str]) -> int:
     process.loop_depth = 0
     process.direct_stdin = False
     variables.scopes.append(scope := Scope())
-    hidden = traps.hide(process) if process.traps else None
+    hidden = traps.hide(process, ["ERR"] if function.traced else ["DEBUG", "ERR", "RETURN"]) if process.traps else None
     try:
         try:
             status = scripts.nested(process, function.run)

@@ -25,7 +25,7 @@ def failed(process: Process, armed: Container[str] | None = None) -> None:
         raise Exit(process.status)
 
 
-def hide(process: Process, names: Iterable[str] = _SYNCHRONOUS) -> dict[str, str]:
+def hide(process: Process, names: Iterable[str]) -> dict[str, str]:
     """Put aside those of these traps that a function or sourced file does not inherit. Pass the result to `restore`."""
     hidden = {name: process.traps[name] for name in names if name in process.traps and not process.inherits_trap(name)}
     if hidden:

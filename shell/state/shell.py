@@ -28,6 +28,8 @@ class Function:
     file: str
     exported: bool = False
     readonly: bool = False
+    #: After `declare -ft`, it inherits the DEBUG and RETURN traps.
+    traced: bool = False
 
 
 #: A running function or sourced file: its name, its file, the calling line, and the caller's `$@` and own call.
