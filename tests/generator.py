@@ -6,23 +6,30 @@ A script is a batch of one-line probes, each in a subshell of its own, so a diff
 
 It steers around these bugs of bash 5.2, which are not copied:
 
-- Within the operand of `${x-word}`, a list is joined or split by whim, and `"{a,b}"` loses its quotes.
+- Within the operand of `${x-word}`, a list is joined or split by whim, and inner quotes are lost: `"{a,b}"`
+  is expanded, and `"$e"a` reads `$ea`.
+- A backslash that ends an unquoted value cancels the quoting of what follows it in a glob.
 - In an assignment, `${a[@]#x}` and `${!a[@]}` are joined by IFS, though `${a[@]}` is joined by blanks.
 - With an empty IFS, an unquoted `${a[@]#x}` is one field, and can leak a \\001 byte.
 - A slice of an associative array is off by one with a negative offset, and is not empty with a length of 0.
-- After `"$@"` within the same quotes, `${a[*]@Q}` and `${a[*]^}` are split.
+- Beside `$@` in the same double quotes, `${a[*]#x}` and its kin are split.
+- With an empty IFS, `v=$(echo ${a[*]})` joins the elements as if they were what is assigned.
+- `${x/?(a)/b}` does not match an empty value.
+- `declare` drops the value of a local that it turns into an array, and `declare -g` can assign to a local.
 """
 
 import random
+import re
 import sys
 
 from shell import Shell
 from tests.oracle import run_real
 
 PROBES_PER_SCRIPT = 40
+FUNCTION_DEPTH = 2
 PRELUDE = """show() { printf '<%s>' "$@"; }
 touch a ab b.c 'x y' .h
-s='a b  c' t=' a:b::c ' p='a*' e= n=3 m=-2 i=3 w=abcABC.tar.gz q="it's \\"q\\" \\\\" ref=w; unset u
+s='a b  c' t=' a:b::c ' p='a*' e= n=3 m=-2 i=3 w=abcABC.tar.gz q="it's \\"q\\" \\\\z" ref=w; unset u
 arr=(one 'two words' '' '*') sparse=([2]=b [5]=e [9]=i); declare -A map=([k]='v 1'); set -- p1 'p 2' ''
 """
 SCALARS = ["s", "t", "p", "e", "n", "w", "q", "u", "1", "2", "3", "4", "arr[1]", "arr[-1]", "sparse[3]", "map[k]"]
@@ -51,7 +58,11 @@ class Generator:
         outer, self.in_operand = self.in_operand, True
         word = self.word(depth)
         self.in_operand = outer
-        return word
+        return re.sub(r"\$([sen])", r"${\1}", word)
+
+    def replacement(self):
+        search = self.pick("/", "//", "/#", "/%") + self.pattern().replace("?(.)", ".")
+        return search + self.pick("", "/X", "/[&]", '/"&"', "/$n", "/ ")
 
     def parameter(self, depth):
         name = self.pick(*SCALARS) if self.in_operand else self.pick(*SCALARS, *LISTS)
@@ -61,10 +72,8 @@ class Generator:
             "",
             "",
             lambda: self.pick("-", ":-", "+", ":+") + self.operand(depth - 1),
-            lambda: self.pick("#", "##", "%", "%%") + self.pattern(),
-            lambda: (
-                self.pick("/", "//", "/#", "/%") + self.pattern() + self.pick("", "/X", "/[&]", '/"&"', "/$n", "/ ")
-            ),
+            lambda: "" if "*" in name else self.pick("#", "##", "%", "%%") + self.pattern(),
+            lambda: "" if "*" in name else self.replacement(),
             lambda: f":{self.pick(*offsets)}{self.pick(*lengths)}",
             lambda: "" if "*" in name else self.pick("^", "^^", ",,", "^^[ab]", "@Q", "@U"),
         )
@@ -78,7 +87,7 @@ class Generator:
             return self.pick("$s", "$e", "${w}", "$n")
         return self.pick(
             *[lambda: self.parameter(depth)] * 5,
-            lambda: f"$(echo {self.word(depth - 1)})",
+            lambda: f"$(echo {(self.word if self.list_operators else self.operand)(depth - 1)})",
             lambda: f"$(( {self.arithmetic(1)} ))",
         )
 
@@ -131,16 +140,18 @@ class Generator:
         value = self.pick("1", "2+3", "aB", "''", '"$x"')
         items = self.some(lambda: self.pick("4", "Cd", "[2]=5", "[0]+=6", '"${x[@]}"'), 3, " ")
         assignment = self.pick(f"={value}", f"+={value}", f"=({items})", f"+=({items})")
-        option = self.pick("", "", "-a ", "-i ", "-u ", "-l ", "-x ", "+x ", "+i ", "-g ")
+        is_global = depth == FUNCTION_DEPTH
+        option = self.pick("", "", "-i ", "-u ", "-l ", "-x ", "+x ", "+i ", *["-a ", "-g "] * is_global)
+        declared = assignment if is_global else assignment.replace("+=(", "=(")
         return self.pick(
             f"x{assignment}",
             f"x[{self.pick('0', '1', '5')}]{self.pick('=', '+=')}{value}",
-            *[f"declare {option}x{self.pick('', assignment)}"] * 2,
+            *[f"declare {option}x{self.pick('', declared)}"] * 2,
             self.pick("unset x", "unset 'x[0]'", "unset 'x[2]'", "export -n x", "read x <<< eF", "(( x++ ))"),
             *[lambda: f"f{depth}() {{ {self.statements(depth - 1)}; }}; f{depth}"] * depth,
         )
 
-    def statements(self, depth=2):
+    def statements(self, depth=FUNCTION_DEPTH):
         return self.some(lambda: f"{self.statement(depth)}; declare -p x", 3, "; ")
 
     def matching(self):
