@@ -60,6 +60,8 @@ class ScriptResult:
     #: Why the run was refused or cut short. Its message is also at the end of `stderr`.
     error: RunError | None = None
     text_limit: int = field(default=DEFAULT_TEXT_LIMIT, repr=False)
+    #: Of a run in a workspace. It names the run's log.
+    execution_id: str | None = None
 
     @property
     def success(self) -> bool:
@@ -94,6 +96,7 @@ class ScriptResult:
             "duration": self.duration,
             "calls": [call.to_dict() for call in self.calls],
             "error": None if self.error is None else {"kind": self.error.kind, "message": self.error.message},
+            "execution_id": self.execution_id,
         }
 
 
@@ -121,6 +124,7 @@ def result_schema() -> dict[str, Any]:
         duration="number",
         calls={"type": "array", "items": call},
         error={"anyOf": [record(kind={"enum": list(get_args(ErrorKind))}, message="string"), {"type": "null"}]},
+        execution_id={"type": ["string", "null"]},
     )
 
 

@@ -230,9 +230,7 @@ class _Run:
         calls, text_limit = self.ledger.calls, self.tool._text_limit
         result = ScriptResult(ending.stdout, ending.stderr, ending.exit_code, duration, calls, ending.error, text_limit)
         self.ledger.trace.finish(result)
-        if self.ledger.visit is not None:
-            self.ledger.visit.finish(result)
-        return result
+        return result if self.ledger.visit is None else self.ledger.visit.finish(result)
 
     def _before(self, context: Context, script: Script) -> None:
         self.ledger.open(context.scheduler)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from contextlib import ExitStack
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from scripted_tool.ledger import Listener, log
@@ -21,7 +22,8 @@ def new_execution_id() -> str:
 class Visit:
     def __init__(self, workspace: Workspace, script: str, listener: Listener | None) -> None:
         if not isinstance(workspace, Workspace):
-            raise TypeError(f"workspace must be a Workspace, not {type(workspace).__name__}")
+            kind = type(workspace).__name__
+            raise TypeError(f"workspace must be a Workspace, such as Workspace(storage=DIR, id=ID), not {kind}")
         self.workspace = workspace
         self.execution_id = new_execution_id()
         self.log: RunLog | None = None
@@ -46,10 +48,11 @@ class Visit:
             log.error("cannot open the workspace %s", self.workspace.id, exc_info=error)
             raise Abort("internal", f"cannot open {error.filename}: {error.strerror}", 70) from None
 
-    def finish(self, result: ScriptResult) -> None:
+    def finish(self, result: ScriptResult) -> ScriptResult:
         self._ended = True
         if self.log is not None:
             self.log.run_finished(result)
+        return replace(result, execution_id=self.execution_id)
 
     def close(self) -> None:
         if self.log is not None:

@@ -120,8 +120,10 @@ def test_the_log(entry, tmp_path):
 
     workspace, heard = Workspace(storage=tmp_path, id="a"), []
     script = "t --id 1\nt --id 2; while :; do :; done"
-    run(entry, single(callback), script, workspace=workspace, limits=Limits(max_steps=99), on_event=heard.append)
+    options = {"workspace": workspace, "limits": Limits(max_steps=99), "on_event": heard.append}
+    result = run(entry, single(callback), script, **options)
     [path] = (tmp_path / "a/logs").iterdir()
+    assert path.stem == result.execution_id == result.to_dict()["execution_id"]
     first, *calls, last = events(path)
     assert (first["format"], first["version"], first["script"]) == ("scripted-tool-log", 1, script)
     assert (first["workspace"], first["execution"]) == ("a", path.stem)
