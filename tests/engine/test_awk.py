@@ -46,6 +46,7 @@ def expression(chance, depth, names=("t", "u", "lim")):
         lambda: f"({pick('!', '-', '+')} {inner()})",
         lambda: f"({inner()} ? {inner()} : {inner()})",
         lambda: f"({inner()} {pick('~', '!~')} {pick(*REGEXES)})",
+        lambda: f"({pick('$0', '$1', '$3')} ~ {pick(*REGEXES, 'lim', '(NR % 3)')})",
         lambda: f"({inner()} in known)",
         lambda: pick("(t++)", "(--u)", f"(t = {inner()})", f"(sums[{inner()}] += 2)", f"last[{inner()}]", "$(NF > 1)"),
         lambda: f"{pick('larger', 'tally')}({inner()}, {inner()})",
@@ -133,6 +134,7 @@ def code_objects(code):
 
 def test_shortcuts_give_what_the_general_way_gives(monkeypatch):
     scripts = [rules_script(seed) for seed in range(120)]
+    monkeypatch.setattr(verdicts, "_MOST_TEXTS", 0)
     with_shortcuts = [Shell(limits=SMALL).run(script) for script in scripts]
     monkeypatch.setattr(engine, "_cache", {})
     monkeypatch.setattr(trees, "_MOST_WITH_SHORTCUTS", 0)
@@ -284,6 +286,7 @@ def test_long_chains_are_not_deep():
         ("BEGIN { x = " + "!" * 3000 + "1 }", "the program nests too deeply"),
         ("BEGIN { x = 1" + " ~ 1" * 3000 + " }", "the program nests too deeply"),
         ("{ " + "a[$1]++; " * 10000 + "}", "the program is too large"),
+        ("BEGIN { " + "".join(f"v{n};" for n in range(10000)) + "}", "the program is too large"),
         ("".join(f"function f{n}() {{ v{n}++ }}" for n in range(1000)), "the program is too large"),
     ],
     ids=lambda text: text[:30],

@@ -9,10 +9,9 @@ from shell.commands.awk.compiler import NUMERIC, Code, Compiler, Kind, rule
 from shell.commands.awk.expressions import operation
 from shell.commands.awk.fields import fixed_position
 from shell.commands.awk.runtime import SPECIAL_ARRAYS, SPECIALS, Runtime
-from shell.commands.awk.trees import Statements, Tree, bind, constant, helper, make, name, stored
+from shell.commands.awk.trees import Statements, Tree, bind, constant, helper, make
 from shell.commands.awk.values import Input, Scalar, fatal
 
-_TEMPORARIES = [stored(name(f"t{number}")) for number in range(1, 25)]
 #: CPython grows a plain `str` in place if nothing else refers to it, so the target and the temporaries let go.
 _APPEND = """
 head = HEAD
@@ -113,19 +112,9 @@ def _post_increment(compiler: Compiler, node: nodes.PostIncrement) -> Code:
     return Code(Kind.NUMBER, compiler.sequence([*steps, update], old))
 
 
-def appended_parts(target: nodes.Target, value: nodes.Expression) -> list[nodes.Expression]:
-    """The `x y` of `s = s x y`, or nothing for any other assignment."""
-    value = nodes.ungrouped(value)
-    if not isinstance(value, nodes.Concatenation) or repr(value.parts[0]) != repr(target):
-        return []
-    return [] if isinstance(target, nodes.Element) and nodes.has_effects(value) else value.parts[1:]
-
-
 def compile_append(compiler: Compiler, node: nodes.Assignment) -> Statements | None:
     """The statement `s = s x`, in linear time."""
-    target, parts = node.target, appended_parts(node.target, node.value)
-    if not parts:
-        return None
+    target, parts = node.target, nodes.appended_parts(node.target, node.value)
     if isinstance(target, nodes.Element):
         array, key = compiler.array(target.array), compiler.key(target.subscripts)
         locate = compiler.statements("array = ARRAY; key = KEY", ARRAY=array, KEY=key)
@@ -135,13 +124,12 @@ def compile_append(compiler: Compiler, node: nodes.Assignment) -> Statements | N
         release, store = compiler.statements("V = unset", V=variable), compiler.statements("V = head", V=variable)
     else:
         return None
-    compiler.count(len(_TEMPORARIES))
     return compiler.statements(
         _APPEND,
         HEAD=compiler.text(target),
         TAIL=compiler.text(parts[0] if len(parts) == 1 else nodes.Concatenation(parts)),
         LOCATE=locate,
-        FORGET=[make(ast.Assign, _TEMPORARIES, constant(0))],
+        FORGET=compiler.forget_temporaries(),
         RELEASE=release,
         STORE=store,
     )

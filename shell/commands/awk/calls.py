@@ -38,6 +38,7 @@ def _call(compiler: Compiler, node: nodes.Call) -> Code:
     scopes = compiler.scopes
     if node.name not in scopes.definitions:
         return Code(Kind.SCALAR, compiler.failing(f"function `{node.name}' not defined"))
+    compiler.calls = True
     function, parameters = name(scopes.functions[node.name]), scopes.definitions[node.name].parameters
     arguments = [
         _argument(compiler, argument, place < len(parameters) and (node.name, parameters[place]) in scopes.arrays)

@@ -193,13 +193,13 @@ class Channels:
         return 0 if child is None else self.context.finish(child)
 
     def finish(self) -> None:
-        for key in reversed(list(self.open)):
+        for key in [*self.open][::-1]:
             self._close(key)
         self.stdout.flush()
 
     def release(self) -> None:
         """Let go of everything, however the program ended. What it had printed is kept where it can be."""
-        for end, child in (_Channel(self.stdout), *self.open.values()):
+        for end, child in ((self.stdout, None), *self.open.values()):
             if child is not None:
                 self.context.scheduler.interrupt(child, Signalled(SIGKILL))
             try:

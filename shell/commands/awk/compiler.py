@@ -38,7 +38,7 @@ class Kind(Enum):
 
 NUMERIC = (Kind.NUMBER, Kind.COUNT, Kind.TRUTH)
 #: The test for text, X, that Python and awk read as the same number.
-PLAIN_NUMBER: Final = 'X.replace(".", "", 1).isdecimal() and X.isascii()'
+PLAIN_NUMBER: Final = '(X.isdecimal() or X.replace(".", "", 1).isdecimal()) and X.isascii()'
 
 
 class Code(NamedTuple):
@@ -84,8 +84,8 @@ class Compiler(Builder):
         self.specials: set[str] = set()
         #: The program's literal patterns, which the code reads as `patterns`.
         self.patterns: list[Pattern] = []
-        #: The place in `rt.verdicts` of each regex that has one, by its source and whether it is tried on `$0`.
-        self.remembered: dict[tuple[str, bool], int] = {}
+        #: The regex and the field for each of `rt.verdicts`.
+        self.remembered: list[tuple[str, int | None]] = []
         #: What `next` and `return` mean depends on it: "main", "function", "BEGIN" and so on.
         self.section = "main"
         self.enclosures: list[Enclosure] = []
@@ -94,6 +94,8 @@ class Compiler(Builder):
         self.needs_all_fields = False
         #: Whether the statement at hand reads `fields`, and whether an earlier one has set it for this record.
         self.wants_fields = self.has_fields = False
+        #: Whether the statement at hand calls one of the program's functions.
+        self.calls = False
         #: How many prints add to stdout's buffer without counting.
         self.quick_prints = 0
 

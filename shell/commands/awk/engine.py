@@ -16,7 +16,7 @@ from shell.commands.awk.statements import Exit, NextRecord
 from shell.commands.awk.translation import translate
 from shell.commands.awk.trees import mistake
 from shell.commands.awk.values import UNSET, Input, fatal
-from shell.commands.awk.verdicts import Verdicts
+from shell.commands.awk.verdicts import Verdicts, foresee
 from shell.context import Context
 from shell.errors import CommandError, LimitExceeded
 from shell.scheduler import Scheduler
@@ -70,7 +70,7 @@ class Program:
         self.field_limit = -1 if compiler.needs_all_fields else compiler.last_field
         self.reads_input = not source.sections.keys() <= {"BEGIN"}
         self.identifiers, self.specials = compiler.scopes.globals, compiler.specials
-        self.patterns, self.remembered = compiler.patterns, list(compiler.remembered)
+        self.patterns, self.remembered = compiler.patterns, compiler.remembered
 
     def run(self, context: Context, assignments: Sequence[tuple[str, str]], operands: Sequence[str]) -> int:
         rt = Runtime(context, self.field_limit, self.batch_limit)
@@ -82,7 +82,7 @@ class Program:
             for name, text in assignments:
                 rt.input.assign(name, text)
             if rt.functions:
-                return context.scheduler.on_fresh_stack(partial(self._run_and_finish, rt))
+                return rt.call_deeper(self._run_and_finish, rt)
             return self._run_and_finish(rt)
         finally:
             context.budget.gauges.discard(gauge)
@@ -105,7 +105,7 @@ class Program:
         if "PROCINFO" in self.specials:
             specials["PROCINFO"] = {**_PROCESS_FACTS, **_PROCESS_IDS}
         if self.remembered:
-            rt.verdicts = [Verdicts(rt.budget, source, of_records) for source, of_records in self.remembered]
+            rt.verdicts = [Verdicts(rt.budget, source, position) for source, position in self.remembered]
         rt.reserve(size)
 
     def _run_and_finish(self, rt: Runtime) -> int:
@@ -157,10 +157,9 @@ def _run_rules(rt: Runtime) -> None:
             continue
         if reader is None:
             return
-        if rt.verdicts and reader.batch is not batch and rt.rs == "\n":
+        if rt.verdicts and reader.batch is not batch:
             batch = reader.batch
-            for verdicts in rt.verdicts:
-                verdicts.foresee(batch)
+            foresee(rt, reader)
         try:
             rules(reader.pending)
         except NextRecord:

@@ -4,7 +4,7 @@ import ast
 
 from shell.commands.awk import nodes
 from shell.commands.awk.compiler import BUILTINS, NUMERIC, PLAIN_NUMBER, Code, Compiler, Kind, rule
-from shell.commands.awk.fields import all_fields
+from shell.commands.awk.fields import all_fields, fixed_position
 from shell.commands.awk.runtime import SPECIALS
 from shell.commands.awk.trees import Tree, constant, fixed_number, helper, make, mistake
 from shell.commands.awk.values import power, remainder
@@ -170,22 +170,29 @@ def _regex(compiler: Compiler, node: nodes.Regex) -> Code:
 
 @rule(nodes.Match)
 def _match(compiler: Compiler, node: nodes.Match) -> Code:
-    subject = compiler.text(node.subject)
-    return Code(Kind.TRUTH, matching(compiler, subject, node.regex, of_record=node.subject == nodes.RECORD))
+    subject = node.subject
+    position = fixed_position(subject) if isinstance(subject, nodes.Field) and compiler.section == "main" else None
+    return Code(Kind.TRUTH, matching(compiler, compiler.text(subject), node.regex, position))
 
 
-def matching(compiler: Compiler, text: Tree, regex: nodes.Expression, *, of_record: bool = False) -> Tree:
-    regex = nodes.ungrouped(regex)
-    if isinstance(regex, nodes.Regex) and not compiler.folds_case:
-        if literal := compiler.literal_pattern(regex).literal:
-            return compiler.expression("LITERAL in TEXT", LITERAL=literal, TEXT=text)
-        if compiler.hot and len(remembered := compiler.remembered) < _MOST_REMEMBERED:
-            place = remembered.setdefault((regex.source, of_record and compiler.section == "main"), len(remembered))
-            return compiler.expression("rt.verdicts[PLACE][TEXT]", PLACE=place, TEXT=text)
+def matching(compiler: Compiler, text: Tree, regex: nodes.Expression, position: int | None = None) -> Tree:
+    """`position` is that of the field that `text` reads, if it does."""
+    regex, fill, place = nodes.ungrouped(regex), compiler.expression, len(compiler.remembered)
+    remembers = compiler.hot and not compiler.folds_case and place < _MOST_REMEMBERED
+    if isinstance(regex, nodes.Regex):
+        if (literal := compiler.literal_pattern(regex).literal) and not compiler.folds_case:
+            return fill("LITERAL in TEXT", LITERAL=literal, TEXT=text)
+        if remembers:
+            compiler.remembered.append((regex.source, position))
+            return fill("rt.verdicts[PLACE][TEXT]", PLACE=place, TEXT=text)
     steps: list[Tree] = []
     text = compiler.pinned(text, steps)
-    test = compiler.expression("PATTERN.contains(budget, TEXT)", PATTERN=compiler.pattern(regex), TEXT=text)
-    return compiler.sequence(steps, test)
+    # Outside a loop, a computed regex is mostly the same each time.
+    if remembers and position is not None and not compiler.enclosures:
+        compiler.remembered.append(("", position))
+        source = "(V if SOURCE == (V := rt.verdicts[PLACE]).source else V.change_to(SOURCE))[TEXT]"
+        return compiler.sequence(steps, fill(source, SOURCE=compiler.text(regex), PLACE=place, TEXT=text))
+    return compiler.sequence(steps, fill("PATTERN.contains(budget, TEXT)", PATTERN=compiler.pattern(regex), TEXT=text))
 
 
 @rule(nodes.Logical)

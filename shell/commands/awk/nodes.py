@@ -242,3 +242,18 @@ def ungrouped(node: Expression) -> Expression:
 def substituted(arguments: list[Expression]) -> Expression:
     """What `sub` or `gsub` changes."""
     return ungrouped(arguments[2]) if len(arguments) > 2 else RECORD
+
+
+def appended_parts(target: Target, value: Expression) -> list[Expression]:
+    """The `x y` of `s = s x y`, or nothing for any other assignment."""
+    value = ungrouped(value)
+    if not isinstance(value, Concatenation) or repr(value.parts[0]) != repr(target):
+        return []
+    return [] if isinstance(target, Element) and has_effects(value) else value.parts[1:]
+
+
+def may_append(node: Assignment) -> bool:
+    """For `s = s x`, and for `s = s == "" ? x : s "," x`."""
+    value = ungrouped(node.value)
+    choices = (value.if_true, value.if_false) if isinstance(value, Conditional) else (value,)
+    return not node.operator and any(appended_parts(node.target, choice) for choice in choices)

@@ -58,7 +58,6 @@ class Reader:
 
     def refill(self, rt: Runtime) -> bool:
         """Load the next batch, or say that the input has ended."""
-        rt.budget.checkpoint()
         while True:
             if not rt.rs:
                 self.rest = self.rest.lstrip("\n")
@@ -71,6 +70,7 @@ class Reader:
                 self.rest = ""
                 break
             self._read_more(rt)
+        rt.budget.checkpoint()
         rt.budget.charge(ITEM_COST * len(self.batch))
         return True
 

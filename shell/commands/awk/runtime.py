@@ -95,7 +95,7 @@ class Runtime:
         self.specials: dict[str, Any] = SPECIALS.copy()
         #: The parameters of each call in progress, and how many calls this Python stack may hold.
         self.frames: list[View] = []
-        self.stack_end = min(_CALLS_PER_STACK, context.budget.limits.max_depth)
+        self.stack_end = 0
         self.variables: View
         self.verdicts: Sequence[Verdicts] = ()
 
@@ -144,8 +144,8 @@ class Runtime:
     def folded(self, text: str) -> str:
         return text.lower() if self.ignore_case else text
 
-    def call_deeper(self, function: Callable[..., Scalar], *arguments: Any) -> Scalar:
-        """For a call that would pass `stack_end`."""
+    def call_deeper(self, function: Callable[..., T], *arguments: Any) -> T:
+        """Call `function` on a fresh stack, which makes room for more calls."""
         end, limit = self.stack_end, self.budget.limits.max_depth
         if end >= limit:
             raise self.budget.too_deep()

@@ -33,6 +33,7 @@ class Scopes:
         self.arrays: set[Symbol] = {("", name) for name in SPECIAL_ARRAYS}
         #: Whether anything but the record loop sets `$0`, a field or NF, or reads the main input.
         self.changes_record = False
+        self.functions_append = False
         self._survey(source)
 
     def _symbol(self, name: str) -> Symbol:
@@ -64,6 +65,8 @@ class Scopes:
                 if type(node) in _COMMON:
                     continue
                 self.changes_record |= _changes_record(node)
+                if self.function and isinstance(node, nodes.Assignment):
+                    self.functions_append |= nodes.may_append(node)
                 self.arrays.update(self._symbol(it.name) for it in _arrays_in(node) if isinstance(it, nodes.Variable))
                 if isinstance(node, nodes.Call) and node.name in self.definitions:
                     for parameter, argument in zip(

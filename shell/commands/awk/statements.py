@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from shell.commands.awk import nodes
-from shell.commands.awk.assignments import appended_parts, assigning, compile_append
+from shell.commands.awk.assignments import assigning, compile_append
 from shell.commands.awk.compiler import Code, Compiler, Enclosure, Kind
 from shell.commands.awk.expressions import compared, comparison, matching
 from shell.commands.awk.fields import split_ahead
@@ -41,7 +41,11 @@ HELPERS.update(Exit=Exit, NextRecord=NextRecord, traversal=traversal)
 def compile_statement(compiler: Compiler, node: nodes.Statement) -> Statements:
     compiler.temporaries = 0
     compiler.count(1)
+    outer_calls, compiler.calls = compiler.calls, False
     statements = _RULES.get(type(node), _expression)(compiler, node)
+    if compiler.calls and compiler.scopes.functions_append:
+        statements.insert(0, compiler.forget_temporaries())  # Or the function could not append in place.
+    compiler.calls = outer_calls
     return split_ahead(compiler) + statements
 
 
@@ -54,13 +58,12 @@ def _expression(compiler: Compiler, node: nodes.Expression) -> Statements:
 
 
 def _assignment(compiler: Compiler, node: nodes.Assignment) -> Statements:
-    target, operator, value = node.target, node.operator, nodes.ungrouped(node.value)
-    if not operator and isinstance(value, nodes.Conditional):
-        # `s = s == "" ? x : s "," x` appends too, once it is seen as an `if`.
-        first, second = (nodes.Assignment(target, "", branch) for branch in (value.if_true, value.if_false))
-        if appended_parts(target, first.value) or appended_parts(target, second.value):
-            return _if(compiler, nodes.If([(value.test, first)], second))
-    return (not operator and compile_append(compiler, node)) or _expression(compiler, node)
+    if not nodes.may_append(node):
+        return _expression(compiler, node)
+    if isinstance(value := nodes.ungrouped(node.value), nodes.Conditional):
+        first, second = (nodes.Assignment(node.target, "", branch) for branch in (value.if_true, value.if_false))
+        return _if(compiler, nodes.If([(value.test, first)], second))
+    return compile_append(compiler, node) or _expression(compiler, node)
 
 
 def _block(compiler: Compiler, node: nodes.Block) -> Statements:

@@ -30,8 +30,9 @@ def translate(compiler: Compiler, source: nodes.Source) -> Factory:
     definitions = [_section(compiler, sections[it], it, statements) for it, statements in source.sections.items()]
     definitions += [_function(compiler, awk_name) for awk_name in source.functions]
     variables = list(map(name, scopes.globals.values()))
-    # Python's compiler goes through every name of a scope for each function in it.
-    compiler.count((len(variables) + len(definitions)) * (4 + len(definitions) // 4))
+    # Python's compiler goes through the names of a scope again for each function in it, and for each cell.
+    names = len(variables) + len(definitions)
+    compiler.count(names * (4 + len(definitions) // 4 + names // 200))
     if variables:
         definitions.append(make(ast.Assign, list(map(stored, variables)), name("unset")))
     body = compiler.statements(

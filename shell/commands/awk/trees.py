@@ -24,8 +24,8 @@ _Build: TypeAlias = Callable[[dict[str, Any]], Any]
 
 #: The globals of all generated code.
 HELPERS: dict[str, Any] = {"__builtins__": {}}
-#: `compile` cannot be interrupted, and takes about 0.4 µs a node.
-_MOST_NODES = 250_000
+#: `compile` cannot be interrupted, and takes about 0.5 µs a node.
+_MOST_NODES = 200_000
 #: Past this size, a program gets no more shortcuts.
 _MOST_WITH_SHORTCUTS = 40_000
 _NODE_COST = 300
@@ -128,6 +128,9 @@ def _template(source: LiteralString, mode: str, shortcuts: bool = True) -> _Temp
     return _Template(root.body if mode == "eval" else root)
 
 
+_TEMPORARIES = [stored(name(f"t{number}")) for number in range(1, 21)]
+
+
 class _Sequence(ast.BoolOp):
     """`a is ... or b is ... or c`: nothing is ever `...`, so this evaluates each of its `steps`, and gives the last."""
 
@@ -161,6 +164,11 @@ class Builder:
     def temporary(self) -> ast.Name:
         self.temporaries += 1
         return name(f"t{self.temporaries}")
+
+    def forget_temporaries(self) -> ast.stmt:
+        """Lets go of what they refer to. Few statements use more than these."""
+        self.count(len(_TEMPORARIES))
+        return make(ast.Assign, _TEMPORARIES, constant(0))
 
     def expression(self, source: LiteralString, **holes: Any) -> Tree:
         tree: Tree = self._fill(_template(source, "eval"), holes)

@@ -1,13 +1,20 @@
 """Remembers which texts a regex matches. One search costs more than all the rest of a typical record."""
 
+from __future__ import annotations
+
 from functools import lru_cache
+from typing import TYPE_CHECKING, Self
 
 from shell.budget import Budget
 from shell.commands.awk.splitting import awk_pattern
 from shell.streams import CHUNK_SIZE
 from shell.text.patterns import Dialect, Pattern, translate
 
-_LONGEST_TEXT, _MOST_TEXTS = 80, 1024
+if TYPE_CHECKING:
+    from shell.commands.awk.records import Reader
+    from shell.commands.awk.runtime import Runtime
+
+_LONGEST_TEXT, _MOST_TEXTS = 80, 512
 _SMALLEST_BATCH = 32
 
 
@@ -18,15 +25,20 @@ def _line_pattern(source: str) -> Pattern:
 
 
 class Verdicts(dict[str, bool]):
-    """Holds one batch of records, or a bounded number of short texts."""
+    """For one `~` of the program. It holds the texts of one batch, or a bounded number of short ones."""
 
-    __slots__ = ("budget", "of_records", "pattern", "source")
+    __slots__ = ("budget", "pattern", "position", "source")
 
-    def __init__(self, budget: Budget, source: str, of_records: bool) -> None:
+    def __init__(self, budget: Budget, source: str, position: int | None) -> None:
         self.budget = budget
-        self.source = source
-        self.pattern = awk_pattern(source)
-        self.of_records = of_records
+        #: The field that the rules try it on, if they always try the same one.
+        self.position = position
+        self.change_to(source)
+
+    def change_to(self, source: str) -> Self:
+        self.source, self.pattern = source, awk_pattern(source)
+        self.clear()
+        return self
 
     def __missing__(self, text: str) -> bool:
         verdict = self.pattern.contains(self.budget, text)
@@ -34,11 +46,27 @@ class Verdicts(dict[str, bool]):
             self[text] = verdict
         return verdict
 
-    def foresee(self, lines: list[str]) -> None:
-        """Before a batch of records: if they are what this regex is tried on, search them all at once."""
-        if not self.of_records or len(lines) < _SMALLEST_BATCH or sum(map(len, lines)) > 2 * CHUNK_SIZE:
-            return
-        matched = _line_pattern(self.source).matching_lines(self.budget, "\n".join(lines))
-        self.clear()
-        self.update(dict.fromkeys(lines, False))
-        self.update(dict.fromkeys(matched, True))
+
+def foresee(rt: Runtime, reader: Reader) -> None:
+    """Search a new batch in one call for each regex, unless its texts repeat so much that it knows them already."""
+    lines = reader.batch
+    if len(lines) < _SMALLEST_BATCH or len(reader.block) > 2 * CHUNK_SIZE or rt.rs != "\n":
+        return
+    columns: dict[int, dict[str, bool]] = {}
+    for verdicts in rt.verdicts:
+        position = verdicts.position
+        if position is None or not verdicts.source or (position and (len(verdicts) < _MOST_TEXTS or not rt.simple)):
+            continue
+        if position not in columns:
+            columns[position] = dict.fromkeys(_column(lines, rt.splitter.separator, position), False)
+        matched = _line_pattern(verdicts.source).matching_lines(rt.budget, "\n".join(columns[position]))
+        verdicts.clear()
+        verdicts.update(columns[position])
+        verdicts.update(dict.fromkeys(matched, True))
+
+
+def _column(lines: list[str], separator: str | None, position: int) -> list[str]:
+    if not position:
+        return lines
+    place = position - 1
+    return [fields[place] if len(fields := line.split(separator, position)) > place else "" for line in lines]
