@@ -8,7 +8,7 @@ def run_echo(context: Context, args: list[str]) -> int:
     if args and args[0][:1] == "-":
         context.stdout.write(_with_options(context, args))
     else:
-        context.stdout.write(" ".join(args) + "\n")
+        context.descriptors[1].write(" ".join(args) + "\n")
     return 0
 
 

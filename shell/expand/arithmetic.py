@@ -69,10 +69,10 @@ _COMPARISONS: dict[str, Callable[[int, int], bool]] = {
 
 def plain_number(text: str) -> int | None:
     """The value of an ordinary decimal integer, which needs no parser."""
-    digits = text.removeprefix("-")
-    if digits.isdigit() and digits.isascii() and len(digits) < 19 and (digits[0] != "0" or digits == "0"):
-        return int(text)
-    return None
+    if text.isdigit():
+        return int(text) if text.isascii() and len(text) < 19 and (text >= "1" or text == "0") else None
+    number = plain_number(text[1:]) if text[:1] == "-" and text[1:2] != "-" else None
+    return number and -number
 
 
 def evaluate(state: State, text: str) -> int:

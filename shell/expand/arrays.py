@@ -82,9 +82,9 @@ def _keyed_item(item: nodes.ArrayItem, value: words.Text) -> _Run:
 
 def assign_array(state: State, name: str, items: Items, append: bool) -> None:
     """`name=(…)` or `name+=(…)`."""
-    target = references.follow(state, name)[0]
+    target, subscript = references.follow(state, name)
     old = state.variables.values.get(target)
-    if not append and isinstance(old, Array):
+    if not append and isinstance(old, Array) and subscript is None:
         references.writable_flags(state, target)
         state.variables.put_array(target, type(old)())
     array, flags = references.array_to_change(state, name)

@@ -221,7 +221,11 @@ def _slice(node: Parameter, source: Source) -> Source:
     offset, *rest = map(arithmetic.compile_arithmetic, node.operands)
     length = rest[0] if rest else None
 
+    kind = None if node.subscript is None else parameters.LISTS.get(node.subscript.source)
+
     def run(state: State) -> Expanded:
+        if kind is not None and isinstance(array := references.lookup(state, node.name), IndexedArray):
+            return kind(_indexed_slice(state, array, offset(state), None if length is None else length(state)))
         value = source(state)
         if value is None:
             return parameters.unset_value(state, node)
@@ -232,28 +236,35 @@ def _slice(node: Parameter, source: Source) -> Source:
             return _by_characters(state, lambda text: _substring(text, start, count), value)
         if node.subscript is None:
             value.insert(0, state.extras.script_name)
-        elif isinstance(array := references.lookup(state, node.name), IndexedArray):
-            start = _position_of_index(array, start)
-        elif not isinstance(array, Array):
+        elif not isinstance(references.lookup(state, node.name), Array):
             return type(value)(_substring(text, start, count) for text in value if abs(start) <= len(text))
         elif start > 0:
             start -= 1  # bash counts an associative array's elements from 1.
         if not -len(value) <= start <= len(value) - (node.subscript is not None):
             return type(value)()
-        if count is not None and count < 0:
-            raise ExpansionError(f"{count}: substring expression < 0")
-        return type(value)(value[start:][:count])
+        return type(value)(value[start:][: _element_count(count)])
 
     return run
 
 
-def _position_of_index(array: IndexedArray, index: int) -> int:
+def _indexed_slice(state: State, array: IndexedArray, start: int, count: int | None) -> list[str]:
     """In a sparse array a slice starts at the first index that is at least its offset."""
-    if index < 0:
-        index += array.end
-    if index < 0:
-        return len(array.items)
-    return index if array.end == len(array.items) else sum(key < index for key in array.items)
+    if start < 0:
+        start += array.end
+    if not 0 <= start < array.end:
+        return []
+    # Taking a large array a few elements at a time must not cost its whole length each time.
+    dense = array.end == len(array.items)
+    indexes = range(start, array.end) if dense else [index for index in array.in_order() if index >= start]
+    values = list(map(array.items.__getitem__, indexes[: _element_count(count)]))
+    state.budget.step(len(values if dense else array.items) // 512)
+    return values
+
+
+def _element_count(count: int | None) -> int | None:
+    if count is not None and count < 0:
+        raise ExpansionError(f"{count}: substring expression < 0")
+    return count
 
 
 def _substring(text: str, start: int, count: int | None) -> str:

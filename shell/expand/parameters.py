@@ -40,7 +40,7 @@ Source: TypeAlias = Callable[[State], Expanded]
 
 GIVES_OPERAND = frozenset({"-", ":-", "+", ":+"})
 _ALLOWS_UNSET = GIVES_OPERAND | {"=", ":=", "?", ":?"}
-_LISTS = {"@": Many, "*": Starred}
+LISTS = {"@": Many, "*": Starred}
 _SPECIAL: dict[str, Source] = {
     "?": lambda state: str(state.status),
     "#": lambda state: str(len(state.positional)),
@@ -55,7 +55,7 @@ _SPECIAL: dict[str, Source] = {
 def list_sign(node: Parameter) -> str | None:
     """The `@` or `*` of a parameter that names a whole list."""
     sign = node.name if node.subscript is None else node.subscript.source
-    return sign if sign in _LISTS else None
+    return sign if sign in LISTS else None
 
 
 def may_be_many(node: Parameter) -> bool:
@@ -174,11 +174,11 @@ def _compile(node: Parameter, quoted: bool) -> Source:
     if node.prefix == "#":
         return _length(node)
     if node.prefix == "!":
-        if node.operator in _LISTS:
-            return _names_starting(node.name, _LISTS[node.operator])
+        if node.operator in LISTS:
+            return _names_starting(node.name, LISTS[node.operator])
         if node.subscript is None or list_sign(node) is None or node.operator:
             return _indirect(node, quoted)
-        return _keys(node.name, _LISTS[node.subscript.source])
+        return _keys(node.name, LISTS[node.subscript.source])
     return _with_operator(node, _source(node), quoted)
 
 
@@ -204,8 +204,8 @@ def _shown(node: Parameter) -> str:
 def _source(node: Parameter) -> Source:
     name = node.name
     if node.subscript is not None:
-        if node.subscript.source in _LISTS:
-            return _elements(name, _LISTS[node.subscript.source])
+        if node.subscript.source in LISTS:
+            return _elements(name, LISTS[node.subscript.source])
         subscript, is_length = subscripts.compile_subscript(node.subscript), node.prefix == "#"
         return lambda state: references.element(state, name, subscript, strict=is_length)
     if name in _SPECIAL:

@@ -115,8 +115,11 @@ def element(state: State, name: str, subscript: Subscript, *, strict: bool = Fal
 def assign(state: State, name: str, value: str | int, append: bool = False) -> None:
     """`name=value` or `name+=value`."""
     variables = state.variables
-    if isinstance(value, str):
-        state.budget.charge(value.__sizeof__() + ELEMENT_COST)
+    if type(value) is str:
+        budget = state.budget
+        budget.room -= value.__sizeof__() + ELEMENT_COST
+        if budget.room < 0:
+            budget.audit(value.__sizeof__())
     if name in variables.guarded:
         _assign_guarded(state, name, value, append)
     elif append:

@@ -180,6 +180,9 @@ class Variables:
         if not self.attributes.get(name, 0) & EXPORT:
             return None
         value = self.values.get(name)
+        if value is None:  # Until a local has a value, commands get the one that it hides.
+            hidden = (scope[name] for scope in reversed(self.scopes) if name in scope)
+            value = next((value for value, flags in hidden if value is not None and (flags or 0) & EXPORT), None)
         if isinstance(value, NameRef):
             return value.target
         return str(value) if isinstance(value, str | int) else None
