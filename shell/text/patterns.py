@@ -47,6 +47,8 @@ _ITEM_COST = 60
 _TURN_COST = 40
 #: A substitution that cannot give more than this is left to one call.
 _MODEST_RESULT = 4 * 1024 * 1024
+#: Not worth charging: whoever keeps it will.
+_SMALL_RESULT = 1024
 _MODEST_TEXT = 128 * 1024
 
 
@@ -226,21 +228,27 @@ class Pattern:
         """The text with `count` matches replaced, or all of them, and how many were. A `str` is taken literally."""
         if isinstance(replacement, str):
             if self.literal:
-                found = min(text.count(self.literal), count or len(text))
-                budget.charge(len(text) + found * len(replacement))
+                found = text.count(self.literal)
+                if 0 < count < found:
+                    found = count
+                if (size := len(text) + found * len(replacement)) > _SMALL_RESULT:
+                    budget.charge(size)
                 return text.replace(self.literal, replacement, found), found
-            replacement = (replacement,)
-        if isinstance(replacement, tuple):
+            native = replacement.replace("\\", "\\\\")
+        elif isinstance(replacement, tuple):
             native = _native_template(replacement)
-            if (len(text) + 1) * (len(native) + 8) < _MODEST_RESULT:
-                subn = (self._backwards if self.translation.trailing and not count else self._successive).subn
-                result = self._run(
-                    budget, text, lambda concurrent, limit: subn(native, text, count, None, None, concurrent, limit)
-                )
-                budget.charge(len(result[0]))
-                return result
-            replacement = partial(expand, budget, replacement)
-        return substitute(budget, replacement, text, islice(self.matches(budget, text), count or None))
+        else:
+            return substitute(budget, replacement, text, islice(self.matches(budget, text), count or None))
+        if (len(text) + 1) * (len(native) + 8) >= _MODEST_RESULT:
+            template = (replacement,) if isinstance(replacement, str) else replacement
+            return self.sub(budget, partial(expand, budget, template), text, count)
+        subn = (self._backwards if not count and self.translation.trailing else self._successive).subn
+        result = self._run(
+            budget, text, lambda concurrent, limit: subn(native, text, count, None, None, concurrent, limit)
+        )
+        if len(result[0]) > _SMALL_RESULT:
+            budget.charge(len(result[0]))
+        return result
 
     def split(self, budget: Budget, text: str) -> list[str]:
         """The texts between matches. Empty matches do not split, and groups are left out."""
