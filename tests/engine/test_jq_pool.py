@@ -75,7 +75,7 @@ def test_a_worker_is_confined(one_worker):
     assert Path(f"/proc/{pid}/environ").read_bytes() == b""
     assert limits["Max core file size"] == "0"
     assert int(limits["Max address space"]) <= 1024**3
-    assert os.getsid(pid) == pid
+    assert os.getpgid(pid) == pid
 
 
 def test_the_deadline_kills_the_worker(one_worker):

@@ -11,6 +11,7 @@ from importlib.util import find_spec
 from time import monotonic
 from typing import Any
 
+from shell.commands.jq.worker.lookout import Lookout
 from shell.commands.jq.worker.protocol import HEADER_SIZE, frame
 from shell.errors import CommandError
 
@@ -50,17 +51,16 @@ class Process:
 
     def __init__(self) -> None:
         pipe = subprocess.PIPE
-        # In a session of its own, it does not get the terminal's Ctrl-C.
+        # In a group of its own, it does not get the terminal's Ctrl-C. A new session could not be yielded to.
         self._child = child = subprocess.Popen(
-            _command(), bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe, env={}, cwd="/", start_new_session=True
+            _command(), bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe, env={}, cwd="/", process_group=0
         )
         assert child.stdin and child.stdout and child.stderr
         self._pipes = child.stdin, child.stdout, child.stderr
         self._requests, self._replies = child.stdin.fileno(), child.stdout.fileno()
         os.set_blocking(self._requests, False)
-        self._writable, self._readable = select.poll(), select.poll()
+        self._writable, self._lookout = select.poll(), Lookout(self._replies)
         self._writable.register(self._requests, select.POLLOUT)
-        self._readable.register(self._replies, select.POLLIN)
         self._unsent = memoryview(b"")
         self._received: list[bytes] = []
         self._missing = 0
@@ -78,7 +78,7 @@ class Process:
             if self._unsent:
                 if self._writable.poll(seconds * 1000):
                     self._write()
-            elif self._readable.poll(seconds * 1000) and self._read():
+            elif (self._lookout.sees_input() or self._lookout.poller.poll(seconds * 1000)) and self._read():
                 return True
             seconds = ends - monotonic()
         return False

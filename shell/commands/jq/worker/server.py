@@ -7,6 +7,7 @@ from typing import Any, Final
 from .compiler import Compiler
 from .confinement import confine, set_zone
 from .job import Job, Packed
+from .lookout import Lookout
 from .outbox import Outbox
 from .protocol import COMPILE, HEADER_SIZE, PAUSED, RUN, Task, frame
 
@@ -52,9 +53,10 @@ class Server:
 
 def serve() -> None:
     confine()
-    server = Server()
+    server, lookout = Server(), Lookout(0)
     with open(0, "rb", buffering=1 << 16) as requests, open(1, "wb") as replies:
         while header := requests.read(HEADER_SIZE):
             replies.write(frame(server.answer(*marshal.loads(requests.read(int.from_bytes(header))))))
             replies.flush()
             server.tidy()
+            lookout.sees_input()

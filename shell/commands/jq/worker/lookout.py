@@ -1,0 +1,30 @@
+"""Watches a pipe for a moment without sleeping, since waking an idle core takes longer than a small jq job does."""
+
+import os
+import select
+from time import monotonic
+from typing import Final
+
+_WATCH_SECONDS: Final = 0.0004
+_LOST_TURN_SECONDS: Final = 0.001
+_REST_SECONDS: Final = 1.0
+
+
+class Lookout:
+    def __init__(self, descriptor: int) -> None:
+        self.poller = select.poll()
+        self.poller.register(descriptor, select.POLLIN)
+        self._rests_until = 0.0
+
+    def sees_input(self) -> bool:
+        now = monotonic()
+        ends = now + _WATCH_SECONDS
+        while self._rests_until < now < ends:
+            if self.poller.poll(0):
+                return True
+            os.sched_yield()  # The other side may need this core.
+            before, now = now, monotonic()
+            # On a busy machine, yielding gives a whole turn away, and it is the sleeper that is served first.
+            if now - before > _LOST_TURN_SECONDS:
+                self._rests_until = now + _REST_SECONDS
+        return False
