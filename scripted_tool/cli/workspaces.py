@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from pathlib import Path
 
 from scripted_tool.cli.problems import Problem, explained
 from scripted_tool.cli.setup import Setup
 from scripted_tool.workspace import Workspace
+from scripted_tool.workspace.mounts import default_name
 
 
 class _ForOneRun(Workspace):
@@ -40,7 +40,9 @@ def _shown(option: str, texts: Iterable[str]) -> dict[str, str]:
     for text in texts:
         name, separated, host = text.partition("=")
         if not separated or os.path.lexists(text):
-            name, host = Path(os.path.abspath(text)).name.replace(",", "_"), text
+            name, host = default_name(text), text
+            if ":" in text and not os.path.lexists(text):
+                raise Problem(f"{option}: {text} does not exist; to choose where scripts see a path, write NAME=PATH")
         if name in shown:
             raise Problem(f"{option}: two paths are named {name}; give one another name, as in other={host}")
         shown[name] = host

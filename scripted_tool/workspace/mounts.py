@@ -12,8 +12,8 @@ from typing import TypeAlias
 from shell import HOME
 
 HostPath: TypeAlias = str | os.PathLike[str]
-#: Host paths, or the host path for each path that a script sees.
-HostPaths: TypeAlias = Iterable[HostPath] | Mapping[str, HostPath]
+#: One host path, several, or the host path for each path that a script sees.
+HostPaths: TypeAlias = HostPath | Iterable[HostPath] | Mapping[str, HostPath] | None
 
 _SHELLS_OWN = (HOME, "/bin", "/dev", "/usr")
 
@@ -44,22 +44,41 @@ def checked_mounts(mounts: HostPaths, assets: HostPaths, storage: Path | None) -
     return found
 
 
+def closed_folders(mounts: Iterable[Mount]) -> set[str]:
+    """Those that exist only to hold mounts. A file written to one would look saved, and be gone after the run."""
+    above, kept_open = set[str](), {"/", "/home", "/tmp"}
+    for mount in mounts:
+        above.update(map(str, PurePosixPath(mount.path).parents))
+        if mount.writable and mount.host.is_file():  # `sed -i` writes beside a file, and then renames.
+            kept_open.add(os.path.dirname(mount.path))
+    return above - kept_open
+
+
 def _read(given: HostPaths, parent: str, *, writable: bool) -> list[Mount]:
-    if isinstance(given, str | os.PathLike):
-        raise TypeError(f"expected a list of paths or a mapping, such as [{os.fspath(given)!r}]")
     if isinstance(given, Mapping):
         pairs = list(given.items())
     else:
-        pairs = [(Path(os.path.abspath(host)).name.replace(",", "_"), host) for host in given]
-    return [Mount(host=_host_path(host), path=_script_path(parent, path), writable=writable) for path, host in pairs]
+        hosts = [given] if isinstance(given, str | os.PathLike) else given or ()
+        pairs = [(default_name(host), host) for host in hosts]
+    return [Mount(_script_path(parent, os.fspath(path)), _host_path(host, path), writable) for path, host in pairs]
 
 
-def _host_path(given: HostPath) -> Path:
-    if not os.fspath(given):
+def default_name(host: HostPath) -> str:
+    if not isinstance(host, str | os.PathLike):
+        raise TypeError(f"expected a path, not {host!r}; to choose where it is shown, write {{'/data': HOST_PATH}}")
+    if not os.fspath(host):
         raise ValueError("the path of a mount or an asset is empty")
+    return Path(os.path.abspath(host)).name.replace(",", "_")
+
+
+def _host_path(given: HostPath, shown_at: str) -> Path:
+    name = default_name(given)
     path = Path(os.path.realpath(os.path.expanduser(given)))
+    if not path.exists():
+        is_swapped = shown_at != name and os.path.exists(shown_at)
+        raise ValueError(f"{given} does not exist" + "; the script's path comes first, then the host's" * is_swapped)
     if not (path.is_dir() or path.is_file()):
-        raise ValueError(f"{given} {'is neither a file nor a folder' if path.exists() else 'does not exist'}")
+        raise ValueError(f"{given} is neither a file nor a folder")
     return path
 
 

@@ -30,10 +30,15 @@ class Visit:
         self._listener = listener
         self._open = ExitStack()
         self._ended = False
+        self._unusable: Exception | None = None
         if (storage := workspace._storage) is not None:
-            storage.prepare()
-            self.log = RunLog(storage.logs / f"{self.execution_id}.jsonl")
-            self.log.run_started(workspace.id, self.execution_id, script)
+            try:
+                storage.prepare()
+            except (OSError, ValueError) as error:
+                self._unusable = error
+            else:
+                self.log = RunLog(storage.logs / f"{self.execution_id}.jsonl")
+                self.log.run_started(workspace.id, self.execution_id, script)
 
     def hear(self, event: Event) -> None:
         if self.log is not None:
@@ -42,11 +47,12 @@ class Visit:
             self._listener(event)
 
     def prepare_files(self, fs: FileSystem) -> None:
+        if self._unusable is not None:
+            raise self._refusal(self._unusable, "the workspace")
         try:
             self.workspace._attach(fs, self._open)
         except OSError as error:
-            log.error("cannot open the workspace %s", self.workspace.id, exc_info=error)
-            raise Abort("internal", f"cannot open {error.filename}: {error.strerror}", 70) from None
+            raise self._refusal(error, error.filename) from None
 
     def finish(self, result: ScriptResult) -> ScriptResult:
         self._ended = True
@@ -61,3 +67,9 @@ class Visit:
                 self.log.write("run_finished", exit_code=130, duration=None, error=error)
             self.log.close()
         self._open.close()
+
+    def _refusal(self, error: Exception, place: str) -> Abort:
+        """The model is told no path of the host."""
+        log.error("cannot open the workspace %s", self.workspace.id, exc_info=error)
+        reason = error.strerror if isinstance(error, OSError) else "the host's log says why"
+        return Abort("internal", f"cannot open {place}: {reason}", 70)

@@ -8,8 +8,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from posixpath import dirname, join
+from typing import TYPE_CHECKING
 
-from scripted_tool.workspace.mounts import HostPath, HostPaths, Mount, checked_mounts
+from scripted_tool.workspace.mounts import HostPath, HostPaths, Mount, checked_mounts, closed_folders
 from scripted_tool.workspace.storage import Storage, checked_id
 from shell import HOME, Abort, Budget, Directory, DiskStore, FileSystem, Limits, MemoryStore, Store, Volume, root_of
 
@@ -34,12 +35,16 @@ class Workspace:
         *,
         storage: HostPath | None = None,
         id: str | None = None,
-        mounts: HostPaths = (),
-        assets: HostPaths = (),
+        mounts: HostPaths = None,
+        assets: HostPaths = None,
         quota: int | None = None,
     ) -> None:
+        if files is not None and not isinstance(files, Mapping):
+            raise TypeError(
+                "files maps each path to its text or bytes; for a folder of the host, use storage= or mounts="
+            )
         if quota is not None and (type(quota) is not int or quota < 0):
-            raise ValueError(f"quota must be a number of bytes, not {quota!r}")
+            raise ValueError(f"quota must be a whole number of bytes, such as 10 * 1024**2, not {quota!r}")
         self._id = os.urandom(16).hex() if id is None else checked_id(id)
         self._quota = (_MEMORY_QUOTA if storage is None else _DISK_QUOTA) if quota is None else quota
         self._storage = None if storage is None else Storage(storage, self._id)
@@ -47,7 +52,6 @@ class Workspace:
         self._memory = MemoryStore()
         if self._storage is not None:
             self._storage.prepare()
-            self._storage.claim()
         for path, content in (files or {}).items():
             if not self.exists(path):
                 self.write(path, content)
@@ -67,6 +71,7 @@ class Workspace:
         return self._mounts
 
     def read(self, path: str) -> str:
+        """As UTF-8. For any other file there is `read_bytes`."""
         return self.read_bytes(path).decode()
 
     def read_bytes(self, path: str) -> bytes:
@@ -75,9 +80,9 @@ class Workspace:
 
     def write(self, path: str, content: str | bytes) -> None:
         """Replace a file whole, making the folders above it."""
-        if not isinstance(content, str | bytes):
+        if not isinstance(content, str | bytes | bytearray):
             raise TypeError(f"the content of {path} must be text or bytes, not {type(content).__name__}")
-        data = content if isinstance(content, bytes) else content.encode("utf-8", "surrogateescape")
+        data = content.encode("utf-8", "surrogateescape") if isinstance(content, str) else content
         with self._files(path) as (fs, full):
             fs.make_directories(dirname(full))
             if fs.stat(full if fs.find(full) else dirname(fs.real_path(full))).device is None:
@@ -92,7 +97,7 @@ class Workspace:
     def list(self, path: str = "") -> builtins.list[str]:
         """The sorted paths of all the files in a folder and below it. Links are listed, and not followed."""
         found: builtins.list[str] = []
-        folders = [os.fspath(path)]
+        folders = [_untilded(path)]
         with self._files(path) as (fs, _):
             while folders:
                 folder = folders.pop()
@@ -124,6 +129,12 @@ class Workspace:
     def __repr__(self) -> str:
         return f"<Workspace {self._id!r} in {self._storage.folder if self._storage else 'memory'}>"
 
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            methods = "read(path), read_bytes(path), write(path, content), exists(path), list() and remove(path)"
+            raise AttributeError(f"a Workspace has no {name!r}; for its files there are {methods}")
+
     def _attach(self, fs: FileSystem, opened: ExitStack) -> None:
         for mount in (None, *self._mounts):
             path = HOME if mount is None else mount.path
@@ -138,6 +149,8 @@ class Workspace:
                 if writable:
                     store.recover()
                 fs.attach(path, root_of(volume))
+        for folder in closed_folders(self._mounts):
+            fs.stat(folder).set_mode(0o555)
 
     @contextmanager
     def _files(self, path: str) -> Iterator[tuple[FileSystem, str]]:
@@ -148,7 +161,7 @@ class Workspace:
             self._attach(fs, opened)
             try:
                 with _named(os.fspath(path)):
-                    yield fs, join(HOME, path)
+                    yield fs, join(HOME, _untilded(path))
             except Abort as error:
                 raise OSError(error.message) from None
 
@@ -161,6 +174,11 @@ def _named(path: str) -> Iterator[None]:
         if error.errno is not None:
             error.filename = path
         raise
+
+
+def _untilded(path: str) -> str:
+    path = os.fspath(path)
+    return HOME + path[1:] if f"{path}/".startswith("~/") else path
 
 
 def _amount(size: int) -> str:

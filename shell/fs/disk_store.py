@@ -21,6 +21,7 @@ _UNDO = RESERVED + "undo"
 _UNDO_HEAD = struct.Struct("<QQQ")
 _USAGE = RESERVED + "usage"
 _USAGE_RECORD = struct.Struct("<qq")
+_VOID = _USAGE_RECORD.pack(-1, -1)
 _OTHERS_WRITE = stat.S_IWGRP | stat.S_IWOTH
 _SET_ID = stat.S_ISUID | stat.S_ISGID
 
@@ -64,14 +65,13 @@ class DiskStore(Store):
                 return
             record = os.pread(self._usage_file, _USAGE_RECORD.size, 0)
             # The record is void during a change, so that after a kill the next writer counts again.
-            os.pwrite(self._usage_file, _USAGE_RECORD.pack(-1, -1), 0)
-            usage = Usage(*_USAGE_RECORD.unpack(record))
-            if usage.entries < 0:
-                usage = disk.measure(self._root)
+            self._keep_usage(_VOID)
+            is_void = record == _VOID or len(record) < len(_VOID)
+            usage = disk.measure(self._root) if is_void else Usage(*_USAGE_RECORD.unpack(record))
             try:
                 yield usage
             finally:
-                os.pwrite(self._usage_file, _USAGE_RECORD.pack(usage.size, usage.entries), 0)
+                self._keep_usage(_USAGE_RECORD.pack(usage.size, usage.entries))
 
     def info(self, path: Names) -> Info | None:
         try:
@@ -189,8 +189,14 @@ class DiskStore(Store):
         """Before a run's first change: people may have changed the files since the last one."""
         disk.sweep_drafts(self._staging)
         if self._staging_path is not None:
-            os.pwrite(self._usage_file, _USAGE_RECORD.pack(-1, -1), 0)
+            self._keep_usage(_VOID)
         self._surveyed = True
+
+    def _keep_usage(self, record: bytes) -> None:
+        try:
+            os.pwrite(self._usage_file, record, 0)
+        except OSError:
+            os.ftruncate(self._usage_file, 0)  # On a full disk, `rm` must still work.
 
     @contextmanager
     def _place(self, path: Names) -> Iterator[tuple[int, str]]:

@@ -48,6 +48,26 @@ def test_the_host_reads_writes_lists_and_removes(workspace):
         workspace.write("/tmp/x", "")
 
 
+def test_guesses_at_the_interface_work_or_say_what_to_write(tmp_path):
+    (tmp_path / "data").mkdir()
+    workspace = Workspace({"~/f": bytearray(b"a")}, mounts=tmp_path / "data", assets=None)
+    assert (workspace.list(), workspace.read("~/f"), workspace.exists("/mnt/data")) == (["f"], "a", True)
+    with pytest.raises(AttributeError, match=r"read\(path\)"):
+        workspace.read_text("f")
+    with pytest.raises(TypeError, match="storage="):
+        Workspace(str(tmp_path))
+    with pytest.raises(ValueError, match="the script's path comes first"):
+        Workspace(mounts={tmp_path / "data": "/no/such/place"})
+    with pytest.raises(TypeError, match="to choose where"):
+        Workspace(mounts=[(tmp_path, "/data")])
+
+
+def test_a_file_beside_a_mount_does_not_seem_saved(tmp_path):
+    workspace = Workspace(mounts={"m": tmp_path}, assets={"/srv/a/b": __file__})
+    script = "for f in /mnt/g /srv/g /srv/a/g /tmp/g /mnt/m/g; do echo > $f; echo $?; done"
+    assert TOOL.execute(script, workspace=workspace).stdout == "1\n1\n1\n0\n0\n"
+
+
 def test_the_host_can_save_a_file_while_handling_ctrl_c(workspace):
     try:
         raise KeyboardInterrupt

@@ -2,16 +2,19 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 from scripted_tool import Limits, Workspace
 from tests.tools.kit import both_entries, run, single
 
+ROOT = Path(__file__).parents[2]
 TOOL = single()
 #: Runs a script in a process of its own. The tool `hang` says that it has been called, and never returns.
 HOST = """
@@ -63,6 +66,7 @@ def contents(workspace):
 )
 def test_a_limit_in_mid_write(script, entry, make):
     workspace = make()
+    TOOL.execute("echo | tee | cat | awk 1 > /tmp/warm; sleep 0", workspace=workspace)  # Imports take time too.
     result = run(entry, TOOL, f"echo done > earlier; {script}", workspace=workspace, limits=Limits(timeout=0.2))
     assert result.error.kind in ("timeout", "limit")
     assert contents(workspace) == {"earlier": "done\n", "f": "good\n"}
@@ -179,6 +183,14 @@ def test_a_disk_that_takes_no_more(write, tmp_path):
     output = start(tmp_path, f"fill_disk --size 10000; {write} && rm f").communicate()[0]
     assert "File too large" in output and "[exit code" in output
     assert contents(workspace) == {"f": "x" * 9000}
+
+
+def test_a_disk_that_is_really_full(tmp_path):
+    """A small tmpfs, which only the child sees."""
+    mounted = ["unshare", "-Urm", "sh", "-c", 'mount -t tmpfs -o size=256k none "$0" && exec "$@"', tmp_path]
+    if not shutil.which("unshare") or subprocess.run([*mounted, "true"], capture_output=True).returncode:
+        pytest.skip("cannot mount a tmpfs here")
+    subprocess.run([*mounted, sys.executable, "-m", "tests.tools.full_disk", tmp_path], check=True, cwd=ROOT)
 
 
 def test_a_log_that_cannot_be_written_keeps_whole_lines_and_stops_no_run(tmp_path):
