@@ -6,14 +6,13 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from scripted_tool.cli.problems import Problem, explained
 from scripted_tool.cli.setup import Setup
 from scripted_tool.cli.values import pairs
 from scripted_tool.sources import deno
-from scripted_tool.sources.deno.metadata import looks_like_a_tool
+from scripted_tool.sources.deno.loading import tool_folders
 from scripted_tool.sources.documents import parse_json
 from scripted_tool.sources.naming import command_name
 from scripted_tool.spelling import command_key
@@ -24,6 +23,7 @@ class _Given:
     config: dict[str, Any] = field(default_factory=dict)
     net: list[str] = field(default_factory=list)
     imports: list[str] = field(default_factory=list)
+    npm: str | None = None
     read_only: bool = False
 
 
@@ -48,6 +48,8 @@ def _given(setup: Setup) -> dict[str, _Given]:
         given[_key(tool)].net.append(host)
     for tool, host in _grants("--allow-import", setup.allow_import):
         given[_key(tool)].imports.append(host)
+    for tool, registry in pairs("--allow-npm", setup.allow_npm, "=").items():
+        given[_key(tool)].npm = registry
     for tool in setup.code_read_only:
         given[_key(tool)].read_only = True
     return given
@@ -63,16 +65,15 @@ def _grants(option: str, texts: Iterable[str]) -> Iterable[tuple[str, str]]:
 
 def _load(folder: str, given: dict[str, _Given]) -> deno.CodeTools:
     """Takes out of `given` what is for this folder's tools, so that nothing goes to two tools of one name."""
-    top = Path(os.path.abspath(folder))
-    is_one_tool = looks_like_a_tool(top)
-    names = [top.name] if is_one_tool else sorted(each.name for each in top.iterdir() if each.is_dir())
-    own = {name: given.pop(_key(name)) for name in names if _key(name) in given}
+    top, folders = tool_folders(folder)
+    own = {each.name: given.pop(_key(each.name)) for each in folders if _key(each.name) in given}
     configs = {name: each.config for name, each in own.items()}
     tools = deno.load(
         top,
-        configs.get(top.name) if is_one_tool else configs,
+        configs.get(top.name) if top in folders else configs,
         allow_net={name: each.net for name, each in own.items()},
         allow_import={name: each.imports for name, each in own.items()},
+        allow_npm={name: each.npm for name, each in own.items() if each.npm is not None},
         read_only=[name for name, each in own.items() if each.read_only],
     )
     if not tools:

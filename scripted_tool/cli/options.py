@@ -48,6 +48,7 @@ _OPTIONS = [
     _many("--code-read-only", "TOOL", "Mark a code tool read-only. It may then write no file."),
     _many("--allow-net", "TOOL=HOST", "Let a code tool reach a host."),
     _many("--allow-import", "TOOL=HOST", "Let a code tool import from a host."),
+    _many("--allow-npm", "TOOL=URL", "Let a code tool import npm packages from the registry at URL."),
     _many("--env", "NAME=VALUE", "A variable for scripts, which can print it."),
     click.Option(["--read-only"], is_flag=True, help="Keep only the tools marked read-only."),
     _many("--allow", "PATTERN", "Keep only the tools that match, as in 'get_*' or 'SOURCE/*'."),

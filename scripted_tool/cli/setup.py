@@ -19,6 +19,7 @@ class Setup:
     code_read_only: Sequence[str]
     allow_net: Sequence[str]
     allow_import: Sequence[str]
+    allow_npm: Sequence[str]
     env: Sequence[str]
     read_only: bool
     allow: Sequence[str]
@@ -33,7 +34,8 @@ class Setup:
 
     @property
     def names_code_tools(self) -> bool:
-        return any((self.code_tools, self.code_config, self.code_read_only, self.allow_net, self.allow_import))
+        grants = self.allow_net, self.allow_import, self.allow_npm
+        return any((self.code_tools, self.code_config, self.code_read_only, *grants))
 
     @property
     def names_files(self) -> bool:

@@ -49,6 +49,7 @@ def test_inputs_are_data():
         ("return 'a\\nb'", '"a\\nb"\n'),
         ("return null", "null\n"),
         ("", ""),
+        ("return [new Map([['a', new Set([1n])]])]", '[{"a":[1]}]\n'),
         ("setInterval(() => {}, 9); return 1", "1\n"),
     ],
 )
@@ -62,9 +63,28 @@ def test_inline_code_has_several_files_and_need_not_export():
         "lib.ts": "export const n = 4",
     }
     assert built([deno.inline("t", files, "src/main.ts")]).execute("t").stdout == "4\n"
-    for names, message in ((["../x.ts"], "must be relative"), (["x.ts"], "not among the files")):
+    for names, message in ((["../x.ts"], "must be relative"), (["x.ts", "y.ts"], "not among the files")):
         with pytest.raises(ValueError, match=message):
             deno.inline("t", dict.fromkeys(names, ""))
+
+
+def test_ways_of_giving_source_that_people_guess(tmp_path, monkeypatch):
+    assert built(deno.inline("t", {"main.ts": "const run = () => 1"})).execute("t").stdout == "1\n"
+    for arguments in (({"main.ts": ECHO}, "main.ts"), ("t", {"tool.ts": tmp_path})):
+        with pytest.raises(TypeError, match="write inline"):
+            deno.inline(*arguments)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    path = folder(tmp_path / "a")
+    assert deno.load("~/a")[0].definition.name == "a"
+    with pytest.raises(ValueError, match="name the tool's folder"):
+        deno.load(path / "tool.ts")
+
+
+@pytest.mark.parametrize("read_only", ["bb", ["bb"], {"aa": False, "bb": True}])
+def test_read_only_marks_only_the_tools_meant(read_only, tmp_path):
+    folder(tmp_path / "aa")
+    folder(tmp_path / "bb")
+    assert [tool.definition.read_only for tool in deno.load(tmp_path, read_only=read_only)] == [False, True]
 
 
 @pytest.mark.parametrize(
@@ -118,9 +138,11 @@ def test_a_secret_is_not_shown_in_part_where_text_is_cut(tmp_path):
 )
 def test_configuration_is_validated(declared, tmp_path):
     path = folder(tmp_path / "t", configurations=declared)
-    assert "'token' is a required" in deno.load(path).refused["t"]
-    assert "is it 'token'?" in deno.load(path, {"tokn": 1}).refused["t"]
-    assert deno.load(path, {"token": SECRET}).refused == {
+    with pytest.raises(ValueError, match="t: its configuration is incomplete: 'token' is a required"):
+        deno.load(path)
+    with pytest.raises(ValueError, match="is it 'token'"):
+        deno.load(path, {"tokn": 1})
+    assert deno.load(tmp_path, {"t": {"token": SECRET}}).refused == {
         "t": "its configuration 'token' breaks the rule `type: \"integer\"`"
     }
     assert len(deno.load(path, {"token": 1})) == 1
@@ -165,7 +187,7 @@ def test_each_tool_of_a_folder_gets_only_its_own_settings(tmp_path):
     tool = built(deno.load(tmp_path, {"a_b": {"key": 1}}, read_only=["c"]))
     assert tool.execute("{ a-b; c; } | jq -c .config").stdout == '{"key":1}\n{}\n'
     assert [each.read_only for each in tool.registered_tools()] == [False, True]
-    with pytest.raises(ValueError, match="no 'key' among: a-b, c"):
+    with pytest.raises(ValueError, match=r"no 'key' among: a-b, c; write config={'a-b': "):
         deno.load(tmp_path, {"key": 1})
     with pytest.raises(TypeError, match="mapping from each tool's name"):
         deno.load(tmp_path, allow_net=["127.0.0.1"])
@@ -186,3 +208,5 @@ def test_a_scaffold_works_and_never_overwrites(tmp_path):
     with pytest.raises(FileExistsError):
         deno.scaffold(path)
     assert (path / "tool.ts").read_text() == "mine"
+    with pytest.raises(ValueError, match="built-in command"):
+        deno.scaffold(tmp_path / "echo")

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from scripted_tool import Limits, Workspace
+from scripted_tool.sources import deno
 from tests.tools.deno_kit import code_tool
 from tests.tools.kit import both_entries, run
 
@@ -68,17 +69,19 @@ def test_mounts_assets_and_variables(tmp_path):
 
 @pytest.mark.parametrize(("ending", "status"), [("throw new Error('x')", 1), ("for (;;);", 124), ("Deno.exit(3)", 1)])
 def test_a_failed_call_changes_no_file(ending, status, workspace):
-    body = f"""if (inputs.look) return Deno.readTextFile("f");
-    Deno.writeTextFileSync("f", "half"); Deno.writeTextFileSync("new", ""); {ending}"""
-    result = code_tool(body, timeout=1).execute("echo good > f; t; echo $?; ls; cat f; t --look 1", workspace=workspace)
+    body = f'Deno.writeTextFileSync("f", "half"); Deno.writeTextFileSync("new", ""); {ending}'
+    failing = code_tool(body, timeout=0.5 if status == 124 else None)
+    tool = failing.to_builder().tool(deno.inline("look", "const run = () => Deno.readTextFile('f')")).build()
+    result = tool.execute("echo good > f; t; echo $?; ls; cat f; look", workspace=workspace)
     assert result.stdout == f'{status}\nf\ngood\n"good\\n"\n'
 
 
 def test_a_run_that_ends_in_mid_call_changes_no_file():
     workspace = Workspace({"f": "good"})
     tool = code_tool("Deno.writeTextFileSync('f', 'half'); for (;;);")
-    result = tool.execute("t", workspace=workspace, limits=Limits(timeout=0.5))
-    assert (result.error.kind, result.calls[0].status, workspace.read("f")) == ("timeout", "unknown", "good")
+    script = "t & sleep 0.5; while :; do :; done"
+    result = tool.execute(script, workspace=workspace, limits=Limits(max_steps=99))
+    assert (result.error.kind, result.calls[0].status, workspace.read("f")) == ("limit", "unknown", "good")
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from scripted_tool import Workspace
+from scripted_tool.sources.deno.scratch import Scratch
 from tests.tools.deno_kit import code_tool
 from tests.tools.serving import eventually
 
@@ -201,7 +202,7 @@ def test_the_network(body, head, grant, server):
         for text in (body, head, 'await fetch("http://HOST/"); postMessage(1)')
     )
     result = code_tool(body, head, {"inner.js": inner}, **({grant: [server.host]} if grant else {})).execute("t")
-    assert any(reason in result.stderr for reason in ("Requires net access", "Requires import access", "--no-remote"))
+    assert "the host has not granted that" in result.stderr and "--allow" not in result.stderr
     assert server.connections == 0
 
 
@@ -235,23 +236,29 @@ def is_running(pid):
         return False
 
 
-def test_the_time_limit_kills(caplog):
-    with caplog.at_level("INFO", "scripted_tool.deno"):
-        result = code_tool("console.log(Deno.pid); for (;;);", timeout=1).execute("t; echo $?")
-    assert result.stdout == "124\n" and not is_running(int(caplog.messages[0].removeprefix("t: ")))
+def test_the_time_limit_kills():
+    children = Path("/proc/thread-self/children")
+    before = set(children.read_text().split())
+    assert code_tool("for (;;);", timeout=0.5).execute("t; echo $?").stdout == "124\n"
+    assert set(children.read_text().split()) <= before
 
 
-def test_deno_dies_with_a_host_that_is_killed(tmp_path):
+def test_deno_dies_with_a_host_that_is_killed_and_the_next_host_clears_up(tmp_path, monkeypatch):
     program = """
 from tests.tools.deno_kit import code_tool
 code_tool("Deno.writeTextFileSync('pid', `${Deno.pid}`); for (;;);").execute("t")"""
 
     def pids():
-        return [text for path in tmp_path.glob("*/files/home/user/pid") if (text := path.read_text())]
+        return [text for path in tmp_path.glob("*/*/files/home/user/pid") if (text := path.read_text())]
 
     options = {"cwd": Path(__file__).parents[2], "env": os.environ | {"TMPDIR": str(tmp_path)}}
     with subprocess.Popen([sys.executable, "-c", program], **options) as host:
         eventually(pids)
         assert is_running(pids()[0])
+        monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+        Scratch()
+        [pid] = pids()
         host.kill()
-    eventually(lambda: not is_running(pids()[0]))
+    eventually(lambda: not is_running(pid))
+    Scratch()
+    assert list(tmp_path.iterdir()) == []

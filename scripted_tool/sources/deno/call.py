@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+import re
 import signal
 import stat
 from collections.abc import Iterator
@@ -31,6 +32,8 @@ _NOTHING_KEPT = "its changes to files were dropped"
 _LINGER_SECONDS = 1
 _LINGERED = "it had answered, and only left a timer or a connection open"
 _OVER_QUOTA = "its files passed the quota"
+#: A model would add these flags to its script.
+_DENO_ADVICE = re.compile(r"run again with the --allow-[a-z]+ flag|but --no-(?:remote|npm) is specified")
 
 _console = logging.getLogger("scripted_tool.deno")
 _idle_views: WeakKeyDictionary[Workspace, list[View]] = WeakKeyDictionary()
@@ -168,12 +171,13 @@ class _Call:
             raise ToolError(f"the tool ended with status {process.status} and no result; {_NOTHING_KEPT}")
 
     def _environment(self) -> dict[str, str]:
-        visit, location = self.visit, self.tool.grants.node_location
+        visit = self.visit
         execution = new_execution_id() if visit is None else visit.execution_id
         return {
             "DENO_DIR": str(self.program.cache),
             "DENO_NO_PACKAGE_JSON": "1",
             "DENO_NO_UPDATE_CHECK": "1",
+            "HOME": str(self.program.cache),  # Or Deno finds the user's .npmrc, with its tokens.
             "NO_COLOR": "1",
             "TMPDIR": os.devnull,
             "TZ": "UTC",
@@ -182,7 +186,7 @@ class _Call:
             "SHINKAI_ASSETS": ",".join(self._in_view(self.assets)),
             "SHINKAI_CONTEXT_ID": execution if visit is None else visit.workspace.id,
             "SHINKAI_EXECUTION_ID": execution,
-            **({} if location is None else {"SHINKAI_NODE_LOCATION": location}),
+            **self.tool.grants.variables(),
         }
 
     def _in_view(self, paths: list[str]) -> list[str]:
@@ -224,6 +228,7 @@ class _Call:
     def _presentable(self, text: str, *, cut: bool = False) -> str:
         """Without the configuration, and with paths as the script knows them."""
         text = self.tool.configuration.hidden(text, cut=cut)
+        text = _DENO_ADVICE.sub("the host has not granted that", text)
         code = self.program.code
         return text.replace(self.view.root, "").replace(f"{code.as_uri()}/", "").replace(f"{code}/", "")
 

@@ -39,6 +39,20 @@ class CodeTools:
     def __len__(self) -> int:
         return len(self.tools)
 
+    def __getitem__(self, index: int) -> Tool:
+        return self.tools[index]
+
+    def __repr__(self) -> str:
+        names = [tool.definition.name for tool in self.tools]
+        return f"<CodeTools {names} for builder.tools(...); refused: {dict(self.refused)}>"
+
+
+class InlineTool(Tool):
+    """`builder.tool` takes it, and so does `builder.tools`, as from any source."""
+
+    def __iter__(self) -> Iterator[Tool]:
+        yield self
+
 
 def load(
     folder: str | os.PathLike[str],
@@ -46,33 +60,30 @@ def load(
     *,
     allow_net: Hosts = (),
     allow_import: Hosts = (),
+    allow_npm: str | Mapping[str, str] | None = None,
     read_only: bool | Collection[str] = False,
     timeout: float | None = None,
     max_memory: int = DEFAULT_MEMORY,
     node_location: str | None = None,
 ) -> CodeTools:
-    """One tool folder, or a folder of them. Then `config`, `allow_net` and `allow_import` are keyed by tool name.
+    """One tool folder, or a folder of them. Then `config` and each `allow_…` are keyed by tool name.
 
+    If the one tool is unusable, this raises `ValueError`. In a folder of them, the rest load.
     A `read_only` tool may write no file. `timeout` (seconds) and `max_memory` (bytes) are for one call.
     """
-    top = Path(os.path.abspath(folder))
-    if metadata.looks_like_a_tool(top):
-        folders = [top]
-        config = {top.name: config or {}}
-        allow_net, allow_import = (
-            hosts if isinstance(hosts, Mapping) else {top.name: hosts} for hosts in (allow_net, allow_import)
-        )
-    else:
-        folders = [each for each in sorted(top.iterdir()) if _may_be_a_tool(each)]
-    if not folders:
-        raise DocumentError(f"{folder} has no {metadata.METADATA} and {metadata.ENTRY}, nor any folder that has")
+    top, folders = tool_folders(folder)
     names = dict(zip(folders, command_names(each.name for each in folders), strict=True))
-    configs = _by_tool("config", config, names)
-    nets, imports = _by_tool("allow_net", allow_net, names), _by_tool("allow_import", allow_import, names)
-    readers = names if read_only is True else _by_tool("read_only", dict.fromkeys(read_only or ()), names)
+    configs = {top: config or {}} if top in names else _by_tool("config", config, names)
+
+    def granted(what: str, given: object) -> dict[Path, Any]:
+        return {top: given} if top in names and not isinstance(given, Mapping) else _by_tool(what, given, names)
+
+    nets, imports = granted("allow_net", allow_net), granted("allow_import", allow_import)
+    npms = granted("allow_npm", allow_npm)
+    readers = names if read_only is True else _by_tool("read_only", _marks(read_only or ()), names)
     tools, refused = [], {}
     for path, name in names.items():
-        grants = Grants(nets.get(path, ()), imports.get(path, ()), max_memory, node_location)
+        grants = Grants(nets.get(path, ()), imports.get(path, ()), npms.get(path), max_memory, node_location)
         try:
             files = metadata.read_files(path)
             definition, declared = metadata.read_metadata(name, files[metadata.METADATA])
@@ -80,15 +91,28 @@ def load(
             callback = _callback(files, metadata.ENTRY, declared, configs.get(path, {}), grants)
             tools.append(Tool(definition, callback, "code" if path == top else command_name(top.name)))
         except (DocumentError, OSError) as error:
+            if path == top:
+                raise DocumentError(f"{path.name}: {error}") from None
             refused[path.name] = str(error)
             _log.warning("refused the code tool %s: %s", path.name, error)
     return CodeTools(tuple(tools), refused)
 
 
+def tool_folders(folder: str | os.PathLike[str]) -> tuple[Path, list[Path]]:
+    """The folder in full, and the tools' folders: itself, or those in it."""
+    top = Path(os.path.abspath(os.path.expanduser(folder)))
+    if top.is_file():
+        raise DocumentError(f"{folder} is a file; name the tool's folder")
+    found = [top] if metadata.looks_like_a_tool(top) else sorted(filter(_may_be_a_tool, top.iterdir()))
+    if not found:
+        raise DocumentError(f"{folder} has no {metadata.METADATA} and {metadata.ENTRY}, nor any folder that has")
+    return top, found
+
+
 def inline(
     name: str,
     files: str | Mapping[str, str | bytes],
-    entry: str = metadata.ENTRY,
+    entry: str | None = None,
     *,
     description: str = "",
     parameters: Mapping[str, Any] | None = None,
@@ -97,17 +121,25 @@ def inline(
     config: Mapping[str, Any] | None = None,
     allow_net: Sequence[str] = (),
     allow_import: Sequence[str] = (),
+    allow_npm: str | None = None,
     read_only: bool = False,
     timeout: float | None = None,
     max_memory: int = DEFAULT_MEMORY,
     node_location: str | None = None,
-) -> Tool:
-    """A tool from its source: the text of `entry`, or several files by name. Raises `ValueError` if it is unusable."""
-    sources = {entry: files} if isinstance(files, str) else files
+) -> InlineTool:
+    """A tool from its source text, or from files by name. Raises `ValueError` if it is unusable.
+
+    `entry` is the file that has `run`: unless given, the only one, or else tool.ts.
+    """
+    sources = {entry or metadata.ENTRY: files} if isinstance(files, str) else files
+    is_code = isinstance(sources, Mapping) and all(isinstance(text, str | bytes) for text in sources.values())
+    if not isinstance(name, str) or not is_code:
+        raise TypeError("write inline(NAME, SOURCE), or inline(NAME, {'main.ts': SOURCE, ...}, entry='main.ts')")
+    entry = entry or (next(iter(sources)) if len(sources) == 1 else metadata.ENTRY)
     code = {_code_path(path): text.encode() if isinstance(text, str) else text for path, text in sources.items()}
     if _code_path(entry) not in code:
-        raise ValueError(f"{name}: the entry point {entry!r} is not among the files: {', '.join(code)}")
-    grants = Grants(allow_net, allow_import, max_memory, node_location)
+        raise ValueError(f"{name}: the entry point {entry!r} is not among the files: {', '.join(code)}; set entry=")
+    grants = Grants(allow_net, allow_import, allow_npm, max_memory, node_location)
     try:
         callback = _callback(code, _code_path(entry), configurations, config or {}, grants)
     except DocumentError as error:
@@ -115,11 +147,11 @@ def inline(
     definition = ToolDef(
         name, description, parameters or {}, output_schema=result, read_only=read_only, timeout=timeout
     )
-    return Tool(definition, callback)
+    return InlineTool(definition, callback)
 
 
 def _callback(files: dict[str, bytes], entry: str, declared: object, config: Any, grants: Grants) -> CodeTool:
-    metadata.check_entry(entry, files[entry])
+    metadata.check_entry(entry, files[entry], has_npm=grants.npm is not None)
     return CodeTool(Program(files, entry), Configuration(declared, config), grants)
 
 
@@ -131,16 +163,24 @@ def _may_be_a_tool(path: Path) -> bool:
 
 def _by_tool(what: str, given: Any, names: Mapping[Path, str]) -> dict[Path, Any]:
     """A setting for each tool that has one, named by its folder or its command."""
+    advice = f"write {what}={{{next(iter(names.values()))!r}: ...}}"
     if given and not isinstance(given, Mapping):
-        raise TypeError(f"for a folder of tools, {what} must be a mapping from each tool's name")
+        raise TypeError(f"for a folder of tools, {what} must be a mapping from each tool's name; {advice}")
     paths = {command_key(name): path for path, name in names.items()}
     exact = {path.name: path for path in names}
     found = {}
     for key, value in dict(given or {}).items():
         if (path := exact.get(key) or paths.get(command_key(key))) is None:
-            raise ValueError(f"{what} is keyed by tool, and there is no {key!r} among: {', '.join(names.values())}")
+            listed = ", ".join(names.values())
+            raise ValueError(f"{what} is keyed by tool, and there is no {key!r} among: {listed}; {advice}")
         found[path] = value
     return found
+
+
+def _marks(names: Collection[str]) -> dict[str, bool]:
+    """From one name, a list, or a mapping like those of the other settings."""
+    names = [names] if isinstance(names, str) else names
+    return {name: True for name in names if not isinstance(names, Mapping) or names[name]}
 
 
 def _code_path(name: str) -> str:

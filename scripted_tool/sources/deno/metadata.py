@@ -20,10 +20,8 @@ _LARGEST_CODE = 64 * 1024**2
 _LACKING = {"oauth": "OAuth", "sqlTables": "SQL tables", "sqlQueries": "SQL tables", "tools": "calls to other tools"}
 _KEYS = ["description", "keywords", "parameters", "result", "configurations", *_LACKING]
 _IMPORT = r"""(?m)^\s*(?:import|export|\})(?! type\b)[^"'\n]*["']"""
-_LACKING_IMPORTS = {
-    "calls to other tools": re.compile(_IMPORT + r"\./shinkai-local-tools"),
-    "npm packages": re.compile(_IMPORT + "npm:"),
-}
+_TOOLS_IMPORT = re.compile(_IMPORT + r"\./shinkai-local-tools")
+_NPM_IMPORT = re.compile(_IMPORT + "npm:")
 
 
 def looks_like_a_tool(folder: Path) -> bool:
@@ -79,14 +77,15 @@ def read_metadata(name: str, content: bytes) -> tuple[ToolDef, object]:
     return definition, metadata.get("configurations")
 
 
-def check_entry(name: str, content: bytes) -> None:
+def check_entry(name: str, content: bytes, *, has_npm: bool) -> None:
     try:
-        source = content.decode("utf-8-sig")
+        lines = content.decode("utf-8-sig").splitlines()
     except UnicodeDecodeError as error:
         raise DocumentError(f"{name} is not UTF-8 at byte {error.start}; save it as UTF-8") from None
-    for feature, statement in _LACKING_IMPORTS.items():
-        if any(statement.match(line) for line in source.splitlines()):
-            raise DocumentError(f"it needs {feature}, which code tools do not have")
+    if any(map(_TOOLS_IMPORT.match, lines)):
+        raise DocumentError("it needs calls to other tools, which code tools do not have")
+    if not has_npm and any(map(_NPM_IMPORT.match, lines)):
+        raise DocumentError("it needs npm packages; grant it a registry with allow_npm or --allow-npm")
 
 
 def object_schema(given: object, what: str) -> dict[str, Any]:

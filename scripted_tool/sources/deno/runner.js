@@ -24,6 +24,12 @@ function exactIntegers(_key, value, { source }) {
   return typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? BigInt(source) : value;
 }
 
+// A Map or a Set would otherwise come out as {}.
+function asJson(_key, value) {
+  if (typeof value === "bigint") return rawJSON(String(value));
+  return value instanceof Map ? Object.fromEntries(value) : value instanceof Set ? [...value] : value;
+}
+
 function fail(error) {
   writeTextFileSync(request.reply, "-" + (typeof error === "string" ? error : error?.message || Deno.inspect(error)));
   exit(0);
@@ -50,7 +56,7 @@ try {
   const run = tool.run ?? tool.unexportedRun$;
   if (typeof run !== "function") throw new Error("the tool has no function named run");
   const result = await run(request.config, request.inputs);
-  const json = stringify(result, (_key, value) => (typeof value === "bigint" ? rawJSON(String(value)) : value));
+  const json = stringify(result, asJson);
   writeTextFileSync(request.reply, "+" + (json ?? ""));
   // No exit here: writes that the tool did not await must finish.
 } catch (error) {

@@ -4,6 +4,8 @@ import json
 import os
 from pathlib import Path
 
+from scripted_tool.commands import check_name
+from scripted_tool.definition import Tool, ToolDef
 from scripted_tool.sources.naming import command_name
 
 _CODE = """\
@@ -27,6 +29,7 @@ def scaffold(folder: str | os.PathLike[str]) -> Path:
     path = Path(folder)
     if path.name and (usable := command_name(path.name)) != path.name:
         raise ValueError(f"{path.name!r} cannot be a command's name; try {usable!r}")
+    check_name(Tool(ToolDef(path.name, ""), print))  # Or the command would need a prefix.
     metadata = {
         "name": path.name,
         "description": "Greet someone by name.",

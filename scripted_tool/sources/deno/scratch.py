@@ -2,25 +2,69 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
 import shutil
 import stat
 import tempfile
 import weakref
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+_PREFIX = "scripted-tool-host-"
 
 
-class Scratch:
+class _Folder:
     """A folder that goes when this object does."""
 
-    def __init__(self) -> None:
-        self.path = os.path.realpath(tempfile.mkdtemp(prefix="scripted-tool-"))
+    def __init__(self, path: str) -> None:
+        self.path = path
         self._owner = os.getpid()
-        self.remove = weakref.finalize(self, _remove, self.path, self._owner)
+        self.remove = weakref.finalize(self, _remove, path, self._owner)
 
     def is_usable(self) -> bool:
         """Not after a fork, or once a cleaner of old temporary files has been by."""
         return self._owner == os.getpid() and os.path.isdir(self.path)
+
+
+class _Top(_Folder):
+    """Holds a process's scratch folders. It is locked while in use, so one that is not was left by a killed process."""
+
+    def __init__(self, temporary: str) -> None:
+        _sweep(temporary)
+        # It takes the name that a sweep looks for only once it is locked.
+        unlocked = tempfile.mkdtemp(prefix="scripted-tool-", dir=temporary)
+        descriptor = os.open(unlocked, os.O_RDONLY)
+        weakref.finalize(self, os.close, descriptor)
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        super().__init__(f"{temporary}/{_PREFIX}{os.urandom(8).hex()}")
+        os.rename(unlocked, self.path)
+
+
+_tops: weakref.WeakValueDictionary[str, _Top] = weakref.WeakValueDictionary()
+
+
+class Scratch(_Folder):
+    def __init__(self) -> None:
+        temporary = os.path.realpath(tempfile.gettempdir())
+        top = _tops.get(temporary)
+        if top is None or not top.is_usable():
+            top = _tops[temporary] = _Top(temporary)
+        self._top = top
+        super().__init__(tempfile.mkdtemp(prefix="", dir=top.path))
+
+
+def _sweep(temporary: str) -> None:
+    for path in Path(temporary).glob(f"{_PREFIX}*"):
+        with suppress(OSError):  # It is in use, or another user's.
+            descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                if os.fstat(descriptor).st_uid == os.geteuid():
+                    delete(str(path))
+            finally:
+                os.close(descriptor)
 
 
 def _remove(path: str, owner: int) -> None:
