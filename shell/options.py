@@ -5,7 +5,11 @@ from typing import NamedTuple
 
 from shell.errors import CommandError, HelpRequested
 
+#: Scripts try `--version`, or look for "GNU" in it, to choose between GNU's options and BSD's.
+VERSION = "compatible with GNU coreutils 9.1 and its companions"
 _LONGEST_CLUSTER = 100
+#: Parsing has no budget to answer to, so it must be short.
+_MOST_OPTIONS = 20_000
 
 
 class _Option(NamedTuple):
@@ -71,6 +75,8 @@ class Options:
                 operands.append(arg)
                 if not self._permute:
                     break
+            elif len(found) > _MOST_OPTIONS:
+                raise CommandError(f"more than {_MOST_OPTIONS} options", self._status)
             elif arg[1] == "-":
                 index = self._read_long(arg, args, index, found)
             else:
@@ -126,6 +132,8 @@ class Options:
             raise CommandError(f"option '--{name}' is ambiguous", self._status)
         if name == "help":
             raise HelpRequested(self._supported())
+        if name == "version":
+            raise HelpRequested(VERSION)
         raise self._unsupported(f"--{name}")
 
     def _unsupported(self, spelling: str) -> CommandError:

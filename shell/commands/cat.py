@@ -173,6 +173,7 @@ def run_tee(context: Context, args: list[str]) -> int:
     with ExitStack() as stack:
         outputs = [("standard output", context.stdout)]
         for name in options.operands:
+            context.budget.checkpoint()
             try:
                 outputs.append((name, stack.enter_context(context.open(name, "a" if "a" in options else "w"))))
             except OSError as error:
@@ -180,6 +181,7 @@ def run_tee(context: Context, args: list[str]) -> int:
                 status = 1
         for chunk in context.stdin.chunks(context.budget):
             for name, stream in outputs.copy():
+                context.budget.checkpoint()
                 try:
                     stream.write(chunk)
                 except OSError as error:

@@ -111,6 +111,7 @@ class _Table:
         self.budget = budget
         self.options = options
         self.names = [name for name in (options.get("N") or "").split(",") if name]
+        hold(4 * LINE_COST * len(self.names))
         limit = natural(options.get("l") or "0", "invalid columns limit argument", "l" in options)
         self.columns: list[list[str]] = [[] for _ in self.names]
         self.height = 0
@@ -123,8 +124,9 @@ class _Table:
             hold(8 * (count * len(rows) + (count - len(self.columns)) * self.height))
             self.columns += [[""] * self.height for _ in range(count - len(self.columns))]
             given = zip_longest(*rows, fillvalue="")
-            for column in self.columns:
-                column += next(given, ()) or [""] * len(rows)
+            for some in batches(budget, self.columns):
+                for column in some:
+                    column += next(given, ()) or [""] * len(rows)
             self.height += len(rows)
             del rows, given
         hidden = set(self._chosen("H"))
@@ -134,6 +136,7 @@ class _Table:
     def _chosen(self, key: str) -> Iterator[int]:
         """The columns that an option lists by name or number; `0` is all of them, and `-` those without a name."""
         for item in filter(None, (self.options.get(key) or "").split(",")):
+            self.budget.checkpoint()
             if item in ("0", "-"):
                 yield from range(len(self.names) if item == "-" else 0, len(self.columns))
             elif item in self.names:
@@ -162,6 +165,7 @@ class _Table:
             yield terminated(list(map(separator.join, zip(*parts, strict=True))))
 
     def _widest(self, cells: list[str]) -> int:
+        self.budget.checkpoint()
         return max(map_batches(self.budget, lambda batch: [max(_widths(batch) or map(len, batch))], cells))
 
     def as_json(self) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import time
 from datetime import UTC, tzinfo
 
+from shell.commands.filters import at_most
 from shell.context import Context
 from shell.errors import CommandError
 from shell.options import Options, Parsed
@@ -10,8 +11,7 @@ from shell.text.dates import parse_date
 from shell.text.times import is_known_zone, strftime, zone
 
 _OPTIONS = Options(
-    "d|date= f|file= r|reference= s|set= u|utc|universal|uct I|iso-8601=? R|rfc-email|rfc-822|rfc-2822 rfc-3339= "
-    "version"
+    "d|date= f|file= r|reference= s|set= u|utc|universal|uct I|iso-8601=? R|rfc-email|rfc-822|rfc-2822 rfc-3339="
 )
 _DEFAULT_FORMAT = "%a %b %e %H:%M:%S %Z %Y"
 _EMAIL_FORMAT = "%a, %d %b %Y %H:%M:%S %z"
@@ -27,9 +27,6 @@ _RFC_3339_FORMATS = {"date": "%Y-%m-%d", "seconds": "%Y-%m-%d %H:%M:%S%:z", "ns"
 
 def run_date(context: Context, args: list[str]) -> int:
     options = _OPTIONS.parse(args)
-    if "version" in options:  # Scripts ask this to choose between GNU's options and BSD's.
-        context.stdout.write("date (compatible with GNU coreutils) 9.1\n")
-        return 0
     format = _format(options)
     if "s" in options:
         raise CommandError("cannot set date: Operation not permitted")
@@ -46,11 +43,18 @@ def run_date(context: Context, args: list[str]) -> int:
                 status |= _show_parsed(context, format, line.removesuffix("\n"), local)
         return status
     if (name := options.get("r")) is not None:
-        _show(context, format, context.fs.stat(context.path(name)).mtime, None, local)
+        _show(context, format, _modified(context, name), None, local)
     else:
         seconds, nanoseconds = divmod(time.time_ns(), 10**9)
         _show(context, format, seconds, nanoseconds, local)
     return 0
+
+
+def _modified(context: Context, name: str) -> float:
+    try:
+        return context.fs.stat(context.path(name)).mtime
+    except OSError as error:
+        raise CommandError(f"{name}: {error.strerror}") from None
 
 
 def _local_zone(context: Context) -> tzinfo:
@@ -69,11 +73,9 @@ def _format(options: Parsed) -> str:
             formats.append(_chosen(_RFC_3339_FORMATS, value, "--rfc-3339"))
         elif key == "R":
             formats.append(_EMAIL_FORMAT)
-    if len(options.operands) > 1:
-        raise CommandError(f"extra operand '{options.operands[1]}'")
-    for operand in options.operands:
+    for operand in at_most(1, options.operands):
         if not operand.startswith("+"):
-            raise CommandError(f"invalid date '{operand}'; a format starts with +, and a date to show follows -d")
+            raise CommandError(f"invalid date ‘{operand}’; a format starts with +, and a date to show follows -d")
         formats.append(operand[1:])
     if len(formats) > 1:
         raise CommandError("multiple output formats specified")
@@ -83,7 +85,7 @@ def _format(options: Parsed) -> str:
 def _chosen(formats: dict[str, str], prefix: str, option: str) -> str:
     matches = [format for name, format in formats.items() if name.startswith(prefix)]
     if len(matches) != 1:
-        raise CommandError(f"invalid argument '{prefix}' for '{option}'; valid arguments are {', '.join(formats)}")
+        raise CommandError(f"invalid argument ‘{prefix}’ for ‘{option}’; valid arguments are {', '.join(formats)}")
     return matches[0]
 
 
@@ -91,7 +93,7 @@ def _show_parsed(context: Context, format: str, text: str, local: tzinfo) -> int
     try:
         seconds, nanoseconds = parse_date(text, time.time(), local)
     except ValueError:
-        context.error(f"invalid date '{text}'")
+        context.error(f"invalid date ‘{text}’")
         return 1
     _show(context, format, seconds, nanoseconds, local)
     return 0

@@ -1,7 +1,8 @@
-"""md5sum, sha1sum, sha256sum and sha512sum."""
+"""md5sum, the sha…sum commands, and cksum."""
 
 import hashlib
 import re
+import zlib
 from collections import Counter
 from functools import partial
 
@@ -12,6 +13,8 @@ from shell.options import Options, Parsed
 from shell.streams import Stream
 
 _OPTIONS = Options("b|binary c|check tag t|text z|zero ignore-missing quiet status strict w|warn")
+_CKSUM = Options("")
+_MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 _ESCAPES = {"\\": "\\\\", "\n": "\\n", "\r": "\\r"}
 _UNESCAPES = {escaped: character for character, escaped in _ESCAPES.items()}
 _WARNINGS = {
@@ -42,8 +45,24 @@ def _run(algorithm: str, context: Context, args: list[str]) -> int:
 
 run_md5sum = partial(_run, "md5")
 run_sha1sum = partial(_run, "sha1")
+run_sha224sum = partial(_run, "sha224")
 run_sha256sum = partial(_run, "sha256")
+run_sha384sum = partial(_run, "sha384")
 run_sha512sum = partial(_run, "sha512")
+
+
+def run_cksum(context: Context, args: list[str]) -> int:
+    """POSIX's CRC is zlib's with every bit order reversed, another start, and the length appended."""
+    names = _CKSUM.parse(args).operands
+    inputs = Inputs(context, names)
+    for name, stream in inputs:
+        crc, length = 0xFFFFFFFF, 0
+        for chunk in byte_chunks(context.budget, stream):
+            crc, length = zlib.crc32(chunk.translate(_MIRRORED), crc), length + len(chunk)
+        crc = zlib.crc32(length.to_bytes(8, "little").rstrip(b"\0").translate(_MIRRORED), crc)
+        checksum = int.from_bytes(crc.to_bytes(4, "little").translate(_MIRRORED), "big")
+        context.stdout.write(f"{checksum} {length} {name}\n" if names else f"{checksum} {length}\n")
+    return inputs.status
 
 
 def _escaped(name: str) -> str:

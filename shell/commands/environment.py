@@ -1,23 +1,28 @@
 """env, printenv and which."""
 
 import errno
+import re
+import shlex
 from collections.abc import Mapping
 
 from shell.context import Context
 from shell.errors import CommandError
 from shell.fs.nodes import Directory, File
-from shell.options import Options
+from shell.options import Options, Parsed
 from shell.streams import os_error
 
 _ENV_FAILED = 125
+_LONGEST_SPLIT = 4096
 
-_ENV = Options("i|ignore-environment u|unset= C|chdir= 0|null", permute=False, status=_ENV_FAILED)
+_ENV = Options("i|ignore-environment u|unset= C|chdir= 0|null S|split-string=", permute=False, status=_ENV_FAILED)
 _PRINTENV = Options("0|null", permute=False, status=2)
 _WHICH = Options("a s", permute=False, status=2)
 
 
 def run_env(context: Context, args: list[str]) -> int:
     options = _ENV.parse(args)
+    if "S" in options:
+        options = _ENV.parse(_with_string_split(options))
     words = options.operands
     start = int(words[:1] == ["-"])
     variables = {} if start or "i" in options else dict(context.environment())
@@ -40,6 +45,22 @@ def run_env(context: Context, args: list[str]) -> int:
         raise CommandError("cannot specify --null (-0) with command", _ENV_FAILED)
     cwd = None if directory is None else _directory(context, directory)
     return context.finish(context.start(argv, environment=variables, cwd=cwd))
+
+
+def _with_string_split(options: Parsed) -> list[str]:
+    """The arguments, with each `-S` replaced by its words."""
+    args = []
+    for key, value in options.ordered:
+        if key != "S":
+            args += [f"-{key}", value] if key in "uC" else [f"-{key}"]
+        elif len(value) > _LONGEST_SPLIT or re.search(r"[$\\]|(?:^|\s)-S", value):
+            raise CommandError("-S supports only a short string of words and quotes, with no $ or \\", _ENV_FAILED)
+        else:
+            try:
+                args += shlex.split(value)
+            except ValueError:
+                raise CommandError("no terminating quote in -S string", _ENV_FAILED) from None
+    return args + options.operands
 
 
 def _directory(context: Context, name: str) -> str:

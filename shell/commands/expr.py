@@ -45,7 +45,7 @@ class _Evaluator:
     def evaluate(self) -> str:
         value = self._expression(1, live=True)
         if (extra := self._peek()) is not None:
-            raise _syntax_error(f"unexpected argument '{extra}'")
+            raise _syntax_error(f"unexpected argument ‘{extra}’")
         return value
 
     def _peek(self) -> str | None:
@@ -53,7 +53,7 @@ class _Evaluator:
 
     def _take(self) -> str:
         if (token := self._peek()) is None:
-            raise _syntax_error(f"missing argument after '{self.tokens[-1]}'")
+            raise _syntax_error(f"missing argument after ‘{self.tokens[-1]}’")
         self.position += 1
         self.context.budget.checkpoint()
         return token
@@ -92,7 +92,7 @@ class _Evaluator:
             return self._call(opener, *operands) if live else ""
         value = self._expression(1, live=live)
         if (closer := self._peek()) != ")":
-            place = f"after '{self.tokens[-1]}'" if closer is None else f"instead of '{closer}'"
+            place = f"after ‘{self.tokens[-1]}’" if closer is None else f"instead of ‘{closer}’"
             raise _syntax_error(f"expecting ')' {place}")
         self.position += 1
         return value

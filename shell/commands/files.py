@@ -54,7 +54,7 @@ def run_mkdir(context: Context, args: list[str]) -> int:
                 else:
                     _make_directory(report, name, mode)
             except OSError as error:
-                report.cannot("cannot create directory", name, error)
+                report.fail(f"cannot create directory ‘{name}’: {error.strerror}")
     return report.status
 
 
@@ -201,11 +201,11 @@ def _touch_time(context: Context, options: Parsed) -> float:
     if reference is not None or date is not None:
         raise CommandError("cannot specify times from more than one source")
     if not (found := _STAMP.fullmatch(stamp)):
-        raise CommandError(f"invalid date format '{stamp}'")
+        raise CommandError(f"invalid date format ‘{stamp}’")
     year, month, day, hour, minute, second = found.groups()
     date = f"{year or time_text(context, '%Y', now)}-{month}-{day} {hour}:{minute}"
     if int(second or 0) > 60:
-        raise CommandError(f"invalid date format '{stamp}'")
+        raise CommandError(f"invalid date format ‘{stamp}’")
     return parse_moment(context, date, now) + int(second or 0)
 
 
@@ -221,7 +221,7 @@ def run_chmod(context: Context, args: list[str]) -> int:
     elif dashed:
         mode = Mode(",".join(dashed))
     elif len(names) == 1:
-        raise CommandError(f"missing operand after {quoted(names[0])}")
+        raise CommandError(f"missing operand after ‘{names[0]}’")
     else:
         mode, names = Mode(names[0]), names[1:]
     chatter = options.last_of("v", "c")
@@ -279,7 +279,7 @@ def run_mktemp(context: Context, args: list[str]) -> int:
             report.write(f"{name}\n")
         except OSError as error:
             kind = "directory" if "d" in options else "file"
-            report.cannot(f"failed to create {kind} via template", stem + "X" * count + suffix, error)
+            report.fail(f"failed to create {kind} via template ‘{stem}{'X' * count}{suffix}’: {error.strerror}")
     return report.status
 
 
@@ -288,18 +288,18 @@ def _template(context: Context, options: Parsed) -> tuple[str, int, str]:
     (template,) = at_most(1, options.operands) or ["tmp.XXXXXXXXXX"]
     end, suffix = template.rfind("X") + 1, options.get("suffix")
     if suffix is not None and end < len(template):
-        raise CommandError(f"with --suffix, template {quoted(template)} must end in X")
+        raise CommandError(f"with --suffix, template ‘{template}’ must end in X")
     stem, suffix = template[:end].rstrip("X"), suffix or template[end:]
     count = end - len(stem)
     if count < 3:
-        raise CommandError(f"too few X's in template {quoted(template)}")
+        raise CommandError(f"too few X's in template ‘{template}’")
     if "/" in suffix or ("t" in options and "/" in stem):
-        raise CommandError(f"invalid template {quoted(template)}: it contains a directory separator")
+        raise CommandError(f"invalid template ‘{template}’: it contains a directory separator")
     given, usual = options.get("p") or options.get("tmpdir"), context.getenv("TMPDIR")
     if "t" in options:
         stem = joined(usual or given or "/tmp", stem)
     elif "p" in options or "tmpdir" in options or not options.operands:
         if stem.startswith("/"):
-            raise CommandError(f"invalid template {quoted(template)}: with --tmpdir, it may not be absolute")
+            raise CommandError(f"invalid template ‘{template}’: with --tmpdir, it may not be absolute")
         stem = joined(given or usual or "/tmp", stem)
     return stem, min(count, _LONGEST_NAME + 1), suffix

@@ -93,24 +93,25 @@ def charge_pieces(budget: Budget, text: str, separators: Iterable[str]) -> None:
 
 def at_most(count: int, operands: list[str], status: int = 1) -> list[str]:
     if len(operands) > count:
-        raise CommandError(f"extra operand '{operands[count]}'", status)
+        raise CommandError(f"extra operand ‘{operands[count]}’", status)
     return operands
 
 
 def open_or_fail(context: Context, name: str, status: int = 1, wording: str = "{}") -> Stream:
     """Open an input that the command cannot do without."""
+    context.budget.checkpoint()
     try:
         return context.open_input(name)
     except OSError as error:
         raise CommandError(f"{wording.format(name)}: {error.strerror}", status) from None
 
 
-def create_or_fail(context: Context, name: str | None, status: int = 1) -> Stream:
+def create_or_fail(context: Context, name: str | None, status: int = 1, wording: str = "{}") -> Stream:
     """Open the output file, or stdout if none is named."""
     try:
         return context.stdout if name is None else context.open(name, "w")
     except OSError as error:
-        raise CommandError(f"{name}: {error.strerror}", status) from None
+        raise CommandError(f"{wording.format(name)}: {error.strerror}", status) from None
 
 
 def batches(budget: Budget, items: Sequence[T], length: int = BATCH) -> Iterator[Sequence[T]]:

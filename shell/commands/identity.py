@@ -1,5 +1,6 @@
-"""whoami, id, hostname, uname and nproc. They describe the sandbox, never the host."""
+"""whoami, id, hostname, uname, nproc and tty. They describe the sandbox, never the host."""
 
+from shell.commands.filters import at_most
 from shell.context import Context
 from shell.errors import CommandError
 from shell.options import Options, Parsed
@@ -30,12 +31,12 @@ _UNAME = Options(
     "o|operating-system"
 )
 _NPROC = Options("all ignore=")
+_TTY = Options("s|silent|quiet", status=2)
 
 
 def _without_operands(options: Options, args: list[str]) -> Parsed:
     parsed = options.parse(args)
-    if parsed.operands:
-        raise CommandError(f"extra operand '{parsed.operands[0]}'")
+    at_most(0, parsed.operands)
     return parsed
 
 
@@ -56,7 +57,7 @@ def run_id(context: Context, args: list[str]) -> int:
     for wanted in options.operands or [USER]:
         name = next((name for name, number in _ACCOUNTS.items() if wanted in (name, str(number))), None)
         if name is None:
-            context.error(f"'{wanted}': no such user")
+            context.error(f"‘{wanted}’: no such user")
             status = 1
         elif choices:
             context.stdout.write((name if "n" in options else str(_ACCOUNTS[name])) + "\n\0"["z" in options])
@@ -85,9 +86,15 @@ def run_uname(context: Context, args: list[str]) -> int:
     return 0
 
 
+def run_tty(context: Context, args: list[str]) -> int:
+    if "s" not in _without_operands(_TTY, args):
+        context.stdout.write("not a tty\n")
+    return 1
+
+
 def run_nproc(context: Context, args: list[str]) -> int:
     ignored = _without_operands(_NPROC, args).get("ignore")
     if ignored is not None and not (ignored.isascii() and ignored.isdigit()):
-        raise CommandError(f"invalid number: '{ignored}'")
+        raise CommandError(f"invalid number: ‘{ignored}’")
     context.stdout.write(f"{max(1, PROCESSORS - parse_count(ignored or ''))}\n")
     return 0

@@ -28,6 +28,7 @@ from shell.streams import CHUNK_SIZE, Stream
 _ORDER = "check-order nocheck-order z|zero-terminated"
 _JOIN = Options(f"a= v= e= i|ignore-case j= o= t= 1= 2= header {_ORDER}")
 _COMM = Options(f"1 2 3 output-delimiter= total {_ORDER}")
+_LINES_IN_A_BATCH = 1024
 _BLANK_FIELDS = re.compile(r"[^ \t\n]+|(?<=[^ \t\n])[ \t\n]+\Z")
 #: What `str.split` would get wrong: other kinds of space, and a trailing blank, which adds an empty field.
 _ODD_BLANKS = re.compile(r"[\v\f\r\x1c-\x1f\x85\xa0]|[ \t]\n")
@@ -57,9 +58,11 @@ class _Walk:
 
     def batches(self, stream: Stream) -> Iterator[list[str]]:
         for lines in narrow_lines(self.context.budget, stream, self.end):
-            self.context.budget.charge(self.line_cost * len(lines))
-            yield lines
-            self.flush()
+            for start in range(0, len(lines), _LINES_IN_A_BATCH):
+                batch = lines[start : start + _LINES_IN_A_BATCH]
+                self.context.budget.charge(self.line_cost * len(batch))
+                yield batch
+                self.flush()
 
     def checked(self, side: int, keyed: Iterator[tuple[list[str], list[T]]], *, recheck: bool) -> Iterator[list[T]]:
         """The items, in runs that are cut so that disorder is noticed just as its line is reached."""
@@ -94,7 +97,7 @@ class _Walk:
 @contextmanager
 def _two_files(context: Context, operands: list[str]) -> Iterator[tuple[Stream, Stream]]:
     if len(at_most(2, operands)) < 2:
-        raise CommandError(f"missing operand after '{operands[0]}'" if operands else "missing operand")
+        raise CommandError(f"missing operand after ‘{operands[0]}’" if operands else "missing operand")
     if operands == ["-", "-"]:
         raise CommandError("both files cannot be standard input")
     with open_or_fail(context, operands[0]) as first, open_or_fail(context, operands[1]) as second:
@@ -206,11 +209,13 @@ class _Group:
 
 def _separator(options: Parsed) -> str | None:
     text = options.get("t")
+    if len(set(options.all("t"))) > 1:
+        raise CommandError("incompatible tabs")
     if text is None:
         return None
     separator = "\0" if text == "\\0" else narrow(text) or "\n"
     if len(separator) > 1:
-        raise CommandError(f"multi-character tab '{text}'")
+        raise CommandError(f"multi-character tab ‘{text}’")
     return separator
 
 
@@ -225,7 +230,7 @@ def _output_field(text: str) -> tuple[int, int] | None:
     if text == "0":
         return None
     if text[:2] not in ("1.", "2."):
-        raise CommandError(f"invalid field specifier: '{text}'")
+        raise CommandError(f"invalid field specifier: ‘{text}’")
     return int(text[0]) - 1, natural(text[2:], "invalid field number", 1) - 1
 
 
@@ -236,7 +241,7 @@ def run_join(context: Context, args: list[str]) -> int:
         options.ordered.append(("o", options.operands.pop(0)))
     lone = {*options.all("a"), *options.all("v")}
     if unknown := lone - {"1", "2"}:
-        raise CommandError(f"invalid file number: '{min(unknown)}'")
+        raise CommandError(f"invalid file number: ‘{min(unknown)}’")
     layout, walk = _Layout(context.budget, options), _Walk(context, options)
     walk.line_cost = (len(layout.filler) + 1) * (len(layout.chosen) + 1)
     with _two_files(context, options.operands) as streams:

@@ -63,7 +63,7 @@ class _Numbering:
         self.blanks = 0
         self.width = natural(values["w"], "invalid line number field width", 1)
         if values["n"] not in _ALIGNMENTS:
-            raise CommandError(f"invalid line numbering format: '{values['n']}'")
+            raise CommandError(f"invalid line numbering format: ‘{values['n']}’")
         self.align = _ALIGNMENTS[values["n"]]
         self.separator = values["s"]
         self.renumber = "p" not in options
@@ -85,7 +85,7 @@ class _Numbering:
                 raise CommandError(str(error)) from None
         styles: dict[str, Callable[[str], bool]] = {"a": self._completes_group, "t": bool, "n": lambda _: False}
         if text[:1] not in styles:
-            raise CommandError(f"invalid numbering style: '{text}'")
+            raise CommandError(f"invalid numbering style: ‘{text}’")
         return styles[text[0]]
 
     def _completes_group(self, line: str) -> bool:

@@ -32,7 +32,8 @@ _SPELLED_OUT = {
     "indicator-style": {"none": "plain", "slash": "p", "file-type": "file-type", "classify": "F"},
     "classify": {"": "F", "always": "F", "auto": "plain", "never": "plain"},
     "quoting-style": {"literal": "N", "c": "Q", "escape": "b", "shell": "shell", "shell-always": "shell-always"},
-    "color": dict.fromkeys(["auto", "tty", "if-tty", "never", "no", "none"], "color"),
+    # Without LS_COLORS or a terminal type, GNU's ls has no colours to use either.
+    "color": dict.fromkeys(["", "always", "yes", "force", "auto", "tty", "if-tty", "never", "no", "none"], "color"),
     "time": dict.fromkeys(["atime", "access", "use", "ctime", "status", "birth", "creation"], "c"),
 }
 #: For old files, and for recent ones.

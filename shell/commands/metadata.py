@@ -111,7 +111,7 @@ def parse_moment(context: Context, text: str, now: float) -> float:
     try:
         seconds, nanoseconds = parse_date(text, now, zone(context.getenv("TZ")))
     except ValueError:
-        raise CommandError(f"invalid date format '{text}'") from None
+        raise CommandError(f"invalid date format ‘{text}’") from None
     return seconds + nanoseconds / 1e9
 
 
@@ -133,10 +133,10 @@ class Mode:
         for clause in [f"={text.lstrip('0') or 0}"] if _OCTAL.fullmatch(text) else text.split(","):
             found = _CLAUSE.fullmatch(clause)
             if not found or len(text) > BLOCK_SIZE:
-                raise CommandError(f"invalid mode: '{text}'")
+                raise CommandError(f"invalid mode: ‘{text}’")
             for operator, permissions in _CHANGE.findall(found[2]):
                 if permissions.isdecimal() and (found[1] or not _OCTAL.fullmatch(permissions)):
-                    raise CommandError(f"invalid mode: '{text}'")
+                    raise CommandError(f"invalid mode: ‘{text}’")
                 who = _WHO["a"] if permissions.isdecimal() else _union(_WHO, found[1])
                 self._changes.append(_Change(who, operator, permissions))
 

@@ -43,7 +43,7 @@ def _choice(options: Parsed, key: str, *choices: str) -> str:
     matches = [choice for choice in choices if choice.startswith(given or "")]
     if given is None or given in choices or len(matches) == 1:
         return given if given in choices else matches[0]
-    raise CommandError(f"invalid argument '{given}' for '--{key}'; valid arguments are {', '.join(choices)}")
+    raise CommandError(f"invalid argument ‘{given}’ for ‘--{key}’; valid arguments are {', '.join(choices)}")
 
 
 class _Converter:
@@ -66,12 +66,12 @@ class _Converter:
             raise CommandError("--grouping cannot be combined with --format or --to")
         self.cost = self.padding + self.zeros + len(self.before + self.suffix + self.after)
         if (self.precision or 0) > 100:
-            raise CommandError(f"invalid precision in format '{template}'")
+            raise CommandError(f"invalid precision in format ‘{template}’")
 
     def _read_format(self, template: str) -> None:
         found = _FORMAT.fullmatch(template)
         if not found:
-            raise CommandError(f"invalid format '{template}', directive must be %[0]['][-][N][.][N]f")
+            raise CommandError(f"invalid format ‘{template}’, directive must be %[0]['][-][N][.][N]f")
         self.before, flags, width, precision, self.after = found.groups("")
         self.before = self.before.replace("%%", "%")
         if "0" in flags and not width.startswith("-"):
@@ -89,7 +89,7 @@ class _Converter:
         if self.target == "none":
             places = places if self.precision is None else self.precision
             if places > 18 or top // bottom >= 10 ** (19 - places):
-                raise _Invalid(f"value too large to be printed: '{field}' (consider using --to)")
+                raise _Invalid(f"value too large to be printed: ‘{field}’ (consider using --to)")
             units, unit = self.round(top * 10**places, bottom, negative), ""
         else:
             units, places, unit = self._scaled(top, bottom, negative)
@@ -110,20 +110,20 @@ class _Converter:
             return False, int(text), 1, 0
         found = _NUMBER.fullmatch(text)
         if not found:
-            raise _Invalid(f"invalid number: '{text}'")
+            raise _Invalid(f"invalid number: ‘{text}’")
         sign, whole, fraction, unit = found.groups("")
         whole = whole.lstrip("0") or "0"
         if max(len(whole), len(fraction)) > _MOST_DIGITS:
-            raise _Invalid(f"value too large to be converted: '{text}'")
+            raise _Invalid(f"value too large to be converted: ‘{text}’")
         top = int(whole + fraction)
         if unit:
             if unit[0] in _UNITS and self.source == "none":
-                raise _Invalid(f"rejecting suffix in input: '{text}' (consider using --from)")
+                raise _Invalid(f"rejecting suffix in input: ‘{text}’ (consider using --from)")
             if unit[0] not in _UNITS or unit[1:] not in {"auto": ("", "i"), "iec-i": ("i",)}.get(self.source, ("",)):
-                raise _Invalid(f"invalid suffix in input: '{text}'")
+                raise _Invalid(f"invalid suffix in input: ‘{text}’")
             top *= (1024 if unit[1:] or self.source == "iec" else 1000) ** (_UNITS.index(unit[0]) + 1)
         elif self.source == "iec-i":
-            raise _Invalid(f"missing 'i' suffix in input: '{text}' (e.g Ki/Mi/Gi)")
+            raise _Invalid(f"missing 'i' suffix in input: ‘{text}’ (e.g Ki/Mi/Gi)")
         return bool(sign), top, 10 ** len(fraction), 0 if unit else len(fraction)
 
     def _scaled(self, top: int, bottom: int, negative: bool) -> tuple[int, int, str]:
@@ -234,6 +234,8 @@ class _Lines:
 
 def run_numfmt(context: Context, args: list[str]) -> int:
     options = _OPTIONS.parse(args)
+    if len(options.all("field")) > 1:
+        raise CommandError("multiple field specifications")
     request = _read_request([word for pair in options.ordered for word in pair])
     lines, end, header = _Lines(context, request), request.end, request.header
     if options.operands:

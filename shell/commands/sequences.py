@@ -67,7 +67,7 @@ def run_seq(context: Context, args: list[str]) -> int:
     step = operands[1] if len(operands) > 2 else _ONE
     last = operands[-1]
     if not step.units:
-        raise CommandError(f"invalid Zero increment value: '{options.operands[1]}'")
+        raise CommandError(f"invalid Zero increment value: ‘{options.operands[1]}’")
     if _ENDLESS in (abs(first.units), abs(step.units)):
         raise CommandError("only the last operand may be infinite")
     places, direction = max(first.places, step.places), 1 if step.units > 0 else -1
@@ -110,7 +110,7 @@ def _seq_options(args: list[str]) -> Parsed:
 def _operand(text: str) -> _Operand:
     found = _NUMBER.fullmatch(text)
     if not found:
-        raise CommandError(f"invalid floating point argument: '{text}'")
+        raise CommandError(f"invalid floating point argument: ‘{text}’")
     sign, hexadecimal, infinite, whole, fraction, exponent = found.groups("")
     if hexadecimal or infinite:
         return _Operand(int(sign + "1") * (int(hexadecimal, 16) if hexadecimal else _ENDLESS), 0, 0)
@@ -158,10 +158,10 @@ def _formatted(budget: Budget, values: range, places: int, template: str, separa
     parts = parse_format(template)
     specs = [part for part in parts if isinstance(part, Spec)]
     if len(specs) != 1:
-        raise CommandError(f"format '{template}' has {'too many % directives' if specs else 'no % directive'}")
+        raise CommandError(f"format ‘{template}’ has {'too many % directives' if specs else 'no % directive'}")
     spec, scale = specs[0], 10**places
     if spec.conversion not in FLOAT_CONVERSIONS or spec.star_width or spec.star_precision:
-        raise CommandError(f"format '{template}' has unknown {spec.text} directive; use %g, %f or %e")
+        raise CommandError(f"format ‘{template}’ has unknown {spec.text} directive; use %g, %f or %e")
     before, after = (part if isinstance(part, str) else "" for part in (parts[0], parts[-1]))
     exact_below = 0 if places or spec.conversion in "aA" else 2**53
     for piece in _pieces(values, len(template) + len(separator) + spec.size):
@@ -216,7 +216,7 @@ def run_shuf(context: Context, args: list[str]) -> int:
 def _input_range(text: str) -> range:
     found = re.fullmatch(r"([0-9]{1,20})-([0-9]{1,20})", text)
     if not found or not -1 <= int(found[2]) - int(found[1]) < sys.maxsize:
-        raise CommandError(f"invalid input range: '{text}'")
+        raise CommandError(f"invalid input range: ‘{text}’")
     return range(int(found[1]), int(found[2]) + 1)
 
 
@@ -234,7 +234,7 @@ def _chooser(budget: Budget, stream: Stream, name: str) -> _Choose:
         while True:
             while span < choices:
                 if (byte := next(data, None)) is None:
-                    raise CommandError(f"'{name}': end of file")
+                    raise CommandError(f"‘{name}’: end of file")
                 value, span = value * 256 + byte, span * 256
             rounds, spare = divmod(span, choices)
             round_, choice = divmod(value, choices)

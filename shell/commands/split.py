@@ -66,18 +66,18 @@ def _separator(options: Parsed) -> str:
     text = options.get("t")
     separator = "\n" if text is None else "\0" if text == "\\0" else text
     if len(narrow(separator)) != 1:
-        raise CommandError(f"multi-character separator '{text}'" if text else "empty record separator")
+        raise CommandError(f"multi-character separator ‘{text}’" if text else "empty record separator")
     return separator
 
 
 def _chunking(text: str) -> tuple[str, int, int]:
     found = _CHUNKS.fullmatch(text)
     if not found:
-        raise CommandError(f"invalid number of chunks: '{text}'")
+        raise CommandError(f"invalid number of chunks: ‘{text}’")
     total = natural(found[3], "invalid number of chunks", 1)
     only = natural(found[2], "invalid chunk number", 1) if found[2] else 0
     if only > total:
-        raise CommandError(f"invalid chunk number: '{only}'")
+        raise CommandError(f"invalid chunk number: ‘{only}’")
     return found[1] or "", only, total
 
 
@@ -141,12 +141,12 @@ def _in_chunks(context: Context, stream: Stream, kind: str, total: int, end: str
 def _names(prefix: str, options: Parsed, total: int) -> Iterator[str]:
     extension = options.get("additional-suffix") or ""
     if "/" in extension:
-        raise CommandError(f"invalid suffix '{extension}', contains directory separator")
+        raise CommandError(f"invalid suffix ‘{extension}’, contains directory separator")
     style = options.last_of("d", "numeric-suffixes", "x", "hex-suffixes")
     alphabet = string.ascii_lowercase if not style else string.digits + "abcdef" * (style[0] in "xh")
     given = options.get(style) or "" if style else ""
     if given.strip(alphabet) or len(given) > 18:
-        raise CommandError(f"invalid start value for numerical suffix: '{given}'")
+        raise CommandError(f"invalid start value for numerical suffix: ‘{given}’")
     first = int(given or "0", len(alphabet))
     needed = next(digits for digits in count(1) if len(alphabet) ** digits >= total + first * (first < total))
     length = natural(options.get("a") or "0", "invalid suffix length")

@@ -22,7 +22,7 @@ _TIMEOUT = Options(
 def _seconds(text: str, status: int = 1) -> float:
     match = _DURATION.fullmatch(text)
     if match is None:
-        raise CommandError(f"invalid time interval '{text}'", status)
+        raise CommandError(f"invalid time interval ‘{text}’", status)
     return float(match[1]) * _UNIT_SECONDS[match[2]]
 
 
@@ -39,7 +39,7 @@ def run_timeout(context: Context, args: list[str]) -> int:
     name = options.get("s")
     signal = SIGTERM if name is None else signal_number(name)
     if signal is None:
-        raise CommandError(f"'{name}': invalid signal", _TIMEOUT_FAILED)
+        raise CommandError(f"‘{name}’: invalid signal", _TIMEOUT_FAILED)
     grace = _seconds(options.get("k") or "0", _TIMEOUT_FAILED)
     if len(options.operands) < 2:
         raise CommandError("missing operand; usage: timeout [OPTION] DURATION COMMAND [ARG]...", _TIMEOUT_FAILED)
@@ -55,7 +55,7 @@ def run_timeout(context: Context, args: list[str]) -> int:
                 break
             timed_out = True
             if "v" in options:
-                context.error(f"sending signal {SIGNALS.get(number, number)} to command '{argv[0]}'")
+                context.error(f"sending signal {SIGNALS.get(number, number)} to command ‘{argv[0]}’")
             if number in SIGNALS and SIGNALS[number] not in _HARMLESS_SIGNALS:
                 context.signal(child, number)
     except BaseException as error:

@@ -69,7 +69,7 @@ def _plan(args: Sequence[str]) -> _Plan:
     deleting, squeezing = "d" in options, "s" in options
     operands = at_most(1 if deleting and not squeezing else 2, options.operands)
     if len(operands) < (2 if deleting == squeezing else 1):
-        raise CommandError(f"missing operand after '{operands[0]}'" if operands else "missing operand")
+        raise CommandError(f"missing operand after ‘{operands[0]}’" if operands else "missing operand")
     first, *rest = [_items(operand) for operand in operands]
     if any(item.fills for item in first):
         raise CommandError("the [c*] repeat construct may not appear in string1")
@@ -109,12 +109,12 @@ def _item(found: re.Match[str]) -> _Item:
     if found["repeated"]:
         digits = found["times"]
         if digits.startswith("0") and digits.strip("01234567"):
-            raise CommandError(f"invalid repeat count '{digits}' in [c*n] construct")
+            raise CommandError(f"invalid repeat count ‘{digits}’ in [c*n] construct")
         times = int(digits, 8) if digits.startswith("0") else natural(digits or "0", "invalid repeat count")
         return _Item(bytes([_byte(found["repeated"])]) * min(times or 1, _MAX_SET + 1), fills=not times)
     if (name := found["name"]) is not None:
         if name not in _CLASSES:
-            raise CommandError(f"invalid character class '{name}'")
+            raise CommandError(f"invalid character class ‘{name}’")
         return _Item(_CLASSES[name], name)
     low = _byte(found["equivalent"] or found["low"])
     high = _byte(found["high"]) if found["high"] else low

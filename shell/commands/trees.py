@@ -92,7 +92,9 @@ class Report:
         self.status = max(self.status, status)
 
     def cannot(self, action: str, name: str, error: OSError, status: int = 1) -> None:
-        self.fail(f"{action}{action and ' '}{quoted(name)}: {error.strerror}", status)
+        """With no `action`, this is worded as find words it."""
+        subject = f"{action} {quoted(name)}" if action else f"‘{name}’"
+        self.fail(f"{subject}: {error.strerror}", status)
 
     def confirm(self, question: str) -> bool:
         """Ask on stderr, and read the answer from stdin."""

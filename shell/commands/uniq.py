@@ -89,7 +89,7 @@ def _method(given: str, *methods: str) -> str:
     for method in methods:
         if method.startswith(given):
             return method
-    raise CommandError(f"invalid argument '{given}'; valid arguments are {', '.join(methods)}")
+    raise CommandError(f"invalid argument ‘{given}’; valid arguments are {', '.join(methods)}")
 
 
 def _marked(batches: Iterable[list[str]], comparison: _Comparison) -> Iterator[tuple[list[str], list[bool]]]:

@@ -49,7 +49,7 @@ def test_trees_deeper_than_the_recursion_limit():
 @pytest.mark.parametrize(
     ("script", "message"),
     [
-        ("ls --color=always", "'always' for '--color'"),
+        ("ls --color=loud", "'loud' for '--color'"),
         ("stat -f .", "unsupported option '-f'"),
         ("find -fstype ext4", "`-fstype'"),
         ("find -printf %Z", "`%Z'"),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import compress, count
 from operator import ne
 
-from shell.commands.filters import HUGE, at_most, byte_chunks, byte_range, caret_form, offset, open_or_fail
+from shell.commands.filters import BATCH, HUGE, at_most, byte_chunks, byte_range, caret_form, offset, open_or_fail
 from shell.context import Context
 from shell.errors import CommandError
 from shell.fs.nodes import OpenFile
@@ -48,6 +48,7 @@ def _compare(
     for left, right in _aligned(
         *(byte_range(byte_chunks(context.budget, stream), skip, limit) for stream, skip in sides)
     ):
+        context.budget.checkpoint()
         if not left or not right:
             place = f"line {lines}" if at_line_start else f"in line {lines + 1}"
             where = f"after byte {position}" + f", {place}" * ("l" not in options) if position else "which is empty"
@@ -79,7 +80,7 @@ def _aligned(lefts: Iterator[bytes], rights: Iterator[bytes]) -> Iterator[tuple[
     left = right = b""
     while True:
         left, right = left or next(lefts, b""), right or next(rights, b"")
-        length = min(len(left), len(right))
+        length = min(len(left), len(right), BATCH)
         if not length:
             if left or right:
                 yield left, right

@@ -13,7 +13,7 @@ from operator import ne
 from typing import NamedTuple
 
 from shell.budget import Budget
-from shell.commands.filters import batches, map_batches
+from shell.commands.filters import BATCH, T, batches, map_batches
 
 _KEPT, _UNMATCHED, _COMMON = b"\0", b"\1", b"\2"
 _DROPPABLE_RUN = re.compile(b"\1(?:[\1\2]*\1)?")
@@ -39,8 +39,8 @@ def find_edits(budget: Budget, old: Sequence[str], new: Sequence[str], start: in
         changed = [bytearray(len(old)), bytearray(len(new))]
     else:
         changed = [_misleading(budget, old, new), _misleading(budget, new, old)]
-    places = [list(compress(count(), marks.translate(b"\1" + bytes(255)))) for marks in changed]
-    search = _Search(budget, [old[index] for index in places[0]], [new[index] for index in places[1]], minimal)
+    places = [_unmarked(budget, range(len(marks)), marks) for marks in changed]
+    search = _Search(budget, _unmarked(budget, old, changed[0]), _unmarked(budget, new, changed[1]), minimal)
     for edit in search.differences():
         for marks, kept, span in zip(changed, places, edit, strict=True):
             for index in kept[span.start : span.stop]:
@@ -50,6 +50,11 @@ def find_edits(budget: Budget, old: Sequence[str], new: Sequence[str], start: in
     _slide(budget, old, changed[0], changed[1])
     _slide(budget, new, changed[1], changed[0])
     return list(_edits(budget, changed[0], changed[1], start))
+
+
+def _unmarked(budget: Budget, items: Sequence[T], marks: bytearray) -> list[T]:
+    wanted = iter(marks.translate(b"\1" + bytes(255)))
+    return map_batches(budget, lambda batch: compress(batch, wanted), items)
 
 
 def _misleading(budget: Budget, lines: Sequence[str], others: Sequence[str]) -> bytearray:
@@ -101,8 +106,12 @@ class _Search:
             left, right, top, bottom = boxes.pop()
             while left < right and top < bottom and old[left] == new[top]:
                 left, top = left + 1, top + 1
+                if not left % BATCH:
+                    self.budget.checkpoint()
             while left < right and top < bottom and old[right - 1] == new[bottom - 1]:
                 right, bottom = right - 1, bottom - 1
+                if not right % BATCH:
+                    self.budget.checkpoint()
             if left == right or top == bottom:
                 yield Edit(range(left, right), range(top, bottom))
             else:

@@ -10,6 +10,7 @@ from shell.commands.copy.targets import (
     require_same_kind,
     require_unused,
 )
+from shell.commands.metadata import kind_of
 from shell.commands.paths import canonical
 from shell.commands.trees import Entry, Follow, Report, directory_name, joined, quoted, walk
 from shell.errors import CommandError
@@ -60,7 +61,7 @@ class Copier:
             except CommandError as error:
                 self.report.fail(error.message)
             except OSError as error:
-                self.report.cannot("cannot create", name, error)
+                self.report.cannot(f"cannot create {kind_of(entry.node).description}", name, error)
 
     def _make_parents(self, source: str, target: str) -> None:
         context, prefix = self.context, target[: len(target) - len(source.lstrip("/"))]

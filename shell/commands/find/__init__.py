@@ -6,11 +6,14 @@ from shell.commands.trees import Follow, walk
 from shell.context import Context
 from shell.errors import HelpRequested
 from shell.fs import Directory
+from shell.options import VERSION
 
 
 def run_find(context: Context, args: list[str]) -> int:
     if args[:1] == ["--help"]:
         raise HelpRequested("[-H] [-L] [-P] [PATH ...] [EXPRESSION], with the tests and actions of GNU find")
+    if args[:1] in (["--version"], ["-version"]):
+        raise HelpRequested(VERSION)
     follow, start = Follow.NEVER, 0
     while start < len(args) and args[start] in ("-H", "-L", "-P"):
         follow = Follow(args[start][1])

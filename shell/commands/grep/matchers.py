@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 from shell.budget import Budget
+from shell.commands.filters import batches, map_batches
 from shell.streams import to_text
 from shell.text.dialects.native import Translation
 from shell.text.patterns import Dialect, Pattern, PatternError, translate
@@ -47,11 +48,14 @@ class _Expression(Pattern):
 class _TextSet:
     """Any number of plain texts, as from `grep -Ff ids`."""
 
-    def __init__(self, texts: list[str], rules: Rules) -> None:
+    def __init__(self, budget: Budget, texts: list[str], rules: Rules) -> None:
         self.rules = rules
-        self.texts = set(map(self._folded, texts))
-        self.lengths = sorted(set(map(len, self.texts)), reverse=True)
-        self.prefixes = {text[: self.lengths[-1]] for text in self.texts}
+        self.lengths = sorted(set(map_batches(budget, lambda batch: set(map(len, batch)), texts)), reverse=True)
+        self.texts: set[str] = set()
+        self.prefixes: set[str] = set()
+        for batch in batches(budget, texts):
+            self.texts.update(folded := list(map(self._folded, batch)))
+            self.prefixes.update([text[: self.lengths[-1]] for text in folded])
 
     def _folded(self, text: str) -> str:
         # The one letter whose lower case is longer would shift the spans.
@@ -100,14 +104,24 @@ def build_matcher(budget: Budget, sources: list[str], rules: Rules) -> Matcher:
         return _single(sources[0], rules)
     if rules.dialect is Dialect.PCRE and len(set(sources)) > 1:
         raise PatternError("the -P option only supports a single pattern")
+    if len(sources) > _MANY_TEXTS and (texts := _literals(budget, sources, rules)):
+        return _TextSet(budget, texts, rules)
     translations = []
     for source in dict.fromkeys(sources):
         budget.checkpoint()
         translations.append(_translate(source, rules))
-    texts = [translation.literal for translation in translations if translation.literal]
-    if len(texts) == len(translations) > _MANY_TEXTS:
-        return _TextSet(texts, rules)
     return _combine(translations, rules)
+
+
+def _literals(budget: Budget, sources: list[str], rules: Rules) -> list[str] | None:
+    """The plain text that each pattern stands for, if they all do."""
+    texts = []
+    for source in sources:
+        budget.checkpoint()
+        if not (text := _translate(source, rules).literal):
+            return None
+        texts.append(text)
+    return texts
 
 
 @lru_cache(128)

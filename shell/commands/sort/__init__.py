@@ -67,7 +67,7 @@ def _read_arguments(args: Sequence[str]) -> tuple[Parsed, list[Key], str | None]
     modifiers = "".join([key for key, _ in options.ordered if key in MODIFIERS])
     for word in options.all("sort"):
         if word not in _SORT_WORDS:
-            raise CommandError(f"invalid argument '{word}' for '--sort'; valid ones are {', '.join(_SORT_WORDS)}")
+            raise CommandError(f"invalid argument ‘{word}’ for ‘--sort’; valid ones are {', '.join(_SORT_WORDS)}")
         modifiers += _SORT_WORDS[word]
     keys = [parse_key(text, modifiers) for text in options.all("k")] or [whole_line(modifiers)]
     last_resort = whole_line("r" if "r" in options else "")
@@ -82,7 +82,7 @@ def _separator(options: Parsed) -> str | None:
         raise CommandError("incompatible tabs", 2)
     separator = given.pop() if given else None
     if separator is not None and len(separator) != 1:
-        raise CommandError(f"multi-character tab '{widen(separator)}'" if separator else "empty tab", 2)
+        raise CommandError(f"multi-character tab ‘{widen(separator)}’" if separator else "empty tab", 2)
     return separator
 
 
@@ -94,7 +94,7 @@ def _read(context: Context, name: str, end: str, hold: Callable[[int], None]) ->
 def _check(context: Context, name: str, ordering: Ordering, options: Parsed) -> int:
     mode = options.get("check") or "diagnose-first"
     if mode not in ("diagnose-first", "quiet", "silent"):
-        raise CommandError(f"invalid argument '{mode}' for '--check'")
+        raise CommandError(f"invalid argument ‘{mode}’ for ‘--check’")
     if "o" in options:
         raise CommandError("options '-co' are incompatible", 2)
     lines: list[str] = []

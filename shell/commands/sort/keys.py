@@ -74,7 +74,7 @@ def parse_key(text: str, inherited: str) -> Key:
     """Read `F[.C][OPTS][,F[.C][OPTS]]`. A key with no modifiers of its own has the inherited ones."""
     found = _KEY.fullmatch(text)
     if not found:
-        raise CommandError(f"invalid field specification '{text}'", 2)
+        raise CommandError(f"invalid field specification ‘{text}’", 2)
     field, character, first, last_field, last_character, last = found.groups("")
     if not first and not last:
         first = last = inherited

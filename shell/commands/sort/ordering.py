@@ -13,7 +13,7 @@ from shell.commands.filters import BATCH, map_batches
 from shell.commands.sort.keys import Key
 
 #: The most items that one uninterruptible sort takes on.
-_RUN = 50_000
+_RUN = 25_000
 #: For each line, its value and its index.
 _KEY_COST = 100
 
@@ -53,6 +53,7 @@ class Ordering(NamedTuple):
         return next((index for index in range(1, len(lines)) if compare(index - 1, index) >= least), None)
 
     def _values(self, key: Key, lines: Sequence[str]) -> Sequence[Any]:
+        self.budget.checkpoint()
         return key.values(self.budget, lines, self.separator, self.end)
 
     def _comparison(self, lines: list[str]) -> Callable[[int, int], int]:
@@ -77,7 +78,11 @@ class Ordering(NamedTuple):
             lines = _sorted_in_steps(budget, lines, None)
         else:
             budget.charge(_KEY_COST * len(lines))
-            order = _sorted_in_steps(budget, range(len(lines)), self._values(key, lines).__getitem__)
+            values = list(self._values(key, lines))
+            order = _sorted_in_steps(budget, range(len(lines)), values.__getitem__)
+            while len(values) > BATCH:  # Freeing them all at once would be one long call.
+                budget.checkpoint()
+                del values[-BATCH:]
             lines = map_batches(budget, lambda batch: [lines[index] for index in batch], order)
         if descending:
             lines.reverse()
