@@ -77,6 +77,8 @@ def _habit(use: CommandUse) -> str:
     first = use.arguments[0] if use.arguments else ""
     if (first if isinstance(first, str) else first.prefix).startswith(("=", "+=")):
         return f"an assignment has no spaces around =, as in {clipped(use.name, 80)}=value"
+    if use.name.lstrip("{") == "commands:":
+        return "send the script itself, not JSON that holds it"
     if use.name.startswith("--"):
         return "continue a line with \\, and keep a result with x=$(tool --flag value)"
     return "scripts are bash, not Python or JavaScript" if use.name in _OTHER_LANGUAGES else ""

@@ -35,6 +35,10 @@ class ToolDef:
         object.__setattr__(self, "tags", (self.tags,) if isinstance(self.tags, str) else tuple(self.tags))
         if not isinstance(self.name, str) or not isinstance(self.description, str):
             raise TypeError(f"a ToolDef's name and description must be strings: {self.name!r}, {self.description!r}")
+        if not isinstance(self.read_only, bool) or not isinstance(self.reads_stdin, bool):
+            raise TypeError(f"{self.name}: read_only and reads_stdin must be True or False")
+        if not all(isinstance(label, str) for label in (*self.tags, self.category or "")):
+            raise TypeError(f"{self.name}: tags and category must be strings")
         if self.timeout is not None and not self.timeout > 0:
             raise ValueError(f"{self.name}: timeout must be above 0, not {self.timeout!r}")
         if self.max_concurrency is not None and not self.max_concurrency >= 1:

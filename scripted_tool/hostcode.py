@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Awaitable, Callable
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from functools import partial
 from threading import Lock
 from time import monotonic
 from typing import Any
 
-from shell import Pending, Scheduler
+from shell import Pending, Scheduler, event_loop
 
 _UNWIND_SECONDS = 0.25
 #: What counts as a function failing. `sys.exit` in a tool made from a command line must not end the host.
 _FAILURES = (Exception, SystemExit)
+_FINISHED = frozenset([dict, list, str, type(None)])
 
 
 def is_async(function: Callable[..., Any]) -> bool:
@@ -61,23 +63,34 @@ class HostCall:
 
     def _call(self) -> None:
         try:
-            self.value = self._function(self._argument)
-        except _FAILURES as error:
-            self.error = error
-        self.ended = not hasattr(type(self.value), "__await__")
+            value = self._function(self._argument)
+            if type(value) in _FINISHED:
+                self.value, self.ended = value, True
+            else:
+                self.value = _collected(value)
+                self.ended = not inspect.isawaitable(self.value)
+        except BaseException as error:
+            if not _is_failure(error):
+                raise
+            self.error, self.ended = error, True
 
     def _run_on_loop(self, scheduler: Scheduler, start: Callable[[], Awaitable[Any]], timeout: float | None) -> bool:
+        from asyncio import CancelledError, _get_running_loop
+
+        if scheduler.loop is None and (blocked := _get_running_loop()) is not None and blocked is event_loop():
+            self.error, self.ended = RuntimeError("inside an async callback, run a script with aexecute"), True
+            return True
         running = self._running = Lock()
         self.pending = scheduler.in_loop(self._await(start, running))
         if not scheduler.wait(self.pending, timeout):
             return False
         if self.pending.cancelled():
-            from asyncio import CancelledError
-
             # Not by us: it awaited something that another part of the host cancelled.
             self.error, self.ended = CancelledError(), True
         else:
             self.pending.result()
+        if isinstance(self.error, KeyboardInterrupt):
+            raise self.error
         return True
 
     async def _await(self, start: Callable[[], Awaitable[Any]], running: Lock) -> None:
@@ -86,4 +99,25 @@ class HostCall:
                 self.value = await start()
             except _FAILURES as error:
                 self.error = error
+            except KeyboardInterrupt as error:
+                # It is raised to the run's caller. Here it would stop the loop that all runs share.
+                self.error = error
+                return
             self.ended = True
+
+
+def _is_failure(error: BaseException) -> bool:
+    """Nothing cancels a sync function, so a `CancelledError` from one is about work of its own."""
+    asyncio = sys.modules.get("asyncio")
+    return isinstance(error, _FAILURES) or (asyncio is not None and isinstance(error, asyncio.CancelledError))
+
+
+def _collected(value: Any) -> Any:
+    """A generator's body is the function's own work, and must run where and when the function does."""
+    if isinstance(value, AsyncIterator):
+        return _all_items(value)
+    return list(value) if isinstance(value, Iterator) and not inspect.isawaitable(value) else value
+
+
+async def _all_items(items: AsyncIterator[Any]) -> list[Any]:
+    return [item async for item in items]

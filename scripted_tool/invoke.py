@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from scripted_tool.approval import ApprovalRequest, Approver, denial
 from scripted_tool.definition import Tool, ToolArgs, ToolError
 from scripted_tool.gate import Lane
 from scripted_tool.hostcode import HostCall, is_async
 from scripted_tool.ledger import Ledger, log
-from scripted_tool.result import ToolCall
-from scripted_tool.values import copied, shown
+from scripted_tool.output import as_output
+from scripted_tool.result import NOT_JSON, ToolCall
+from scripted_tool.values import as_shell_text, copied, shown
 from shell import Context
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class ToolCommand:
         ledger: Ledger = context.host
         request = ledger.checked.pop(tuple(context.argv), None) if ledger.checked else None
         if request is None:
-            request = self.flags.parse(args, context.budget, lambda: context.stdin.read_all(context.budget))
+            request = self.flags.parse(args, context.budget, lambda: _all_input(context))
         if request.wants_help:
             return self._show_help(context)
         stdin = None
@@ -89,7 +89,7 @@ class ToolCommand:
         return 0
 
     def _read_stdin(self, context: Context, request: Request) -> str | None:
-        text = context.stdin.read_all(context.budget)
+        text = _all_input(context)
         if not self.definition.reads_stdin and (key := self.flags.piped_parameter(text, context.budget)):
             request.problems.insert(
                 0,
@@ -168,17 +168,21 @@ class ToolCommand:
         context.budget.checkpoint()
 
 
+def _all_input(context: Context) -> str:
+    return as_shell_text(context.stdin.read_all(context.budget))
+
+
 def _record_outcome(call: ToolCall, work: HostCall) -> int:
     """Fill in the record of a call that has ended, and give its exit status."""
     if work.error is None:
         try:
-            call.status, call.output = "ok", _as_output(work.value)
+            call.status, call.output = "ok", as_output(work.value)
             return 0
         except Exception as error:
             call.exception = error
-            call.output = "the call ran, but its result cannot be written as JSON"
+            call.output = NOT_JSON
     elif isinstance(work.error, ToolError):
-        call.status, call.output, call.exception = "error", work.error.message, work.error
+        call.status, call.output, call.exception = "error", as_shell_text(work.error.message), work.error
         return work.error.exit_code
     else:
         call.exception = work.error
@@ -186,27 +190,3 @@ def _record_outcome(call: ToolCall, work: HostCall) -> int:
     call.status = "error"
     log.error("%s: %s", call.name, call.output, exc_info=call.exception)
     return 1
-
-
-def _as_output(value: Any) -> str:
-    if value is None:
-        return ""
-    if isinstance(value, bytes):
-        return value.decode("utf-8", "surrogateescape")
-    if isinstance(value, str):
-        return value if value.endswith("\n") else value + "\n"
-    return _json_writer()(value, inf_nan_mode="null", fallback=_as_mapping).decode() + "\n"
-
-
-@cache
-def _json_writer() -> Callable[..., bytes]:
-    from pydantic_core import to_json
-
-    return to_json
-
-
-def _as_mapping(value: Any) -> Mapping[Any, Any]:
-    """For the likes of `sqlite3.Row`. Any other object is an error: its `repr` would be a wrong answer."""
-    if not hasattr(value, "keys"):
-        raise TypeError(f"{type(value).__name__} is not JSON")
-    return dict(value)

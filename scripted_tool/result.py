@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias, get_args
 
-from scripted_tool.values import clipped, shown
+from scripted_tool.values import as_unicode, clipped, shown
 from shell import ErrorKind, RunError
 
 CallStatus: TypeAlias = Literal["ok", "error", "rejected", "denied", "unknown"]
@@ -15,6 +15,9 @@ CallStatus: TypeAlias = Literal["ok", "error", "rejected", "denied", "unknown"]
 DEFAULT_TEXT_LIMIT = 16_000
 SMALLEST_TEXT_LIMIT = 200
 _ASK_FOR_LESS = "; print less, with jq, grep or head"
+NOT_JSON = "the call ran, but its result cannot be written as JSON"
+#: How much more room the lists of writes get than any other part of the text.
+_WEIGHT_OF_WRITES = 8
 
 
 @dataclass(slots=True)
@@ -36,7 +39,14 @@ class ToolCall:
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON data, without the exception."""
         names = ("name", "params", "line", "read_only", "status", "output", "duration")
-        return {name: getattr(self, name) for name in names}
+        text = json.dumps({name: getattr(self, name) for name in names}, ensure_ascii=False)
+        record: dict[str, Any] = json.loads(as_unicode(text))
+        return record
+
+    @property
+    def took_effect(self) -> bool:
+        """Whether it is a write whose callback returned."""
+        return not self.read_only and (self.status == "ok" or self.output == NOT_JSON)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,16 +83,18 @@ class ScriptResult:
         check_text_limit(limit)
         failed = [call for call in self.calls if call.status not in ("ok", "unknown")]
         unknown = [call for call in self.calls if call.status == "unknown"]
+        written = [call for call in self.calls if call.took_effect]
         if self.success and not self.stderr and not failed and not unknown:
-            return _cut(self.stdout, limit, _ASK_FOR_LESS)
-        written = [call for call in self.calls if call.status == "ok" and not call.read_only]
+            # Told only to print less, a model would send the whole script again.
+            warning = "; the script's writes took effect, so do not repeat them" if written else ""
+            return _cut(self.stdout, limit, _ASK_FOR_LESS + warning)
         sections = [
             _Section("", self.stdout, _ASK_FOR_LESS),
             _Section("[stderr]\n", self.stderr),
             _Section("", f"[exit code {self.exit_code}]"),
-            _listing("failed", failed),
-            _listing("abandoned, and may have taken effect", unknown),
-            _listing("already took effect; do not repeat", written),
+            _listing("failed", failed, limit),
+            _listing("abandoned, and may have taken effect", unknown, limit, _WEIGHT_OF_WRITES),
+            _listing("already took effect; do not repeat", written, limit, _WEIGHT_OF_WRITES),
         ]
         return _fitted([section for section in sections if section.body], limit)
 
@@ -138,31 +150,49 @@ class _Section:
     heading: str
     body: str
     advice: str = ""
+    weight: int = 1
 
 
-def _listing(verdict: str, calls: list[ToolCall]) -> _Section:
-    counted = Counter(map(_summary, calls))
-    lines = (line if count == 1 else f"{line} ({count} times)" for line, count in counted.items())
-    return _Section(f"[{len(calls)} call{'s' * (len(calls) != 1)} {verdict}]\n", "\n".join(lines))
+def _listing(verdict: str, calls: list[ToolCall], limit: int, weight: int = 1) -> _Section:
+    """The more calls there are, the more briefly each is shown. Only those that are alike in full share a line."""
+    width = max(60, min(200, limit // (2 * len(calls) or 1)))
+    counted = Counter((_summary(call, width), hash(repr(call.params))) for call in calls)
+    lines = (line if count == 1 else f"{line} ({count} times)" for (line, _), count in counted.items())
+    return _Section(f"[{len(calls)} call{'s' * (len(calls) != 1)} {verdict}]\n", "\n".join(lines), weight=weight)
 
 
-def _summary(call: ToolCall) -> str:
-    summary = f"line {call.line}: {call.name} {shown(call.params, 200)}"
+def _summary(call: ToolCall, width: int) -> str:
+    # Long values give way first, so that the id after a message's text still shows.
+    for longest in (width, width // 3, 12):
+        if len(params := shown(_abridged(call.params, longest), 200)) < width:
+            break
+    summary = f"line {call.line}: {call.name} {params}"
     if call.status not in ("ok", "unknown"):
         reason = call.output[:200].partition("\n")[0]
         summary += f" -> {call.status}: {clipped(reason, 160)}"
-    # A script's arguments may hold bytes that are not UTF-8.
-    return summary.encode("utf-8", "replace").decode()
+    return as_unicode(summary)
+
+
+def _abridged(value: Any, longest: int) -> Any:
+    if isinstance(value, dict):
+        return {key: _abridged(item, longest) for key, item in value.items()}
+    if isinstance(value, list):
+        kept = [_abridged(item, longest) for item in value[: longest // 4]]
+        return kept if len(kept) == len(value) else [*kept, f"… {len(value) - len(kept)} more"]
+    # A word such as a UUID is what tells one call from another.
+    return clipped(value, longest if " " in value else max(longest, 64)) if isinstance(value, str) else value
 
 
 def _fitted(sections: list[_Section], limit: int) -> str:
     """Short sections stay whole, and the long ones share the rest, so that no output crowds out the writes."""
     bodies = [section.body.removesuffix("\n") for section in sections]
     room = limit - sum(len(section.heading) + 1 for section in sections)
-    by_size: Iterable[int] = sorted(range(len(sections)), key=lambda index: len(bodies[index]))
-    for done, index in enumerate(by_size):
-        bodies[index] = _cut(bodies[index], room // (len(sections) - done), sections[index].advice)
+    weights = sum(section.weight for section in sections)
+    for index in sorted(range(len(sections)), key=lambda index: len(bodies[index]) / sections[index].weight):
+        section = sections[index]
+        bodies[index] = _cut(bodies[index], room * section.weight // weights, section.advice)
         room -= len(bodies[index])
+        weights -= section.weight
     return _cut("".join(f"{section.heading}{body}\n" for section, body in zip(sections, bodies, strict=True)), limit)
 
 

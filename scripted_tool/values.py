@@ -18,6 +18,9 @@ _NUMBER = re.compile(r"\s*[+-]?(?:[0-9]+(\.[0-9]*)?|(\.[0-9]+))([eE][+-]?[0-9]{1
 _READING_ORDER = ("null", "integer", "number", "boolean", "object", "array")
 _OPENERS = {"object": "{", "array": "["}
 _LIST_OF_STRINGS = re.compile(r"""\s*\[\s*["'{]""")
+#: Surrogates other than those that stand for a byte.
+_HALF_CHARACTER = re.compile("[\ud800-\udc7f\udd00-\udfff]")
+_THOUSANDS = re.compile(r"[0-9],0[0-9]{2}(?![0-9])")
 _KIND_NAMES = {
     "null": "null",
     "boolean": "true or false",
@@ -49,6 +52,21 @@ def clipped(text: str, width: int) -> str:
     return text if len(text) <= width else f"{text[: width - 1]}…"
 
 
+def as_shell_text(text: str) -> str:
+    """With bytes that were written apart joined into characters, and without halves of UTF-16 pairs."""
+    if text.isascii():
+        return text
+    try:
+        return text.encode("utf-8", "surrogateescape").decode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:
+        return as_shell_text(_HALF_CHARACTER.sub("\ufffd", text))
+
+
+def as_unicode(text: str) -> str:
+    """Without the bytes that are not UTF-8, which could not be sent on to a model."""
+    return text.encode("utf-8", "replace").decode()
+
+
 def expected(shape: Shape) -> str:
     """What a shape allows, as in "is not …"."""
     if shape.enum is not None:
@@ -65,6 +83,8 @@ def read_json(text: str) -> Any:
         too_deep = True
     if too_deep:
         raise ValueError(f"nested more than {MAX_JSON_DEPTH} deep")
+    if ("\\ud" in text or "\\uD" in text) and _HALF_CHARACTER.search(json.dumps(value, ensure_ascii=False)):
+        raise ValueError("a \\u escape is only half of a surrogate pair")
     return value
 
 
@@ -166,6 +186,8 @@ def _read_items(word: str, array: Shape, index: int, judge: Judge) -> list[Any]:
             is_one_item = "array" in item.types and items and not all(judge.accepts(item, each) for each in items)
             return [items] if is_one_item and judge.accepts(item, items) else items
     pieces = [piece.strip() for piece in word.split(",")] if "," in word and _holds_no_comma(item) else [word]
+    if len(pieces) > 1 and _THOUSANDS.search(word) and item.enum is None:
+        raise ValueError(f"{shown(word)}: a comma separates items, so write numbers without one")
     values = []
     for place, piece in enumerate(pieces, index):
         judge.budget.checkpoint()

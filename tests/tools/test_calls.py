@@ -300,3 +300,68 @@ def test_to_dict_fits_the_output_schema(script):
     data = tool.execute(script, limits=Limits(max_steps=100)).to_dict()
     jsonschema.validate(json.loads(json.dumps(data)), tool.output_schema())
     assert list(data) == tool.output_schema()["required"]
+
+
+def test_bytes_that_are_not_utf8_pass_through_a_json_result():
+    tool = single(lambda args: [args.params, Sale(date(2025, 1, 2), Decimal(3)), float("nan")])
+    result = tool.execute(
+        r"""t --a $'\xff' | cmp - <(printf '[{"a":"\xff"},{"day":"2025-01-02","price":"3"},null]\n')"""
+    )
+    assert result.success, result.text()
+    assert json.dumps(result.to_dict(), ensure_ascii=False).encode()
+
+
+@pytest.mark.parametrize(("value", "size"), [("\ud800", 4), (["\ud800"], 8)])
+def test_half_a_surrogate_pair_in_a_result_is_replaced(value, size):
+    assert single(lambda _: value).execute("t | wc -c").stdout == f"{size}\n"
+
+
+def test_a_character_written_in_two_parts_arrives_whole():
+    assert single(lambda args: len(args.stdin)).execute(r"{ printf '\303'; printf '\251'; } | t").stdout == "1\n"
+
+
+def failing_rows(_=None):
+    yield 1
+    raise ToolError("no more rows")
+
+
+async def async_rows(_):
+    yield 1
+
+
+@both_entries
+def test_a_generator_runs_as_part_of_its_call(entry):
+    assert run(entry, single(failing_rows), "t").stderr == "t: no more rows\n"
+    assert run(entry, single(async_rows), "t").stdout == "[1]\n"
+    assert run(entry, single(lambda _: {"a": 1}.values()), "t").stdout == "[1]\n"
+    assert statuses(run(entry, single(lambda _: {"rows": failing_rows()}), "t")) == ["error"]
+
+
+@both_entries
+def test_a_sync_callbacks_own_cancellation_is_a_failure(entry):
+    def cancelled(_):
+        raise asyncio.CancelledError
+
+    assert run(entry, single(cancelled), "t").stderr == "t: failed with CancelledError\n"
+
+
+def test_an_interrupt_in_an_async_callback_spares_the_shared_loop():
+    async def interrupted(_):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        single(interrupted).execute("t")
+    assert single(async_rows).execute("t").success
+
+
+def test_execute_inside_an_async_callback_fails_instead_of_waiting_for_itself():
+    async def outer(_):
+        return str(single(outer).execute("t").calls[0].exception)
+
+    assert "aexecute" in single(outer).execute("t").stdout
+
+
+@pytest.mark.parametrize("fields", [{"read_only": "false"}, {"tags": [1]}, {"category": 1}])
+def test_a_field_of_the_wrong_type_raises(fields):
+    with pytest.raises(TypeError):
+        ToolDef("t", "", **fields)

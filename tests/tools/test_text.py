@@ -72,3 +72,18 @@ def test_bytes_that_are_not_utf8_can_be_sent_on():
 def test_the_builder_sets_the_limit():
     tool = ScriptedTool.builder("test").text_limit(300).build()
     assert len(tool.execute("seq 1000").text()) <= 300
+
+
+def test_a_long_value_does_not_hide_which_write_it_was():
+    script = """for n in {1..100}; do refund --note "$(seq -s ' ' 300)" --id $n; done; seq 50000; seq 9999 >&2; false"""
+    assert re.findall(r'"id":"(\d+)"', TOOL.execute(script).text()) == [str(number) for number in range(1, 101)]
+
+
+def test_a_cut_warns_against_repeating_writes():
+    assert "do not repeat" in TOOL.execute("refund; seq 50000").text()
+    assert "do not repeat" not in TOOL.execute("look; seq 50000").text()
+
+
+def test_a_write_whose_result_is_not_json_still_took_effect():
+    tool = ScriptedTool.builder("test").tool(ToolDef("pay", ""), lambda _: object()).build()
+    assert "[1 call already took effect; do not repeat]" in tool.execute("pay").text()
