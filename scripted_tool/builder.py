@@ -132,13 +132,15 @@ def _with_checked_schemas(definition: ToolDef) -> ToolDef:
 
 
 def _checked_copy(definition: ToolDef, field: str) -> dict[str, Any]:
-    from scripted_tool.dialects import check_schema
+    from scripted_tool.dialects import Definitions, check_schema
 
     schema = getattr(definition, field)
     try:
         if not isinstance(schema, Mapping):
             raise ValueError(f"expected a dict, not {type(schema).__name__}")
-        copy: dict[str, Any] = json.loads(json.dumps(schema, default=_plain))
+        shared = {"$defs": schema["$defs"]} if isinstance(schema.get("$defs"), Definitions) else {}
+        own = {keyword: value for keyword, value in schema.items() if keyword not in shared}
+        copy: dict[str, Any] = json.loads(json.dumps(own, default=_plain)) | shared
         check_schema(copy)
     except (ValueError, TypeError, RecursionError) as error:
         raise ValueError(f"{definition.name}: invalid {field}: {error}") from None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextvars import ContextVar
 from datetime import datetime, time
 from functools import cache, lru_cache
@@ -32,6 +32,7 @@ _HOLDS_MAPPING = frozenset(["properties", "patternProperties", "dependentSchemas
 _ANY_VALUE = frozenset(["default", "const", "examples"])
 _PROSE = frozenset(["description", "title"])
 _STANDARD_TYPE: Keyword = Draft202012Validator.VALIDATORS["type"]
+_DEFS = "#/$defs/"
 _OLDEST_DRAFT = "draft-03"
 
 # The offset is optional, unlike in RFC 3339, because Python's naive times are declared with these formats too.
@@ -50,11 +51,13 @@ _FORMATS: dict[str, tuple[str, Callable[[str], object]]] = {
 }
 
 
+class Definitions(dict[str, Any]):
+    """`$defs` that have been checked, and refer only to each other. Many tools can share them without a copy."""
+
+
 def validator_for(schema: Mapping[str, Any]) -> Validator:
     """A validator for a schema that has passed `check_schema`."""
-    # With `$schema` left in, a `$ref` back to the root would switch to jsonschema's own class.
-    bare = {keyword: value for keyword, value in schema.items() if keyword != "$schema"}
-    return _extended(_dialect(schema))(bare, registry=Registry(), format_checker=_format_checker())
+    return _extended(_dialect(schema))(schema, registry=Registry(), format_checker=_format_checker())
 
 
 def check_schema(schema: Schema) -> None:
@@ -63,6 +66,7 @@ def check_schema(schema: Schema) -> None:
     Each keyword is checked apart against the metaschema. Most recur, so this is far quicker than a check of the whole.
     """
     dialect = _dialect(schema)
+    shared = schema.get("$defs") if isinstance(schema, Mapping) else None
     references: set[str] = set()
     pending: list[tuple[str, Any]] = [("#", schema)]
     for path, node in pending:
@@ -71,14 +75,17 @@ def check_schema(schema: Schema) -> None:
         if not isinstance(node, dict):
             raise ValueError(f"at {path}: {node!r} is not a schema")
         for keyword, value in node.items():
-            if keyword in _ANY_VALUE or (keyword in _PROSE and isinstance(value, str)):
+            if keyword in _ANY_VALUE or (keyword in _PROSE and isinstance(value, str)) or type(value) is Definitions:
                 continue
             own, children = _split(keyword, value)
-            if problem := _keyword_problem(dialect, keyword, json.dumps(own)):
+            if problem := _keyword_problem(dialect, keyword, own if type(own) is str else (json.dumps(own),)):
                 raise ValueError(f"at {path}/{keyword}: {problem}")
-            pending += [(f"{path}/{keyword}{step}", child) for step, child in children]
+            for step, child in children:
+                pending.append((f"{path}/{keyword}{step}", child))
         if (reference := node.get("$ref")) is not None and reference not in references:
             references.add(reference)
+            if type(shared) is Definitions and reference.startswith(_DEFS) and reference[len(_DEFS) :] in shared:
+                continue
             if (target := resolve(schema, reference)) is None:
                 raise ValueError(f"at {path}/$ref: {reference!r} is not within the schema, and nothing is fetched")
             pending.append((reference, target))
@@ -93,12 +100,15 @@ def _split(keyword: str, value: Any) -> tuple[Any, list[tuple[str, Any]]]:
         return [{}] * len(value), [(f"/{index}", child) for index, child in enumerate(value)]
     if keyword in _HOLDS_SCHEMA and isinstance(value, dict):
         return {}, [("", value)]
+    if keyword == "required" and isinstance(value, list) and len(value) == len({n for n in value if type(n) is str}):
+        return ["name"][: len(value)], []
     return value, []
 
 
 @lru_cache(4096)
-def _keyword_problem(dialect: type[Validator], keyword: str, value_json: str) -> str | None:
-    value = json.loads(value_json)
+def _keyword_problem(dialect: type[Validator], keyword: str, written: str | tuple[str]) -> str | None:
+    """`written` is the value if that is a string, and otherwise holds its JSON."""
+    value = written if isinstance(written, str) else json.loads(written[0])
     if (rule := _metaschema_rules(dialect).get(keyword)) is None:
         return None
     for error in rule.iter_errors(value):
@@ -145,8 +155,21 @@ def _extended(dialect: type[Validator]) -> type[Validator]:
         "type": _type,
         "uniqueItems": _unique_items,
     }
+    if "unevaluatedProperties" in keywords:
+        keywords["unevaluatedProperties"] = _unevaluated_properties
     within_budget = {name: _within_budget(keyword) for name, keyword in keywords.items()}
-    return validators.extend(dialect, within_budget)  # type: ignore[no-any-return, no-untyped-call]
+    extended: Any = validators.extend(dialect, within_budget)  # type: ignore[no-untyped-call]
+    evolve = extended.evolve
+
+    def evolve_in_kind(self: Any, **changes: Any) -> Any:
+        """At a subschema with `$schema`, the root included, `jsonschema` would switch back to its own class."""
+        schema = changes.get("schema", self.schema)
+        if isinstance(schema, Mapping) and "$schema" in schema:
+            changes["schema"] = {keyword: value for keyword, value in schema.items() if keyword != "$schema"}
+        return evolve(self, **changes)
+
+    extended.evolve = evolve_in_kind
+    return extended  # type: ignore[no-any-return]
 
 
 def _within_budget(keyword: Keyword) -> Keyword:
@@ -179,14 +202,46 @@ def _pattern_properties(validator: Any, patterns: dict[str, Schema], instance: A
 
 
 def _additional_properties(validator: Any, rule: Schema, instance: Any, schema: Any) -> Errors:
-    named, patterns = schema.get("properties", ()), schema.get("patternProperties", ())
-    for key in instance if isinstance(instance, dict) else ():
-        if key in named or any(_matches(pattern, key) for pattern in patterns):
+    if isinstance(instance, dict):
+        yield from _others(validator, rule, instance, [schema])
+
+
+def _unevaluated_properties(validator: Any, rule: Schema, instance: Any, schema: Any) -> Errors:
+    if isinstance(instance, dict):
+        parts = list(_applied(validator, instance, schema))
+        takes_all = any("additionalProperties" in part for part in parts)
+        if not takes_all and not any("unevaluatedProperties" in part for part in parts[1:]):
+            yield from _others(validator, rule, instance, parts)
+
+
+def _others(validator: Any, rule: Schema, instance: dict[str, Any], schemas: list[Any]) -> Errors:
+    """Apply a rule to the keys that none of the schemas names or matches."""
+    patterns = [pattern for schema in schemas for pattern in schema.get("patternProperties", ())]
+    for key in instance:
+        if any(key in schema.get("properties", ()) for schema in schemas) or any(_matches(p, key) for p in patterns):
             continue
         if rule is False:
             yield ValidationError(f"the key {key!r} is not allowed")
         else:
             yield from validator.descend(instance[key], rule, path=key)
+
+
+def _applied(validator: Any, instance: dict[str, Any], schema: Schema) -> Iterator[Any]:
+    """A schema, and those within it that apply to the same object."""
+    if isinstance(schema, bool):
+        return
+    yield schema
+
+    def holds(subschema: Schema) -> bool:
+        return next(iter(validator.descend(instance, subschema)), None) is None
+
+    inner = [*schema.get("allOf", ()), *filter(holds, (*schema.get("anyOf", ()), *schema.get("oneOf", ())))]
+    inner += [each for key, each in schema.get("dependentSchemas", {}).items() if key in instance]
+    inner += [validator._resolver.lookup(schema[key]).contents for key in ("$ref", "$dynamicRef") if key in schema]
+    if "if" in schema:
+        inner += [schema["if"], schema.get("then", True)] if holds(schema["if"]) else [schema.get("else", True)]
+    for each in inner:
+        yield from _applied(validator, instance, each)
 
 
 def _multiple_of(validator: Any, step: float, instance: Any, schema: Any) -> Errors:

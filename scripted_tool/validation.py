@@ -95,7 +95,7 @@ class Validation:
             shape = properties.get(name, self.extra)
             if shape is None:
                 problems.append(unknown_name("key ", name, properties))
-            elif type(value) in (dict, list) and (stray := next(_strays(value, shape, f"--{name}", budget), None)):
+            elif type(value) in (dict, list) and (stray := next(self._strays(value, shape, f"--{name}", budget), None)):
                 problems.append(stray)
             elif not (rule := self.rules[shape]).accepts(value, budget):
                 problems.append(_worded(rule.first_error(value, budget), self.shape.root, [name]))
@@ -105,9 +105,39 @@ class Validation:
 
     def joint_problems(self, params: dict[str, Any], budget: Budget) -> list[str]:
         """What is wrong with parameters that are right one by one."""
-        if self._whole is None or self._whole.accepts(params, budget):
+        if self._whole is None:
             return []
+        if self._whole.accepts(params, budget):
+            foreign = self._foreign_keys(params, self.shape, budget)
+            return [f"--{key} does not go with the other flags" for key in foreign]
         return [_worded(self._whole.first_error(params, budget), self.shape.root, [])]
+
+    def _strays(self, value: Any, shape: Shape, place: str, budget: Budget) -> Iterator[str]:
+        """Keys that an object's schema does not name. JSON Schema allows them, and the tool would ignore a typo."""
+        budget.checkpoint()
+        if isinstance(value, list) and "array" in shape.types:
+            for index, item in enumerate(value):
+                yield from self._strays(item, shape.item(index), f"{place}[{index}]", budget)
+        elif isinstance(value, dict) and "object" in shape.types:
+            for key, item in value.items():
+                if (inner := shape.properties.get(key, shape.extra)) is not None:
+                    yield from self._strays(item, inner, f"{place}.{clipped(key, 60)}", budget)
+                elif not shape.free_form:
+                    yield f"{place}: {unknown_name('key ', key, shape.properties)}"
+            for key in self._foreign_keys(value, shape, budget):
+                yield f"{place}: the key {key} belongs to another of the alternatives"
+
+    def _foreign_keys(self, value: dict[str, Any], shape: Shape, budget: Budget) -> Iterator[str]:
+        """Keys that only those branches of a union name which the object does not fit."""
+        for group in shape.choices:
+            branches = [branch for branch in group if branch.allows("object")]
+            fitting = [each for each in branches if len(branches) == 1 or self.rules[each].accepts(value, budget)]
+            if len(fitting) == 1 and not any("properties" in part for part in shape.parts):
+                yield from self._foreign_keys(value, fitting[0], budget)
+            if fitting and not any(branch.free_form or branch.extra for branch in fitting):
+                named = [*(part.get("properties", ()) for part in shape.parts), *(each.properties for each in fitting)]
+                known = (key for key in value if any(key in branch.properties for branch in branches))
+                yield from (key for key in known if not any(key in names for names in named))
 
 
 def unknown_name(prefix: str, name: str, known: Mapping[str, Shape]) -> str:
@@ -117,20 +147,6 @@ def unknown_name(prefix: str, name: str, known: Mapping[str, Shape]) -> str:
     if guess := nearest(name, known):
         return f"{problem}; did you mean {lead}{guess}?"
     return f"{problem}; there are only {clipped(', '.join(lead + each for each in known), 300)}" if known else problem
-
-
-def _strays(value: Any, shape: Shape, place: str, budget: Budget) -> Iterator[str]:
-    """Keys that an object's schema does not name. JSON Schema lets them through, and the tool would ignore a typo."""
-    budget.checkpoint()
-    if isinstance(value, list) and "array" in shape.types:
-        for index, item in enumerate(value):
-            yield from _strays(item, shape.item(index), f"{place}[{index}]", budget)
-    elif isinstance(value, dict) and "object" in shape.types:
-        for key, item in value.items():
-            if (inner := shape.properties.get(key, shape.extra)) is not None:
-                yield from _strays(item, inner, f"{place}.{clipped(key, 60)}", budget)
-            elif not shape.free_form:
-                yield f"{place}: {unknown_name('key ', key, shape.properties)}"
 
 
 def _worded(error: ValidationError, root: Schema, path: Sequence[str]) -> str:

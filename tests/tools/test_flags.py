@@ -344,3 +344,36 @@ def test_every_parameter_of_real_mcp_tools_is_reachable():
         result = tool.execute(f"t {' '.join(flags)}")
         assert result.success, (entry["name"], result.stderr)
         assert json.loads(result.stdout) == params
+
+
+DRAFT_7 = {"$schema": "http://json-schema.org/draft-07/schema#"}
+CLOSED = {
+    "allOf": [{"$ref": "#/$defs/Letters"}],
+    "anyOf": [record("id", id=INTEGER), {}],
+    "unevaluatedProperties": False,
+    "$defs": {"Letters": {"patternProperties": {r"^\p{Lu}$": INTEGER}}},
+}
+PETS = {"oneOf": [record("kind", kind={"const": "cat"}), record("kind", kind={"const": "dog"}, bark=BOOLEAN)]}
+
+
+@pytest.mark.parametrize(
+    ("schema", "right", "wrong"),
+    [
+        (CLOSED, "--A 1 --id 2", "--AB 1"),
+        (record(a=DRAFT_7 | {"type": "number", "multipleOf": 0.01}), "--a 19.99", "--a 19.999"),
+        (PETS, "--kind dog --bark", "--kind cat --bark"),
+        (record(p={"anyOf": [PETS, {"type": "null"}]}), "--p.kind dog --p.bark", "--p.kind cat --p.bark"),
+        (record(a=INTEGER, b=INTEGER) | {"anyOf": [{"required": ["a"]}, {"required": ["b"]}]}, "--a 1 --b 2", ""),
+        (record(ids=array(INTEGER)), "--ids 1,0,100", "--ids 1,000"),
+        (record(a=STRING), r"""'{"a":"\ud83d\ude00"}'""", r"""'{"a":"\ud83d"}'"""),
+    ],
+)
+def test_awkward_schemas_and_values(schema, right, wrong):
+    tool = single(schema=schema)
+    assert (tool.execute(f"t {right}").stderr, tool.execute(f"t {wrong}").exit_code) == ("", 2)
+
+
+def test_the_deadline_holds_in_patterns_for_unevaluated_properties():
+    schema = {"unevaluatedProperties": False, "patternProperties": {"^(a|a)+$": {}}}
+    result = single(schema=schema).execute(f"t --{'a' * 60}b 1", limits=Limits(timeout=0.2))
+    assert result.error.kind in ("timeout", "check")

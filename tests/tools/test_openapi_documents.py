@@ -8,6 +8,7 @@ from fastapi.responses import JSONResponse
 
 from scripted_tool import ScriptedTool
 from scripted_tool.sources import openapi
+from scripted_tool.sources.openapi.routes import Routes
 from tests.tools.kit import INTEGER, STRING, array, record
 from tests.tools.serving import served
 
@@ -217,3 +218,22 @@ def test_an_optional_body_is_whole_or_absent(url):
     spec = document(requestBody={"content": {"application/json": {"schema": record("a", a=STRING, b=STRING)}}})
     assert sent(openapi.load(spec, base_url=url), "t")[2:] == [None, ""]
     assert execute(openapi.load(spec, base_url=url), "t --b x").exit_code == 2
+
+
+@pytest.mark.parametrize(
+    ("template", "path", "elsewhere"),
+    [
+        ("/jobs/{id}", "/jobs/7", False),
+        ("/jobs/{id}", "/jobs/all", True),
+        ("/jobs/{id}", "/jobs/7:cancel", True),
+        ("/jobs/{id}:cancel", "/jobs/7:cancel", False),
+        ("/jobs/all", "/jobs/all", False),
+        ("/{owner}/{repo}", "/jobs/7", True),
+        ("/{owner}/{repo}", "/ann/jobs", False),
+    ],
+)
+def test_a_value_cannot_spell_a_narrower_route(template, path, elsewhere):
+    routes = Routes()
+    for each in ("/jobs/{id}", "/jobs/all", "/jobs/{id}:cancel", "/{owner}/{repo}"):
+        routes.add("POST", each)
+    assert routes.leads_elsewhere("POST", template, path) == elsewhere

@@ -18,6 +18,7 @@ from scripted_tool.sources.naming import command_name, command_names
 from scripted_tool.sources.openapi.client import Client, Credentials, read_within
 from scripted_tool.sources.openapi.document import MAX_DOCUMENT_SIZE, Document, as_plain_data, parse
 from scripted_tool.sources.openapi.operations import PLACEHOLDER, Operation
+from scripted_tool.sources.openapi.routes import Routes
 from scripted_tool.sources.outgoing import checked_headers
 from scripted_tool.sources.source import Source, on_home_loop, wait_for
 
@@ -111,7 +112,7 @@ class Api(Source):
         if credentials and document_url and not base_url and _origin(self.base_url) != _origin(document_url):
             raise DocumentError(f"its server is {_origin(self.base_url)}; to send credentials there, pass base_url")
         keys = set(self._api_keys())
-        self._routes: set[tuple[str, str]] = set()
+        self._routes = Routes()
         self._client = Client(credentials, {name for _, name in keys}, self._routes, allow_slashes)
         operations = list(self._operations(keys | set(_supplied(credentials))))
         if not operations:
@@ -157,8 +158,7 @@ class Api(Source):
                 self.skipped[f"* {path}"] = str(error)
                 continue
             for method in filter(item.__contains__, _METHODS):
-                if not PLACEHOLDER.search(path):
-                    self._routes.add((method.upper(), path))
+                self._routes.add(method.upper(), path)
                 try:
                     operation = Operation(self._document, method, path, item, supplied)
                     yield operation, self._base_url_of(operation)

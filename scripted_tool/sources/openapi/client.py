@@ -16,6 +16,7 @@ import httpx
 from scripted_tool.definition import ToolError
 from scripted_tool.sources.openapi.operations import Operation, bare_media_type, is_json, is_text
 from scripted_tool.sources.openapi.requests import Parts, query_string, request_parts
+from scripted_tool.sources.openapi.routes import Routes
 
 _MAX_RESPONSE_SIZE = 64 * 1024 * 1024
 _ERROR_BODY_LENGTH = 2000
@@ -41,13 +42,10 @@ class Credentials:
 class Client:
     """Runs on the background loop."""
 
-    def __init__(
-        self, credentials: Credentials, key_names: Collection[str], routes: Collection[tuple[str, str]], slashes: bool
-    ) -> None:
+    def __init__(self, credentials: Credentials, key_names: Collection[str], routes: Routes, slashes: bool) -> None:
         self._credentials = credentials
         #: The lower-case names that the document gives to API keys.
         self._key_names = key_names
-        #: The method and path of every operation that has no path parameter.
         self._routes = routes
         self._allow_slashes = slashes
         self._pools: dict[asyncio.AbstractEventLoop, httpx.AsyncClient] = {}
@@ -71,7 +69,7 @@ class Client:
         if self._closed:
             raise ToolError("the host has closed this API; the call was not made")
         parts = request_parts(operation, params, allow_slashes=self._allow_slashes)
-        if parts.path != operation.path and (operation.method, unquote(parts.path)) in self._routes:
+        if self._routes.leads_elsewhere(operation.method, operation.path, unquote(parts.path)):
             raise ToolError(f"{operation.method} {parts.path} is another operation; use its own command", 2)
         try:
             response = await self._pool().send(self._request(base_url, operation.method, parts), stream=True)

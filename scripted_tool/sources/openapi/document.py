@@ -11,7 +11,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
 
-from scripted_tool.dialects import check_schema
+from scripted_tool.dialects import Definitions, check_schema
 from scripted_tool.schema import resolve
 from scripted_tool.sources.documents import DocumentError, expect, member, parse_json
 from scripted_tool.sources.naming import command_name
@@ -113,23 +113,21 @@ class Schemas:
         """JSON Schema 2020-12, with what it refers to under `$defs`. Past `most_definitions`, those are empty."""
         needed: list[str] = []
         converted = self._convert(schema, needed)
-        definitions: dict[str, Any] = {}
+        definitions = Definitions()
         for name in needed:
             if name not in definitions:
                 definitions[name], uses = self._definition(name) if len(definitions) < most_definitions else ({}, [])
                 needed.extend(uses)
         root = converted if isinstance(converted, dict) else {}
-        standalone = root | {"$defs": definitions} if definitions else root
-        try:
-            check_schema(standalone)
-        except ValueError as error:
-            raise DocumentError(f"invalid schema {error}") from None
-        return standalone
+        _check(root, definitions)
+        return root | {"$defs": definitions} if definitions else root
 
     def _definition(self, name: str) -> tuple[Any, list[str]]:
         if name not in self._converted:
             uses: list[str] = []
-            self._converted[name] = self._convert(self._document.target(self._references[name]), uses), uses
+            converted = self._convert(self._document.target(self._references[name]), uses)
+            _check(converted, Definitions(dict.fromkeys(uses, True)), f"in {name} ")
+            self._converted[name] = converted, uses
         return self._converted[name]
 
     def _name(self, reference: str) -> str:
@@ -176,6 +174,13 @@ class Schemas:
         for part in member(schema, "allOf", list[Any]()) if depth < 4 else ():
             names |= self._hidden_names(self._document.followed(part, "a schema"), depth + 1)
         return names
+
+
+def _check(schema: Any, definitions: Definitions, place: str = "") -> None:
+    try:
+        check_schema(schema if isinstance(schema, bool) else schema | {"$defs": definitions})
+    except ValueError as error:
+        raise DocumentError(f"invalid schema {place}{error}") from None
 
 
 def _modernize_bounds(schema: dict[str, Any]) -> None:
