@@ -3,21 +3,31 @@
 from __future__ import annotations
 
 import inspect
+import json
 import logging
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import Annotated, Any
+import re
+import sys
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
+from contextlib import suppress
+from functools import cached_property, partial
+from types import SimpleNamespace
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 import docstring_parser
-from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, TypeAdapter, ValidationError, create_model
+from docstring_parser.google import DEFAULT_SECTIONS
+from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
 from pydantic.fields import FieldInfo
-from pydantic.json_schema import GenerateJsonSchema
+from pydantic.json_schema import SkipJsonSchema
+from pydantic_core import PydanticUndefined, to_json
 
 from scripted_tool.definition import Callback, Tool, ToolArgs, ToolDef, ToolError
 from scripted_tool.hostcode import is_async
+from scripted_tool.sources.annotations import parameter_schemas, result_schema
 from scripted_tool.sources.outgoing import as_utf8_json
 
 _log = logging.getLogger("scripted_tool")
+_GOOGLE_HEADINGS = tuple(f"{section.title}:" for section in DEFAULT_SECTIONS)
+_UNINDENTED = re.compile(r"\n(?=\S)")
 
 
 def from_function(function: Callable[..., Any], /, **overrides: Any) -> Tool:
@@ -27,18 +37,37 @@ def from_function(function: Callable[..., Any], /, **overrides: Any) -> Tool:
     """
     original = _innermost(function)
     name = overrides.pop("name", None) or _name_of(original)
-    docstring = docstring_parser.parse(inspect.getdoc(original) or "")
+    text = inspect.getdoc(original) or ""
+    docstring = docstring_parser.parse(text)
     try:
-        signature = inspect.signature(function, eval_str=True)
-        binder = _Binder(function, signature, original.__module__)
+        signature = inspect.signature(function)
+        binder = _Binder(function, signature)
         derived: dict[str, Any] = {
-            "description": (docstring.description or "").strip(),
+            "description": _description(text, docstring),
             "input_schema": binder.schema({param.arg_name: param.description for param in docstring.params}),
-            "output_schema": _output_schema(name, signature.return_annotation, docstring),
+            "output_schema": _output_schema(name, original, signature.return_annotation, docstring),
         }
     except (NameError, TypeError, PydanticUserError) as error:
         raise TypeError(f"{name} cannot be a tool: {error}") from error
     return Tool(ToolDef(name, **(derived | overrides)), _callback(function, binder, is_async(original)))
+
+
+def _description(text: str, docstring: docstring_parser.Docstring) -> str:
+    """With the notes and warnings that follow the parameters, which the parser leaves out."""
+    description = (docstring.description or "").strip()
+    if docstring.style is docstring_parser.DocstringStyle.GOOGLE:
+        blocks = (block.strip() for block in _UNINDENTED.split(text))
+        notes = [block for block in blocks if not block.startswith(_GOOGLE_HEADINGS) and block not in description]
+    else:
+        notes = [each.description or "" for each in docstring.meta if each.args[0] in ("notes", "warnings")]
+    return "\n".join([description, *notes]).strip()
+
+
+def _evaluated(function: Callable[..., Any], annotations: dict[str, Any]) -> dict[str, Any]:
+    """With the names in quotes looked up where the function was defined."""
+    inner = inspect.unwrap(_innermost(function))
+    names = getattr(inner, "__globals__", None) or vars(sys.modules[inner.__module__])
+    return get_type_hints(SimpleNamespace(__annotations__=annotations), names, {}, include_extras=True)
 
 
 def _innermost(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -55,8 +84,7 @@ def _name_of(function: Callable[..., Any]) -> str:
 def _callback(function: Callable[..., Any], binder: _Binder, awaits: bool) -> Callback:
     def call(args: ToolArgs) -> Any:
         positional, named = binder.bind(args)
-        result = function(*positional, **named)
-        return list(result) if isinstance(result, Iterator) else result
+        return function(*positional, **named)
 
     async def call_and_await(args: ToolArgs) -> Any:
         return await call(args)
@@ -64,53 +92,95 @@ def _callback(function: Callable[..., Any], binder: _Binder, awaits: bool) -> Ca
     return call_and_await if awaits else call
 
 
-class _Untitled(GenerateJsonSchema):
-    """A title only repeats the name."""
+class _Flag:
+    """One parameter, with what its annotation and any `Field(...)` say of it."""
 
-    def field_title_should_be_set(self, schema: Any) -> bool:
-        return False
+    def __init__(self, parameter: inspect.Parameter, annotation: Any) -> None:
+        self.parameter = parameter
+        self.annotation = annotation
+        self.default = PydanticUndefined if parameter.default is parameter.empty else parameter.default
+        self.field = FieldInfo.from_annotated_attribute(annotation, self.default)
+        alias = self.field.validation_alias
+        self.name = alias if isinstance(alias, str) else parameter.name
+        self.hidden = any(type(each) is SkipJsonSchema for each in self.field.metadata)  # type: ignore[comparison-overlap]
 
-    def emit_warning(self, kind: Any, detail: str) -> None:
-        """A default that is not JSON is left out of the schema, and still applies."""
+    def declaration(self) -> tuple[Any, Any]:
+        alias = Field(validation_alias=self.name)
+        if isinstance(self.default, FieldInfo):
+            return Annotated[self.annotation, self.default], alias
+        return Annotated[self.annotation, alias], ... if self.default is PydanticUndefined else self.default
+
+    def value_type(self) -> Any:
+        """The type with its constraints, and without the notes that would make it unlike any other."""
+        field = self.field
+        rules = [each for each in field.metadata if not isinstance(each, str)]
+        if field.discriminator or field.json_schema_extra:
+            rules.append(Field(discriminator=field.discriminator, json_schema_extra=field.json_schema_extra))
+        return Annotated[field.annotation, *rules] if rules else field.annotation
+
+    def notes(self, documented: str | None) -> dict[str, Any]:
+        field, notes = self.field, dict[str, Any]()
+        inline = next((each for each in field.metadata if isinstance(each, str)), None)
+        if description := field.description or inline or documented:
+            notes["description"] = description
+        for keyword, value in (("default", field.default), ("examples", field.examples or PydanticUndefined)):
+            if value is not PydanticUndefined:
+                # A set's order differs from process to process. A default that is not JSON still applies.
+                with suppress(ValueError):
+                    plain = sorted(value, key=repr) if isinstance(value, set | frozenset) else value
+                    notes[keyword] = json.loads(to_json(plain, inf_nan_mode="null"))
+        return notes
 
 
 class _Binder:
     """Turns a call's parameters into a function's arguments."""
 
-    def __init__(self, function: Callable[..., Any], signature: inspect.Signature, module: str) -> None:
+    def __init__(self, function: Callable[..., Any], signature: inspect.Signature) -> None:
         # What the host bound with `partial` (a connection, a key) is neither shown to scripts nor theirs to change.
         bound = function.keywords if isinstance(function, partial) else {}
         parameters = [parameter for parameter in signature.parameters.values() if parameter.name not in bound]
-        self.receivers = [parameter.name for parameter in parameters if parameter.annotation is ToolArgs]
+        hints = _evaluated(function, {p.name: p.annotation for p in parameters if p.annotation is not p.empty})
+        self.receivers = [name for name, hint in hints.items() if hint in (ToolArgs, ToolArgs | None)]
+        self.reserved = {*bound, *self.receivers}
         self.positional = [parameter.name for parameter in parameters if parameter.kind is parameter.POSITIONAL_ONLY]
         # Fields are numbered because pydantic reserves some names (`json`, `model_config`, `_x`).
-        self.fields: dict[str, inspect.Parameter] = {}
-        declarations: dict[str, Any] = {}
+        self.fields: dict[str, _Flag] = {}
+        #: The type of each of `**kwargs`, if the function takes those.
+        self.extra: Any = None
         for parameter in parameters:
-            annotation = Any if parameter.annotation is parameter.empty else parameter.annotation
+            annotation = hints.get(parameter.name, Any)
             if parameter.kind is parameter.VAR_POSITIONAL:
                 raise TypeError(f"*{parameter.name} has no flag; take a list instead")
             if parameter.kind is parameter.VAR_KEYWORD:
-                declarations["__pydantic_extra__"] = dict[str, annotation]  # type: ignore[valid-type]
-            elif annotation is not ToolArgs:
-                key = f"field{len(self.fields)}"
-                self.fields[key] = parameter
-                default = ... if parameter.default is parameter.empty else parameter.default
-                declarations[key] = (Annotated[annotation, Field(alias=parameter.name)], default)
-        self.open = "__pydantic_extra__" in declarations
-        self.reserved = {*bound, *self.receivers}
-        config = ConfigDict(extra="allow" if self.open else "ignore")
-        self.model: type[BaseModel] = create_model("Parameters", __config__=config, __module__=module, **declarations)
+                self.extra = annotation
+            elif parameter.name not in self.receivers:
+                self.fields[f"field{len(self.fields)}"] = _Flag(parameter, annotation)
+
+    @cached_property
+    def model(self) -> type[BaseModel]:
+        """Made on the first call: it takes longer than all else, and most of many tools are never called."""
+        declarations: dict[str, Any] = {key: flag.declaration() for key, flag in self.fields.items()}
+        if self.extra is not None:
+            declarations["__pydantic_extra__"] = dict[str, self.extra]  # type: ignore[name-defined]
+        config = ConfigDict(extra="ignore" if self.extra is None else "allow")
+        return create_model("Parameters", __config__=config, **declarations)
 
     def schema(self, descriptions: dict[str, str | None]) -> dict[str, Any]:
-        if self.receivers and not self.fields and not self.open:
+        flags = [flag for flag in self.fields.values() if not flag.hidden]
+        extras = [] if self.extra is None else [self.extra]
+        if self.receivers and not self.fields and not extras:
             return {}  # An ordinary callback, which says nothing of its flags.
-        schema = self.model.model_json_schema(schema_generator=_Untitled)
-        del schema["title"]
-        for name, property_schema in schema["properties"].items():
-            if description := descriptions.get(name):
-                property_schema.setdefault("description", description)
-        return schema
+        types, definitions = parameter_schemas([*(flag.value_type() for flag in flags), *extras])
+        properties = {
+            flag.name: each | flag.notes(descriptions.get(flag.parameter.name))
+            for flag, each in zip(flags, types, strict=False)
+        }
+        schema: dict[str, Any] = {"type": "object", "properties": properties}
+        if required := [flag.name for flag in flags if flag.field.is_required()]:
+            schema["required"] = required
+        if extras:
+            schema["additionalProperties"] = types[-1] or True
+        return schema | {"$defs": definitions} if definitions else schema
 
     def bind(self, args: ToolArgs) -> tuple[list[Any], dict[str, Any]]:
         try:
@@ -123,7 +193,8 @@ class _Binder:
         if taken := self.reserved.intersection(named):
             raise ToolError(f"--{min(taken)} cannot be set by a script", 2)
         given = values.model_fields_set
-        for key, parameter in self.fields.items():
+        for key, flag in self.fields.items():
+            parameter = flag.parameter
             # pydantic copies a mutable default, where a Python call would share it.
             use_own = key not in given and parameter.default is not parameter.empty
             use_own = use_own and not isinstance(parameter.default, FieldInfo)
@@ -132,14 +203,21 @@ class _Binder:
         return [named.pop(name) for name in self.positional], named
 
 
-def _output_schema(name: str, annotation: Any, docstring: docstring_parser.Docstring) -> dict[str, Any] | None:
-    if annotation in (inspect.Signature.empty, None, Any):
+def _output_schema(
+    name: str, function: Callable[..., Any], annotation: Any, docstring: docstring_parser.Docstring
+) -> dict[str, Any] | None:
+    if annotation is inspect.Signature.empty:
         return None
     try:
-        schema = TypeAdapter(annotation).json_schema(mode="serialization", schema_generator=_Untitled)
-    except PydanticUserError as error:
+        annotation = _evaluated(function, {"return": annotation})["return"]
+        if annotation in (type(None), Any):
+            return None
+        if get_origin(annotation) in (Iterator, AsyncIterator, AsyncGenerator):
+            annotation = list[(*get_args(annotation), Any)[0]]  # type: ignore[misc]
+        schema = result_schema(annotation)
+    except (NameError, PydanticUserError) as error:
         # The tool works without one; the model is only not told the shape of its result.
-        _log.warning("%s has no output schema: %s", name, error.message)
+        _log.warning("%s has no output schema: %s", name, error)
         return None
     if docstring.returns and docstring.returns.description:
         schema["description"] = docstring.returns.description

@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 
 import pytest
 from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from scripted_tool import ScriptedTool, ToolArgs
 from scripted_tool.sources.functions import from_function
@@ -193,3 +194,50 @@ def takes_an_unknown(item: "Missing"): ...  # noqa: F821
 def test_what_cannot_be_a_tool_is_refused_at_once(function, message):
     with pytest.raises(TypeError, match=message):
         from_function(function)
+
+
+def test_what_field_and_annotated_say():
+    def find(
+        count: Annotated[int, "How many"],
+        size: int = Field(2, alias="pageSize", description="Per page", le=9),
+        seen: list[int] = Field(default_factory=lambda: [7]),  # noqa: B008
+        kinds: frozenset[str] = frozenset("cab"),
+        call: ToolArgs | None = None,
+    ) -> "Unknown":  # noqa: F821
+        return [count, size, seen, call.context]
+
+    properties = from_function(find).definition.input_schema["properties"]
+    assert properties["count"] == {"type": "integer", "description": "How many"}
+    assert properties["pageSize"] == {"type": "integer", "maximum": 9, "description": "Per page", "default": 2}
+    assert properties["kinds"]["default"] == ["a", "b", "c"]
+    tool = build(find, name="look")
+    assert tool.execute("look --count 1; look --count 1 --page-size 3").stdout == "[1,2,[7],null]\n[1,3,[7],null]\n"
+
+
+def test_a_parameter_left_out_of_the_schema_is_no_flag():
+    def look(admin: SkipJsonSchema[bool] = False):
+        return admin
+
+    assert (build(look).execute("look").stdout, build(look).execute("look --admin").exit_code) == ("false\n", 2)
+
+
+def test_two_classes_with_one_name_stay_apart():
+    namesake = dataclasses.make_dataclass("Address", [("host", str)])
+
+    def link(home: Address, server: namesake):
+        return [home, server]
+
+    assert build(link).execute("link --home.city a --server.host b").stdout == '[{"city":"a","floor":0},{"host":"b"}]\n'
+
+
+def test_a_warning_after_the_parameters_is_kept():
+    def wipe(table: str):
+        """Empty a table.
+
+        Args:
+            table: Which one.
+
+        This cannot be undone.
+        """
+
+    assert from_function(wipe).definition.description == "Empty a table.\nThis cannot be undone."
