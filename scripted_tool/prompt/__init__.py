@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import groupby
 
 from scripted_tool.definition import ToolDef
@@ -18,7 +18,8 @@ __all__ = ["DEFAULT_MAX_CHARS", "description", "manual", "system_prompt", "tool_
 DEFAULT_MAX_CHARS = 32_000
 _LEAST_CHARS = 200
 
-_NOTHING_LASTS = "Nothing lasts between calls: no variables, no files."
+_NOTHING_LASTS = "Nothing lasts between scripts: no variables, no files."
+_OTHER_NAMES = ("egrep", "fgrep", "gawk", "mawk")
 _FIND_TOOLS = (
     "Before calling a tool, read its flags with `help TOOL`. "
     "Search with `discover WORDS [--category NAME] [--tag NAME]`."
@@ -98,7 +99,7 @@ class _Prompt:
     @cached_property
     def guide(self) -> str:
         limits = self.limits
-        programs = " ".join(sorted(set(PROGRAM_NAMES).difference(BUILTIN_NAMES)))
+        programs = " ".join(sorted(set(PROGRAM_NAMES).difference(BUILTIN_NAMES, _OTHER_NAMES)))
         facts = [
             f"Commands besides bash's builtins: {programs}. No network, python or curl.",
             "`help TOOL` and `discover WORDS` describe and find tools.",
@@ -136,7 +137,7 @@ class _Prompt:
         if budget < _LEAST_CHARS:
             raise ValueError(f"max_chars must be {_LEAST_CHARS} or more, not {budget!r}")
         guides = (self.guide, self.brief_guide(budget))
-        for preface, write in (((), entry), ((_FIND_TOOLS,), one_liner)):
+        for preface, write in (((), partial(entry, results={})), ((_FIND_TOOLS,), one_liner)):
             listing = _joined_within(budget, preface, self.listing(write))
             for guide in guides if listing is not None else ():
                 if len(text := self.around(guide, listing or "None.")) <= budget:

@@ -15,6 +15,7 @@ _INPUT_DEPTH = 12
 _OUTPUT_DEPTH = 7
 _SUMMARY_LENGTH = 100
 _USAGE_TYPE_LENGTH = 60
+_LONG_RESULT = 100
 # Schema generators bound every integer by the range of its type, which tells the model nothing.
 _NO_REAL_BOUND = 2**31 - 1
 _SENTENCE_END = re.compile(r"(?<=[a-z0-9)]{2}\.)\s+(?=[A-Z])|\n\s*\n")
@@ -159,12 +160,13 @@ def _marks(tool: ToolDef) -> str:
     return f" ({', '.join(marks)})" if marks else ""
 
 
-def entry(tool: ToolDef) -> str:
-    """All that a model needs to call the tool."""
+def entry(tool: ToolDef, results: dict[str, str]) -> str:
+    """All that a model needs to call the tool. `results` has the first tool to have had each long result type."""
     first, *more = [line.rstrip() for line in tool.description.strip().splitlines() if line.strip()] or [""]
     details = [*more, *flag_lines(tool)]
     if result := result_type(tool, said="\n".join(details)):
-        details.append(f"-> {result}")
+        earlier = results.setdefault(result, tool.name) if len(result) > _LONG_RESULT else tool.name
+        details.append(f"-> {result}" if earlier == tool.name else f"-> the same shape as {earlier}")
     return "\n ".join([f"{tool.name}{_marks(tool)}{first and ': '}{first}", *details])
 
 

@@ -169,7 +169,8 @@ def test_fifty_public_tools_take_about_half_the_room_of_their_json(public_tools)
     assert len(text) <= 0.55 * 31_647
     entries = {re.match(r"[\w-]*", entry)[0]: entry for entry in re.split(r"\n(?! )", text.partition("## Example")[0])}
     for tool in public_tools:
-        entry = " ".join(entries[tool.name].split())
+        in_full = re.sub(r"the same shape as (\S+)", lambda match: entries[match[1]], entries[tool.name])
+        entry = " ".join(in_full.split())
         assert " ".join(tool.description.split()) in entry
         for node in nested([tool.input_schema, tool.output_schema]):
             assert " ".join(node.get("description", "").split()) in entry
