@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -23,11 +23,20 @@ class _Type:
 class _Untitled(GenerateJsonSchema):
     """A title only repeats the name."""
 
+    def build_schema_type_to_method(self) -> dict[Any, Any]:
+        """The usual table takes as long to build as a small schema does."""
+        return {kind: getattr(self, name) for kind, name in _method_names().items()}
+
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
     def emit_warning(self, kind: Any, detail: str) -> None:
         """A default that is not JSON is left out of the schema, and still applies."""
+
+
+@cache
+def _method_names() -> dict[Any, str]:
+    return {kind: method.__name__ for kind, method in GenerateJsonSchema().build_schema_type_to_method().items()}
 
 
 def result_schema(annotation: Any) -> dict[str, Any]:

@@ -102,7 +102,7 @@ class _Flag:
         self.field = FieldInfo.from_annotated_attribute(annotation, self.default)
         alias = self.field.validation_alias
         self.name = alias if isinstance(alias, str) else parameter.name
-        self.hidden = any(type(each) is SkipJsonSchema for each in self.field.metadata)  # type: ignore[comparison-overlap]
+        self.hidden = any(type(each) is SkipJsonSchema for each in self.field.metadata)
 
     def declaration(self) -> tuple[Any, Any]:
         alias = Field(validation_alias=self.name)
