@@ -37,6 +37,8 @@ _PASTE = Options("d|delimiters= s|serial z|zero-terminated")
 
 #: With more rows alive at once, Python's collector runs, and walks every cell so far.
 _ROWS_IN_A_BATCH = 200
+#: Measuring a cell cannot be interrupted.
+_LONGEST_LINE = 10_000_000
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _BLANKS = re.compile("[ \t]+")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
@@ -58,6 +60,8 @@ def run_column(context: Context, args: list[str]) -> int:
         for _, stream in inputs:
             for block in stream.blocks(budget):
                 hold(len(block) + LINE_COST * block.count("\n"))
+                if len(block) > _LONGEST_LINE:
+                    raise CommandError(f"a line is longer than {_LONGEST_LINE:,} characters")
                 charge_pieces(budget, block, set(options.get("s") or " \t") if tabular else "")
                 lines += _lines(block, keep_empty="L" in options)
         if not lines:

@@ -4,7 +4,7 @@ import errno
 import re
 from collections.abc import Sequence
 
-from shell.commands.filters import byte_length, charge_pieces, decoded, remembered
+from shell.commands.filters import byte_length, decoded, remembered
 from shell.context import Context
 from shell.errors import CommandError
 from shell.fs import File
@@ -76,8 +76,8 @@ def _width(context: Context, names: list[str]) -> int:
 
 def _count(context: Context, stream: Stream, columns: str) -> tuple[int, ...]:
     counts = dict.fromkeys(columns, 0)
-    previous_shape = b" "
-    texts = stream.blocks(context.budget) if "L" in columns else stream.chunks(context.budget)
+    previous_shape, width = b" ", 0
+    texts = stream.chunks(context.budget)
     # Bytes that were written apart may make up a character.
     for text in texts if columns in "lc" else decoded(map(to_bytes, texts)):
         if "l" in columns:
@@ -91,8 +91,9 @@ def _count(context: Context, stream: Stream, columns: str) -> tuple[int, ...]:
             counts["w"] += shapes.count(b" x")
             previous_shape = shapes[-1:]
         if "L" in columns:
-            charge_pieces(context.budget, text, "\t\r\f")
-            counts["L"] = max(counts["L"], *map(_line_width, re.split("[\n\r\f]", text)))
+            continued, *lines = re.split("[\n\r\f]", text)
+            widths = [_line_width(continued, width), *map(_line_width, lines)]
+            counts["L"], width = max(counts["L"], *widths), widths[-1]
     return tuple(counts.values())
 
 
@@ -103,8 +104,9 @@ def _word_shapes(text: str) -> bytes:
     return text.encode().translate(_WORD_SHAPES, _CONTROLS)
 
 
-def _line_width(line: str) -> int:
+def _line_width(line: str, start: int = 0) -> int:
     if "\t" not in line:
-        return display_width(line)
+        return start + display_width(line)
     *stops, last = map(display_width, line.split("\t"))
+    stops[0] += start
     return sum(width // 8 * 8 + 8 for width in stops) + last

@@ -14,6 +14,7 @@ from shell import Shell
         ("iconv -f rot13", "unsupported encoding ‘rot13’"),
         ("echo abc | iconv -f utf-16", "no byte order mark"),
         ("echo a b b a | tsort", "loop, among: a b"),
+        ("head -c 11M /dev/zero | column", "longer than 10,000,000"),
         ("sort $(yes -- -r | head -n 30000)", "more than 20000 options"),
     ],
 )

@@ -7,6 +7,7 @@ from shell.commands.sed.escapes import decode
 from shell.commands.sed.expressions import Expression, Substitution, read_replacement
 from shell.commands.sed.program import Address, Command, Every, LastLine, Line, Matching, Offset, Program, Range
 from shell.errors import CommandError
+from shell.text.cursor import Cursor
 from shell.text.dialects.posix import BareClassError
 from shell.text.patterns import Dialect, PatternError
 from shell.text.single_bytes import has_stray_bytes, split_characters
@@ -48,10 +49,9 @@ def parse(script: str, flavour: Flavour) -> Program:
     )
 
 
-class _Parser:
+class _Parser(Cursor):
     def __init__(self, text: str, flavour: Flavour) -> None:
-        self.text = text
-        self.position = 0
+        super().__init__(text)
         self.flavour = flavour
         self.program = Program([], text.startswith("#n"), [], [], flavour.single_bytes)
         self.open_blocks: list[Command] = []
@@ -83,10 +83,6 @@ class _Parser:
     def _peek(self) -> str:
         return self.text[self.position : self.position + 1]
 
-    def _take(self) -> str:
-        self.position += 1
-        return self.text[self.position - 1 : self.position]
-
     def _read(self, pattern: re.Pattern[str]) -> str:
         found = pattern.match(self.text, self.position)
         self.position += len(text := found[0] if found else "")
@@ -95,9 +91,7 @@ class _Parser:
     def _skip(self, expected: str) -> bool:
         """Pass blanks, and then `expected` if it is there."""
         self._read(_BLANKS)
-        found = self._peek() == expected
-        self.position += found
-        return found
+        return super()._skip(expected)
 
     def _read_number(self) -> int | None:
         self._read(_BLANKS)

@@ -2,6 +2,7 @@
 
 import re
 
+from shell.text.cursor import Cursor
 from shell.text.dialects.native import PatternError, Translation, escape_native
 
 _WORD = "0-9A-Za-z_"
@@ -55,10 +56,9 @@ def translate(source: str, *, ecma: bool, multiline: bool = False, by_line: bool
     return Translation(translator.translate(), by_line=by_line, recursive=translator.recursive)
 
 
-class _Translator:
+class _Translator(Cursor):
     def __init__(self, text: str, ecma: bool, multiline: bool, by_line: bool) -> None:
-        self.text = text
-        self.position = 0
+        super().__init__(text)
         self.ecma = ecma
         self.by_line = by_line
         self.sets = _ECMA_SETS if ecma else _PCRE_SETS
@@ -72,15 +72,6 @@ class _Translator:
         while self.position < len(self.text):
             parts.append(self._read_token())
         return "".join(parts)
-
-    def _take(self) -> str:
-        self.position += 1
-        return self.text[self.position - 1 : self.position]
-
-    def _skip(self, expected: str) -> bool:
-        found = self.text.startswith(expected, self.position)
-        self.position += len(expected) * found
-        return found
 
     def _read(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         if found := pattern.match(self.text, self.position):

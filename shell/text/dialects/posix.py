@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from shell.text.cursor import Cursor
 from shell.text.dialects.native import (
     MAX_NESTING,
     MAX_REPEAT,
@@ -84,10 +85,9 @@ def translate(source: str, syntax: Syntax, *, multiline: bool = False, by_line: 
     return _Translator(source, syntax, multiline or by_line, by_line).translate()
 
 
-class _Translator:
+class _Translator(Cursor):
     def __init__(self, text: str, syntax: Syntax, multiline: bool, by_line: bool) -> None:
-        self.text = text
-        self.position = 0
+        super().__init__(text)
         self.syntax = syntax
         self.multiline = multiline
         self.by_line = by_line
@@ -123,15 +123,6 @@ class _Translator:
         return Translation(
             whole.source(), literal, ambiguous, whole.nullable(), core, anchored, self.by_line, trailing=trailing
         )
-
-    def _take(self) -> str:
-        self.position += 1
-        return self.text[self.position - 1 : self.position]
-
-    def _skip(self, expected: str) -> bool:
-        found = self.text.startswith(expected, self.position)
-        self.position += len(expected) * found
-        return found
 
     def _read_token(self) -> None:
         char = self._take()
