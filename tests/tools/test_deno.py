@@ -121,6 +121,15 @@ def test_the_console_goes_to_the_log_and_the_configuration_nowhere(tmp_path, cap
     assert "hunter2" not in log + caplog.text + repr(result) + repr(tool.tools) + tool.help()
 
 
+@pytest.mark.parametrize("middle", ["'\"`\\", "é\t!*()~ ", "\x01\x7f😀", "\n", "%25\\\\"])
+def test_a_secret_is_hidden_however_a_string_or_a_url_escapes_it(middle):
+    body = """const { key } = config, url = new URL(`http://a/?k=${key}`);
+    const forms = [key, Deno.inspect(config), JSON.stringify(key), encodeURI(key), new URLSearchParams(config), url];
+    throw forms.join(" ")"""
+    result = code_tool(body, config={"key": f"hunter{middle}hunter"}).execute("t")
+    assert result.stderr.count("[hidden]") >= 6 and "hunter" not in result.text()
+
+
 def test_a_secret_is_not_shown_in_part_where_text_is_cut(tmp_path):
     body = "const text = config.key.repeat(9999); console.log(text); throw new Error(text)"
     workspace = Workspace(storage=tmp_path)

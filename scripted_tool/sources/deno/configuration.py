@@ -6,7 +6,6 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
-from urllib.parse import quote, quote_plus
 
 from scripted_tool.dialects import BUDGET, validator_for
 from scripted_tool.schema import Shape
@@ -18,6 +17,10 @@ from shell import Budget, Limits
 _HIDDEN = "[hidden]"
 #: Hiding every "1" or "en" would garble messages, and give the value away by doing so.
 _SHORTEST_SECRET = 4
+_ESCAPABLE = re.compile("[^A-Za-z0-9]")
+_LONGEST_ESCAPE = "%F0%9F%98%80"
+#: In a query, and by the URL parser.
+_ALSO_SPELT = {" ": ["+"], "\t": [""], "\n": [""], "\r": [""]}
 
 
 class Configuration:
@@ -31,9 +34,9 @@ class Configuration:
             _refuse_unknown_keys(Shape(schema), values)
         self.values: dict[str, Any] = _defaults(schema) | values
         _validate(schema, self.values)
-        forms = {form for text in _texts(values) for form in _forms(text) if len(form) >= _SHORTEST_SECRET}
-        self._longest = max(map(len, forms), default=0)
-        self._secrets = re.compile("|".join(map(re.escape, sorted(forms, key=len, reverse=True))) or "(?!)")
+        secrets = _secrets(values)
+        self._longest = max((len(_ESCAPABLE.sub(_LONGEST_ESCAPE, secret)) for secret in secrets), default=0)
+        self._secrets = re.compile("|".join(map(_pattern, secrets)) or "(?!)")
 
     def hidden(self, text: str, *, cut: bool = False) -> str:
         """`text` without the values that the host gave. Text that was `cut` may end in the start of one."""
@@ -92,9 +95,21 @@ def _texts(value: Any) -> Iterator[str]:
         yield str(value)
 
 
-def _forms(text: str) -> Iterator[str]:
-    """As a value shows in a message: itself or a line of it, inside a string, or inside a URL."""
-    yield from (text, *map(str.strip, text.splitlines()))
-    yield json.dumps(text, ensure_ascii=False)[1:-1]
-    data = text.encode("utf-8", "replace")
-    yield from (quote(data, safe="!*'()"), quote(data, safe="!*'();/?:@&=+$,#"), quote_plus(data))
+def _secrets(values: Mapping[str, Any]) -> list[str]:
+    """Each value and each line of one, the longest first."""
+    texts = {part for text in _texts(values) for part in (text, *map(str.strip, text.splitlines()))}
+    return sorted((text for text in texts if len(text.strip()) >= _SHORTEST_SECRET), key=len, reverse=True)
+
+
+def _pattern(secret: str) -> str:
+    """Strings and URLs each escape their own choice of characters, so any character may be escaped or not."""
+    return f"{re.escape(secret)}|{_ESCAPABLE.sub(lambda found: _spellings(found[0]), secret)}"
+
+
+def _spellings(character: str) -> str:
+    in_url = "".join(f"%{byte:02X}" for byte in character.encode("utf-8", "replace"))
+    in_strings = json.dumps(character)[1:-1], repr(character)[1:-1], f"\\{character}"
+    forms = {character, in_url, in_url.lower(), *in_strings, *_ALSO_SPELT.get(character, ())}
+    choice = "|".join(map(re.escape, sorted(forms, key=len, reverse=True)))
+    # Backtracking would take too long in a row of backslashes, but "%25" may be one character or three.
+    return f"(?:{choice})" if character == "%" else f"(?>{choice})"
