@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import json
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -93,7 +97,26 @@ def _mcp_servers(path: str) -> Iterable[Tool]:
     with explained():
         from scripted_tool.sources import mcp
 
-        return mcp.load(path)
+        servers = mcp.load(path)
+        _refuse_own_entry(Path(path))
+        return servers
+
+
+def _refuse_own_entry(config: Path) -> None:
+    """Given the client's own file, each gateway would start another."""
+    if not config.is_file():
+        return  # A pipe cannot be read twice.
+    document = json.loads(config.read_bytes())
+    for name, entry in (document.get("mcpServers") or document.get("servers") or {}).items():
+        if entry.get("disabled") or entry.get("enabled") is False:
+            continue
+        words = [word for arg in entry.get("args") or () for word in str(arg).split("=", 1)]
+        for option, value in pairwise(words):
+            named = Path(os.path.expanduser(entry.get("cwd") or ""), os.path.expandvars(value))
+            if option == "--mcp-config" and named.exists() and named.samefile(config):
+                raise Problem(
+                    f"{config}: the server {name!r} reads this same file; move the others to one of their own"
+                )
 
 
 def _apis(setup: Setup) -> list[tuple[str, object]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import gc
 import logging
 import os
 import signal
@@ -77,6 +78,8 @@ class _Ending:
         # Registered before any tool is loaded, so it runs after their handlers.
         atexit.register(self._die)
         signal.signal(signal.SIGTERM, self._terminate)
+        if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # As under nohup.
+            signal.signal(signal.SIGHUP, self._terminate)
 
     def by(self, number: int) -> int:
         self.signal = self.signal or number
@@ -95,6 +98,7 @@ class _Ending:
 
 
 def run_to_the_end(command: click.Command) -> NoReturn:
+    gc.freeze()  # Looking through what our imports made, mostly at exit, is a seventh of a short run.
     _fill_closed_streams()
     ending = _Ending()
     try:

@@ -369,3 +369,9 @@ def test_the_example_works_the_shop():
 
 def test_the_example_asks_for_a_key():
     assert run_example().stderr.startswith("Set ANTHROPIC_API_KEY")
+
+
+def test_the_package_leads_to_each_framework():
+    program = "from scripted_tool import adapters; print(adapters.langchain.__all__); adapters.as_tool"
+    ending = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert ending.stdout == "['as_tool']\n" and "adapters.FRAMEWORK, one of: anthropic" in ending.stderr

@@ -166,7 +166,7 @@ def test_an_api_gets_its_credentials_from_the_environment(tmp_path):
         ("--mount none", "none does not exist"),
         ("--mount . --read-only", "with --read-only, use --asset"),
         ("--asset a=host.py --asset a=cli.py", "two paths are named a"),
-        ("--workspace host.py", "host.py: File exists"),
+        ("--workspace host.py", "host.py is a file"),
         ("--workspace unused --workspace-id ../a", "cannot be a workspace's id"),
         ("--workspace-id a", "goes with --workspace"),
         ("--code-tools none", "none: No such file or directory"),
@@ -225,7 +225,7 @@ def test_code_tools_get_their_own_configuration_and_hosts(tmp_path):
     assert "net access" in ending.stderr
     assert names(*tools, "--code-read-only", "granted", "--read-only") == ["granted"]
     (folders[1] / "tool.ts").unlink()
-    assert_refused(run_cli("tools", *tools), "it has no usable tool")
+    assert_refused(run_cli("tools", *tools), "not-granted: there is no tool.ts")
 
 
 def test_a_server_that_does_not_start_is_named(tmp_path):
@@ -280,9 +280,11 @@ def test_a_failed_write_is_an_error(redirection, reason):
     assert ending.stderr.startswith(f"scripted-tool: write error: {reason}")
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_cancels_the_call_and_ends_the_process(number, tmp_path):
     log = tmp_path / "log"
+    if signal.getsignal(number) is signal.SIG_IGN:
+        pytest.skip("the tests were started with this signal ignored, which children inherit")
     with started("run", *TILL, "-c", f"hang --log {log}; echo after") as process:
         eventually(lambda: log.exists() and log.read_text())
         process.send_signal(number)
@@ -290,6 +292,12 @@ def test_a_signal_cancels_the_call_and_ends_the_process(number, tmp_path):
     assert (process.returncode, stdout, log.read_text()) == (-number, "", "cancelled")
     assert "Traceback" not in stderr
     assert stderr.endswith("noise at exit\n")
+
+
+def test_a_gateway_does_not_start_itself_without_end(tmp_path):
+    options = mcp_config(tmp_path, tools=[tmp_path / "missing", "serve", "--mcp-config", tmp_path / "mcp.json"])
+    ending = run_cli("serve", *options)
+    assert ending.returncode == 2 and "the server 'tools' reads this same file" in ending.stderr
 
 
 def test_a_plain_run_imports_no_heavy_package():
