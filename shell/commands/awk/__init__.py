@@ -7,7 +7,7 @@ from shell.context import Context
 from shell.errors import CommandError
 from shell.options import Options
 
-_OPTIONS = Options("F|field-separator= v|assign= f|file= e|source= r|re-interval V|version", permute=False)
+_OPTIONS = Options("F|field-separator= v|assign= f|file= e|source= i|include= r|re-interval V|version", permute=False)
 _USAGE = "usage: awk [-F separator] [-v name=value] ['program' | -f file] [file | name=value]..."
 
 
@@ -22,14 +22,18 @@ def run_awk(context: Context, args: list[str]) -> int:
             assignments.append(("FS", value))
         elif option == "v":
             assignments.append(_assignment(value))
+        elif option == "i" and value.removesuffix(".awk") != "inplace":
+            raise CommandError(f"-i {value}: the only library is inplace", 2)
         elif option in ("e", "f"):
             sources.append(value if option == "e" else _read_program(context, value))
     if not sources:
         if not operands:
             raise CommandError(_USAGE)
         sources, operands = operands[:1], operands[1:]
+    if "i" in options and any("inplace::" in text or "INPLACE_" in text for text in args):
+        raise CommandError("-i inplace: its variables, such as inplace::suffix, are not supported", 2)
     program = load("\n".join(sources), context.scheduler, " ".join(args))
-    return program.run(context, assignments, operands)
+    return program.run(context, assignments, operands, "i" in options)
 
 
 def _assignment(text: str) -> tuple[str, str]:

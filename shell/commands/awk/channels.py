@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from shell.commands.awk.records import Reader
@@ -44,6 +45,17 @@ class Writer:
             self.pieces.clear()
             self.cost = 0
             self.stream.write(text)
+
+    @contextmanager
+    def diverted(self, stream: Stream) -> Iterator[None]:
+        self.flush()
+        usual, self.stream = self.stream, stream
+        try:
+            yield
+            self.flush()
+        finally:
+            self.pieces.clear()
+            self.stream = usual
 
     def close(self) -> None:
         try:

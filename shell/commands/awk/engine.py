@@ -72,9 +72,11 @@ class Program:
         self.identifiers, self.specials = compiler.scopes.globals, compiler.specials
         self.patterns, self.remembered = compiler.patterns, compiler.remembered
 
-    def run(self, context: Context, assignments: Sequence[tuple[str, str]], operands: Sequence[str]) -> int:
+    def run(
+        self, context: Context, assignments: Sequence[tuple[str, str]], operands: Sequence[str], in_place: bool
+    ) -> int:
         rt = Runtime(context, self.field_limit, self.batch_limit)
-        rt.input = MainInput(rt, self.identifiers)
+        rt.input = MainInput(rt, self.identifiers, in_place)
         rt.sections, rt.functions, rt.variables = self.factory(rt, self.patterns)
         context.budget.gauges.add(gauge := lambda: self.size + rt.memory_size())
         try:
@@ -84,6 +86,9 @@ class Program:
             if rt.functions:
                 return rt.call_deeper(self._run_and_finish, rt)
             return self._run_and_finish(rt)
+        except BaseException as failure:
+            rt.input.end_edit(failure)
+            raise
         finally:
             context.budget.gauges.discard(gauge)
             rt.input.close()
@@ -120,6 +125,7 @@ class Program:
         except CommandError as error:
             failure = error
         else:
+            rt.input.end_edit()
             rt.channels.finish()
             return status
         rt.channels.stdout.flush()
@@ -138,6 +144,7 @@ class Program:
                 _run_rules(rt)
         except Exit as leaving:
             status = leaving.status or 0
+            rt.input.end_edit()
         try:
             if "END" in rt.sections:
                 rt.sections["END"]()

@@ -5,11 +5,13 @@ from __future__ import annotations
 import errno
 import re
 from collections.abc import Mapping
+from contextlib import ExitStack
 
 from shell.commands.awk.lexer import KEYWORDS, unescape
 from shell.commands.awk.records import Reader
 from shell.commands.awk.runtime import SPECIAL_ARRAYS, SPECIALS, Runtime
 from shell.commands.awk.values import Input, fatal, not_a_scalar, to_number
+from shell.commands.inplace import replacing
 from shell.streams import CHUNK_SIZE
 
 ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.ASCII | re.DOTALL)
@@ -18,12 +20,15 @@ ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.ASCII | re.DOTALL)
 class MainInput:
     """`identifiers` has what the generated code calls each global variable."""
 
-    __slots__ = ("any_file", "identifiers", "position", "reader", "rt", "skipping")
+    __slots__ = ("any_file", "edit", "identifiers", "in_place", "position", "reader", "rt", "skipping")
 
-    def __init__(self, rt: Runtime, identifiers: Mapping[str, str]) -> None:
+    def __init__(self, rt: Runtime, identifiers: Mapping[str, str], in_place: bool) -> None:
         self.rt = rt
         self.identifiers = identifiers
         self.reader: Reader | None = None
+        self.in_place = in_place
+        #: While a file is edited in place: what sends stdout to its draft.
+        self.edit: ExitStack | None = None
         self.position = 0
         self.any_file = self.skipping = False
 
@@ -65,6 +70,7 @@ class MainInput:
                     return reader
             self.close()
             self._run("ENDFILE")
+            self.end_edit()
         return None
 
     def give_back(self) -> None:
@@ -81,6 +87,12 @@ class MainInput:
         if self.reader is not None:
             self.reader.close()
             self.reader = None
+
+    def end_edit(self, failure: BaseException | None = None) -> None:
+        """Replace the file that is being edited, unless awk has failed."""
+        edit, self.edit = self.edit, None
+        if edit is not None:
+            edit.__exit__(None if failure is None else type(failure), failure, None)
 
     def _run(self, section: str) -> None:
         if section in self.rt.sections:
@@ -112,6 +124,10 @@ class MainInput:
             self.reader = Reader(rt.context.open_input(name))
         except OSError as error:
             failure = error
+        if self.in_place and failure is None and name != "-":
+            self.edit = ExitStack()
+            draft = self.edit.enter_context(replacing(rt.context, name, ""))
+            self.edit.enter_context(rt.channels.stdout.diverted(draft))
         rt.set_errno(None if failure is None else failure.strerror)
         self._run("BEGINFILE")
         if failure is not None and not self.skipping:

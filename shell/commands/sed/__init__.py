@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from shell.commands.filters import remembered
-from shell.commands.sed.inplace import replacing
+from shell.commands.inplace import replacing
 from shell.commands.sed.lines import Output, SideFiles
 from shell.commands.sed.machine import Machine, Settings
 from shell.commands.sed.parser import Flavour, parse

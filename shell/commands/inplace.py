@@ -1,4 +1,4 @@
-"""`sed -i`: the result goes to a new file, which takes the old one's name only once it is whole."""
+"""Editing in place: the result goes to a new file, which takes the old one's name only once it is whole."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +17,7 @@ def replacing(context: Context, name: str, suffix: str) -> Iterator[Stream]:
     if not isinstance(original, File):
         raise CommandError(f"couldn't edit {name}: not a regular file", 4)
     folder = path.rpartition("/")[0]
-    candidates = (f"{folder}/sed{number:06}" for number in count())
+    candidates = (f"{folder}/{context.argv[0].rpartition('/')[2]}{number:06}" for number in count())
     draft = next(candidate for candidate in candidates if fs.find(candidate, follow=False) is None)
     try:
         stream = fs.open(draft, "w")
