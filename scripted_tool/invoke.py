@@ -27,6 +27,8 @@ _WORD_SIZE = 60
 class ToolCommand:
     """One tool's command. It holds nothing of a run, so runs and threads share it."""
 
+    writes_once = True
+
     def __init__(self, tool: Tool, approver: Approver | None) -> None:
         self.definition = definition = tool.definition
         #: A code tool works on the script's files, so it runs in the script's task and keeps its own time limit.

@@ -151,6 +151,7 @@ class Inputs:
 
     def __iter__(self) -> Iterator[tuple[str, Stream]]:
         for name in self.names:
+            self.context.budget.checkpoint()
             try:
                 stream = self.context.open_input(name)
             except OSError as error:
@@ -167,4 +168,5 @@ class Inputs:
 
 
 #: Called with the arguments after the name. It may raise `CommandError`, or `OSError` for status 1.
+#: One that has a true `writes_once` attribute may be run to its end before the next stage of a pipeline starts.
 Command: TypeAlias = Callable[[Context, list[str]], int]

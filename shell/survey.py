@@ -15,10 +15,12 @@ from shell.syntax import nodes
 from shell.syntax.nodes import Assignment, DoubleQuoted, Literal, Parameter, Quoted, Script, Simple, Word
 
 _LIVE = re.compile(r"[*?\[({~]|[+@!](?=\()")
+_PLAIN = re.compile(r"[\w./=:,-]+").fullmatch
 _READS_CODE = re.compile(r"\b(?:eval|source)\b")
 _DEFINITION = re.compile(r"(?<![\w.:-])([\w.:-]++) *+\( *+\)|\bfunction ++([\w.:-]+)")
 _COMPUTED_DEFINITION = re.compile(r"\$\{?\w++\}?\w*+ *+\( *+\)|\bfunction ++\w*+\$")
 _GUARDS = (nodes.AndOr, nodes.If, nodes.While)
+_WRAPPERS = frozenset(["builtin", "command", "exec", "timeout", "xargs"])
 _PROBES = frozenset(["type", "which", "hash", "declare", "typeset"])
 _XARGS_SWITCHES = frozenset(["-0", "-r", "-t", "-x", "--null", "--no-run-if-empty"])
 _XARGS_VALUE_OPTIONS = frozenset(["-I", "-P", "-n", "-L", "-d", "-a", "-s", "-E"])
@@ -112,6 +114,8 @@ def survey_script(script: Script, budget: Budget) -> Survey:
             place = _Place(False, node.name)
         elif kind is nodes.Unsupported:
             found.unsupported.append(node)
+        if kind is Simple and not _may_hold_commands(node):
+            continue
         children = _children(node)
         if kind in _GUARDS or (tests_status and kind in (Script, nodes.Sequence)):
             guarded, handled = set(map(id, _guarded(node))), _Place(True, place.function)
@@ -130,6 +134,13 @@ def check_jq(context: Context, invocations: Sequence[Sequence[str | None]]) -> l
     from shell.commands.jq import check_invocations
 
     return check_invocations(context, invocations)
+
+
+def _may_hold_commands(node: Simple) -> bool:
+    for word in (*node.words, *node.assignments):
+        if "(" in word.source or "`" in word.source:
+            return True
+    return bool(node.redirects)
 
 
 def _children(node: Any) -> list[Any]:
@@ -199,7 +210,7 @@ def _note(found: Survey, words: list[Argument], line: int, place: _Place) -> Non
             found.open_ended = True
         elif name in _PROBES or (name == "command" and arguments[:1] in (["-v"], ["-V"], ["-pv"])):
             _note_probe(found, name, arguments)
-        words = _wrapped(name, arguments) if name not in found.functions else []
+        words = _wrapped(name, arguments) if name in _WRAPPERS and name not in found.functions else []
 
 
 def _note_probe(found: Survey, name: str, arguments: list[Argument]) -> None:
@@ -216,8 +227,6 @@ def _wrapped(name: str, arguments: list[Argument]) -> list[Argument]:
     """The command that this one runs, where that is plain to see."""
     if name == "xargs":
         return _run_by_xargs(arguments)
-    if name not in ("command", "builtin", "exec", "timeout"):
-        return []
     own = 1 if name == "timeout" else 0
     plain = all(isinstance(word, str) and not word.startswith("-") for word in arguments[: own + 1])
     return arguments[own:] if plain else []
@@ -254,6 +263,8 @@ def _filled(argument: Argument, marker: str) -> Argument:
 def _argument(word: Word | Assignment) -> Argument:
     if isinstance(word, Assignment):
         return Unknown(word.name)
+    if _PLAIN(word.source):
+        return word.source
     prefix = ""
     for part in word.parts:
         if isinstance(part, Quoted) or (isinstance(part, Literal) and not _is_live(part, word)):

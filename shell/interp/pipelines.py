@@ -44,7 +44,7 @@ def _negated(inner: Run) -> Run:
 
 
 def _connected(node: nodes.Pipeline) -> Run:
-    compiled = stages.compile_stages(node.stages)
+    compiled = list(map(stages.Stage, node.stages))
     last = node.stages[-1]
     line = max([stage.line if type(stage) is nodes.Simple else 0 for stage in node.stages])
 

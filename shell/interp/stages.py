@@ -6,7 +6,7 @@ making them would take longer than the commands do.
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from shell.commands import PROGRAMS
@@ -19,36 +19,37 @@ if TYPE_CHECKING:
     from shell.interp.processes import Process
     from shell.scheduler import Task
 
-#: They read nothing and soon end, so they can finish before the next stage starts.
 _PRINTERS = ("echo", "printf")
-_FILTERS = PROGRAMS.keys() - {"echo"}
 _SHOWS_THE_PROCESS = ("BASHPID", "RANDOM")
+#: They assign, or evaluate arithmetic, which may.
+_ACTIVE_OPERATORS = ("=", ":=", ":", "@P")
 _HARMLESS_TRAPS = {"EXIT", "ERR"}
 
 
 class Stage:
-    __slots__ = ("node", "run", "shares_as")
+    __slots__ = ("name", "node", "run")
 
-    def __init__(self, node: nodes.Command, sharers: Container[str]) -> None:
+    def __init__(self, node: nodes.Command) -> None:
         self.node = node
         self.run = compiler.compile_forked(node)
-        #: The command's name, if it can share the shell unless a function has that name.
-        self.shares_as = _harmless_name(node, sharers) if type(node) is nodes.Simple else None
+        #: The name of a simple command whose words and redirections leave the shell as it was; otherwise "".
+        self.name = _harmless_name(node) if type(node) is nodes.Simple else ""
 
 
-def compile_stages(commands: list[nodes.Command]) -> list[Stage]:
-    first, *middle, last = commands
-    return [Stage(first, _PRINTERS), *[Stage(node, ()) for node in middle], Stage(last, _FILTERS)]
-
-
-def _harmless_name(node: nodes.Simple, names: Container[str]) -> str | None:
-    if node.assignments or not node.words or (name := node.words[0].source) not in names:
-        return None
-    if any(map(redirections.may_change_shell, node.redirects)):
-        return None
+def _harmless_name(node: nodes.Simple) -> str:
+    if (
+        node.assignments
+        or not node.words
+        or (node.redirects and any(map(redirections.may_change_shell, node.redirects)))
+    ):
+        return ""
+    name = node.words[0].source
     if name == "printf" and node.words[1:] and node.words[1].source.lstrip("'\"")[:1] in "-$`\\":  # It may be -v.
-        return None
-    return name if all(type(word) is nodes.Word and _only_reads(word.parts) for word in node.words) else None
+        return ""
+    for word in node.words:
+        if type(word) is not nodes.Word or ("$" in word.source and not _only_reads(word.parts)):
+            return ""
+    return name
 
 
 def _only_reads(parts: Sequence[nodes.Part]) -> bool:
@@ -57,17 +58,26 @@ def _only_reads(parts: Sequence[nodes.Part]) -> bool:
             if not _only_reads(part.parts):
                 return False
         elif type(part) is nodes.Parameter:
-            if part.operator or part.prefix == "!" or part.name in _SHOWS_THE_PROCESS:
+            if part.operator in _ACTIVE_OPERATORS or part.prefix == "!" or part.name in _SHOWS_THE_PROCESS:
                 return False
             if part.subscript is not None and part.subscript.source not in "@*":
                 return False
-        elif type(part) is not nodes.Literal and type(part) is not nodes.Quoted:
+            if part.operands and not all(_only_reads(word.parts) for word in part.operands):
+                return False
+        elif type(part) is nodes.ArithmeticExpansion:
             return False
     return True
 
 
+def _can_finish_first(process: Process, name: str) -> bool:
+    """Whether a command has all its output at once, so that the next stage loses nothing by starting after it."""
+    if name in _PRINTERS:
+        return True
+    return bool(name) and getattr(process.session.commands.get(name), "writes_once", False)
+
+
 def run_stages(process: Process, stages: list[Stage]) -> list[int]:
-    scheduler, last = process.scheduler, stages[-1]
+    scheduler, functions, last = process.scheduler, process.functions, stages[-1]
     may_share = not process.watched and (not process.traps or process.traps.keys() <= _HARMLESS_TRAPS)
     statuses: list[int] = []
     tasks: list[Task[int]] = []
@@ -75,7 +85,7 @@ def run_stages(process: Process, stages: list[Stage]) -> list[int]:
     try:
         for stage in stages[:-1]:
             stdin, reader = reader, PipeReader(scheduler)
-            if may_share and stage.shares_as and stage.shares_as not in process.functions:
+            if may_share and stdin is None and stage.name not in functions and _can_finish_first(process, stage.name):
                 statuses.append(_sharing_shell(process, stage, 1, PipeWriter(reader, waits=False)))
             else:
                 child = _child_for(process, stage.node, stdin)
@@ -84,7 +94,7 @@ def run_stages(process: Process, stages: list[Stage]) -> list[int]:
         if tasks:
             scheduler.pause()  # The earlier stages go first, so that `ls | true` never meets a closed pipe.
         options = process.options
-        if may_share and last.shares_as and last.shares_as not in process.functions:
+        if may_share and last.name in PROGRAMS and last.name != "echo" and last.name not in functions:
             status = _sharing_shell(process, last, 0, reader)
         elif "lastpipe" in options and "monitor" not in options and type(last.node) is not nodes.Subshell:
             status = _in_this_shell(process, last, 0, reader)
