@@ -152,7 +152,7 @@ class _Translator(Cursor):
             if name[0] == "-" and name[1:].isdigit():
                 name = str(self.group_count + 1 + int(name))
             return f"(?P={name})"
-        if atom := _BOUNDARIES.get(letter) or (not self.ecma and _PCRE_ATOMS.get(letter)):
+        if atom := _BOUNDARIES.get(letter) or ((not self.ecma or letter in "Az") and _PCRE_ATOMS.get(letter)):
             self.position += 1
             return _LINE_ATOMS.get(letter, atom) if self.by_line else atom
         if letter.lower() in self.sets:
