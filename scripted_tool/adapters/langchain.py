@@ -19,6 +19,12 @@ def as_tool(tool: ScriptedTool, **options: Unpack[Options]) -> BaseTool:
 
     # `StructuredTool` would take a model's stray `config` or `self` argument for its own.
     class ScriptTool(BaseTool):
+        def run(self, tool_input: str | dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+            return super().run(_as_arguments(tool_input), *args, **kwargs)
+
+        async def arun(self, tool_input: str | dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+            return await super().arun(_as_arguments(tool_input), *args, **kwargs)
+
         def _run(self, /, **arguments: Any) -> str:
             return _content(offer.answer(arguments, context=options.get("context", ensure_config())))
 
@@ -27,6 +33,11 @@ def as_tool(tool: ScriptedTool, **options: Unpack[Options]) -> BaseTool:
 
     schema = offer.input_schema
     return ScriptTool(name=offer.name, description=offer.description, args_schema=schema, handle_tool_error=True)
+
+
+def _as_arguments(given: str | dict[str, Any]) -> dict[str, Any]:
+    """LangChain's tools of one argument also take it bare."""
+    return {"commands": given} if isinstance(given, str) else given
 
 
 def _content(reply: Reply) -> str:

@@ -61,6 +61,10 @@ class Offer:
             raise TypeError(f"expected a ScriptedTool, such as `builder.build()` gives, not {type(tool).__name__}")
         if unknown := sorted(options.keys() - Options.__optional_keys__):
             raise TypeError(f"unknown option {unknown[0]!r}; there are: {', '.join(sorted(Options.__optional_keys__))}")
+        if (workspace := options.get("workspace")) is not None:
+            from scripted_tool.workspace.workspace import require_workspace
+
+            require_workspace(workspace)
         self.name = options.pop("name", command_name(tool.name)[:_LONGEST_NAME])
         if not _SAFE_NAME.fullmatch(self.name):
             raise ValueError(f"{self.name!r} cannot name a tool: use up to {_LONGEST_NAME} letters, digits, _ and -")

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from scripted_tool.ledger import Listener, log
 from scripted_tool.result import Event, ScriptResult
 from scripted_tool.workspace.runlog import RunLog
-from scripted_tool.workspace.workspace import Workspace
+from scripted_tool.workspace.workspace import Workspace, require_workspace
 from shell import Abort, FileSystem
 
 
@@ -21,9 +21,7 @@ def new_execution_id() -> str:
 
 class Visit:
     def __init__(self, workspace: Workspace, script: str, listener: Listener | None) -> None:
-        if not isinstance(workspace, Workspace):
-            kind = type(workspace).__name__
-            raise TypeError(f"workspace must be a Workspace, such as Workspace(storage=DIR, id=ID), not {kind}")
+        require_workspace(workspace)
         self.workspace = workspace
         self.execution_id = new_execution_id()
         self.log: RunLog | None = None

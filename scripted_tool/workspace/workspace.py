@@ -166,6 +166,12 @@ class Workspace:
                 raise OSError(error.message) from None
 
 
+def require_workspace(given: object) -> None:
+    if not isinstance(given, Workspace):
+        kind = type(given).__name__
+        raise TypeError(f"workspace must be a Workspace, such as Workspace(storage=DIR, id=ID), not {kind}")
+
+
 @contextmanager
 def _named(path: str) -> Iterator[None]:
     try:

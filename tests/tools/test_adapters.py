@@ -371,6 +371,17 @@ def test_the_example_asks_for_a_key():
     assert run_example().stderr.startswith("Set ANTHROPIC_API_KEY")
 
 
+def test_langchain_takes_a_bare_script():
+    from scripted_tool.adapters.langchain import as_tool
+
+    assert as_tool(SHOP).invoke("echo a") == asyncio.run(as_tool(SHOP).ainvoke("echo a")) == "a\n"
+
+
+def test_a_path_is_not_a_workspace():
+    with pytest.raises(TypeError, match=r"Workspace\(storage=DIR"):
+        Offer(SHOP, workspace="store")
+
+
 def test_the_package_leads_to_each_framework():
     program = "from scripted_tool import adapters; print(adapters.langchain.__all__); adapters.as_tool"
     ending = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)

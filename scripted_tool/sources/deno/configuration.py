@@ -48,7 +48,7 @@ def _from_list(entries: list[Any]) -> dict[str, Any]:
     """`[{"key_name": "token", "required": true}]`, each perhaps inside `{"BasicConfig": …}`."""
     properties, required = {}, []
     for wrapped in entries:
-        entry = expect(wrapped, dict, "each of `configurations`")
+        entry = expect(wrapped, dict, 'each of `configurations`, such as {"key_name": "token"},')
         entry = expect(entry.get("BasicConfig", entry), dict, "`BasicConfig`")
         name = expect(entry.get("key_name", entry.get("name")), str, "the `key_name` of each of `configurations`")
         rules = {"type": entry.get("type"), "default": entry.get("key_value", entry.get("default"))}
