@@ -113,8 +113,8 @@ class Ledger:
         if self._listener is not None:
             self._tell(Event("call_finished", call))
 
-    def output(self, stream: Literal["stdout", "stderr"], text: str) -> None:
-        self._tell(Event("output", None, stream, text))
+    def output(self, stream: Literal["stdout", "stderr"], data: bytes) -> None:
+        self._tell(Event("output", None, stream, data.decode("utf-8", "replace"), data))
 
     def _tell(self, event: Event) -> None:
         assert self._listener is not None

@@ -57,6 +57,8 @@ class Event:
     call: ToolCall | None = None
     stream: Literal["stdout", "stderr"] | None = None
     text: str = ""
+    #: The same output exactly, where `text` has U+FFFD for bytes that are not UTF-8.
+    data: bytes = field(default=b"", repr=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -162,7 +162,12 @@ class ScriptedTool:
 
 
 def _notes(workspace: Workspace | None) -> list[str]:
-    return [] if workspace is None else workspace.notes()
+    if workspace is None:
+        return []
+    from scripted_tool.workspace.workspace import require_workspace
+
+    require_workspace(workspace)
+    return workspace.notes()
 
 
 def _visit(workspace: Workspace, script: str, on_event: Listener | None) -> Visit:
@@ -242,5 +247,5 @@ class _Run:
             error = RunError(error.kind, f"{error.message}\n{hint}")
             ending = Result(ending.stdout, f"{ending.stderr}{hint}\n", ending.exit_code, error)
         if self.listening:
-            self.ledger.output("stderr", f"{error.message}\n")
+            self.ledger.output("stderr", f"{error.message}\n".encode(errors="replace"))
         return ending

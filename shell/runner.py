@@ -46,7 +46,7 @@ class RunOptions(Hooks, total=False):
     #: Sees the parsed script before anything runs, and may raise `Abort` to refuse it.
     before: Callable[[Context, Script], None] | None
     #: Sees each piece of output as it is written.
-    on_output: Callable[[StreamName, str], None] | None
+    on_output: Callable[[StreamName, bytes], None] | None
 
 
 class Shell:
@@ -125,7 +125,7 @@ class _Output(Stream):
             text = text[:left]
         self.written.append(text)
         if self.listener is not None and text:
-            self.listener(self.name, _printable(text))
+            self.listener(self.name, _as_bytes(text))
         if left < 0:
             raise LimitExceeded("max_output", self.limit, "print less, with jq, grep or head")
 
@@ -193,9 +193,11 @@ def _as_meant(script: str) -> str:
 
 def _printable(text: str) -> str:
     """Join bytes that were written apart into characters, and replace those that are not UTF-8."""
-    if text.isascii():
-        return text
+    return text if text.isascii() else _as_bytes(text).decode("utf-8", "replace")
+
+
+def _as_bytes(text: str) -> bytes:
     try:
-        return to_bytes(text).decode("utf-8", "replace")
+        return to_bytes(text)
     except UnicodeEncodeError:
-        return text.encode("utf-8", "replace").decode()
+        return text.encode("utf-8", "replace")

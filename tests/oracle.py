@@ -1,8 +1,10 @@
 """Runs a script on real bash with the GNU tools, the way every expected result here was recorded."""
 
 import os
+import signal
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 NOBODY = 65534
@@ -19,16 +21,22 @@ def run_real(script, timeout=10):
         user = NOBODY if os.geteuid() == 0 else None
         if user:
             os.chown(home, user, user)
-        done = subprocess.run(
+        shell = subprocess.Popen(
             ["bash", str(root / "script")],
             cwd=home,
             env={"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": str(home), "LC_ALL": "C.UTF-8", "TZ": "UTC"},
             stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=timeout,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
             user=user,
             group=user,
             umask=0o022,
             start_new_session=True,
         )
-    return done.stdout.decode("utf-8", "replace"), done.returncode
+        with shell:
+            try:
+                stdout, _ = shell.communicate(timeout=timeout)
+            finally:
+                with suppress(ProcessLookupError):  # Whatever the script left running.
+                    os.killpg(shell.pid, signal.SIGKILL)
+    return stdout.decode("utf-8", "replace"), shell.returncode

@@ -46,7 +46,7 @@ def run(setup: Setup, file: str | None, text: str | None, as_json: bool, trace: 
     def show(event: Event) -> None:
         if event.call is None:
             if not as_json:
-                (stdout if event.stream == "stdout" else stderr).write(event.text)
+                (stdout if event.stream == "stdout" else stderr).write(event.data)
         elif trace:
             stderr.write(_traced(event))
 

@@ -30,8 +30,8 @@ class Output:
     def __init__(self, descriptor: int) -> None:
         self.descriptor = descriptor
 
-    def write(self, text: str) -> None:
-        data = memoryview(text.encode("utf-8", "replace"))
+    def write(self, content: str | bytes) -> None:
+        data = memoryview(content.encode("utf-8", "replace") if isinstance(content, str) else content)
         try:
             while data:
                 data = data[os.write(self.descriptor, data) :]

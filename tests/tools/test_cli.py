@@ -42,6 +42,11 @@ def test_what_is_piped_in_is_the_scripts_input():
     assert (ending.returncode, ending.stdout) == (0, "é\ntop\n")
 
 
+def test_binary_output_is_passed_on_unchanged():
+    command = [sys.executable, "-m", "scripted_tool", "run", "-c", "base64 -d"]
+    assert subprocess.run(command, input=b"/wDDqQ==", capture_output=True).stdout == b"\xff\x00\xc3\xa9"
+
+
 def test_json_is_all_that_reaches_stdout():
     ending = run_cli("run", *TILL, "--json", "-c", "noisy; refund --amount 500")
     result = json.loads(ending.stdout)
