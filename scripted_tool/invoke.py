@@ -58,7 +58,7 @@ class ToolCommand:
         ledger: Ledger = context.host
         request = ledger.checked.pop(tuple(context.argv), None) if ledger.checked else None
         if request is None:
-            request = self.flags.parse(args, context.budget, lambda: _all_input(context))
+            request = self.flags.parse(args, context.budget, partial(_all_input, context))
         if request.wants_help:
             return self._show_help(context)
         stdin = None
@@ -73,15 +73,16 @@ class ToolCommand:
         stdin_size = len(stdin or "")
         ledger.admit(request.size + sum(map(len, args)) + _WORD_SIZE * len(args) + stdin_size, writes=writes)
         try:
-            with ledger.trace.call(call.name) as span:
-                try:
-                    status = self._attempt(context, ledger, request, call, stdin)
-                finally:
-                    span.finish(call)
+            attempt = self._traced_attempt if ledger.trace.is_observed else self._attempt
+            status = attempt(context, ledger, request, call, stdin)
         finally:
             ledger.settle(stdin_size, unused_write=writes and call.status == "denied")
         ledger.keep_output(call)
-        self._report(context, call)
+        if call.status != "ok":
+            self._report_failure(context, call)
+        elif call.output:
+            context.descriptors[1].write(call.output)
+        context.budget.checkpoint()
         return status
 
     def _show_help(self, context: Context) -> int:
@@ -99,6 +100,15 @@ class ToolCommand:
                 " add --json - to use it, or pass the values as flags",
             )
         return text if text or context.direct_stdin else None
+
+    def _traced_attempt(
+        self, context: Context, ledger: Ledger, request: Request, call: ToolCall, stdin: str | None
+    ) -> int:
+        with ledger.trace.call(call.name) as span:
+            try:
+                return self._attempt(context, ledger, request, call, stdin)
+            finally:
+                span.finish(call)
 
     def _attempt(self, context: Context, ledger: Ledger, request: Request, call: ToolCall, stdin: str | None) -> int:
         if request.problems:
@@ -157,17 +167,13 @@ class ToolCommand:
             ledger.finished(call)
         return status
 
-    def _report(self, context: Context, call: ToolCall) -> None:
-        if call.status == "ok":
-            if call.output:
-                context.stdout.write(call.output)
-        elif call.status == "rejected":
+    def _report_failure(self, context: Context, call: ToolCall) -> None:
+        if call.status == "rejected":
             problems = "".join(f"{call.name}: {problem}\n" for problem in call.output.split("\n"))
             context.complain(f"{problems}{self.usage}\n")
         else:
             verdict = "denied: " if call.status == "denied" else ""
             context.complain(f"{call.name}: {verdict}{call.output.rstrip()}\n")
-        context.budget.checkpoint()
 
 
 def _all_input(context: Context) -> str:

@@ -12,12 +12,12 @@ from scripted_tool.values import as_shell_text
 
 def as_output(value: Any) -> str:
     """Raises if the value has no JSON form."""
+    if isinstance(value, str):
+        return as_shell_text(value if value[-1:] == "\n" else value + "\n")
     if value is None:
         return ""
     if isinstance(value, bytes):
         return value.decode("utf-8", "surrogateescape")
-    if isinstance(value, str):
-        return as_shell_text(value if value.endswith("\n") else value + "\n")
     try:
         return _json_writer()(value, inf_nan_mode="null", fallback=_as_container).decode() + "\n"
     except ValueError as error:

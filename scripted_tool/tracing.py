@@ -141,13 +141,14 @@ def _observer(name: str) -> Observer:
 class Trace:
     """A context manager around one run."""
 
-    __slots__ = ("_name", "_observer")
+    __slots__ = ("_name", "_observer", "is_observed")
 
     def __init__(self, name: str) -> None:
         self._name = name
 
     def __enter__(self) -> Self:
         self._observer = _observer(self._name)
+        self.is_observed = self._observer is not _UNOBSERVED
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:

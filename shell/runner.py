@@ -5,15 +5,18 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Literal, Unpack
 
 from shell import builtins
 from shell.budget import Budget, Limits
 from shell.context import Command, Context
 from shell.errors import Abort, ErrorKind, LimitExceeded, ParseError
+from shell.fs import HOME
 from shell.interp.processes import Hooks, Process, Session
 from shell.interp.scripts import as_saved, run_main
 from shell.scheduler import Pending, Scheduler
+from shell.state.special import DEFAULT_ENVIRONMENT, initial_variables
 from shell.streams import Null, Stream, to_bytes
 from shell.syntax import parse
 from shell.syntax.nodes import Script
@@ -64,7 +67,8 @@ class Shell:
         not_found: Callable[[str], str] | None = None,
     ) -> None:
         self.commands = {} if commands is None else commands
-        self.env = dict(env or {})
+        self.env: Mapping[str, str] = MappingProxyType(dict(env or {}))
+        self._variables = initial_variables({**DEFAULT_ENVIRONMENT, **self.env}, HOME)
         self.limits = limits or Limits()
         self.not_found = not_found
 
@@ -156,7 +160,7 @@ class _Run:
             self.stderr.write("".join(f"bash: {warning}\n" for warning in script.warnings))
         session = Session(self.budget, builtins.load, shell.commands, shell.not_found, options)
         stdin = Null() if (pieces := options.get("stdin")) is None else _Input(pieces, self.scheduler)
-        process = Process.first(session, self.scheduler, shell.env, {0: stdin, 1: self.stdout, 2: self.stderr})
+        process = Process.first(session, self.scheduler, shell._variables, {0: stdin, 1: self.stdout, 2: self.stderr})
         if (before := options.get("before")) is not None:
             before(process, script)
         return run_main(process, script)

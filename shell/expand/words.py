@@ -29,6 +29,7 @@ Pieces: TypeAlias = Callable[[State, list[Piece]], bool | None]
 PARSE_COST = 100
 #: A tilde, a glob, or a sequence that runs through the punctuation between the two alphabets.
 _MORE_THAN_BRACES = re.compile(rf"~|{MAY_GLOB.pattern}|[A-Z]\.\.[a-z]|[a-z]\.\.[A-Z]")
+_LIVE = re.compile(rf"[{{~]|{MAY_GLOB.pattern}")
 _LARGE_TEXT = 16 * 1024
 _MOST_BRACE_WORDS_KEPT = 256
 #: So few words can only come to a small multiple of what is already charged for.
@@ -50,16 +51,12 @@ def constant_field(word: Word) -> str | None:
     text = ""
     for part in word.parts:
         if type(part) is Literal:
-            if not part.text.isalnum() and _is_live(part.text) and word.source not in ("[", "{}"):
+            if _LIVE.search(part.text) and word.source not in ("[", "{}"):
                 return None
         elif type(part) is not Quoted:
             return None
         text += part.text
     return text
-
-
-def _is_live(literal: str) -> bool:
-    return "{" in literal or "~" in literal or MAY_GLOB.search(literal) is not None
 
 
 def compile_text(word: Word, *, assignment: bool = False) -> Text:

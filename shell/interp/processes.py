@@ -14,7 +14,7 @@ from shell.interp import invocation, programs, signals, substitutions, traps
 from shell.interp.control import Exit, Jump, Return
 from shell.scheduler import Scheduler, Task
 from shell.state.shell import FIRST_PID, State
-from shell.state.special import DEFAULT_ENVIRONMENT, initial_variables
+from shell.state.variables import Variables
 from shell.streams import Stream
 from shell.syntax import nodes
 
@@ -80,9 +80,9 @@ class Process(State):
 
     @classmethod
     def first(
-        cls, session: Session, scheduler: Scheduler, env: Mapping[str, str], descriptors: dict[int, Stream]
+        cls, session: Session, scheduler: Scheduler, variables: Variables, descriptors: dict[int, Stream]
     ) -> Self:
-        process = cls(scheduler, initial_variables({**DEFAULT_ENVIRONMENT, **env}, HOME), descriptors, HOME)
+        process = cls(scheduler, Variables(variables.values.copy(), variables.attributes.copy()), descriptors, HOME)
         process.session = session
         session.processes[process.pid] = process
         process.task = scheduler.current
