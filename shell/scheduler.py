@@ -53,6 +53,8 @@ class Scheduler:
     """A task runs until it waits or has had its turn. Wake-ups may be spurious, so every wait is a loop."""
 
     current: Task[Any]
+    _first: Task[Any]
+    #: Where a task switches to when it waits.
     _hub: greenlet
 
     def __init__(self, budget: Budget) -> None:
@@ -182,6 +184,8 @@ class Scheduler:
 
     def on_fresh_stack(self, function: Callable[[], T]) -> T:
         """Call `function` with the whole recursion limit to itself, still as the current task."""
+        if self._ending:
+            raise Signalled(SIGKILL)
         task, caller = self.current, getcurrent()
 
         def body() -> T:
@@ -200,8 +204,28 @@ class Scheduler:
         return result
 
     def run(self, main: Callable[[], T]) -> T:
-        """Run `main` and every task that it starts, blocking this thread."""
-        first = self._begin(main)
+        """Run `main` and every task that it starts, blocking this thread.
+
+        `main` runs on the caller's own stack, so a script that never waits starts no greenlet.
+        """
+        first = self._begin(main, greenlet(self._drive))
+        self.current = first
+        self._hub.gr_context = copy_context()
+        self.budget.turn_ends = monotonic() + _TURN_SECONDS
+        self._ready.clear()
+        first.queued, first.greenlet = False, getcurrent()
+        try:
+            copy_context().run(self._serve, first)
+            if self._tasks:
+                self._hub.switch()
+            return first.result
+        finally:
+            if self._hub:
+                self._hub.throw()
+            self._end()
+
+    def _drive(self) -> None:
+        first = self._first
         try:
             while (delay := self._run_turn()) is not None:
                 if delay > 0:
@@ -209,9 +233,11 @@ class Scheduler:
                         self.wake(self._woken.get(timeout=delay))
                     except Empty:
                         pass
-            return first.result
-        finally:
-            self._end()
+        except BaseException as error:
+            if first.greenlet is None:
+                raise
+            self._ending, self.current, self.budget.share = True, first, None
+            first.greenlet.throw(error)
 
     async def arun(self, main: Callable[[], T]) -> T:
         """Run `main` and every task that it starts, giving the event loop a turn every few milliseconds."""
@@ -224,7 +250,7 @@ class Scheduler:
 
         loop = self.loop = asyncio.get_running_loop()
         self.budget.offload = offload
-        first = self._begin(main)
+        first = self._begin(main, getcurrent())
         try:
             while (delay := self._run_turn()) is not None:
                 if delay <= 0:
@@ -242,10 +268,11 @@ class Scheduler:
             if self._loop_tasks:
                 await asyncio.wait(self._loop_tasks, timeout=_CANCEL_GRACE_SECONDS)
 
-    def _begin(self, main: Callable[[], T]) -> Task[T]:
-        self._hub = getcurrent()
+    def _begin(self, main: Callable[[], T], hub: greenlet) -> Task[T]:
+        self._hub = hub
         self.budget.share = self._share
-        return self.spawn(main)
+        first = self._first = self.spawn(main)
+        return first
 
     def _run_turn(self) -> float | None:
         """Run ready tasks for one turn. Gives the time until there is more to do, or None when all have ended."""
@@ -284,26 +311,26 @@ class Scheduler:
         woken = [self._ready.pop() for _ in range(just_woken)]
         self._ready.extendleft([task, *woken])
 
+    def _serve(self, task: Task[Any]) -> None:
+        function, task.function = task.function, None
+        assert function is not None
+        try:
+            task.result = function()
+        finally:
+            task.done = True
+            task.ended_at = monotonic()
+            task.greenlet = None
+            del self._tasks[task]
+            if task.waiters:
+                self.wake_all(task.waiters)
+
     def _work(self) -> None:
         """One greenlet serves task after task, since starting one costs as much as a small command."""
-        me = getcurrent()
         while not self._ending:
-            task = self.current
-            function, task.function = task.function, None
-            assert function is not None
-            try:
-                task.result = function()
-            finally:
-                task.done = True
-                task.ended_at = monotonic()
-                task.greenlet = None
-                del self._tasks[task]
-                if task.waiters:
-                    self.wake_all(task.waiters)
+            self._serve(self.current)
             if self._ending or not self._tasks or len(self._idle) >= _MOST_IDLE:
                 return
-            del function
-            self._idle.append(me)
+            self._idle.append(getcurrent())
             self._hub.switch()
 
     def _end(self) -> None:
@@ -323,6 +350,7 @@ class Scheduler:
         self._ready.clear()
         self._timers.clear()
         self.budget.gauges.clear()
+        del self._hub
 
     def _share(self) -> None:
         if self.loop is None and len(self._tasks) == 1:

@@ -191,6 +191,14 @@ def test_cancelling_leaves_no_greenlet():
     assert live_greenlets() == before
 
 
+@pytest.mark.parametrize("ending", ["sleep 9", "yes >&2 & wait", "kill $(jobs -p)"])
+def test_no_ending_leaves_a_greenlet(ending):
+    before = live_greenlets()
+    script = f"f() {{ if (($1)); then f $(($1 - 1)); else sleep 9 | cat & echo deep; {ending}; fi; }}; f 20"
+    assert run(script, timeout=0.2, max_output=1000).stdout == "deep\n"
+    assert live_greenlets() == before
+
+
 def test_a_script_sees_nothing_of_the_host(monkeypatch, tmp_path):
     monkeypatch.setenv("HOST_SECRET", "hunter2")
     secret = tmp_path / "secret.json"
