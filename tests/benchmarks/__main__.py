@@ -2,7 +2,7 @@
 
     python -m tests.benchmarks [SECTION ...]
 
-It needs the `bench` extra. With no section named, it runs all but `features`, which takes several minutes.
+It needs the `bench` extra. With no section named, it runs all but `features`, whose table is long.
 """
 
 import sys
@@ -21,6 +21,7 @@ from tests.benchmarks import (
 
 SECTIONS = {
     "agent": lambda: timing.print_race("agent scripts", engines.agent_engines(), workloads.AGENT),
+    "more-agent": lambda: timing.print_race("more agent scripts", engines.agent_engines(), workloads.MORE_AGENT),
     "shell": lambda: timing.print_race("shell work", engines.shell_engines(), workloads.SHELL),
     "concurrency": concurrency.main,
     "footprint": footprint.main,

@@ -46,7 +46,7 @@ def agent_engines(tools=TOOLS):
 
 
 def shell_engines():
-    """bashkit's tool mode has no files, so shell work runs on each one's plain shell. A script that names the log has it."""
+    """bashkit's tool mode has no files, so this is each one's plain shell. A script that names the log has it."""
 
     def files(script):
         return {LOG_PATH: LOG} if LOG_PATH in script else {}

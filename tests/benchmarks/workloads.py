@@ -38,7 +38,6 @@ AGENT = {
         paid=$(echo "$orders" | jq '[.[] | select(.status == "paid") | .total + @N@] | add')
         echo "$name ($tier): $count orders, $paid paid"
     """,
-    "100 calls piped to jq": "for id in {1..100}; do get_user --id $((id + @N@)) | jq -r .name; done",
     "50 calls with jq --arg": """
         for id in {1..50}; do
           get_user --id "$id" | jq -c --arg label "row $id of run @N@" '{name, label: $label}'
@@ -56,9 +55,36 @@ AGENT = {
     """,
 }
 
+#: A second set, kept apart from the first one's mean.
+MORE_AGENT = {
+    "100 calls piped to jq": "for id in {1..100}; do get_user --id $((id + @N@)) | jq -r .name; done",
+    "a branch on a result": """
+        tier=$(get_user --id @N@ | jq -r .tier)
+        if [ "$tier" = gold ]; then list_orders --limit 20 | jq 'map(.total) | add'; else echo none; fi
+    """,
+    "a table of 20 users": """
+        for id in $(seq 20); do
+          user=$(get_user --id "$id")
+          printf '%-10s %s @N@\\n' "$(jq -r .name <<< "$user")" "$(jq -r '.tags | join(",")' <<< "$user")"
+        done
+    """,
+    "totals by status in bash": """
+        list_orders --limit 50 | jq -r '.[] | [.status, .total] | @tsv' | {
+          declare -A sums
+          while read -r status total; do sums[$status]=$((${sums[$status]:-@N@} + total)); done
+          echo "${sums[paid]} ${sums[open]}"
+        }
+    """,
+    "building an array with jq": """
+        names='[]'
+        for id in {1..20}; do names=$(get_user --id $id | jq -c --argjson so_far "$names" '$so_far + [.name]'); done
+        echo "@N@ $names"
+    """,
+}
+
 LOG_PATH = "/tmp/log"
 LOG = "".join(
-    f"2027-01-02 host-{n * 7 % 40} {'POST' if n % 5 == 0 else 'GET'} /item/{n * 7919 % 10007} {200 + n % 7 * 50} {n % 900}\n"
+    f"2027-01-02 host-{n * 7 % 40} {'GET' if n % 5 else 'POST'} /item/{n * 7919 % 10007} {200 + n % 7 * 50} {n % 900}\n"
     for n in range(40_000)
 )
 SHELL = {
@@ -88,7 +114,9 @@ SHELL = {
           if [ "$count" -gt 2 ]; then echo "$name: $id"; fi
         done | tail -n 2
     """,
-    "sed, grep, sort: 40,000 lines": f"sed -E 's/host-([0-9]+)/node@N@-\\1/' {LOG_PATH} | grep ' 50[0-9] ' | sort | tail -n 3",
+    "sed, grep, sort: 40,000 lines": f"""
+        sed -E 's/host-([0-9]+)/node@N@-\\1/' {LOG_PATH} | grep ' 50[0-9] ' | sort | tail -n 3
+    """,
     "awk: 40,000 lines": f"""
         awk '$3 == "GET" {{ count[$2]++; bytes[$2] += $6 + @N@ }}
              END {{ for (host in count) printf "%s %d %d\\n", host, count[host], bytes[host] }}' {LOG_PATH} | sort
