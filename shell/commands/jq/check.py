@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from shell.commands.jq import pool
 from shell.commands.jq.arguments import Undecided, VersionRequested, parse
 from shell.commands.jq.pool import Client
 from shell.commands.jq.process import WorkerDied
@@ -22,7 +23,10 @@ def check_invocations(context: Context, invocations: Sequence[Sequence[str | Non
     """
     sources = [_source(args) for args in invocations]
     fresh = tuple(dict.fromkeys(source for source in sources if source is not None and source not in _known_good))
-    errors = _compile(context, fresh) if fresh else {}
+    if not fresh:
+        pool.pool.rouse()
+        return [None] * len(sources)
+    errors = _compile(context, fresh)
     return [errors.get(source) if source else None for source in sources]
 
 

@@ -128,6 +128,12 @@ class Pool:
         self._hand_on(seat, client.scheduler)
         return reply
 
+    def rouse(self) -> None:
+        """A request is coming: have the worker that will get it wake up meanwhile."""
+        with self._lock:
+            if self._free and (process := self._free[-1].process):
+                process.rouse()
+
     def close(self) -> None:
         """End every worker. Those that are busy are reaped by their threads."""
         with self._lock:

@@ -71,6 +71,13 @@ class Process:
         self._unsent = memoryview(frame((tuple(self.tickets), verb, body)))
         self._write()
 
+    def rouse(self) -> None:
+        """Send an empty message, which has no reply."""
+        try:
+            os.write(self._requests, bytes(HEADER_SIZE))
+        except OSError:
+            pass  # The next request will find out what is wrong.
+
     def advance(self, seconds: float) -> bool:
         """Send and receive for about this long, and say whether the reply is whole. Raises EOFError if it died."""
         ends = monotonic() + seconds

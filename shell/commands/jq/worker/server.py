@@ -54,9 +54,11 @@ class Server:
 def serve() -> None:
     confine()
     server, lookout = Server(), Lookout(0)
-    with open(0, "rb", buffering=1 << 16) as requests, open(1, "wb") as replies:
+    # With a larger buffer, a request could wait in it while the lookout watches the pipe.
+    with open(0, "rb", buffering=HEADER_SIZE) as requests, open(1, "wb") as replies:
         while header := requests.read(HEADER_SIZE):
-            replies.write(frame(server.answer(*marshal.loads(requests.read(int.from_bytes(header))))))
-            replies.flush()
-            server.tidy()
+            if size := int.from_bytes(header):
+                replies.write(frame(server.answer(*marshal.loads(requests.read(size)))))
+                replies.flush()
+                server.tidy()
             lookout.sees_input()
