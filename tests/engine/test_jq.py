@@ -190,7 +190,7 @@ def test_programs_compiled_together_stay_apart():
     assert result.stdout.split() == [f'[{n},"x"]' for n in range(100, 111)] + ["1", '["x"]']
 
 
-def test_programs_known_to_be_good_need_no_worker(monkeypatch):
+def test_programs_known_to_be_good_need_no_round_trip(monkeypatch):
     assert check([".known"]) == [None]
-    monkeypatch.setattr(pool, "pool", None)
+    monkeypatch.setattr(pool.Pool, "exchange", None)
     assert check([".known"], ["-r", ".known"]) == [None, None]
