@@ -11,6 +11,7 @@ from shell.text.wildcards import has_wildcards, unescape, wildcard
 
 #: Only a dot written first, or first in an opening group, matches the dot of a hidden name.
 _LEADING_DOT = re.compile(r"(?:[?*]\([^()]*\))*(?:[?*+@]\((?:[^()]*\|)?)*\\?\.")
+_PLAIN_DIRECTORIES = re.compile(r"^(?:[^*?\[(\\]*/)?")
 #: One pattern of GLOBIGNORE, where a colon within brackets does not end it.
 _IGNORED = re.compile(r"(?:\\.|\[(?:\[:\w*:\]|[^\[\]])*+\]|[^:])++", re.S)
 
@@ -60,8 +61,10 @@ def _components(pattern: str) -> list[str]:
 
 
 def _matching_paths(state: State, pattern: str, extended: bool) -> list[str]:
-    *parents, last = _components(pattern)
-    prefixes = [""]
+    # Listing the plain directories at the start shows whether they exist, so they need no look of their own.
+    head = "" if "**" in pattern else _PLAIN_DIRECTORIES.findall(pattern)[0]
+    *parents, last = _components(pattern[len(head) :])
+    prefixes = [head]
     with state.budget.holding() as hold:
         for component in parents:
             if component == "**" and "globstar" in state.options:

@@ -254,8 +254,9 @@ def _indexed_slice(state: State, array: IndexedArray, start: int, count: int | N
     if not 0 <= start < array.end:
         return []
     # Taking a large array a few elements at a time must not cost its whole length each time.
-    dense = array.end == len(array.items)
-    indexes = range(start, array.end) if dense else [index for index in array.in_order() if index >= start]
+    first = next(iter(array.in_order()))
+    dense = array.end - first == len(array.items)
+    indexes = range(max(first, start), array.end) if dense else [index for index in array.items if index >= start]
     values = list(map(array.items.__getitem__, indexes[: _element_count(count)]))
     state.budget.step(len(values if dense else array.items) // 512)
     return values

@@ -34,6 +34,8 @@ def unescape(pattern: str) -> str:
 
 
 def has_wildcards(pattern: str) -> bool:
+    if "\\" not in pattern:
+        return _LIVE.search(pattern) is not None
     return any(match[1] for match in _LIVE.finditer(pattern))
 
 
