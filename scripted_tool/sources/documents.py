@@ -28,7 +28,10 @@ def parse_json(content: bytes, **options: Any) -> Any:
             cause = "remove the Markdown fence"
         elif not error.doc.strip():
             cause = "it is empty"
-        elif near.startswith(("}", "]")) and error.doc[: error.pos].rstrip().endswith(","):
+        # Python 3.13 points at the comma, and earlier versions at the bracket.
+        elif "trailing comma" in error.msg or (
+            near[:1] in ("]", "}") and error.doc[: error.pos].rstrip().endswith(",")
+        ):
             cause = "JSON allows no comma after the last item"
         else:
             cause = error.msg + (f" (found {near[0]!r})" if near else "")

@@ -293,7 +293,7 @@ def test_if_one_server_fails_the_others_are_closed():
         ('{"command": "x", "env": {"A": "${UNSET_NAME}"}}', "UNSET_NAME is not set"),
         ('{"command": "x", "env": {"A": "${input:key}"}}', "input:key} is not supported"),
         ('{"command": "x"}, "a": {"command": "y"}', "the key 'a' appears twice"),
-        ('{"command": "x",}', "line 1, column 38: JSON allows no comma after the last item"),
+        ('{"command": "x",}', "line 1, column 3[78]: JSON allows no comma after the last item"),
         ('{"command": "x"} // a\n', "JSON has no comments"),
     ],
 )

@@ -78,15 +78,7 @@ class Process:
             while unsent:
                 unsent = unsent[child.stdin.write(unsent) :]
         with child.stdout:
-            output = select.poll()
-            output.register(child.stdout, select.POLLIN)
-            ended = os.pidfd_open(child.pid)
-            output.register(ended, select.POLLIN)
-            try:
-                self._watch(output, child.stdout.fileno(), judge)
-            finally:
-                os.close(ended)
-        child.wait()
+            self._watch(child.stdout.fileno(), judge)
 
     def stop(self) -> None:
         self._child.kill()
@@ -107,16 +99,20 @@ class Process:
                     found.append((os.readlink(entry), entry.stat()))
         return found
 
-    def _watch(self, events: select.poll, console: int, judge: Callable[[], str | None]) -> None:
+    def _watch(self, console: int, judge: Callable[[], str | None]) -> None:
+        """The console closes when the process ends, or earlier if the tool closes it."""
+        output, is_open = select.poll(), True
+        output.register(console, select.POLLIN)
         next_look = monotonic() + 2 * _LOOK_SECONDS
         while True:
-            ready = dict(events.poll(max(0, next_look - monotonic()) * 1000))
-            if console in ready:
-                if not (chunk := os.read(console, LONGEST_CONSOLE)):
-                    events.unregister(console)
+            seconds = max(0, next_look - monotonic())
+            if not is_open:
+                with suppress(subprocess.TimeoutExpired):
+                    self._child.wait(seconds)
+                    return
+            elif output.poll(seconds * 1000):
+                is_open = bool(chunk := os.read(console, LONGEST_CONSOLE))
                 self.console += chunk[: LONGEST_CONSOLE - len(self.console)]
-            elif ready:
-                return
             if (now := monotonic()) >= next_look:
                 self.verdict = self.verdict or judge()
                 if self.verdict:
