@@ -67,8 +67,9 @@ class Ledger:
         A call past a limit ends the run, but only after those within it have ended: cutting them short would
         leave their outcome unknown.
         """
-        self._budget.charge(size + _RECORD_SIZE)
-        self._size += size + _RECORD_SIZE
+        size += _RECORD_SIZE
+        self._budget.charge(size)
+        self._size += size
         limits = self.limits
         while self._admitted >= limits.max_tool_calls or (writes and self._writes >= limits.max_write_calls):
             if self._unsettled:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from math import inf
 from typing import Any
 
 from jsonschema import ValidationError
@@ -17,7 +18,7 @@ from shell import Budget
 #: A schema with no other keywords at its top says nothing that checking each parameter apart would miss.
 _SEPARABLE = {"type", "properties", "required", "additionalProperties", "$defs", "definitions"}
 _SEPARABLE |= {"$schema", "$comment", "title", "description", "default", "examples"}
-_ONLY_A_TYPE = {"type", "title", "description", "default", "examples"}
+_ONLY_A_TYPE = {"type", "minimum", "maximum", "title", "description", "default", "examples"}
 _FORMAT_EXAMPLES = {
     "date": "2024-03-31",
     "date-time": "2024-03-31T09:30:00Z",
@@ -32,18 +33,22 @@ _LONGEST_REMEMBERED = 64
 class _Rule:
     """One subschema's validator, which remembers a few short values that it has accepted."""
 
-    __slots__ = ("accepted", "kind", "validator")
+    __slots__ = ("accepted", "bounds", "kind", "validator")
 
     def __init__(self, root: Validator, schema: Schema) -> None:
         self.validator = root.evolve(schema=schema)
-        #: The type, where the schema says no more than that, which is true of most parameters.
-        self.kind = schema.get("type") if isinstance(schema, Mapping) and schema.keys() <= _ONLY_A_TYPE else None
+        plain = schema if isinstance(schema, Mapping) and schema.keys() <= _ONLY_A_TYPE else {}
+        #: The type and range, where the schema says no more than that, which is true of most parameters.
+        self.kind = plain.get("type")
+        self.bounds = plain.get("minimum", -inf), plain.get("maximum", inf)
         self.accepted: set[tuple[type, Any]] = set()
 
     def accepts(self, value: Any, budget: Budget) -> bool:
-        if self.kind is not None and kind_of(value) == self.kind:
-            return True
         kind = type(value)
+        if kind_of(value) == self.kind and (
+            (kind is not int and kind is not float) or self.bounds[0] <= value <= self.bounds[1]
+        ):
+            return True
         small = len(value) <= _LONGEST_REMEMBERED if kind is str else kind is not dict and kind is not list
         if small and (kind, value) in self.accepted:
             return True

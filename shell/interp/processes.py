@@ -52,6 +52,7 @@ class Session:
         self.commands = commands
         self.not_found = not_found
         self.hooks = hooks
+        self.host = hooks.get("host")
         #: The builtins and host commands that this run has used.
         self.resolved: dict[str, Builtin] = {}
         self.processes: dict[int, Process] = {}
@@ -137,7 +138,7 @@ class Process(State):
 
     @property
     def host(self) -> Any:
-        return self.session.hooks.get("host")
+        return self.session.host
 
     def which(self, name: str) -> str | None:
         return programs.find(self, name)

@@ -377,3 +377,9 @@ def test_the_deadline_holds_in_patterns_for_unevaluated_properties():
     schema = {"unevaluatedProperties": False, "patternProperties": {"^(a|a)+$": {}}}
     result = single(schema=schema).execute(f"t --{'a' * 60}b 1", limits=Limits(timeout=0.2))
     assert result.error.kind in ("timeout", "check")
+
+
+@pytest.mark.parametrize("kind", ["integer", "number"])
+def test_a_range_includes_its_ends_and_no_more(kind):
+    tool = single(schema=record(n={"type": kind, "minimum": -1, "maximum": 3}))
+    assert [tool.execute(f"t --n {n}").exit_code for n in (-2, -1, 3, 4, 3.5, "true")] == [2, 0, 0, 2, 2, 2]
