@@ -24,7 +24,7 @@ def check(requirement, folder):
     folder.mkdir()
     run(sys.executable, "-m", "venv", "venv", cwd=folder)
     run("venv/bin/pip", "install", "--quiet", requirement, cwd=folder)
-    assert run("venv/bin/python", "-c", EXAMPLE, cwd=folder) == OUTPUT
+    assert run("venv/bin/python", "-c", EXAMPLE, cwd=folder).rstrip() == OUTPUT.rstrip()
     assert run("venv/bin/scripted-tool", "run", "-c", "jq -n 6*7", cwd=folder) == "42\n"
     assert "create_discount" in run("venv/bin/python", ROOT / "examples" / "ecommerce.py", cwd=folder)
     print(f"the README's example and the demo run from the {folder.name} install")

@@ -40,7 +40,7 @@ def signed_options(args: list[str], letters: str) -> tuple[str, str, list[str]]:
         if arg[:1] not in ("-", "+") or len(arg) < 2 or arg == "--":
             return on, off, args[index + (arg == "--") :]
         if unknown := arg[1:].strip(letters):
-            raise CommandError(f"{arg[0]}{unknown[0]}: invalid option", 2)
+            raise CommandError(f"{arg if arg[1] == '-' else arg[0] + unknown[0]}: invalid option", 2)
         if arg[0] == "-":
             on += arg[1:]
         else:

@@ -238,6 +238,8 @@ def _group(operator: str, body: str, number: int) -> str:
 
 
 def _bracket(members: str, *, negated: bool) -> str:
+    if named := re.search(r"\[\.[A-Za-z-]{2,}\.$", members):
+        raise ExpansionError(f"{named[0]}]: named characters in a pattern are not supported")
     out = ""
     for match in _MEMBER.finditer(members):
         low = match[2] or match[3]
