@@ -6,6 +6,7 @@ making them would take longer than the commands do.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,8 @@ _PRINTERS = ("echo", "printf")
 _SHOWS_THE_PROCESS = ("BASHPID", "RANDOM")
 #: They assign, or evaluate arithmetic, which may.
 _ACTIVE_OPERATORS = ("=", ":=", ":", "@P")
+#: A word that may expand to printf's -v.
+_MAY_BE_OPTION = re.compile(r"""['"]*(?:[-$`\\]|$)|[{?*[@+!~]""")
 _HARMLESS_TRAPS = {"EXIT", "ERR"}
 
 
@@ -37,17 +40,16 @@ class Stage:
 
 
 def _harmless_name(node: nodes.Simple) -> str:
-    if (
-        node.assignments
-        or not node.words
-        or (node.redirects and any(map(redirections.may_change_shell, node.redirects)))
-    ):
+    if node.assignments or not node.words:
         return ""
+    for redirect in node.redirects:
+        if redirections.may_change_shell(redirect) or not _only_reads(redirect.target.parts):
+            return ""
     name = node.words[0].source
-    if name == "printf" and node.words[1:] and node.words[1].source.lstrip("'\"")[:1] in "-$`\\":  # It may be -v.
+    if name == "printf" and node.words[1:] and _MAY_BE_OPTION.match(node.words[1].source):
         return ""
     for word in node.words:
-        if type(word) is not nodes.Word or ("$" in word.source and not _only_reads(word.parts)):
+        if type(word) is not nodes.Word or (("$" in word.source or "(" in word.source) and not _only_reads(word.parts)):
             return ""
     return name
 
@@ -64,7 +66,7 @@ def _only_reads(parts: Sequence[nodes.Part]) -> bool:
                 return False
             if part.operands and not all(_only_reads(word.parts) for word in part.operands):
                 return False
-        elif type(part) is nodes.ArithmeticExpansion:
+        elif type(part) is nodes.ArithmeticExpansion or type(part) is nodes.ProcessSubstitution:  # The latter sets $!.
             return False
     return True
 
