@@ -28,6 +28,7 @@ _TURN_SECONDS = 0.002
 _TURNS_PER_SLICE = 25
 _LONGEST_BACKLOG = 64
 _MOST_IDLE = 16
+_SPARE_TIMERS = 64
 _CANCEL_GRACE_SECONDS = 0.25
 _LONGEST_WAIT_SECONDS = 3600.0
 
@@ -35,8 +36,10 @@ _LONGEST_WAIT_SECONDS = 3600.0
 class Task(Generic[T]):
     """One line of execution: the script itself, a pipeline stage or a job."""
 
-    __slots__ = ("done", "ended_at", "error", "function", "greenlet", "queued", "result", "turns", "waiters")
+    __slots__ = ("alarm", "done", "ended_at", "error", "function", "greenlet", "queued", "result", "turns", "waiters")
     result: T
+    #: When its latest timed wait is to end.
+    alarm: float
 
     def __init__(self, function: Callable[[], T]) -> None:
         self.function: Callable[[], T] | None = function
@@ -368,12 +371,20 @@ class Scheduler:
         """Say whether `condition` came true in time. Whatever makes it true must wake this task."""
         if timeout is not None:
             ends = monotonic() + timeout
-            heapq.heappush(self._timers, (ends, next(self._timer_order), self.current))
+            self._set_alarm(ends)
         while not condition():
             if timeout is not None and monotonic() >= ends:
                 return False
             self.suspend()
         return True
+
+    def _set_alarm(self, ends: float) -> None:
+        timers = self._timers
+        if len(timers) > 2 * len(self._tasks) + _SPARE_TIMERS:  # A wait that ends early leaves its timer behind.
+            timers[:] = [(due, order, task) for due, order, task in timers if due == task.alarm and not task.done]
+            heapq.heapify(timers)
+        self.current.alarm = ends
+        heapq.heappush(timers, (ends, next(self._timer_order), self.current))
 
     def _loop_task_done(self, finished: Any, task: Task[Any]) -> None:
         self._loop_tasks.discard(finished)

@@ -97,7 +97,7 @@ class Stream:
         chunks = []
         with budget.holding() as hold:
             for chunk in self.chunks(budget):
-                hold(len(chunk))
+                hold(chunk.__sizeof__())
                 chunks.append(chunk)
         return "".join(chunks)
 
@@ -137,7 +137,7 @@ class Stream:
         chunks = [first]
         with budget.holding() as hold:
             for chunk in self.chunks(budget):
-                hold(len(chunk))
+                hold(chunk.__sizeof__())
                 chunks.append(chunk)
                 if end in chunk:
                     break
@@ -175,7 +175,7 @@ class Capture(Stream):
         self.waiters: list[Task[Any]] = []
 
     def write(self, text: str) -> None:
-        cost = len(text) + 64
+        cost = text.__sizeof__() + 16
         budget = self.scheduler.budget
         budget.charge(cost)
         self.size += cost
@@ -184,6 +184,8 @@ class Capture(Stream):
         self.chunks_written.append(text)
 
     def close(self) -> None:
+        if self.size > CHUNK_SIZE:  # A shell that has been killed never asks for the result.
+            self.scheduler.budget.gauges.discard(self.memory_size)
         if self.waiters:
             self.scheduler.wake_all(self.waiters)
 

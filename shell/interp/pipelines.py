@@ -10,6 +10,7 @@ from shell.errors import SIGPIPE, Signalled
 from shell.expand import references
 from shell.interp import compiler, invocation, stages, traps
 from shell.interp.control import Break, Continue, Return
+from shell.state.arrays import ELEMENT_COST
 from shell.state.shell import Job
 from shell.streams import Null
 from shell.syntax import nodes
@@ -117,7 +118,7 @@ def compile_background(node: nodes.Background) -> Run:
 
     def run(process: Process) -> int:
         process.budget.step()
-        process.budget.charge(4096)
+        process.budget.charge(4096 + ELEMENT_COST * len(process.variables.values))
         child = process.fork()
         child.parallel, child.loop_depth, child.sole_command = True, 0, sole
         if child.stdin is process.extras.first_stdin:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from time import monotonic
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 from shell.context import Context
 from shell.scheduler import Scheduler, Task
@@ -16,7 +17,9 @@ from shell.state.variables import Variables
 from shell.streams import Stream
 from shell.syntax import nodes
 
+T = TypeVar("T")
 FIRST_PID = 100
+_LONG_WORD = 1024
 NO_TRAPS: Mapping[str, str] = {}
 
 
@@ -284,7 +287,27 @@ class State(Context):
             if words and id(words[-1]) not in seen:
                 seen.add(id(words[-1]))
                 total += words_size(words)
-        return total
+        return total + self._code_size(seen) + self._arguments_size(seen)
+
+    def _code_size(self, seen: set[int]) -> int:
+        """The syntax trees that functions and jobs keep, of which `eval` can make any number."""
+        from shell.syntax.printer import unparse, unparse_function
+
+        definitions = _unseen((function.definition for function in self.functions.values()), seen)
+        commands = _unseen((job.command for job in self.jobs.values()), seen)
+        return ELEMENT_COST * sum(map(len, chain(map(unparse_function, definitions), map(unparse, commands))))
+
+    def _arguments_size(self, seen: set[int]) -> int:
+        """The command's long words. Short ones are left out: most are an array's elements, and counted there."""
+        long_words = (word for argv in _unseen([self.argv], seen) for word in argv if len(word) > _LONG_WORD)
+        return sum(map(str.__sizeof__, _unseen(long_words, seen)))
+
+
+def _unseen(things: Iterable[T], seen: set[int]) -> Iterator[T]:
+    for thing in things:
+        if id(thing) not in seen:
+            seen.add(id(thing))
+            yield thing
 
 
 def words_size(words: list[str]) -> int:

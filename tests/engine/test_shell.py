@@ -59,6 +59,8 @@ def test_a_missing_command_says_what_to_use(command, advice):
         ("coproc cat", "coproc"),
         ("alias a=b", "aliases"),
         ("set -k", "keyword"),
+        ("declare --frob", "--frob"),
+        ("[[ - == [[.hyphen.]] ]]", "[.hyphen.]"),
         ("shopt -s extdebug", "extdebug"),
         ("sleep 1 & kill -STOP $!", "STOP"),
         ("sort --frobnicate", "--frobnicate"),
@@ -135,6 +137,52 @@ def test_a_script_past_its_size_is_not_read():
 def test_memory_that_was_freed_does_not_count():
     script = 'for i in {1..300}; do x=$(printf \'%100000s\'); echo "$x" > f; a=("$x"); done; echo ${#x}'
     assert run(script, max_memory=2_000_000).stdout == "100000\n"
+
+
+def test_a_killed_substitution_gives_its_memory_back():
+    script = "printf %200000s > f; for i in {1..20}; do (me=$BASHPID; x=$(cat f; kill $me)); done; echo end"
+    assert run(script, max_memory=2_000_000).stdout == "end\n"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        'b=$(printf %05000d); for i in {1..900}; do eval "f$i() { : $b; }"; done',
+        'b=$(printf %05000d); for i in {1..900}; do eval ": $b &"; done',
+        'b=$(printf %0100000d); sleep 9 | for i in {1..99}; do grep x - "$b$i" <&0 & sleep 0.001; done',
+        "declare v{1..2000}=1; for i in {1..99}; do sleep 9 & done",
+        "b=$(printf '😀%.0s' {1..1000}); { for i in {1..900}; do echo $b; done; } | : $(cat)",
+    ],
+    ids=["functions", "jobs", "arguments", "forked variables", "wide characters"],
+)
+def test_memory_that_is_held_outside_variables_counts(script):
+    assert "max_memory" in run(script, max_memory=3_000_000, timeout=5).stderr
+
+
+def test_waits_that_end_early_leave_few_timers_and_lose_none():
+    def many_timers(context, args):
+        return int(len(context.scheduler._timers) > 100)
+
+    script = "sleep 0.2 & for i in {1..500}; do timeout 99 true; done; many_timers; echo $?; wait; echo end"
+    assert Shell(commands={"many_timers": many_timers}).run(script).stdout == "0\nend\n"
+
+
+@pytest.mark.parametrize(
+    "pipeline",
+    [
+        "echo a | diff - <(echo a)",
+        "echo a | cat < <(:)",
+        "echo <(:) | cat",
+        "printf {-v,x} a | cat",
+        "touch ./-v; printf ?v x a | cat",
+        "echo | cat <<< $RANDOM",
+        "echo | cat <<END\n$RANDOM\nEND\n:",
+        "echo | cat <<< ${#BASH_VERSINFO[x=1]}",
+    ],
+)
+def test_the_ends_of_a_pipeline_leave_the_shell_as_it_was(pipeline):
+    script = f'RANDOM=1; : & job=$!; {{ {pipeline}; }} > /dev/null; echo "$(($! == job)) [$x] $RANDOM"'
+    assert run(script).stdout == "1 [] 16807\n"
 
 
 @pytest.mark.parametrize(
