@@ -219,3 +219,21 @@ if child:
     with start_host(code) as host:
         output, errors = host.communicate()
     assert (output.replace("\n", ""), errors) == ("200" * 3, "")
+
+
+@pytest.mark.parametrize("step", ["_take", "_hand_on", "_next_call"])
+@pytest.mark.parametrize("event", ["call", "return"])
+def test_ctrl_c_while_a_worker_changes_hands_does_not_lose_it(one_worker, monkeypatch, step, event):
+    def interrupt(frame, happening, _):
+        if happening == event and frame.f_code is getattr(pool.Pool, step).__code__:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(pool, "_INLINE_SECONDS", 30)
+    sys.setprofile(interrupt)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            run("jq -n 1")
+    finally:
+        sys.setprofile(None)
+    assert run("jq -n 2", timeout=5).stdout == "2\n"
+    assert len(pool.pool._free) == 1

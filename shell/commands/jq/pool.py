@@ -32,12 +32,14 @@ class _GaveWay(Exception):
 class _Seat:
     """A place for one worker, which is started when first needed and again after it dies."""
 
-    __slots__ = ("call", "process")
+    __slots__ = ("call", "holder", "process")
 
     def __init__(self) -> None:
         self.process: Process | None = None
         #: The call that a thread is seeing through.
         self.call: _Call | None = None
+        #: The client that is using it inline. Ctrl-C can land anywhere, and the seat must still be found.
+        self.holder: Client | None = None
 
     def vacate(self) -> WorkerDied | None:
         process, self.process = self.process, None
@@ -110,22 +112,25 @@ class Pool:
         self._moved_at = 0.0
 
     def exchange(self, client: Client, verb: int, body: object, turn: float) -> Any:
-        seat = self._take(client.process if verb == RESUME else None)
-        if seat is None:
-            return None if verb == RESUME else self._wait(_Call(client, verb, body, turn), None)
         try:
+            seat = self._take(client, client.process if verb == RESUME else None)
+            if seat is None:
+                return None if verb == RESUME else self._wait(_Call(client, verb, body, turn), None)
             process = client.send(seat, verb, body)
             try:
                 answered = process.advance(_INLINE_SECONDS)
             except EOFError:
                 answered = False
-            reply = process.reply() if answered else None
+            if not answered:
+                return self._wait(_Call(client, verb, body, turn), seat)
+            reply = process.reply()
+            self._hand_on(seat, client.scheduler)
         except BaseException:
-            self._recover(seat, client.scheduler)
+            with self._lock:
+                held = [seat for seat in self._seats if seat.holder is client and seat not in self._free]
+            for seat in held:
+                self._recover(seat, client.scheduler)
             raise
-        if not answered:
-            return self._wait(_Call(client, verb, body, turn), seat)
-        self._hand_on(seat, client.scheduler)
         return reply
 
     def rouse(self) -> None:
@@ -148,14 +153,14 @@ class Pool:
             if seat.process is not None:
                 seat.process.disown()
 
-    def _take(self, wanted: Process | None) -> _Seat | None:
+    def _take(self, client: Client, wanted: Process | None) -> _Seat | None:
         with self._lock:
-            if wanted is None:
-                return self._free.pop() if self._free else None
-            seat = next((seat for seat in self._free if seat.process is wanted), None)
-            if seat is not None:
-                self._free.remove(seat)
-            return seat
+            for seat in reversed(self._free):
+                if wanted is None or seat.process is wanted:
+                    seat.holder = client
+                    self._free.remove(seat)
+                    return seat
+            return None
 
     def _hand_on(self, seat: _Seat, scheduler: Scheduler) -> None:
         if call := self._next_call(seat):
@@ -167,13 +172,14 @@ class Pool:
             while self._queue:
                 call = seat.call = self._queue.popleft()
                 if not call.future.cancelled():
-                    self._moved_at = monotonic()
+                    self._moved_at, seat.holder = monotonic(), None
                     return call
             seat.call = None
             if seat.process is None:
                 self._free.appendleft(seat)
             else:
                 self._free.append(seat)
+            seat.holder = None
             return None
 
     def _wait(self, call: _Call, sent_to: _Seat | None) -> Any:
@@ -195,7 +201,7 @@ class Pool:
         with self._lock:
             seat = seat or (self._free.pop() if self._free else None)
             if seat is not None:
-                seat.call = call
+                seat.call, seat.holder = call, None
             else:
                 self._moved_at = self._moved_at if self._queue else monotonic()
                 self._queue.append(call)
