@@ -148,6 +148,12 @@ class Budget:
         """`with budget.holding() as hold`: `hold(size)` charges for memory that stays in use until the block ends."""
         return Holding(self)
 
+    def hold_up_to(self, size: int, held: int) -> int:
+        """`holding` for hot paths: raise what the caller holds from `held` to `size`. It takes that off `self.held`."""
+        self.charge(size - held)
+        self.held += size - held
+        return size
+
     def too_deep(self) -> LimitExceeded:
         return LimitExceeded("max_depth", self.limits.max_depth, "is a recursion missing its way out?")
 

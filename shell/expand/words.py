@@ -30,6 +30,7 @@ PARSE_COST = 100
 #: A tilde, a glob, or a sequence that runs through the punctuation between the two alphabets.
 _MORE_THAN_BRACES = re.compile(rf"~|{MAY_GLOB.pattern}|[A-Z]\.\.[a-z]|[a-z]\.\.[A-Z]")
 _LIVE = re.compile(rf"[{{~]|{MAY_GLOB.pattern}")
+_SUBSTITUTES = re.compile(r"`|\$\((?!\()").search
 _LARGE_TEXT = 16 * 1024
 _MOST_BRACE_WORDS_KEPT = 256
 #: So few words can only come to a small multiple of what is already charged for.
@@ -91,13 +92,17 @@ def _concatenate(items: list[str | Text]) -> Text:
     steps = list(zip(texts, literals[1:], strict=True))
 
     def join(state: State) -> str:
-        pieces, size = [head], 0
-        for text, literal in steps:
-            piece = text(state)
-            pieces += (piece, literal)
-            size += piece.__sizeof__()
-            if size > _LARGE_TEXT:
-                state.budget.charge(size)
+        pieces, size, held = [head], 0, 0
+        try:
+            for text, literal in steps:
+                piece = text(state)
+                pieces += (piece, literal)
+                size += piece.__sizeof__()
+                if size > _LARGE_TEXT:
+                    held = state.budget.hold_up_to(size, held)
+        finally:
+            if held:
+                state.budget.held -= held
         whole = "".join(pieces)
         return whole if whole.isascii() or not any(map(starts_within_character, pieces)) else join_characters(whole)
 
@@ -326,29 +331,34 @@ def _brace_fields(word: Word, tokens: list[str]) -> Fields:
 
 
 def add_each(state: State, each: Iterable[Fields], fields: list[str]) -> None:
-    """Add the fields of many words, charging for the growing list."""
-    size = 0
-    for count, add in enumerate(each, 1):
-        start = len(fields)
-        add(state, fields)
-        size += len(fields[-1]) + 56 if len(fields) == start + 1 else words_size(fields[start:])
-        if size > _LARGE_TEXT:
-            state.budget.charge(size)
-        if not count % 64:
-            state.budget.checkpoint()
+    """Add the fields of many words. The list counts as it grows, and while a later `$(…)` waits."""
+    budget, size, held = state.budget, 0, 0
+    try:
+        for count, add in enumerate(each, 1):
+            start = len(fields)
+            add(state, fields)
+            size += len(fields[-1]) + 56 if len(fields) == start + 1 else words_size(fields[start:])
+            if size > _LARGE_TEXT:
+                held = budget.hold_up_to(size, held)
+            if not count % 64:
+                budget.checkpoint()
+    finally:
+        budget.held -= held
 
 
 def compile_list(words: Sequence[Word | Fields]) -> Callable[[State], list[str]]:
     """The fields of several words, some of which may be compiled already."""
     head: list[str] = []
     steps: list[tuple[Fields, list[str]]] = []
+    may_wait = False
     for word in words:
         constant = constant_field(word) if type(word) is Word else None
         if constant is None:
+            may_wait = may_wait or (bool(steps) and isinstance(word, Word) and _SUBSTITUTES(word.source) is not None)
             steps.append((compile_fields(word) if isinstance(word, Word) else word, []))
         else:
             (steps[-1][1] if steps else head).append(constant)
-    if len(steps) > _MOST_UNCHARGED_WORDS:
+    if may_wait or len(steps) > _MOST_UNCHARGED_WORDS:
         each = [_followed_by(add, tail) if tail else add for add, tail in steps]
         steps = [(lambda state, fields: add_each(state, each, fields), [])]
 

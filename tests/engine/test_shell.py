@@ -152,8 +152,10 @@ def test_a_killed_substitution_gives_its_memory_back():
         'b=$(printf %0100000d); sleep 9 | for i in {1..99}; do grep x - "$b$i" <&0 & sleep 0.001; done',
         "declare v{1..2000}=1; for i in {1..99}; do sleep 9 & done",
         "b=$(printf '😀%.0s' {1..1000}); { for i in {1..900}; do echo $b; done; } | : $(cat)",
+        'b=$(printf %200000s); for i in {1..99}; do echo "x$b" "$(sleep 9)" & done',
+        'b=$(printf %200000s); for i in {1..99}; do x="${b^^}$(sleep 9)" & done',
     ],
-    ids=["functions", "jobs", "arguments", "forked variables", "wide characters"],
+    ids=["functions", "jobs", "arguments", "forked variables", "wide characters", "earlier words", "earlier parts"],
 )
 def test_memory_that_is_held_outside_variables_counts(script):
     assert "max_memory" in run(script, max_memory=3_000_000, timeout=5).stderr
