@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from shell.interp import compiler
 from shell.state.shell import Job
-from shell.streams import Capture, pipe, to_bytes, to_text
+from shell.streams import Capture, pipe
 from shell.syntax import nodes
+from shell.text.single_bytes import join_characters
 
 if TYPE_CHECKING:
     from shell.interp.processes import Process, Run
@@ -33,7 +34,7 @@ def compile_command_substitution(node: nodes.CommandSubstitution) -> Callable[[P
             process.report("warning: command substitution: ignored null byte in input")
             text = text.replace("\0", "").rstrip("\n")
         # Bytes that were written one at a time may make up characters.
-        return text if text.isascii() else to_text(to_bytes(text))
+        return join_characters(text)
 
     return run
 

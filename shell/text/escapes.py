@@ -3,6 +3,7 @@
 import re
 
 from shell.streams import to_bytes, to_text
+from shell.text.single_bytes import join_characters
 
 _LETTERS = dict(zip("abeEfnrtv\\'\"?", "\a\b\x1b\x1b\f\n\r\t\v\\'\"?", strict=True))
 _COMMON = r"[abeEfnrtv\\]|x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{1,4}|U[0-9a-fA-F]{1,8}"
@@ -44,11 +45,6 @@ def byte_character(value: int) -> str:
     return chr(value if value < 0x80 else 0xDC00 + value)
 
 
-def rejoined(text: str) -> str:
-    """Turn runs of stray bytes that are valid UTF-8 into their characters."""
-    return text if text.isascii() else to_text(to_bytes(text))
-
-
 def _decoded_until_stop(pieces: list[str]) -> tuple[str, bool]:
     stopped = len(pieces) > 1 and pieces[-2][0] == "c"
     return _decoded(pieces[:-2] if stopped else pieces), stopped
@@ -59,7 +55,7 @@ def _decoded(pieces: list[str]) -> str:
     if len(pieces) == 1:
         return pieces[0]
     pieces[1::2] = [_LETTERS.get(escape) or _numeric(escape) for escape in pieces[1::2]]
-    return rejoined("".join(pieces))
+    return join_characters("".join(pieces))
 
 
 def _numeric(escape: str) -> str:

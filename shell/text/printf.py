@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 
 from shell.context import Context
 from shell.streams import CHUNK_SIZE, to_bytes
-from shell.text.escapes import byte_character, decode_argument, decode_format, decoding_cost, rejoined
+from shell.text.escapes import byte_character, decode_argument, decode_format, decoding_cost
 from shell.text.formats import (
     CONVERSION_COST,
     FLOAT_CONVERSIONS,
@@ -24,6 +24,7 @@ from shell.text.formats import (
     parse_format,
 )
 from shell.text.quoting import backslash_quoted
+from shell.text.single_bytes import join_characters
 
 _INTEGER = re.compile(r"\s*([-+]?)(?:0[xX]([0-9a-fA-F]+)|(0[0-7]*)|([0-9]+))", re.ASCII)
 _FLOAT = re.compile(
@@ -65,14 +66,14 @@ class _Job:
     def flush(self) -> None:
         text = "".join(self.output)
         self.output.clear()
-        self.write(text if text.isascii() else rejoined(text))
+        self.write(join_characters(text))
 
     def complain(self, message: str, status: int = 1) -> None:
         """bash's stdout is line buffered, so whole lines come out before the message."""
         lines, newline, rest = "".join(self.output).rpartition("\n")
         self.output[:] = [rest]
         if newline:
-            self.write(rejoined(lines + newline))
+            self.write(join_characters(lines + newline))
         self.budget.checkpoint()
         self.context.error(message)
         self.status |= status
@@ -304,7 +305,7 @@ def _magnitude(radix: int, whole: str, fraction: str, exponent_sign: str = "", e
 def _non_numeric(job: _Job, text: str) -> int:
     """After a quote stands a character whose code is meant."""
     if text.startswith(("'", '"')):
-        code = ord(rejoined(text[1:5])[:1] or "\0")
+        code = ord(join_characters(text[1:5])[:1] or "\0")
         return code - 0xDC00 if 0xDC80 <= code <= 0xDCFF else code
     if text:
         _report_invalid(job, text)

@@ -13,6 +13,7 @@ def split_characters(text: str) -> str:
 
 
 def join_characters(text: str) -> str:
+    """Turn runs of stray bytes that are valid UTF-8 into their characters."""
     return text if text.isascii() else to_text(to_bytes(text))
 
 

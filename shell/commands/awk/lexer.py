@@ -3,7 +3,8 @@
 import re
 
 from shell.errors import CommandError
-from shell.streams import to_bytes, to_text
+from shell.streams import to_text
+from shell.text.single_bytes import join_characters
 
 KEYWORDS = frozenset(
     """BEGIN END BEGINFILE ENDFILE break case continue default delete do else exit for function getline if in next
@@ -29,7 +30,7 @@ def unescape(text: str) -> str:
     if "\\" not in text:
         return text
     text = _ESCAPE.sub(_escaped_character, text)
-    return text if text.isascii() else to_text(to_bytes(text))  # "\303\251" is one character
+    return join_characters(text)  # "\303\251" is one character
 
 
 def _escaped_character(escape: re.Match[str]) -> str:
