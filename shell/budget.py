@@ -135,14 +135,9 @@ class Budget:
         if self.room < limit // 64:
             raise LimitExceeded("max_memory", limit, "filter the data earlier, or work on less at a time")
 
-    @contextmanager
-    def gauge(self, live_size: Callable[[], int]) -> Iterator[None]:
-        """Have audits count `live_size()` for the length of this block."""
-        self.gauges.add(live_size)
-        try:
-            yield
-        finally:
-            self.gauges.discard(live_size)
+    def gauge(self, live_size: Callable[[], int]) -> Gauge:
+        """`with budget.gauge(live_size)`: audits count `live_size()` for the length of the block."""
+        return Gauge(self.gauges, live_size)
 
     def holding(self) -> Holding:
         """`with budget.holding() as hold`: `hold(size)` charges for memory that stays in use until the block ends."""
@@ -156,6 +151,22 @@ class Budget:
 
     def too_deep(self) -> LimitExceeded:
         return LimitExceeded("max_depth", self.limits.max_depth, "is a recursion missing its way out?")
+
+
+class Gauge:
+    """A class rather than a generator, since small commands open one on every call."""
+
+    __slots__ = ("gauges", "live_size")
+
+    def __init__(self, gauges: set[Callable[[], int]], live_size: Callable[[], int]) -> None:
+        self.gauges = gauges
+        self.live_size = live_size
+
+    def __enter__(self) -> None:
+        self.gauges.add(self.live_size)
+
+    def __exit__(self, *_: object) -> None:
+        self.gauges.discard(self.live_size)
 
 
 class Holding:

@@ -169,8 +169,7 @@ def _hold_back(context: Context, stream: Stream, amount: _Amount, emit: Callable
     """Emit all but the last `amount` of input, and give that."""
     window: deque[tuple[str, int]] = deque()
     total = 0
-    context.budget.gauges.add(gauge := lambda: sum(len(text) for text, _ in window))
-    try:
+    with context.budget.gauge(lambda: sum(len(text) for text, _ in window)):
         for piece in amount.pieces(context, stream):
             context.budget.charge(len(piece[0]))
             window.append(piece)
@@ -179,8 +178,6 @@ def _hold_back(context: Context, stream: Stream, amount: _Amount, emit: Callable
                 text, units = window.popleft()
                 total -= units
                 emit(text)
-    finally:
-        context.budget.gauges.discard(gauge)
     texts = [text for text, _ in window]
     if total > amount.number:
         first, texts[0] = amount.split(texts[0], total - amount.number)

@@ -247,18 +247,15 @@ class _Children:
         self.stopped = False
 
     def run(self, commands: Iterable[list[str]]) -> int:
-        gauges, gauge = self.context.budget.gauges, self._memory_size
-        gauges.add(gauge)
         try:
-            self._start_all(commands)
-            while self.running:
-                self._reap()
+            with self.context.budget.gauge(self._memory_size):
+                self._start_all(commands)
+                while self.running:
+                    self._reap()
         except BaseException as error:
             for child in self.running:
                 self.context.scheduler.interrupt(child, error)
             raise
-        finally:
-            gauges.discard(gauge)
         return self.status
 
     def _memory_size(self) -> int:

@@ -78,19 +78,18 @@ class Program:
         rt = Runtime(context, self.field_limit, self.batch_limit)
         rt.input = MainInput(rt, self.identifiers, in_place)
         rt.sections, rt.functions, rt.variables = self.factory(rt, self.patterns)
-        context.budget.gauges.add(gauge := lambda: self.size + rt.memory_size())
         try:
-            self._prepare(rt, operands)
-            for name, text in assignments:
-                rt.input.assign(name, text)
-            if rt.functions:
-                return rt.call_deeper(self._run_and_finish, rt)
-            return self._run_and_finish(rt)
+            with context.budget.gauge(lambda: self.size + rt.memory_size()):
+                self._prepare(rt, operands)
+                for name, text in assignments:
+                    rt.input.assign(name, text)
+                if rt.functions:
+                    return rt.call_deeper(self._run_and_finish, rt)
+                return self._run_and_finish(rt)
         except BaseException as failure:
             rt.input.end_edit(failure)
             raise
         finally:
-            context.budget.gauges.discard(gauge)
             rt.input.close()
             rt.channels.release()
             # With its cycles broken, the program's memory is freed at once.

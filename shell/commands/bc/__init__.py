@@ -44,8 +44,7 @@ def _run(machine: Machine, name: str, stream: Stream) -> None:
     budget = machine.budget
     lexer = Lexer(stream, budget)
     parser = Parser(lexer, machine)
-    budget.gauges.add(gauge := lambda: machine.memory_size() + lexer.memory_size())
-    try:
+    with budget.gauge(lambda: machine.memory_size() + lexer.memory_size()):
         while True:
             definitions, code_size = machine.definitions, machine.code_size
             try:
@@ -60,5 +59,3 @@ def _run(machine: Machine, name: str, stream: Stream) -> None:
                 machine.context.complain(f"Runtime error ({name} {lexer.line}): {error}\n")
             if machine.definitions == definitions:  # Only functions outlive their line.
                 machine.code_size = code_size
-    finally:
-        budget.gauges.discard(gauge)

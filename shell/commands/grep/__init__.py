@@ -69,15 +69,11 @@ class _Search:
             return 1
         found = False
         show_names = self._shows_names()
-        gauges, gauge = self.context.budget.gauges, self.printer.memory_size
-        gauges.add(gauge)
-        try:
+        with self.context.budget.gauge(self.printer.memory_size):
             for name in self.files.names():
                 found |= self._search_file(name, show_names)
                 if found and summary == "q":
                     return 0
-        finally:
-            gauges.discard(gauge)
         return 2 if self.files.failed else 0 if found else 1
 
     def _shows_names(self) -> bool:

@@ -24,16 +24,14 @@ def run_jq(context: Context, args: list[str]) -> int:
         context.stdout.write(f"{_VERSION}\n")
         return 0
     run = _Run(context, line)
-    gauges = context.budget.gauges
-    gauges.add(run.memory_size)
     try:
-        return run.to_end()
+        with context.budget.gauge(run.memory_size):
+            return run.to_end()
     except WorkerDied as death:
         if death.out_of_memory:
             raise Abort("limit", _OUT_OF_MEMORY, 125) from None
         raise CommandError(f"error: jq crashed: {death.reason}", death.status) from None
     finally:
-        gauges.discard(run.memory_size)
         run.client.leave()
         run.feed.close()
 

@@ -85,18 +85,16 @@ class Machine:
         return len(self.space) + len(self.hold) + self.appended_size
 
     def run(self) -> None:
-        gauges, gauge = self.budget.gauges, self.memory_size
-        gauges.add(gauge)
         try:
-            for name in self.program.leading_files:
-                if self.input.has_more():
-                    self.files.copy(self.budget, name, self.output)
-            self._run_cycles()
+            with self.budget.gauge(self.memory_size):
+                for name in self.program.leading_files:
+                    if self.input.has_more():
+                        self.files.copy(self.budget, name, self.output)
+                self._run_cycles()
         except CommandError:
             self.output.flush()
             raise
         finally:
-            gauges.discard(gauge)
             self.input.close()
         self.output.flush()
 
