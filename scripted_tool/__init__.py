@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from scripted_tool.approval import ApprovalRequest
 from scripted_tool.builder import ScriptedToolBuilder
 from scripted_tool.definition import Tool, ToolArgs, ToolDef, ToolError
 from scripted_tool.limits import Limits
 from scripted_tool.result import Event, ScriptResult, ToolCall
+from scripted_tool.run.approval import ApprovalRequest
 from scripted_tool.tool import ScriptedTool
 from shell import RunError
 

@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
-from scripted_tool.approval import ApprovalHook
-from scripted_tool.commands import check_name, with_final_names
 from scripted_tool.definition import Callback, Tool, ToolDef
 from scripted_tool.limits import Limits, checked
+from scripted_tool.params.schema import Shape
 from scripted_tool.result import DEFAULT_TEXT_LIMIT, check_text_limit
-from scripted_tool.schema import Shape
-from scripted_tool.spelling import command_key
+from scripted_tool.run.approval import ApprovalHook
+from scripted_tool.run.commands import check_name, with_final_names
+from scripted_tool.support.spelling import command_key
 
 if TYPE_CHECKING:
     from scripted_tool.tool import ScriptedTool
@@ -132,7 +132,7 @@ def _with_checked_schemas(definition: ToolDef) -> ToolDef:
 
 
 def _checked_copy(definition: ToolDef, field: str) -> dict[str, Any]:
-    from scripted_tool.dialects import Definitions, check_schema
+    from scripted_tool.params.dialects import Definitions, check_schema
 
     schema = getattr(definition, field)
     try:

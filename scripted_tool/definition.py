@@ -79,7 +79,7 @@ class ToolArgs:
         return default if value is None else bool(value)
 
     def _converted(self, name: str, kind: str) -> Any:
-        from scripted_tool.values import read_scalar
+        from scripted_tool.params.values import read_scalar
 
         if (text := self.param_str(name)) is None:
             return None

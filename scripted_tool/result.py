@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias, get_args
 
-from scripted_tool.values import as_unicode, clipped, shown
+from scripted_tool.support.text import as_unicode, clipped, shown
 from shell import ErrorKind, RunError
 
 CallStatus: TypeAlias = Literal["ok", "error", "rejected", "denied", "unknown"]

@@ -6,16 +6,16 @@ from collections.abc import Iterable, Mapping
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, Self
 
-from scripted_tool.approval import ApprovalHook, Approver
 from scripted_tool.builder import ScriptedToolBuilder
-from scripted_tool.check import check, syntax_hint
-from scripted_tool.commands import Commands
 from scripted_tool.definition import Tool, ToolDef
-from scripted_tool.hostcode import is_async
-from scripted_tool.ledger import Ledger, Listener
 from scripted_tool.limits import Limits, checked
 from scripted_tool.result import ScriptResult, result_schema
-from scripted_tool.tracing import Trace
+from scripted_tool.run.approval import ApprovalHook, Approver
+from scripted_tool.run.check import check, syntax_hint
+from scripted_tool.run.commands import Commands
+from scripted_tool.run.hostcode import is_async
+from scripted_tool.run.ledger import Ledger, Listener
+from scripted_tool.run.tracing import Trace
 from shell import Abort, Context, Result, RunError, RunOptions, Script, Shell
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 from typing import Any, Unpack
 
 from scripted_tool.adapters.offer import Offer, Options, Reply
-from scripted_tool.extras import requires_extra
+from scripted_tool.support.extras import requires_extra
 from scripted_tool.tool import ScriptedTool
 
 with requires_extra("langchain"):

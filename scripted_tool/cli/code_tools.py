@@ -15,7 +15,7 @@ from scripted_tool.sources import deno
 from scripted_tool.sources.deno.loading import tool_folders
 from scripted_tool.sources.documents import parse_json
 from scripted_tool.sources.naming import command_name
-from scripted_tool.spelling import command_key
+from scripted_tool.support.spelling import command_key
 
 
 @dataclass

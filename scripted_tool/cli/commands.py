@@ -15,8 +15,8 @@ from scripted_tool.cli.process import PROGRAM, Output, claim_stdout, stderr
 from scripted_tool.cli.scripts import check_choice, piped_input, read_script
 from scripted_tool.cli.setup import Setup
 from scripted_tool.result import Event
-from scripted_tool.values import clipped, shown
-from scripted_tool.version import VERSION
+from scripted_tool.support.text import clipped, shown
+from scripted_tool.support.version import VERSION
 
 _TEXT = click.option("-c", "text", metavar="SCRIPT", help="The script itself, in place of a file.")
 _FILE = click.argument("file", required=False)

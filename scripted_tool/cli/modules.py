@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from scripted_tool.cli.problems import Problem, hosts_code
-from scripted_tool.spelling import nearest
+from scripted_tool.support.spelling import nearest
 
 _REFERENCE = re.compile(r"(?P<module>.+):(?P<name>\w+(?:\.\w+)*)(?P<call>\(\))?")
 _MAKES_TOOLS = re.compile(r"\b(?:ScriptedTool(?:Builder)?|Tool|ToolDef|Callable)\b")

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 
 from scripted_tool.cli.problems import Problem
 from scripted_tool.definition import Tool
-from scripted_tool.spelling import command_key, nearest
+from scripted_tool.support.spelling import command_key, nearest
 
 
 def selected(tools: Sequence[Tool], *, read_only: bool, allow: Sequence[str], deny: Sequence[str]) -> list[Tool]:

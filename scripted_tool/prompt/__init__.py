@@ -9,7 +9,7 @@ from itertools import groupby
 from scripted_tool.definition import ToolDef
 from scripted_tool.limits import Limits
 from scripted_tool.prompt.notation import category_of, entry, on_one_line, one_liner, tool_help, usage
-from scripted_tool.values import clipped
+from scripted_tool.support.text import clipped
 from shell import BUILTIN_NAMES, PROGRAM_NAMES
 
 __all__ = ["DEFAULT_MAX_CHARS", "description", "manual", "system_prompt", "tool_help", "usage"]

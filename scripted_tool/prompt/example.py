@@ -9,9 +9,9 @@ from itertools import islice
 from typing import Any
 
 from scripted_tool.definition import ToolDef
-from scripted_tool.flags import Flags
+from scripted_tool.params.flags import Flags
+from scripted_tool.params.schema import Shape
 from scripted_tool.prompt.notation import as_json
-from scripted_tool.schema import Shape
 from shell import Budget, Limits
 
 _CANDIDATES = 40

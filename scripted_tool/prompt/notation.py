@@ -8,8 +8,8 @@ import shlex
 from typing import Any
 
 from scripted_tool.definition import ToolDef
-from scripted_tool.schema import Shape
-from scripted_tool.values import clipped
+from scripted_tool.params.schema import Shape
+from scripted_tool.support.text import clipped
 
 _INPUT_DEPTH = 12
 _OUTPUT_DEPTH = 7

@@ -1,6 +1,6 @@
 """An MCP gateway: a `ScriptedTool` offered as one tool, over stdio or streamable HTTP."""
 
-from scripted_tool.extras import requires_extra
+from scripted_tool.support.extras import requires_extra
 
 with requires_extra("mcp"):
     from scripted_tool.server.gateway import gateway

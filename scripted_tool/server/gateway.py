@@ -10,9 +10,9 @@ from mcp.server import Server, ServerRequestContext
 
 from scripted_tool.adapters.offer import Offer, Options, RunOptions
 from scripted_tool.server.progress import reporting_progress
+from scripted_tool.support.text import shown
+from scripted_tool.support.version import VERSION
 from scripted_tool.tool import ScriptedTool
-from scripted_tool.values import shown
-from scripted_tool.version import VERSION
 
 if TYPE_CHECKING:
     from starlette.requests import Request

@@ -7,8 +7,8 @@ from typing import Any
 import anyio
 from mcp.server import ServerRequestContext
 
-from scripted_tool.ledger import Listener
 from scripted_tool.result import Event
+from scripted_tool.run.ledger import Listener
 
 
 @asynccontextmanager

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from scripted_tool.spelling import command_key
+from scripted_tool.support.spelling import command_key
 
 _LONGEST = 150
 _UNUSABLE = re.compile(r"[^A-Za-z0-9_-]+")

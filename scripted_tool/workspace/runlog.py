@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from scripted_tool.ledger import log
 from scripted_tool.result import Event, ScriptResult
-from scripted_tool.values import clipped
+from scripted_tool.run.ledger import log
+from scripted_tool.support.text import clipped
 
 FORMAT = "scripted-tool-log"
 VERSION = 1

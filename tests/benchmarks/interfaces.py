@@ -12,10 +12,10 @@ from time import perf_counter
 import mcp
 
 from tests.benchmarks.timing import milliseconds, print_table
-from tests.tools.cli import command, http_gateway, mcp_config
+from tests.support.cli import command, http_gateway, mcp_config
+from tests.support.paths import ROOT
 
-ROOT = Path(__file__).parents[2]
-SERVER = [sys.executable, str(ROOT / "tests" / "tools" / "mcp_server.py")]
+SERVER = [sys.executable, str(ROOT / "tests" / "support" / "mcp_server.py")]
 SHOP = ["--tools", "examples.ecommerce:shop"]
 LARGE = "".join(f'n=$((n + {line})); [[ $n == *0 ]] && echo "line {line}: $n"\n' for line in range(10_000)) + "echo $n"
 #: Each command, with its stdin and how its output ends.

@@ -6,7 +6,9 @@ from statistics import median
 from time import perf_counter
 from unittest.mock import patch
 
-from scripted_tool import flags, hostcode, invoke, tool
+from scripted_tool import tool
+from scripted_tool.params import flags
+from scripted_tool.run import hostcode, invoke
 from shell import runner
 from shell.commands.jq import pool
 from shell.interp import compiler

@@ -1,7 +1,7 @@
 """Tools written in TypeScript, each call in a Deno process that is granted only what the host names."""
 
-from scripted_tool.extras import requires_extra
 from scripted_tool.sources.deno.scaffolding import scaffold
+from scripted_tool.support.extras import requires_extra
 
 with requires_extra("deno"):
     from scripted_tool.sources.deno.loading import CodeTools, inline, load

@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from scripted_tool.dialects import BUDGET, validator_for
-from scripted_tool.schema import Shape
+from scripted_tool.params.dialects import BUDGET, validator_for
+from scripted_tool.params.schema import Shape
 from scripted_tool.sources.deno.metadata import object_schema
 from scripted_tool.sources.documents import DocumentError, expect
-from scripted_tool.spelling import nearest
+from scripted_tool.support.spelling import nearest
 from shell import Budget, Limits
 
 _HIDDEN = "[hidden]"

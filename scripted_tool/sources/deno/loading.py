@@ -17,7 +17,7 @@ from scripted_tool.sources.deno.grants import DEFAULT_MEMORY, Grants
 from scripted_tool.sources.deno.program import Program
 from scripted_tool.sources.documents import DocumentError
 from scripted_tool.sources.naming import command_name, command_names
-from scripted_tool.spelling import command_key
+from scripted_tool.support.spelling import command_key
 
 #: For one tool, its hosts. For a folder of tools, the hosts of each by its name.
 Hosts: TypeAlias = Sequence[str] | Mapping[str, Sequence[str]]

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from scripted_tool.definition import ToolDef
-from scripted_tool.dialects import check_schema
-from scripted_tool.schema import Shape
+from scripted_tool.params.dialects import check_schema
+from scripted_tool.params.schema import Shape
 from scripted_tool.sources.documents import DocumentError, expect, member, parse_json
 
 METADATA, ENTRY = "metadata.json", "tool.ts"

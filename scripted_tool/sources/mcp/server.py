@@ -17,7 +17,7 @@ from mcp import types
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
 from scripted_tool.definition import Tool, ToolArgs, ToolDef, ToolError
-from scripted_tool.dialects import check_schema
+from scripted_tool.params.dialects import check_schema
 from scripted_tool.sources.mcp.connection import Connection, Transport, over_http, over_stdio
 from scripted_tool.sources.mcp.results import printed, printed_schema
 from scripted_tool.sources.naming import command_name, command_names

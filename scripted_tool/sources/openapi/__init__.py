@@ -1,6 +1,6 @@
 """An HTTP API's operations as tools, from its OpenAPI 3.0 or 3.1 description: `load(path_or_url_or_dict)`."""
 
-from scripted_tool.extras import requires_extra
+from scripted_tool.support.extras import requires_extra
 
 with requires_extra("openapi"):
     from scripted_tool.sources.openapi.api import Api, load

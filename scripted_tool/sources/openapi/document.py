@@ -11,8 +11,8 @@ from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
 
-from scripted_tool.dialects import Definitions, check_schema
-from scripted_tool.schema import resolve
+from scripted_tool.params.dialects import Definitions, check_schema
+from scripted_tool.params.schema import resolve
 from scripted_tool.sources.documents import DocumentError, expect, member, parse_json
 from scripted_tool.sources.naming import command_name
 

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from scripted_tool.schema import Shape
+from scripted_tool.params.schema import Shape
 from scripted_tool.sources.documents import DocumentError, expect, member, refuse_unknown_keys
 from scripted_tool.sources.naming import command_name
 from scripted_tool.sources.openapi.document import Document

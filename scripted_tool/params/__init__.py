@@ -1,0 +1,1 @@
+"""From a command's words to validated parameters."""

@@ -1,0 +1,398 @@
+"""From a command's arguments to a tool's parameters.
+
+One parser serves calls and the check before a run. In the check some arguments are `Unknown`, and only what is
+wrong whatever they turn out to be is reported.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+from scripted_tool.params.schema import Shape
+from scripted_tool.params.validation import Validation, unknown_name
+from scripted_tool.params.values import MAX_JSON_DEPTH, expected, read_json, read_value
+from scripted_tool.support.spelling import folded, nearest
+from scripted_tool.support.text import clipped, shown
+from shell import Argument, Budget, Unknown
+
+Path: TypeAlias = tuple[str, ...]
+
+_FLAG = re.compile(r"--[^\W\d][\w.-]*")
+_ASSIGNMENT = re.compile(r"([^\W\d][\w.-]*)[=:](.*)", re.DOTALL)
+_FIRST_KEYS = re.compile(r'\s*\{\s*"')
+_TEXT = Shape({"type": "string"})
+_MOST_PROBLEMS = 10
+_BYTES_PER_JSON_CHARACTER = 8
+
+
+@dataclass(frozen=True, slots=True)
+class _Flag:
+    path: Path
+    shape: Shape
+    negated: bool = False
+    #: The schema does not name it, so nothing says whether it needs a value.
+    undeclared: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"--{clipped('.'.join(self.path), 100)}"
+
+
+_HELP, _DRY_RUN, _JSON = (_Flag((name,), _TEXT) for name in ("help", "dry-run", "json"))
+_COMMON_FLAGS = {"help": _HELP, "dryrun": _DRY_RUN, "json": _JSON}
+
+
+class Flags:
+    """The flags of one tool. It holds nothing of a run, so runs and threads share it."""
+
+    def __init__(self, schema: Mapping[str, Any]) -> None:
+        self.validation = Validation(schema)
+        self.shape = self.validation.shape
+        #: Each parameter's flag as the schema spells it, and with hyphens where that can mean no other.
+        self.known = {f"--{name}": _Flag((name,), shape) for name, shape in self.shape.properties.items()}
+        for name in [name.replace("_", "-") for name in self.shape.properties if "_" in name]:
+            if isinstance(flag := self._find(name), _Flag):
+                self.known[f"--{name}"] = flag
+        self.find = lru_cache(256)(self._find)
+
+    def parse(self, arguments: Sequence[Argument], budget: Budget, stdin: Callable[[], str] | None = None) -> Request:
+        """`stdin` gives the text for `--json -`. Without it, those parameters count as unknown."""
+        request = Request(self, budget)
+        request.read(arguments, stdin)
+        return request
+
+    def piped_parameter(self, stdin: str, budget: Budget) -> str | None:
+        """A key of a JSON object on stdin that names a parameter, or nearly does."""
+        if not self.known or not _FIRST_KEYS.match(stdin):
+            return None
+        budget.charge(len(stdin) * _BYTES_PER_JSON_CHARACTER)
+        try:
+            first, _ = json.JSONDecoder().raw_decode(stdin.lstrip())
+        except (ValueError, RecursionError):
+            return None
+        names = set(map(folded, self.shape.properties))
+        for place, key in enumerate(first):
+            budget.checkpoint()
+            # An object with hundreds of keys is data, and not worth searching for typos.
+            if folded(key) in names or (place < 100 and nearest(key, names, cutoff=0.8)):
+                return str(key)
+        return None
+
+    def _find(self, name: str) -> _Flag | str:
+        """The flag that `--name` stands for, or what is wrong with it."""
+        if flag := self._locate(name, self.shape, ()):
+            return flag
+        if flag := _COMMON_FLAGS.get(folded(name)):
+            return flag
+        if name.startswith(("no-", "no_")) and isinstance(flag := self._locate(name[3:], self.shape, ()), _Flag):
+            if "boolean" in flag.shape.types:
+                return _Flag(flag.path, flag.shape, negated=True)
+            return f"--{name}: {flag.name} is not true or false"
+        if self.validation.extra is not None:
+            return _undeclared((name,), self.validation.extra)
+        return unknown_name("flag --", name, self.shape.properties)
+
+    def _locate(self, name: str, shape: Shape, path: Path) -> _Flag | str | None:
+        """Follow a name, which may be dotted, through an object's properties."""
+        if len(path) >= MAX_JSON_DEPTH:
+            return f"--{clipped('.'.join(path), 60)}: nested more than {MAX_JSON_DEPTH} deep"
+        head, dot, rest = name.partition(".")
+        for key, remainder in ((name, ""), (head, rest)) if dot and rest else ((name, ""),):
+            matches = [key] if key in shape.properties else [n for n in shape.properties if folded(n) == folded(key)]
+            if len(matches) > 1:
+                return f"--{'.'.join((*path, key))} could be {' or '.join(matches)}; spell it as one of those"
+            if matches:
+                return self._descend(remainder, shape.properties[matches[0]], (*path, matches[0]))
+        return None
+
+    def _descend(self, name: str, shape: Shape, path: Path) -> _Flag | str:
+        if not name:
+            return _Flag(path, shape)
+        place = f"--{'.'.join(path)}"
+        if not shape.allows("object"):
+            return f"{place}.{clipped(name, 60)}: {place} is {expected(shape)}, and has no parts"
+        if flag := self._locate(name, shape, path):
+            return flag
+        if shape.extra is None and not shape.free_form:
+            return unknown_name(f"flag {place}.", name, shape.properties)
+        key, _, rest = name.partition(".")
+        if rest and shape.extra is not None and "object" in shape.extra.types:
+            return self._descend(rest, shape.extra, (*path, key))
+        return _undeclared((*path, name), shape.extra or _TEXT)
+
+
+def _undeclared(path: Path, shape: Shape) -> _Flag:
+    return (
+        _Flag(path, shape, undeclared=True) if shape.types and shape is not _TEXT else _Flag(path, _TEXT, False, True)
+    )
+
+
+class Request:
+    """One command line, read. It may be called if it has no `problems` and asks for neither help nor a dry run."""
+
+    __slots__ = (
+        *("_flags", "_given", "_json", "_open", "_unsure"),
+        *("budget", "dry_run", "params", "problems", "size", "took_stdin", "wants_help"),
+    )
+
+    def __init__(self, flags: Flags, budget: Budget) -> None:
+        self.params: dict[str, Any] = {}
+        self.problems: list[str] = []
+        self.wants_help = self.dry_run = self.took_stdin = False
+        #: About how many bytes the parameters take beyond the arguments' text.
+        self.size = 0
+        self._flags = flags
+        self.budget = budget
+        #: Each flag's words. A boolean without one has its value instead.
+        self._given: dict[Path, tuple[_Flag, list[Any]]] = {}
+        self._json: Argument | None = None
+        #: Whether an unknown argument may hold further flags.
+        self._open = False
+        #: Parameters that are given, but whose whole value is not known.
+        self._unsure: set[str] = set()
+
+    def read(self, arguments: Sequence[Argument], stdin: Callable[[], str] | None) -> None:
+        """Split the arguments into flags, each with the words up to the next."""
+        known = self._flags.known
+        flag: _Flag | str | None = None
+        attached = False
+        words: list[Argument] = []
+        for argument in arguments:
+            found: tuple[_Flag | str, list[Argument]] | None = None
+            text = argument if isinstance(argument, str) else argument.prefix
+            if text is argument and text in known:
+                found = known[text], []
+            elif text[:2] == "--":
+                found = self._as_flag(argument)
+            if found is None:
+                words.append(argument)
+                continue
+            if flag is not None or words:
+                self._take(flag, words, attached, text)
+                self.budget.checkpoint()
+                if len(self.problems) >= _MOST_PROBLEMS:
+                    return
+            flag, words = found
+            attached = bool(words)
+        self._take(flag, words, attached, None)
+        if not self.wants_help:
+            self._assemble(stdin)
+            self._validate()
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every parameter is known."""
+        return not self._open and not self._unsure
+
+    def accepts(self, shape: Shape, value: Any) -> bool:
+        return self._flags.validation.rules[shape].accepts(value, self.budget)
+
+    def _as_flag(self, argument: Argument) -> tuple[_Flag | str, list[Argument]] | None:
+        """The flag, and any value attached with `=`. None for text such as `--- hi ---`."""
+        name, equals, value = (argument if isinstance(argument, str) else argument.prefix).partition("=")
+        if name not in self._flags.known and (len(name) > 1000 or not _FLAG.fullmatch(name)):
+            return None
+        if isinstance(argument, Unknown):
+            return (self._flags.find(name[2:]), [Unknown(value, argument.splits)]) if equals else None
+        flag = self._flags.find(name[2:])
+        # `--force=yes is risky` is prose, unless the tool has such a flag.
+        return None if isinstance(flag, str) and " " in value else (flag, [value] if equals else [])
+
+    def _take(self, flag: _Flag | str | None, words: list[Argument], attached: bool, following: str | None) -> None:
+        """Give a flag as many of its words as it takes. `following` is the next flag, as typed."""
+        if isinstance(flag, str):
+            self._refuse_flag(flag)
+            return
+        if flag is None:
+            taken = 0
+        elif flag is _HELP or flag is _DRY_RUN:
+            taken = self._take_switch(flag, words, attached)
+        elif flag.negated or ("boolean" in flag.shape.types and not attached and not _is_value(words, flag.shape)):
+            taken = self._take_boolean(flag, words, attached)
+        elif words:
+            taken = len(words) if "array" in flag.shape.types else 1
+            self._give(flag, words[:taken])
+        else:
+            self._lacks_value(flag, following)
+            return
+        if taken < len(words):
+            self._take_rest(words[taken:], flag)
+
+    def _refuse_flag(self, problem: str) -> None:
+        self.problems.append(problem)
+        # Having said that --ammount is unknown, do not add that --amount is missing.
+        self._unsure.update(name for name in self._flags.shape.required if problem.endswith(f"mean --{name}?"))
+
+    def _take_switch(self, flag: _Flag, words: list[Argument], attached: bool) -> int:
+        if flag is _HELP:
+            self.wants_help = True
+            return len(words)
+        # `--dry-run false` is refused, not obeyed: a slip must never turn a dry run into a call.
+        self.dry_run = True
+        if words and isinstance(words[0], str) and words[0].lower() == "true":
+            return 1
+        if attached and isinstance(words[0], str):
+            self.problems.append("--dry-run takes no value; leave it out to make the call")
+        return int(attached)
+
+    def _take_boolean(self, flag: _Flag, words: list[Argument], attached: bool) -> int:
+        if attached:
+            self.problems.append(f"--no-{flag.name[2:]} takes no value")
+        self._give(flag, [not flag.negated])
+        return int(attached)
+
+    def _lacks_value(self, flag: _Flag, following: str | None) -> None:
+        if flag.undeclared and flag.shape is _TEXT:
+            self._give(flag, [True])
+            return
+        self._unsure.add(flag.path[0])
+        self._open |= flag is _JSON
+        if following is None:
+            self.problems.append(f"{flag.name} needs a value; is an unquoted variable empty?")
+        else:
+            after = clipped(following, 60)
+            self.problems.append(
+                f"{flag.name} needs a value, but the flag {after} follows; is an unquoted variable empty?"
+                f" If that is the value, write {flag.name}={after}"
+            )
+
+    def _give(self, flag: _Flag, words: list[Any]) -> None:
+        for word in words:
+            if type(word) is Unknown:
+                self._unsure.add(flag.path[0])
+                self._open |= word.splits or len(words) > 1 or flag.undeclared or "boolean" in flag.shape.types
+        if flag is _JSON:
+            self._give_json(words[0])
+        elif flag.path not in self._given:
+            self._given[flag.path] = flag, words
+        elif "array" in flag.shape.types:
+            self._given[flag.path][1].extend(words)
+        else:
+            self.problems.append(f"{flag.name} is given more than once, and takes one value")
+
+    def _give_json(self, word: Argument) -> None:
+        if self._json is not None:
+            self.problems.append("the parameters are given as JSON more than once")
+        self._json = word
+
+    def _take_rest(self, words: list[Argument], after: _Flag | None) -> None:
+        """Words that are no flag's value. Only a JSON object of parameters may stand there."""
+        if after is not None and after.path[0] in self._unsure and self._open:
+            return  # An unknown value may have been empty, or have ended in a flag.
+        for word in words:
+            if isinstance(word, Unknown) and (word.splits or not _ASSIGNMENT.match(word.prefix)):
+                self._open = True
+                return
+            text = word if isinstance(word, str) else f"{word.prefix}…"
+            if text.lstrip().startswith("{"):
+                self._give_json(word)
+            elif text == "-h":
+                self.wants_help = True
+            else:
+                self.problems.append(f"unexpected argument {shown(text)}; {self._habit(text, after)}")
+                self._open = True
+                return
+
+    def _habit(self, text: str, after: _Flag | None) -> str:
+        """What to write in place of a stray word."""
+        shape = self._flags.shape
+        if assignment := _ASSIGNMENT.match(text.lstrip("-")):
+            name = nearest(assignment[1], shape.properties) if shape.properties else assignment[1]
+            if name is not None:
+                return f"write --{clipped(name, 60)} {clipped(assignment[2].strip(), 40) or 'VALUE'}"
+        if text.startswith("-") and (name := nearest(text, shape.properties)):
+            return f"did you mean --{name}?"
+        if after is not None:
+            if after is _DRY_RUN or after.negated:
+                return "the flag before it takes no value"
+            return f"{after.name} takes one value, so quote one that has spaces"
+        if wanted := shape.required or list(shape.properties):
+            return f"each value needs its flag, as in --{wanted[0]} {clipped(text, 40)}"
+        return "each value needs a flag" if self._flags.validation.extra else "this tool takes no parameters"
+
+    def _assemble(self, stdin: Callable[[], str] | None) -> None:
+        if self._json is not None:
+            self._read_json(self._json, stdin)
+        given = self._given
+        # Whole objects first, so that `--address.city` overrides `--address` wherever it stands.
+        for path in sorted(given, key=len) if len(given) > 1 else given:
+            flag, words = given[path]
+            if self._unsure and any(isinstance(word, Unknown) for word in words):
+                continue
+            try:
+                if len(words) > 1:
+                    words = [str(word).lower() if isinstance(word, bool) else word for word in words]
+                value = words[0] if type(words[0]) is bool else read_value(words, flag.shape, self)
+            except ValueError as error:
+                self.problems.append(f"{flag.name}: {error}")
+                self._unsure.add(path[0])
+            else:
+                _place(self.params, path, value)
+
+    def _read_json(self, word: Argument, stdin: Callable[[], str] | None) -> None:
+        if isinstance(word, Unknown) or (word == "-" and stdin is None):
+            self._open = True
+            return
+        if word == "-" and stdin is not None:
+            word, self.took_stdin = stdin(), True
+        self.size = len(word) * _BYTES_PER_JSON_CHARACTER
+        self.budget.charge(self.size)
+        try:
+            params = read_json(word)
+            if isinstance(params, dict):
+                self.params = {name: self._as_declared(name, value) for name, value in params.items()}
+                return
+            reason = f"{shown(params)} is not a JSON object"
+        except ValueError as error:
+            reason = f"{shown(word)} is not valid JSON: {error}" if word.strip() else "the input is empty"
+        self.problems.append(f"--json: {reason}")
+        self._open = True
+
+    def _as_declared(self, name: str, value: Any) -> Any:
+        """To JSON Schema 5.0 is an integer, but a callback that asked for one expects an `int`."""
+        if type(value) is float and value.is_integer() and name in (properties := self._flags.shape.properties):
+            return int(value) if properties[name].sole_type == "integer" else value
+        return value
+
+    def _validate(self) -> None:
+        validation, params = self._flags.validation, self.params
+        complete = self.is_complete
+        certain = params if complete else {name: params[name] for name in params if self._is_final(name)}
+        self.problems += validation.value_problems(certain, self.budget)
+        if not self._open:
+            for name in validation.shape.required:
+                if name not in params and name not in self._unsure:
+                    self.problems.append(f"missing --{name} ({expected(validation.shape.properties[name])})")
+        if complete and not self.problems:
+            self.problems += validation.joint_problems(params, self.budget)
+
+    def _is_final(self, name: str) -> bool:
+        """Whether no unknown argument can add to a parameter, or override it."""
+        if name in self._unsure:
+            return False
+        if not self._open or name not in self._flags.shape.properties:
+            return True
+        flag, _ = self._given.get((name,), (None, None))
+        return flag is not None and not flag.shape.allows("array") and not flag.shape.allows("object")
+
+
+def _is_value(words: list[Argument], shape: Shape) -> bool:
+    """Whether the word after a flag that may be a boolean is its value, rather than JSON with the other parameters."""
+    if not words:
+        return False
+    if isinstance(words[0], Unknown) or "object" in shape.types:
+        return True
+    return not words[0].lstrip().startswith("{")
+
+
+def _place(params: dict[str, Any], path: Path, value: Any) -> None:
+    for key in path[:-1]:
+        if not isinstance(params.get(key), dict):
+            params[key] = {}
+        params = params[key]
+    params[path[-1]] = value

@@ -1,0 +1,56 @@
+"""From what a callback returns to the text that its command writes."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator, MappingView
+from functools import cache
+from typing import Any
+
+from scripted_tool.support.text import as_shell_text
+
+
+def as_output(value: Any) -> str:
+    """Raises if the value has no JSON form."""
+    if isinstance(value, str):
+        return as_shell_text(value if value[-1:] == "\n" else value + "\n")
+    if value is None:
+        return ""
+    if isinstance(value, bytes):
+        return value.decode("utf-8", "surrogateescape")
+    try:
+        return _json_writer()(value, inf_nan_mode="null", fallback=_as_container).decode() + "\n"
+    except ValueError as error:
+        if "surrogates not allowed" not in str(error):
+            raise
+        return _with_raw_bytes(value) + "\n"
+
+
+@cache
+def _json_writer() -> Callable[..., bytes]:
+    from pydantic_core import to_json
+
+    return to_json
+
+
+def _with_raw_bytes(value: Any) -> str:
+    """pydantic cannot write a string that holds bytes which are not UTF-8, as an echoed argument may."""
+    from pydantic_core import to_jsonable_python
+
+    def plain(part: Any) -> Any:
+        if isinstance(part, Iterator):
+            raise TypeError("the first try may have used up an iterator")
+        return to_jsonable_python(part, fallback=_as_container)
+
+    text = json.dumps(value, default=plain)
+    without_nan = json.loads(text, parse_constant=lambda _: None)
+    return as_shell_text(json.dumps(without_nan, ensure_ascii=False, separators=(",", ":")))
+
+
+def _as_container(value: Any) -> list[Any] | dict[Any, Any]:
+    """For the likes of `users.values()` and `sqlite3.Row`. Any other object's `repr` would be a wrong answer."""
+    if isinstance(value, MappingView | range):
+        return list(value)  # type: ignore[arg-type]
+    if not hasattr(value, "keys"):
+        raise TypeError(f"{type(value).__name__} is not JSON")
+    return dict(value)

@@ -1,0 +1,130 @@
+"""Runs runaway scripts one after another in this process, under a memory cap, and prints a JSON line for each.
+
+python -m tests.support.runaways [KIND ...]
+"""
+
+import json
+import resource
+import sys
+
+from scripted_tool import Limits, ScriptedTool, ToolDef
+
+TIMEOUT = 0.5
+MEMORY_CAP = 1536 * 1024 * 1024
+_BIG = "x=$(printf '%1000000s' a); "
+
+RUNAWAYS = {
+    "endless while": "while :; do :; done",
+    "endless until": "until false; do x=1; done",
+    "endless arithmetic for": "for ((;;)); do ((i++)); done",
+    "loop that swallows failures": "trap '' ERR; while :; do (while :; do :; done) || true; done",
+    "loop in an EXIT trap": "trap 'while :; do :; done' EXIT",
+    "loop in a job": "while :; do :; done &",
+    "loop in a child shell": "bash -c 'while :; do :; done'",
+    "long sleep": "sleep 1000",
+    "sleeping job": "sleep infinity & wait",
+    "waiting for input": "read x < <(sleep 1000)",
+    "recursion": "f() { f; }; f",
+    "recursion through substitution": "f() { echo $(f); }; f",
+    "recursion through eval": 'x=\'eval "$x"\'; eval "$x"',
+    "recursion through source": "echo '. ./s' > s; . ./s",
+    "recursion through bash": "echo 'bash s' > s; bash s",
+    "recursion through xargs": "echo 'echo s | xargs bash' > s; bash s",
+    "recursion through pipes": "f() { f | cat; }; f",
+    "fork bomb": "f() { f | f & }; f; wait",
+    "job explosion": "while :; do sleep 100 & done",
+    "process substitution explosion": "while :; do exec {fd}< <(sleep 100); done",
+    "deep nesting": "eval \"$(printf '{ %.0s' {1..5000}) :; $(printf '}; %.0s' {1..5000})\"",
+    "deep arithmetic": "echo $(( $(printf '(%.0s' {1..5000}) 1 $(printf ')%.0s' {1..5000}) ))",
+    "exponential arithmetic": "for i in {1..30}; do declare v$i=v$((i + 1))+v$((i + 1)); done; echo $((v1))",
+    "string doubling": "x=a; while :; do x=$x$x; done",
+    "string doubling by append": "x=a; while :; do x+=$x; done",
+    "wide string doubling": "x=😀; while :; do x+=$x; done",
+    "string squaring": "x=aaaaaaaa; while :; do x=${x//a/$x}; done",
+    "string squaring by pattern": "x=aaaaaaaa; while :; do x=${x//?/$x}; done",
+    "array doubling": 'a=(x); while :; do a+=("${a[@]}"); done',
+    "argument doubling": 'set -- x; while :; do set -- "$@" "$@"; done',
+    "many variables": _BIG + 'while :; do declare "v$((i++))=$x$i"; done',
+    "many keys": _BIG + "declare -A m; while :; do m[$x$((i++))]=; done",
+    "many copies in one command": _BIG + "echo" + ' "a$x"' * 5000,
+    "many copies in one word": _BIG + "y=" + "$x" * 5000,
+    "many copies in one array operation": _BIG + 'a=({1..5000}); echo "${a[@]/#/$x}"',
+    "copies in every call": 'f() { f "a$1"; }; f "$(printf \'%50000000s\')"',
+    "copies in every job": _BIG + "while :; do { y=$x$x$x; sleep 100; } & done",
+    "splitting a huge string": "x='a '; while :; do x=$x$x; set -- $x; done",
+    "brace range": "echo {1..1000000000000}",
+    "brace product": "echo " + "{a,b,c,d}" * 30,
+    "brace product of variables": "echo " + "{$a,$b}" * 19,
+    "glob product": "mkdir {a..z}; echo " + "*/../" * 9 + "*",
+    "pattern backtracking": "x=$(printf 'a%.0s' {1..200}); while :; do [[ $x == *a*a*a*a*a*a*a*a*[b] ]]; done",
+    "regex backtracking": "x=$(printf 'a%.0s' {1..60}); while :; do [[ ${x}b =~ ^(a|aa)+\\1$ ]]; done",
+    "grep backtracking": "while :; do printf 'a%.0s' {1..60} | grep -P '^(a|aa)+\\1b'; done",
+    "regex repeats": "while :; do echo a | grep -E '((a{999}){999}){999}'; done",
+    "printf width": "printf '%2000000000s' x",
+    "printf precision": "printf '%.2000000000f' 1",
+    "yes": "yes",
+    "yes captured": "x=$(yes)",
+    "yes into a file": "yes > f",
+    "yes into nothing": "yes > /dev/null",
+    "yes sorted": "yes | sort",
+    "yes into an array": "mapfile a < <(yes)",
+    "line without an end": "tr '\\0' a < /dev/zero | read x",
+    "seq": "seq 1e15 | tail -n 1",
+    "file doubling": "echo x > f; while :; do cat f f > g; mv g f; done",
+    "many files": "while :; do : > f$((i++)); done",
+    "removed files held open": _BIG + 'while :; do exec {fd}> f; echo "$x$x$x$x" >&$fd; rm f; done',
+    "stderr flood": "while :; do nope$i; done",
+    "awk loop": "awk 'BEGIN { while (1) ; }'",
+    "awk doubling": "awk 'BEGIN { s = \"a\"; while (1) s = s s }'",
+    "awk array": "awk 'BEGIN { while (1) a[i++] = sprintf(\"%9999d\", i) }'",
+    "awk recursion": "awk 'function f() { f() } BEGIN { f() }'",
+    "sed loop": "echo | sed ':a; ba'",
+    "sed doubling": "echo a | sed ':a; s/.*/&&/; ba'",
+    "truncate": "truncate -s 1T f",
+    "dd": "dd if=/dev/zero of=f bs=1G",
+    "envsubst product": _BIG + "export x; yes '$x' | envsubst",
+    "tsort": "seq 1e15 | tsort",
+    "iconv into a file": "yes | iconv -o f",
+    "tee into many files": "yes | tee $(yes f | head -n 50000)",
+    "many sort keys": "while :; do seq 5000 | sort $(yes -- -k1 | head -n 15000) > f; done",
+    "many table columns": "while :; do echo a | column -t -N $(seq -s, 300000) > f; done",
+    "cmp of every byte": "cmp -l /dev/zero /dev/urandom > /dev/null",
+    "bc loop": "echo 'while (1) i += 1' | bc",
+    "bc power": "while :; do echo '9^9^9' | bc; done",
+    "bc digits": "while :; do echo 'scale=1000000; a(1)' | bc -l; done",
+    "jq loop": "jq -n 'last(range(1e12))'",
+    "jq memory": "jq -n '[range(1e12) | tostring * 100]'",
+    "jq output": "jq -n 'repeat(\"aaaaaaaaaaaaaaaa\" * 1000)'",
+    "endless reads": "while :; do ping_shop; done",
+    "endless writes": "while :; do refund; done",
+    "endless parallel calls": "yes '{}' | xargs -P 0 -n 1 ping_shop",
+    "large tool results": "while :; do export_all > /dev/null; done",
+}
+
+
+def build():
+    builder = ScriptedTool.builder("shop").limits(Limits(timeout=TIMEOUT))
+    builder.tool(ToolDef("ping_shop", "Answers", read_only=True), lambda args: "pong")
+    builder.tool(ToolDef("export_all", "Answers at length", read_only=True), lambda args: "x" * 40_000_000)
+    return builder.tool(ToolDef("refund", "Writes"), lambda args: None).build()
+
+
+def main(kinds):
+    resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
+    tool = build()
+    for kind in kinds or RUNAWAYS:
+        result = tool.execute(f"ping_shop\n{RUNAWAYS[kind]}")
+        report = {
+            "kind": kind,
+            "seconds": round(result.duration, 2),
+            "exit_code": result.exit_code,
+            "error": result.error and [result.error.kind, result.error.message[:90]],
+            "kept": result.stdout.startswith("pong\n") and result.calls[0].status == "ok",
+            "next_run": tool.execute("ping_shop | jq -R length", limits=Limits()).stdout,
+        }
+        del result
+        print(json.dumps(report), flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
