@@ -20,7 +20,7 @@ from shell import Abort, Context, Result, RunError, RunOptions, Script, Shell
 
 if TYPE_CHECKING:
     from scripted_tool.workspace import Workspace
-    from scripted_tool.workspace.visit import Visit
+    from scripted_tool.workspace.session import WorkspaceSession
 
 
 class ScriptedTool:
@@ -170,10 +170,10 @@ def _notes(workspace: Workspace | None) -> list[str]:
     return workspace.notes()
 
 
-def _visit(workspace: Workspace, script: str, on_event: Listener | None) -> Visit:
-    from scripted_tool.workspace.visit import Visit
+def _session(workspace: Workspace, script: str, on_event: Listener | None) -> WorkspaceSession:
+    from scripted_tool.workspace.session import WorkspaceSession
 
-    return Visit(workspace, script, on_event)
+    return WorkspaceSession(workspace, script, on_event)
 
 
 class _Run:
@@ -198,9 +198,9 @@ class _Run:
         self.script = script
         self.listening = on_event is not None
         limits = tool.limits if limits is None else checked(limits)
-        visit = None if workspace is None else _visit(workspace, script, on_event)
-        self.ledger = Ledger(limits, context, on_event if visit is None else visit.hear, Trace(tool.name))
-        self.ledger.visit = visit
+        session = None if workspace is None else _session(workspace, script, on_event)
+        self.ledger = Ledger(limits, context, on_event if session is None else session.on_event, Trace(tool.name))
+        self.ledger.session = session
         self.started = perf_counter()
 
     def __enter__(self) -> Self:
@@ -212,8 +212,8 @@ class _Run:
             self.ledger.close()
         finally:
             self.ledger.trace.__exit__(kind)
-            if self.ledger.visit is not None:
-                self.ledger.visit.close()
+            if self.ledger.session is not None:
+                self.ledger.session.close()
 
     def options(self, stdin: str | Iterable[str] | None) -> RunOptions:
         ledger = self.ledger
@@ -224,7 +224,7 @@ class _Run:
             "stdin": stdin,
             "before": self._before,
             "on_output": on_output,
-            "prepare_files": None if ledger.visit is None else ledger.visit.prepare_files,
+            "prepare_files": None if ledger.session is None else ledger.session.prepare_files,
             "may_stop_loops": ledger.has_only_read,
         }
 
@@ -235,7 +235,7 @@ class _Run:
         calls, text_limit = self.ledger.calls, self.tool._text_limit
         result = ScriptResult(ending.stdout, ending.stderr, ending.exit_code, duration, calls, ending.error, text_limit)
         self.ledger.trace.finish(result)
-        return result if self.ledger.visit is None else self.ledger.visit.finish(result)
+        return result if self.ledger.session is None else self.ledger.session.finish(result)
 
     def _before(self, context: Context, script: Script) -> None:
         self.ledger.open(context.scheduler)

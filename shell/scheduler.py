@@ -260,7 +260,7 @@ class Scheduler:
                     await asyncio.sleep(0)
                     continue
                 self._loop_waiter = loop.create_future()
-                alarm = loop.call_later(delay, self._rouse_loop)
+                alarm = loop.call_later(delay, self._wake_loop)
                 try:
                     await self._loop_waiter
                 finally:
@@ -389,13 +389,13 @@ class Scheduler:
     def _loop_task_done(self, finished: Any, task: Task[Any]) -> None:
         self._loop_tasks.discard(finished)
         self._woken.put(task)
-        self._rouse_loop()
+        self._wake_loop()
 
     def _wake_from_thread(self, task: Task[Any]) -> None:
         self._woken.put(task)
         if self.loop is not None and not self._ending:
-            self.loop.call_soon_threadsafe(self._rouse_loop)
+            self.loop.call_soon_threadsafe(self._wake_loop)
 
-    def _rouse_loop(self) -> None:
+    def _wake_loop(self) -> None:
         if self._loop_waiter is not None and not self._loop_waiter.done():
             self._loop_waiter.set_result(None)

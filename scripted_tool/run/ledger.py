@@ -18,7 +18,7 @@ from shell import Argument, Budget, LimitExceeded, Scheduler
 
 if TYPE_CHECKING:
     from scripted_tool.params.flags import Request
-    from scripted_tool.workspace.visit import Visit
+    from scripted_tool.workspace.session import WorkspaceSession
 
 Listener: TypeAlias = Callable[[Event], object]
 
@@ -31,14 +31,14 @@ class Ledger:
 
     __slots__ = (
         *("_admitted", "_budget", "_listener", "_scheduler", "_size", "_unsettled", "_waiters", "_writes"),
-        *("abandoned", "approvals", "calls", "checked", "context", "gate", "limits", "trace", "visit"),
+        *("abandoned", "approvals", "calls", "checked", "context", "gate", "limits", "trace", "session"),
     )
 
     def __init__(self, limits: Limits, context: Any, listener: Listener | None, trace: Trace) -> None:
         self.limits = limits
         self.context = context
         self.trace = trace
-        self.visit: Visit | None = None
+        self.session: WorkspaceSession | None = None
         #: In the order in which they started, or were turned away.
         self.calls: list[ToolCall] = []
         #: The literal commands that the check has read and found right, each for its first call to use.

@@ -58,7 +58,7 @@ def run_exec(process: Process, args: list[str]) -> int:
     if "c" in options:
         programs.replace_environment(child, {})
         child.functions.clear()
-    status = child.live(lambda child: invocation.run_as_program(child, argv))
+    status = child.run_to_exit(lambda child: invocation.run_as_program(child, argv))
     if not found and "execfail" in process.options and not process.subshell_level:
         return status
     raise Exit(status)

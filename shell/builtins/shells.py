@@ -26,7 +26,7 @@ def run_bash(process: Process, args: list[str]) -> int:
     long = list(takewhile(_LONG_OPTIONS.__contains__, args))
     args = [*(word for option in long for word in _LONG_OPTIONS[option]), *args[len(long) :]]
     name = process.argv[0]
-    return programs.new_shell(process).live(lambda child: _start(child, name, args))
+    return programs.new_shell(process).run_to_exit(lambda child: _start(child, name, args))
 
 
 def _start(child: Process, name: str, args: list[str]) -> int:

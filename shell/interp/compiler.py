@@ -175,7 +175,7 @@ def _subshell(node: nodes.Subshell, *, checked: bool = True) -> Run:
         process.budget.step()
         child = process.fork()
         child.loop_depth, child.parent_jobs = 0, child.jobs
-        status = process.status = process.pipe_status = child.live(body)
+        status = process.status = process.pipe_status = child.run_to_exit(body)
         if status and checked:
             process.line, process.command = node.line, node
             traps.failed(process)

@@ -44,7 +44,7 @@ def _met_closed_pipe(process: Process, name: str) -> int:
         if trap:
             signals.make_pending(process, "SIGPIPE")
         return _report(process, name, CommandError("write error: Broken pipe"))
-    if builtin or is_looping_in_vain(process):
+    if builtin or should_end_loop(process):
         raise Signalled(SIGPIPE) from None
     return 128 + SIGPIPE
 
@@ -108,7 +108,7 @@ def _run_program(process: Process, args: list[str]) -> int:
         process.in_program = False
 
 
-def is_looping_in_vain(process: Process) -> bool:
+def should_end_loop(process: Process) -> bool:
     """Whether to end a loop whose output nobody reads, where bash would go on. So `head` can stop a paging loop."""
     may_stop = process.session.hooks.get("may_stop_loops")
     return process.loop_depth > 0 and process.stdout.is_broken() and may_stop is not None and may_stop()
@@ -119,7 +119,7 @@ def _not_found(process: Process, argv: list[str]) -> int:
     if handler := process.functions.get(_NOT_FOUND_HANDLER):
         child = process.fork()
         del child.functions[_NOT_FOUND_HANDLER]
-        return child.live(lambda child: call_function(child, handler, [_NOT_FOUND_HANDLER, *argv]))
+        return child.run_to_exit(lambda child: call_function(child, handler, [_NOT_FOUND_HANDLER, *argv]))
     if name in process.functions:
         advice = f"only bash can run a function: export -f {name}, then use bash -c '{name} \"$@\"' _"
     else:

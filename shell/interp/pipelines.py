@@ -54,7 +54,7 @@ def _connected(node: nodes.Pipeline) -> Run:
             _announce(process, node)
         statuses = stages.run_stages(process, compiled)
         status = statuses[-1]
-        if status == 128 + SIGPIPE and invocation.is_looping_in_vain(process):
+        if status == 128 + SIGPIPE and invocation.should_end_loop(process):
             raise Signalled(SIGPIPE)
         if "pipefail" in process.options:
             status = next(filter(None, reversed(statuses)), 0)
@@ -125,7 +125,7 @@ def compile_background(node: nodes.Background) -> Run:
             child.set_descriptor(0, Null())
         number = next((job.number for job in reversed(process.jobs.values()) if job.number), 0) + 1
         process.scheduler.make_room()
-        process.jobs[child.pid] = Job(number, child.live_apart(job), node.command)
+        process.jobs[child.pid] = Job(number, child.spawn(job), node.command)
         process.extras = process.extras._replace(last_job_pid=child.pid)
         process.status = 0
         return 0

@@ -97,7 +97,7 @@ class Process(State):
         session.processes[child.pid] = child
         return child
 
-    def live(self, body: Run) -> int:
+    def run_to_exit(self, body: Run) -> int:
         """Run `body` as the whole life of this process: then its EXIT trap runs and its descriptors close."""
         try:
             try:
@@ -119,15 +119,15 @@ class Process(State):
             del self.session.processes[self.pid]
             self.close()
 
-    def live_as_task(self, body: Run) -> int:
+    def run_as_task(self, body: Run) -> int:
         try:
-            return self.live(body)
+            return self.run_to_exit(body)
         except Signalled as signal:
             return signal.status
 
-    def live_apart(self, body: Run) -> Task[int]:
-        """Like `live`, as a task of its own."""
-        task = self.task = self.scheduler.spawn(partial(self.live_as_task, body))
+    def spawn(self, body: Run) -> Task[int]:
+        """Like `run_to_exit`, as a task of its own."""
+        task = self.task = self.scheduler.spawn(partial(self.run_as_task, body))
         return task
 
     @property
@@ -164,7 +164,7 @@ class Process(State):
         child.cwd = cwd or self.cwd
         if environment is not None:
             programs.replace_environment(child, environment)
-        return child.live_apart(lambda process: invocation.run_as_leader(process, list(argv)))
+        return child.spawn(lambda process: invocation.run_as_leader(process, list(argv)))
 
     def signal(self, child: Task[int], number: int) -> None:
         signals.send_to_family(self, child, number)

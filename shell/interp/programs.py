@@ -130,7 +130,7 @@ def _run_script(path: str, process: Process, args: list[str]) -> int:
     if len(interpreter) == 2 and interpreter[0].endswith("/env"):
         interpreter = [word for word in interpreter[1].split() if word != "-S"]
     argv = [*(interpreter or ["bash"]), path, *args]
-    return child_for_program(process).live(lambda child: invocation.run_as_program(child, argv))
+    return child_for_program(process).run_to_exit(lambda child: invocation.run_as_program(child, argv))
 
 
 def child_for_program(process: Process) -> Process:

@@ -27,7 +27,7 @@ def run_main(process: Process, script: nodes.Script) -> int:
             process.complain(f"{process.extras.script_name}: {script.final_complaint}\n")
         return status
 
-    return process.live_as_task(run)
+    return process.run_as_task(run)
 
 
 def run_text(

@@ -65,7 +65,7 @@ def _command(node: nodes.Simple, checked: bool) -> Run:
     if node.redirects:
         launch = _redirecting(node, launch, in_environment=bool(node.assignments))
         if any(map(redirections.may_change_shell, node.redirects)):
-            launch = _programs_apart(launch)
+            launch = _programs_in_child(launch)
     if node.assignments:
         launch = _with_environment(node, launch)
     line = node.line
@@ -108,7 +108,7 @@ def _without_name(process: Process, node: nodes.Simple) -> int:
         tracing.trace(process, assignments.traced(assignment, assignments.compile_assignment(assignment)(process)))
     launch = _redirecting(node, lambda process, _: process.substitution_status, in_environment=False)
     if any(isinstance(redirect.descriptor, str) for redirect in node.redirects):
-        launch = _programs_apart(launch)
+        launch = _programs_in_child(launch)
     return launch(process, _NO_WORDS)
 
 
@@ -179,15 +179,15 @@ def _exchange_innermost(variables: Variables) -> None:
         variables.bind(name, hidden)
 
 
-def _programs_apart(launch: Launch) -> Launch:
+def _programs_in_child(launch: Launch) -> Launch:
     """A program's redirections are made in its own process, so `cat <<< $((n++))` leaves `n` alone."""
 
     def run(process: Process, argv: list[str]) -> int:
         if not invocation.is_program(process, argv[0]):
             return launch(process, argv)
         process.argv = argv
-        status = programs.child_for_program(process).live(lambda child: launch(child, argv))
-        if status == 128 + SIGPIPE and invocation.is_looping_in_vain(process):
+        status = programs.child_for_program(process).run_to_exit(lambda child: launch(child, argv))
+        if status == 128 + SIGPIPE and invocation.should_end_loop(process):
             raise Signalled(SIGPIPE)
         return status
 

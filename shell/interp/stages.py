@@ -92,7 +92,7 @@ def run_stages(process: Process, stages: list[Stage]) -> list[int]:
             else:
                 child = _child_for(process, stage.node, stdin)
                 child.set_descriptor(1, PipeWriter(reader))
-                tasks.append(child.live_apart(stage.run))
+                tasks.append(child.spawn(stage.run))
         if tasks:
             scheduler.pause()  # The earlier stages go first, so that `ls | true` never meets a closed pipe.
         options = process.options
@@ -101,7 +101,7 @@ def run_stages(process: Process, stages: list[Stage]) -> list[int]:
         elif "lastpipe" in options and "monitor" not in options and type(last.node) is not nodes.Subshell:
             status = _in_this_shell(process, last, 0, reader)
         else:
-            status = _child_for(process, last.node, reader).live(last.run)
+            status = _child_for(process, last.node, reader).run_to_exit(last.run)
         for task in tasks:
             if not task.done:
                 scheduler.join(task)

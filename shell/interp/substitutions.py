@@ -28,7 +28,7 @@ def compile_command_substitution(node: nodes.CommandSubstitution) -> Callable[[P
         child.trace_level += 1
         if "errexit" in child.options:
             child.options = _inherited(child.options)
-        process.status = process.substitution_status = child.live(body)
+        process.status = process.substitution_status = child.run_to_exit(body)
         text = capture.result().rstrip("\n")
         if "\0" in text:
             process.report("warning: command substitution: ignored null byte in input")
@@ -80,7 +80,7 @@ def compile_process_substitution(node: nodes.ProcessSubstitution) -> Callable[[P
         process.set_descriptor(number, reader if node.direction == "<" else writer)
         process.substitutions += (number,)
         _forget_last_substitution(process)
-        process.jobs[child.pid] = Job(0, child.live_apart(body), node.body)
+        process.jobs[child.pid] = Job(0, child.spawn(body), node.body)
         process.extras = process.extras._replace(last_job_pid=child.pid)
         process.scheduler.pause()
         return f"/dev/fd/{number}"

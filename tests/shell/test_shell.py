@@ -209,7 +209,7 @@ def test_a_fork_sets_every_field():
     def count_unset(context, args):
         child = context.fork()
         fields = [name for kind in Process.__mro__ for name in getattr(kind, "__slots__", ())]
-        return child.live(lambda _: sum(not hasattr(child, name) for name in fields))
+        return child.run_to_exit(lambda _: sum(not hasattr(child, name) for name in fields))
 
     assert Shell(commands={"unset_fields": count_unset}).run("unset_fields").exit_code == 0
 

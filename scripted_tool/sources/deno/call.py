@@ -23,7 +23,7 @@ from scripted_tool.sources.deno.scratch import walk
 from scripted_tool.sources.deno.view import View
 from scripted_tool.sources.outgoing import as_utf8_json
 from scripted_tool.workspace import Workspace
-from scripted_tool.workspace.visit import Visit, new_execution_id
+from scripted_tool.workspace.session import WorkspaceSession, new_execution_id
 from shell import HOME, MOST_ENTRIES, Context, Volume
 
 _TIMED_OUT, _KILLED = 124, 137
@@ -53,15 +53,15 @@ class CodeTool:
 
     def in_shell(self, definition: ToolDef, args: ToolArgs) -> str | None:
         assert args.shell is not None
-        visit: Visit | None = args.shell.host.visit
-        with _borrowed_view(visit) as view:
-            return _Call(self, definition, args.shell, visit, view).make(args.params)
+        session: WorkspaceSession | None = args.shell.host.session
+        with _borrowed_view(session) as view:
+            return _Call(self, definition, args.shell, session, view).make(args.params)
 
 
 @contextmanager
-def _borrowed_view(visit: Visit | None) -> Iterator[View]:
+def _borrowed_view(session: WorkspaceSession | None) -> Iterator[View]:
     """A workspace keeps its views, so that a large asset is copied once."""
-    idle = _empty_views if visit is None else _idle_views.setdefault(visit.workspace, [])
+    idle = _empty_views if session is None else _idle_views.setdefault(session.workspace, [])
     try:
         view = idle.pop()
     except IndexError:
@@ -73,11 +73,11 @@ def _borrowed_view(visit: Visit | None) -> Iterator[View]:
         yield view
         is_tidy = True
     except _Thrown:
-        is_tidy = visit is not None
+        is_tidy = session is not None
         raise
     finally:
         if is_tidy:
-            if visit is None:
+            if session is None:
                 view.empty(HOME)
             idle.append(view)
         else:
@@ -89,14 +89,16 @@ class _Thrown(ToolError):
 
 
 class _Call:
-    def __init__(self, tool: CodeTool, definition: ToolDef, shell: Context, visit: Visit | None, view: View) -> None:
+    def __init__(
+        self, tool: CodeTool, definition: ToolDef, shell: Context, session: WorkspaceSession | None, view: View
+    ) -> None:
         self.tool = tool
         self.definition = definition
         self.shell = shell
-        self.visit = visit
+        self.session = session
         self.view = view
         self.program = tool.program.installed()
-        mounts = () if visit is None else visit.workspace.mounts
+        mounts = () if session is None else session.workspace.mounts
         self.mounts = [mount.path for mount in mounts if mount.writable]
         self.assets = [mount.path for mount in mounts if not mount.writable]
         self.shown = [HOME, *self.mounts, *self.assets]
@@ -171,8 +173,8 @@ class _Call:
             raise ToolError(f"the tool ended with status {process.status} and no result; {_NOTHING_KEPT}")
 
     def _environment(self) -> dict[str, str]:
-        visit = self.visit
-        execution = new_execution_id() if visit is None else visit.execution_id
+        session = self.session
+        execution = new_execution_id() if session is None else session.execution_id
         return {
             "DENO_DIR": str(self.program.cache),
             "DENO_NO_PACKAGE_JSON": "1",
@@ -184,7 +186,7 @@ class _Call:
             "SHINKAI_HOME": self.view.root + HOME,
             "SHINKAI_MOUNT": ",".join(self._in_view(self.mounts)),
             "SHINKAI_ASSETS": ",".join(self._in_view(self.assets)),
-            "SHINKAI_CONTEXT_ID": execution if visit is None else visit.workspace.id,
+            "SHINKAI_CONTEXT_ID": execution if session is None else session.workspace.id,
             "SHINKAI_EXECUTION_ID": execution,
             **self.tool.grants.variables(),
         }
@@ -236,5 +238,5 @@ class _Call:
         if output:
             text = self._presentable(output.decode(errors="replace"), cut=len(output) >= LONGEST_CONSOLE)
             _console.info("%s: %s", self.definition.name, text.rstrip("\n"))
-            if self.visit is not None and self.visit.log is not None:
-                self.visit.log.write("console", tool=self.definition.name, line=self.shell.line, text=text)
+            if self.session is not None and self.session.log is not None:
+                self.session.log.write("console", tool=self.definition.name, line=self.shell.line, text=text)

@@ -19,7 +19,7 @@ def new_execution_id() -> str:
     return f"{datetime.now(UTC):%Y%m%dT%H%M%S%fZ}-{os.urandom(4).hex()}"
 
 
-class Visit:
+class WorkspaceSession:
     def __init__(self, workspace: Workspace, script: str, listener: Listener | None) -> None:
         require_workspace(workspace)
         self.workspace = workspace
@@ -38,7 +38,7 @@ class Visit:
                 self.log = RunLog(storage.logs / f"{self.execution_id}.jsonl")
                 self.log.run_started(workspace.id, self.execution_id, script)
 
-    def hear(self, event: Event) -> None:
+    def on_event(self, event: Event) -> None:
         if self.log is not None:
             self.log.call_changed(event)
         if self._listener is not None:
