@@ -5,10 +5,13 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 if TYPE_CHECKING:
     from shell import Context
+
+#: What a call changed. That of a read is always "none".
+Effect: TypeAlias = Literal["none", "done", "unknown"]
 
 
 @dataclass(frozen=True)
@@ -90,14 +93,21 @@ class ToolArgs:
 
 
 class ToolError(Exception):
-    """A failure that the model should read. Any other exception shows it only the type's name."""
+    """A failure that the model should read. Any other exception shows it only the type's name.
 
-    def __init__(self, message: str, exit_code: int = 1) -> None:
+    For a write, `effect` says what it changed: nothing; `"unknown"`, as when the answer was lost; or `"done"`,
+    as when the write was made and a later step failed.
+    """
+
+    def __init__(self, message: str, exit_code: int = 1, *, effect: Effect = "none") -> None:
+        if effect not in get_args(Effect):
+            raise ValueError(f"a ToolError's effect must be 'none', 'done' or 'unknown', not {effect!r}")
         if not isinstance(exit_code, int) or not 1 <= exit_code <= 255:
             raise ValueError(f"a ToolError's exit_code must be from 1 to 255, not {exit_code!r}")
         super().__init__(message)
         self.message = str(message)
         self.exit_code = exit_code
+        self.effect: Effect = effect
 
 
 #: Sync or async.

@@ -7,22 +7,22 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias, get_args
 
+from scripted_tool.definition import Effect
 from scripted_tool.support.text import as_unicode, clipped, shown
 from shell import ErrorKind, RunError
 
-CallStatus: TypeAlias = Literal["ok", "error", "rejected", "denied", "unknown"]
+CallStatus: TypeAlias = Literal["ok", "error", "rejected", "denied", "stopped", "unknown"]
 
 DEFAULT_TEXT_LIMIT = 16_000
 SMALLEST_TEXT_LIMIT = 200
 _ASK_FOR_LESS = "; print less, with jq, grep or head"
-NOT_JSON = "the call ran, but its result cannot be written as JSON"
 #: How much more room the lists of writes get than any other part of the text.
 _WEIGHT_OF_WRITES = 8
 
 
 @dataclass(slots=True)
 class ToolCall:
-    """One call. `rejected` and `denied` never reached the callback; `unknown` did, and may have taken effect."""
+    """One call. `rejected`, `denied` and `stopped` never reached the callback; `unknown` did, and gave no answer."""
 
     name: str
     params: dict[str, Any]
@@ -35,18 +35,16 @@ class ToolCall:
     duration: float = 0.0
     #: What the callback or the approval hook raised. For the host only: its text may hold secrets.
     exception: BaseException | None = field(default=None, repr=False, compare=False)
+    #: Unique to the call, and the same as its callback's `args.call_id`.
+    id: str = ""
+    effect: Effect = "none"
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON data, without the exception."""
-        names = ("name", "params", "line", "read_only", "status", "output", "duration")
+        names = ("id", "name", "params", "line", "read_only", "status", "effect", "output", "duration")
         text = json.dumps({name: getattr(self, name) for name in names}, ensure_ascii=False)
         record: dict[str, Any] = json.loads(as_unicode(text))
         return record
-
-    @property
-    def took_effect(self) -> bool:
-        """Whether it is a write whose callback returned."""
-        return not self.read_only and (self.status == "ok" or self.output == NOT_JSON)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +72,8 @@ class ScriptResult:
     text_limit: int = field(default=DEFAULT_TEXT_LIMIT, repr=False)
     #: Of a run in a workspace. It names the run's log.
     execution_id: str | None = None
+    #: Hints for the model, which `text()` ends with. They are not failures.
+    notes: list[str] = field(default_factory=list)
 
     @property
     def success(self) -> bool:
@@ -85,7 +85,7 @@ class ScriptResult:
         check_text_limit(limit)
         failed = [call for call in self.calls if call.status not in ("ok", "unknown")]
         unknown = [call for call in self.calls if call.status == "unknown"]
-        written = [call for call in self.calls if call.took_effect]
+        written = [call for call in self.calls if call.effect == "done"]
         if self.success and not self.stderr and not failed and not unknown:
             # Told only to print less, a model would send the whole script again.
             warning = "; the script's writes took effect, so do not repeat them" if written else ""
@@ -111,6 +111,7 @@ class ScriptResult:
             "calls": [call.to_dict() for call in self.calls],
             "error": None if self.error is None else {"kind": self.error.kind, "message": self.error.message},
             "execution_id": self.execution_id,
+            "notes": list(self.notes),
         }
 
 
@@ -122,11 +123,13 @@ def result_schema() -> dict[str, Any]:
         return {"type": "object", "properties": schemas, "required": list(schemas)}
 
     call = record(
+        id="string",
         name="string",
         params="object",
         line="integer",
         read_only="boolean",
         status={"enum": list(get_args(CallStatus))},
+        effect={"enum": list(get_args(Effect))},
         output="string",
         duration="number",
     )
@@ -139,6 +142,7 @@ def result_schema() -> dict[str, Any]:
         calls={"type": "array", "items": call},
         error={"anyOf": [record(kind={"enum": list(get_args(ErrorKind))}, message="string"), {"type": "null"}]},
         execution_id={"type": ["string", "null"]},
+        notes={"type": "array", "items": {"type": "string"}},
     )
 
 

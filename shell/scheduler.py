@@ -179,7 +179,7 @@ class Scheduler:
         if pending in self._loop_tasks:
             pending.add_done_callback(lambda done: self._loop_task_done(done, task))
         else:
-            pending.add_done_callback(lambda _: self._wake_from_thread(task))
+            pending.add_done_callback(lambda _: self.wake_from_thread(task))
         try:
             return self.wait_until(pending.done, timeout)
         finally:
@@ -391,7 +391,8 @@ class Scheduler:
         self._woken.put(task)
         self._wake_loop()
 
-    def _wake_from_thread(self, task: Task[Any]) -> None:
+    def wake_from_thread(self, task: Task[Any]) -> None:
+        """The one method that another thread, or a coroutine, may call."""
         self._woken.put(task)
         if self.loop is not None and not self._ending:
             self.loop.call_soon_threadsafe(self._wake_loop)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from scripted_tool.definition import Tool, ToolArgs, ToolError
 from scripted_tool.params.values import copied
-from scripted_tool.result import NOT_JSON, ToolCall
+from scripted_tool.result import ToolCall
 from scripted_tool.run.approval import ApprovalRequest, Approver, denial
 from scripted_tool.run.gate import Lane
 from scripted_tool.run.hostcode import HostCall, is_async
@@ -184,12 +184,13 @@ def _all_input(context: Context) -> str:
 def _record_outcome(call: ToolCall, work: HostCall) -> int:
     """Fill in the record of a call that has ended, and give its exit status."""
     if work.error is None:
+        call.effect = "none" if call.read_only else "done"
         try:
             call.status, call.output = "ok", as_output(work.value)
             return 0
         except Exception as error:
             call.exception = error
-            call.output = NOT_JSON
+            call.output = "the call ran, but its result cannot be written as JSON"
     elif isinstance(work.error, ToolError):
         call.status, call.output, call.exception = "error", as_shell_text(work.error.message), work.error
         return work.error.exit_code
