@@ -31,7 +31,7 @@ _BYTES_PER_JSON_CHARACTER = 8
 
 
 @dataclass(frozen=True, slots=True)
-class _Flag:
+class Flag:
     path: Path
     shape: Shape
     negated: bool = False
@@ -43,7 +43,7 @@ class _Flag:
         return f"--{clipped('.'.join(self.path), 100)}"
 
 
-_HELP, _DRY_RUN, _JSON = (_Flag((name,), _TEXT) for name in ("help", "dry-run", "json"))
+_HELP, _DRY_RUN, _JSON = (Flag((name,), _TEXT) for name in ("help", "dry-run", "json"))
 _COMMON_FLAGS = {"help": _HELP, "dryrun": _DRY_RUN, "json": _JSON}
 
 
@@ -54,9 +54,9 @@ class Flags:
         self.validation = Validation(schema)
         self.shape = self.validation.shape
         #: Each parameter's flag as the schema spells it, and with hyphens where that can mean no other.
-        self.known = {f"--{name}": _Flag((name,), shape) for name, shape in self.shape.properties.items()}
+        self.known = {f"--{name}": Flag((name,), shape) for name, shape in self.shape.properties.items()}
         for name in [name.replace("_", "-") for name in self.shape.properties if "_" in name]:
-            if isinstance(flag := self._find(name), _Flag):
+            if isinstance(flag := self._find(name), Flag):
                 self.known[f"--{name}"] = flag
         self.find = lru_cache(256)(self._find)
 
@@ -83,21 +83,21 @@ class Flags:
                 return str(key)
         return None
 
-    def _find(self, name: str) -> _Flag | str:
+    def _find(self, name: str) -> Flag | str:
         """The flag that `--name` stands for, or what is wrong with it."""
         if flag := self._locate(name, self.shape, ()):
             return flag
         if flag := _COMMON_FLAGS.get(folded(name)):
             return flag
-        if name.startswith(("no-", "no_")) and isinstance(flag := self._locate(name[3:], self.shape, ()), _Flag):
+        if name.startswith(("no-", "no_")) and isinstance(flag := self._locate(name[3:], self.shape, ()), Flag):
             if "boolean" in flag.shape.types:
-                return _Flag(flag.path, flag.shape, negated=True)
+                return Flag(flag.path, flag.shape, negated=True)
             return f"--{name}: {flag.name} is not true or false"
         if self.validation.extra is not None:
             return _undeclared((name,), self.validation.extra)
         return unknown_name("flag --", name, self.shape.properties)
 
-    def _locate(self, name: str, shape: Shape, path: Path) -> _Flag | str | None:
+    def _locate(self, name: str, shape: Shape, path: Path) -> Flag | str | None:
         """Follow a name, which may be dotted, through an object's properties."""
         if len(path) >= MAX_JSON_DEPTH:
             return f"--{clipped('.'.join(path), 60)}: nested more than {MAX_JSON_DEPTH} deep"
@@ -110,9 +110,9 @@ class Flags:
                 return self._descend(remainder, shape.properties[matches[0]], (*path, matches[0]))
         return None
 
-    def _descend(self, name: str, shape: Shape, path: Path) -> _Flag | str:
+    def _descend(self, name: str, shape: Shape, path: Path) -> Flag | str:
         if not name:
-            return _Flag(path, shape)
+            return Flag(path, shape)
         place = f"--{'.'.join(path)}"
         if not shape.allows("object"):
             return f"{place}.{clipped(name, 60)}: {place} is {expected(shape)}, and has no parts"
@@ -126,18 +126,16 @@ class Flags:
         return _undeclared((*path, name), shape.extra or _TEXT)
 
 
-def _undeclared(path: Path, shape: Shape) -> _Flag:
-    return (
-        _Flag(path, shape, undeclared=True) if shape.types and shape is not _TEXT else _Flag(path, _TEXT, False, True)
-    )
+def _undeclared(path: Path, shape: Shape) -> Flag:
+    return Flag(path, shape, undeclared=True) if shape.types and shape is not _TEXT else Flag(path, _TEXT, False, True)
 
 
 class Request:
     """One command line, read. It may be called if it has no `problems` and asks for neither help nor a dry run."""
 
     __slots__ = (
-        *("_flags", "_given", "_json", "_open", "_unsure"),
-        *("budget", "dry_run", "params", "problems", "size", "took_stdin", "wants_help"),
+        *("_flags", "_json", "_open", "_unsure"),
+        *("budget", "dry_run", "given", "params", "problems", "size", "took_stdin", "wants_help"),
     )
 
     def __init__(self, flags: Flags, budget: Budget) -> None:
@@ -149,7 +147,7 @@ class Request:
         self._flags = flags
         self.budget = budget
         #: Each flag's words. A boolean without one has its value instead.
-        self._given: dict[Path, tuple[_Flag, list[Any]]] = {}
+        self.given: dict[Path, tuple[Flag, list[Any]]] = {}
         self._json: Argument | None = None
         #: Whether an unknown argument may hold further flags.
         self._open = False
@@ -159,11 +157,11 @@ class Request:
     def read(self, arguments: Sequence[Argument], stdin: Callable[[], str] | None) -> None:
         """Split the arguments into flags, each with the words up to the next."""
         known = self._flags.known
-        flag: _Flag | str | None = None
+        flag: Flag | str | None = None
         attached = False
         words: list[Argument] = []
         for argument in arguments:
-            found: tuple[_Flag | str, list[Argument]] | None = None
+            found: tuple[Flag | str, list[Argument]] | None = None
             text = argument if isinstance(argument, str) else argument.prefix
             if text is argument and text in known:
                 found = known[text], []
@@ -192,7 +190,7 @@ class Request:
     def accepts(self, shape: Shape, value: Any) -> bool:
         return self._flags.validation.rules[shape].accepts(value, self.budget)
 
-    def _as_flag(self, argument: Argument) -> tuple[_Flag | str, list[Argument]] | None:
+    def _as_flag(self, argument: Argument) -> tuple[Flag | str, list[Argument]] | None:
         """The flag, and any value attached with `=`. None for text such as `--- hi ---`."""
         name, equals, value = (argument if isinstance(argument, str) else argument.prefix).partition("=")
         if name not in self._flags.known and (len(name) > 1000 or not _FLAG.fullmatch(name)):
@@ -203,7 +201,7 @@ class Request:
         # `--force=yes is risky` is prose, unless the tool has such a flag.
         return None if isinstance(flag, str) and " " in value else (flag, [value] if equals else [])
 
-    def _take(self, flag: _Flag | str | None, words: list[Argument], attached: bool, following: str | None) -> None:
+    def _take(self, flag: Flag | str | None, words: list[Argument], attached: bool, following: str | None) -> None:
         """Give a flag as many of its words as it takes. `following` is the next flag, as typed."""
         if isinstance(flag, str):
             self._refuse_flag(flag)
@@ -228,7 +226,7 @@ class Request:
         # Having said that --ammount is unknown, do not add that --amount is missing.
         self._unsure.update(name for name in self._flags.shape.required if problem.endswith(f"mean --{name}?"))
 
-    def _take_switch(self, flag: _Flag, words: list[Argument], attached: bool) -> int:
+    def _take_switch(self, flag: Flag, words: list[Argument], attached: bool) -> int:
         if flag is _HELP:
             self.wants_help = True
             return len(words)
@@ -240,13 +238,13 @@ class Request:
             self.problems.append("--dry-run takes no value; leave it out to make the call")
         return int(attached)
 
-    def _take_boolean(self, flag: _Flag, words: list[Argument], attached: bool) -> int:
+    def _take_boolean(self, flag: Flag, words: list[Argument], attached: bool) -> int:
         if attached:
             self.problems.append(f"--no-{flag.name[2:]} takes no value")
         self._give(flag, [not flag.negated])
         return int(attached)
 
-    def _lacks_value(self, flag: _Flag, following: str | None) -> None:
+    def _lacks_value(self, flag: Flag, following: str | None) -> None:
         if flag.undeclared and flag.shape is _TEXT:
             self._give(flag, [True])
             return
@@ -261,17 +259,17 @@ class Request:
                 f" If that is the value, write {flag.name}={after}"
             )
 
-    def _give(self, flag: _Flag, words: list[Any]) -> None:
+    def _give(self, flag: Flag, words: list[Any]) -> None:
         for word in words:
             if type(word) is Unknown:
                 self._unsure.add(flag.path[0])
                 self._open |= word.splits or len(words) > 1 or flag.undeclared or "boolean" in flag.shape.types
         if flag is _JSON:
             self._give_json(words[0])
-        elif flag.path not in self._given:
-            self._given[flag.path] = flag, words
+        elif flag.path not in self.given:
+            self.given[flag.path] = flag, words
         elif "array" in flag.shape.types:
-            self._given[flag.path][1].extend(words)
+            self.given[flag.path][1].extend(words)
         else:
             self.problems.append(f"{flag.name} is given more than once, and takes one value")
 
@@ -280,7 +278,7 @@ class Request:
             self.problems.append("the parameters are given as JSON more than once")
         self._json = word
 
-    def _take_rest(self, words: list[Argument], after: _Flag | None) -> None:
+    def _take_rest(self, words: list[Argument], after: Flag | None) -> None:
         """Words that are no flag's value. Only a JSON object of parameters may stand there."""
         if after is not None and after.path[0] in self._unsure and self._open:
             return  # An unknown value may have been empty, or have ended in a flag.
@@ -298,7 +296,7 @@ class Request:
                 self._open = True
                 return
 
-    def _habit(self, text: str, after: _Flag | None) -> str:
+    def _habit(self, text: str, after: Flag | None) -> str:
         """What to write in place of a stray word."""
         shape = self._flags.shape
         if assignment := _ASSIGNMENT.match(text.lstrip("-")):
@@ -318,7 +316,7 @@ class Request:
     def _assemble(self, stdin: Callable[[], str] | None) -> None:
         if self._json is not None:
             self._read_json(self._json, stdin)
-        given = self._given
+        given = self.given
         # Whole objects first, so that `--address.city` overrides `--address` wherever it stands.
         for path in sorted(given, key=len) if len(given) > 1 else given:
             flag, words = given[path]
@@ -377,7 +375,7 @@ class Request:
             return False
         if not self._open or name not in self._flags.shape.properties:
             return True
-        flag, _ = self._given.get((name,), (None, None))
+        flag, _ = self.given.get((name,), (None, None))
         return flag is not None and not flag.shape.allows("array") and not flag.shape.allows("object")
 
 
