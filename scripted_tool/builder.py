@@ -13,7 +13,7 @@ from scripted_tool.limits import Limits, checked
 from scripted_tool.params.schema import Shape
 from scripted_tool.result import DEFAULT_TEXT_LIMIT, check_text_limit
 from scripted_tool.run.approval import ApprovalHook
-from scripted_tool.run.commands import check_name, with_final_names
+from scripted_tool.run.catalog import check_name, with_final_names
 from scripted_tool.support.spelling import command_key
 
 if TYPE_CHECKING:

@@ -11,10 +11,10 @@ from scripted_tool.definition import Tool, ToolDef
 from scripted_tool.limits import Limits, checked
 from scripted_tool.result import ScriptResult, result_schema
 from scripted_tool.run.approval import ApprovalHook, Approver
+from scripted_tool.run.catalog import Commands
 from scripted_tool.run.check import check, syntax_hint
-from scripted_tool.run.commands import Commands
-from scripted_tool.run.hostcode import is_async
-from scripted_tool.run.ledger import Ledger, Listener
+from scripted_tool.run.hostcall import is_async
+from scripted_tool.run.state import Ledger, Listener
 from scripted_tool.run.tracing import Trace
 from shell import Abort, Context, Result, RunError, RunOptions, Script, Shell
 
@@ -120,7 +120,7 @@ class ScriptedTool:
             raise Abort("check", "", 0)
 
         with _Run(self, script, None, None, None, None) as run:
-            ending = self._shell.run(script, limits=self._limits, host=run.ledger, before=check_and_stop)
+            ending = self._shell.run(script, limits=self._limits, host=run.state, before=check_and_stop)
             return run.result(ending if ending.exit_code else Result("", "", 0))
 
     def system_prompt(self, max_chars: int | None = None, *, workspace: Workspace | None = None) -> str:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from scripted_tool.definition import ToolDef, ToolError
-from scripted_tool.run.gate import Lane
-from scripted_tool.run.hostcode import HostCall, is_async
+from scripted_tool.run.concurrency import Lane
+from scripted_tool.run.hostcall import HostCall, is_async
 
 
 @dataclass(frozen=True, slots=True)

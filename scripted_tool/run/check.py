@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from scripted_tool.run.commands import Commands
+from scripted_tool.run.catalog import Commands
 from scripted_tool.support.text import clipped
 from shell import (
     BUILTIN_NAMES,

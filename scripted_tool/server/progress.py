@@ -8,7 +8,7 @@ import anyio
 from mcp.server import ServerRequestContext
 
 from scripted_tool.result import Event
-from scripted_tool.run.ledger import Listener
+from scripted_tool.run.state import Listener
 
 
 @asynccontextmanager

@@ -21,7 +21,7 @@ from pydantic.json_schema import SkipJsonSchema
 from pydantic_core import PydanticUndefined, to_json
 
 from scripted_tool.definition import Callback, Tool, ToolArgs, ToolDef, ToolError
-from scripted_tool.run.hostcode import is_async
+from scripted_tool.run.hostcall import is_async
 from scripted_tool.sources.annotations import parameter_schemas, result_schema
 from scripted_tool.sources.outgoing import as_utf8_json
 

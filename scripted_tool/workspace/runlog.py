@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from scripted_tool.result import Event, ScriptResult
-from scripted_tool.run.ledger import log
+from scripted_tool.run.state import log
 from scripted_tool.support.text import clipped
 
 FORMAT = "scripted-tool-log"

@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from scripted_tool.result import Event, ScriptResult
-from scripted_tool.run.ledger import Listener, log
+from scripted_tool.run.state import Listener, log
 from scripted_tool.workspace.runlog import RunLog
 from scripted_tool.workspace.workspace import Workspace, require_workspace
 from shell import Abort, FileSystem

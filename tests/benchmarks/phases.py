@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 from scripted_tool import tool
 from scripted_tool.params import flags
-from scripted_tool.run import hostcode, invoke
+from scripted_tool.run import command, hostcall
 from shell import runner
 from shell.commands.jq import pool
 from shell.interp import compiler
@@ -21,8 +21,8 @@ PHASES = {
     "check": (tool, "check"),
     "compile": (compiler, "compile_command"),
     "flags and validation": (flags.Flags, "parse"),
-    "limits and record": (invoke.ToolCommand, "__call__"),
-    "callback": (hostcode.HostCall, "_call"),
+    "limits and record": (command.ToolCommand, "__call__"),
+    "callback": (hostcall.HostCall, "_call"),
     "jq worker": (pool.Pool, "exchange"),
 }
 REST = "the rest of the shell"

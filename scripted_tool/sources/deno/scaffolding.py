@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from scripted_tool.definition import Tool, ToolDef
-from scripted_tool.run.commands import check_name
+from scripted_tool.run.catalog import check_name
 from scripted_tool.sources.naming import command_name
 
 _CODE = """\

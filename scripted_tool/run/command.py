@@ -11,10 +11,10 @@ from scripted_tool.definition import Tool, ToolArgs, ToolError
 from scripted_tool.params.values import copied
 from scripted_tool.result import ToolCall
 from scripted_tool.run.approval import ApprovalRequest, Approver, denial
-from scripted_tool.run.gate import Lane
-from scripted_tool.run.hostcode import HostCall, is_async
-from scripted_tool.run.ledger import Ledger, log
+from scripted_tool.run.concurrency import Lane
+from scripted_tool.run.hostcall import HostCall, is_async
 from scripted_tool.run.output import as_output
+from scripted_tool.run.state import Ledger, log
 from scripted_tool.support.text import as_shell_text, shown
 from shell import Context
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from scripted_tool.definition import Tool
 from scripted_tool.run.approval import Approver
-from scripted_tool.run.invoke import ToolCommand
+from scripted_tool.run.command import ToolCommand
 from scripted_tool.support.spelling import command_key, nearest
 from shell import BUILTIN_NAMES, PROGRAM_NAMES, Command, advice_for
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from scripted_tool.limits import Limits
 from scripted_tool.result import Event, ToolCall
-from scripted_tool.run.gate import Gate
-from scripted_tool.run.hostcode import HostCall
+from scripted_tool.run.concurrency import Gate
+from scripted_tool.run.hostcall import HostCall
 from scripted_tool.run.tracing import Trace
 from scripted_tool.support.text import clipped
 from shell import Argument, Budget, LimitExceeded, Scheduler
