@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING
 from shell.background import event_loop
 from shell.budget import Budget, Limits
 from shell.builtins import BUILTIN_NAMES
+from shell.clock import Clock, ClockKind, RunClock, monotonic, system_time
 from shell.context import Command, Context
 from shell.errors import Abort, CommandError, ErrorKind, LimitExceeded, Signalled
 from shell.fs import HOME, Directory, File, FileSystem, Node, Symlink
 from shell.interp.names import advice_for
 from shell.interp.programs import PROGRAM_NAMES
 from shell.options import Options, Parsed
+from shell.randomness import Randomness, Seed, random_id
 from shell.runner import Result, RunError, RunOptions, Shell
 from shell.scheduler import Pending, Scheduler
 from shell.survey import Argument, CommandUse, Survey, Unknown, check_jq, survey_script
@@ -37,6 +39,8 @@ __all__ = [
     "Abort",
     "Argument",
     "Budget",
+    "Clock",
+    "ClockKind",
     "Command",
     "CommandError",
     "CommandUse",
@@ -55,11 +59,14 @@ __all__ = [
     "Parsed",
     "PatternError",
     "Pending",
+    "Randomness",
     "Result",
+    "RunClock",
     "RunError",
     "RunOptions",
     "Scheduler",
     "Script",
+    "Seed",
     "Shell",
     "Signalled",
     "Store",
@@ -72,6 +79,9 @@ __all__ = [
     "check_jq",
     "compile_pattern",
     "event_loop",
+    "monotonic",
+    "random_id",
     "root_of",
     "survey_script",
+    "system_time",
 ]

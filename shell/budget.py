@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
-from time import monotonic
 from typing import Any
 
+from shell.clock import monotonic
 from shell.errors import Abort, LimitExceeded
 
 MEGABYTE = 1024 * 1024

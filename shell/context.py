@@ -8,7 +8,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from shell.budget import Budget
+from shell.clock import RunClock
 from shell.fs import FileSystem, OpenMode, absolute
+from shell.randomness import Randomness
 from shell.scheduler import Scheduler, Task
 from shell.streams import Null, Stream, os_error
 
@@ -48,6 +50,14 @@ class Context(ABC):
     @property
     @abstractmethod
     def fs(self) -> FileSystem: ...
+
+    @property
+    @abstractmethod
+    def clock(self) -> RunClock: ...
+
+    @property
+    @abstractmethod
+    def random(self) -> Randomness: ...
 
     @property
     @abstractmethod

@@ -8,12 +8,12 @@ from collections.abc import Callable, Coroutine
 from contextvars import copy_context
 from itertools import count
 from queue import Empty, SimpleQueue
-from time import monotonic
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 
 from greenlet import getcurrent, greenlet
 
 from shell.budget import Budget
+from shell.clock import monotonic
 from shell.errors import SIGKILL, Abort, LimitExceeded, Signalled
 
 if TYPE_CHECKING:

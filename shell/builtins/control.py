@@ -55,14 +55,14 @@ def _status(process: Process, args: list[str], default: int) -> int:
 
 def run_return(process: Process, args: list[str]) -> int:
     status = _status(process, args, process.status)
-    if process.call is None:
+    if process.frame is None:
         raise CommandError("can only `return' from a function or sourced script", 2)
     raise Return(status)
 
 
 def run_exit(process: Process, args: list[str]) -> int:
-    ending, before_trap = process.extras.ending
-    status = _status(process, args, before_trap if ending == process.pid else process.status)
+    exiting = process.extras.exiting
+    status = _status(process, args, exiting.status if exiting.pid == process.pid else process.status)
     # The EXIT trap runs from here, so it sees the function's locals and the redirections in force.
     raise Exit(traps.on_exit(process, status) if process.traps else status)
 

@@ -6,6 +6,7 @@ from shell.errors import CommandError
 from shell.interp import invocation, programs, scripts, traps
 from shell.interp.control import Exit, Return
 from shell.interp.processes import Process
+from shell.state.shell import Frame
 
 _NO_OPTIONS = builtin_options("")
 _EXEC = builtin_options("c l a=")
@@ -24,8 +25,8 @@ def run_source(process: Process, args: list[str]) -> int:
     on_path = programs.search_path(process, args[0]) if "sourcepath" in process.options else ()
     # Our own programs have no text, and a script may well be called `env` or `test`.
     text = scripts.read_script(process, args[0], (path for path, node in on_path if not programs.is_ours(node)))
-    caller, positional = process.call, process.positional
-    process.call = ("source", args[0], process.line, positional, caller)
+    caller, positional = process.frame, process.positional
+    process.frame = Frame("source", args[0], process.line, positional, caller)
     given = process.positional = args[1:] or positional
     process.direct_stdin = False
     hidden = traps.hide(process, ["DEBUG"])
@@ -34,7 +35,7 @@ def run_source(process: Process, args: list[str]) -> int:
     except Return as jump:
         status = jump.args[0]
     finally:
-        process.call = caller
+        process.frame = caller
         traps.restore(process, hidden)
         # The file's own `set --` lasts, except in a function.
         if given is not positional and (process.positional is given or process.variables.function_scope() is not None):

@@ -6,6 +6,7 @@ from shell.builtins.arguments import builtin_options, integer
 from shell.errors import CommandError
 from shell.expand import references
 from shell.interp.processes import Process
+from shell.state.shell import GetoptsPosition
 
 _NO_OPTIONS = builtin_options("")
 _UNKNOWN, _MISSING = "illegal option", "option requires an argument"
@@ -60,7 +61,7 @@ def _next_option(spec: str, words: list[str], index: int, offset: int) -> _Step:
 
 def _record(process: Process, name: str, step: _Step) -> None:
     references.assign(process, "OPTIND", step.optind)
-    process.extras = process.extras._replace(getopts=(step.optind, step.offset))
+    process.extras = process.extras._replace(getopts=GetoptsPosition(step.optind, step.offset))
     if step.value is None:
         process.variables.values.pop("OPTARG", None)
     else:

@@ -11,7 +11,7 @@ from shell.interp import programs
 from shell.interp.invocation import is_builtin, is_program
 from shell.interp.processes import Process
 from shell.options import Parsed
-from shell.state.shell import NOTHING_HASHED
+from shell.state.shell import NOTHING_HASHED, Frame
 
 _TYPE = builtin_options("a f p P t")
 _HASH = builtin_options("d l r t p=")
@@ -39,7 +39,7 @@ def _own_meanings(process: Process, name: str, *, functions: bool = True) -> Ite
 
 def _first_file(process: Process, name: str) -> Iterator[_Meaning]:
     if entry := programs.remembered(process, name):
-        yield _Meaning("file", entry[1], hashed=True)
+        yield _Meaning("file", entry.file, hashed=True)
     elif path := programs.locate(process, name):
         yield _Meaning("file", path)
 
@@ -118,8 +118,10 @@ def _list_hashed(process: Process, *, as_commands: bool) -> None:
     entries = {name: entry for name in process.hashed if (entry := programs.remembered(process, name))}
     if not as_commands:
         process.stdout.write("hits\tcommand\n" if entries else "hash: hash table empty\n")
-    for name, (_, path, hits) in entries.items():
-        process.stdout.write(f"builtin hash -p {path} {name}\n" if as_commands else f"{hits:4}\t{path}\n")
+    for name, entry in entries.items():
+        process.stdout.write(
+            f"builtin hash -p {entry.file} {name}\n" if as_commands else f"{entry.hits:4}\t{entry.file}\n"
+        )
 
 
 def _hash_one(process: Process, name: str, options: Parsed) -> bool:
@@ -128,7 +130,7 @@ def _hash_one(process: Process, name: str, options: Parsed) -> bool:
         if (entry := programs.remembered(process, name)) is None:
             return False
         if "t" in options:
-            process.stdout.write(f"{name}\t{entry[1]}\n" if len(options.operands) > 1 else f"{entry[1]}\n")
+            process.stdout.write(f"{name}\t{entry.file}\n" if len(options.operands) > 1 else f"{entry.file}\n")
         else:
             process.hashed = {other: kept for other, kept in process.hashed.items() if other != name}
     elif "/" not in name and ("p" in options or is_program(process, name)):
@@ -141,17 +143,17 @@ def _hash_one(process: Process, name: str, options: Parsed) -> bool:
 
 def run_caller(process: Process, args: list[str]) -> int:
     args = _NO_OPTIONS.parse(args).operands
-    frames = [call[:3] for call in process.calls()]
+    frames = process.frames()
     if process.extras.script_file:
-        frames.append(("main", process.extras.script_file, 0))
+        frames.append(Frame("main", process.extras.script_file, 0, [], None))
     if frames and not args:
-        process.stdout.write(f"{frames[0][2]} {frames[1][1] if len(frames) > 1 else 'NULL'}\n")
+        process.stdout.write(f"{frames[0].line} {frames[1].file if len(frames) > 1 else 'NULL'}\n")
         return 0
     level = integer(args[0]) if args else 0
     if level is None:
         raise CommandError(f"{args[0]}: invalid number", 2)
     if not 0 <= level < len(frames) - 1:
         return 1
-    name, file, _ = frames[level + 1]
-    process.stdout.write(f"{frames[level][2]} {name} {file}\n")
+    caller = frames[level + 1]
+    process.stdout.write(f"{frames[level].line} {caller.name} {caller.file}\n")
     return 0

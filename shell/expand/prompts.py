@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from time import time
 
 from shell.errors import ExpansionError
 from shell.expand import references, words
@@ -52,7 +51,7 @@ def _decoded(state: State, escape: re.Match[str]) -> str:
 def _now(state: State, time_format: str) -> str:
     from shell.text.times import strftime, zone
 
-    return strftime(state.budget, time_format, time(), zone(state.getenv("TZ")), libc=True)
+    return strftime(state.budget, time_format, state.clock.now(), zone(state.getenv("TZ")), libc=True)
 
 
 def _directory(state: State) -> str:

@@ -8,9 +8,10 @@ import os
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from time import monotonic, sleep
 
+from shell.clock import block_thread, monotonic
 from shell.fs.store import Content, Info, Usage
+from shell.randomness import random_id
 from shell.streams import os_error
 
 #: Names that begin like this are a store's own. Scripts can neither see nor make them.
@@ -69,7 +70,7 @@ def lock(descriptor: int) -> Iterator[None]:
     while not try_lock(descriptor):
         if monotonic() > give_up:
             raise OSError(errno.EBUSY, "locked by another process")
-        sleep(0.0005)
+        block_thread(0.0005)
     try:
         yield
     finally:
@@ -146,7 +147,7 @@ class DiskDraft(DiskContent):
     PREFIX = RESERVED + "draft-"
 
     def __init__(self, staging: int) -> None:
-        self.name = self.PREFIX + os.urandom(8).hex()
+        self.name = self.PREFIX + random_id(8)
         super().__init__(os.open(self.name, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=staging))
         self._staging = staging
         try_lock(self.descriptor)

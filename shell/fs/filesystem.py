@@ -1,14 +1,17 @@
 """Paths, permissions and links over a tree of nodes. Links are followed here, so none can lead out of the tree."""
 
 import errno
+from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from shell.budget import Budget
+from shell.clock import RunClock
 from shell.fs.nodes import NODE_COST, Device, Directory, File, Node, OpenMode, Symlink
+from shell.randomness import Randomness
 from shell.streams import CHUNK_SIZE, Null, Stream, os_error, to_text
 
 HOME = "/home/user"
@@ -28,10 +31,12 @@ class _Zeros(Null):
 
 
 class _Random(Null):
-    def fill(self) -> str:
-        import random
+    def __init__(self, random: Randomness) -> None:
+        super().__init__()
+        self._random = random.split()
 
-        return to_text(random.randbytes(4096))
+    def fill(self) -> str:
+        return to_text(self._random.bytes(4096))
 
 
 class _Full(_Zeros):
@@ -51,13 +56,21 @@ class _Place(NamedTuple):
 class FileSystem:
     """One run's view of the files. Every path is absolute; the script owns every file and is not root."""
 
-    def __init__(self, budget: Budget) -> None:
+    def __init__(self, budget: Budget, clock: RunClock | None = None, random: Randomness | None = None) -> None:
         self.budget = budget
+        self.clock = clock or RunClock()
         self.umask = 0o022
         #: How many more names than one each hard-linked node has.
         self._extra_names: dict[Node, int] = {}
         self._inode_numbers = count(2)
-        devices = {"null": Null, "zero": _Zeros, "random": _Random, "urandom": _Random, "full": _Full}
+        urandom = partial(_Random, random or Randomness())
+        devices: dict[str, Callable[[], Stream]] = {
+            "null": Null,
+            "zero": _Zeros,
+            "random": urandom,
+            "urandom": urandom,
+            "full": _Full,
+        }
         self.root = Directory(
             {
                 "dev": Directory({name: Device(stream) for name, stream in devices.items()}, 0o555),

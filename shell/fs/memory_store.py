@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from threading import RLock
-from time import time
 
+from shell.clock import system_time
 from shell.fs.store import Content, Info, Kind, MemoryContent, Names, Store, Usage
 from shell.streams import os_error
 
@@ -20,7 +20,7 @@ class _Entry:
     content: Content = field(default_factory=MemoryContent)
     target: str = ""
     children: dict[str, _Entry] = field(default_factory=dict)
-    mtime: float = field(default_factory=time)
+    mtime: float = field(default_factory=system_time)
     identity: object = field(default_factory=object)
 
 
@@ -64,7 +64,7 @@ class MemoryStore(Store):
     def append(self, path: Names, tail: Content) -> None:
         entry = self._entry(path)
         entry.content.write(entry.content.size(), tail.read(0, tail.size()))
-        entry.mtime = time()
+        entry.mtime = system_time()
 
     def make_directory(self, path: Names, mode: int) -> None:
         self._put(path, _Entry("directory", mode))
@@ -108,9 +108,9 @@ class MemoryStore(Store):
         if (old := parent.children.get(path[-1])) is not None and old.children:
             raise os_error(errno.ENOTEMPTY)
         parent.children[path[-1]] = entry
-        parent.mtime = time()
+        parent.mtime = system_time()
 
     def _drop(self, path: Names) -> None:
         parent = self._parent(path)
         del parent.children[path[-1]]
-        parent.mtime = time()
+        parent.mtime = system_time()

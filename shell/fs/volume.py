@@ -6,9 +6,9 @@ import errno
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from time import time
 
 from shell.budget import Budget
+from shell.clock import system_time
 from shell.fs.nodes import OpenMode
 from shell.fs.store import BLOCK_SIZE, Content, Info, MemoryContent, Names, Store, Usage
 from shell.streams import os_error
@@ -72,7 +72,7 @@ class Volume:
         if draft is None:
             return self.store.info(path)
         kept = self.store.info(path) if draft.is_tail else None
-        return Info("file", draft.mode, draft.mtime or time(), draft.size + (kept.size if kept else 0), object())
+        return Info("file", draft.mode, draft.mtime or system_time(), draft.size + (kept.size if kept else 0), object())
 
     def names(self, path: Names) -> list[str]:
         names = {*self.store.names(path), *(each[-1] for each in self._drafts if each[:-1] == path)}

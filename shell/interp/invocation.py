@@ -10,7 +10,7 @@ from shell.expand.references import AssignmentError, scalar
 from shell.interp import programs, scripts, signals, traps
 from shell.interp.control import Return
 from shell.interp.names import advice_for
-from shell.state.shell import Function, words_size
+from shell.state.shell import Frame, Function, words_size
 from shell.state.variables import Scope
 
 if TYPE_CHECKING:
@@ -129,12 +129,12 @@ def _not_found(process: Process, argv: list[str]) -> int:
 
 
 def call_function(process: Process, function: Function, argv: list[str]) -> int:
-    variables, caller = process.variables, process.call
+    variables, caller = process.variables, process.frame
     positional, loop_depth = process.positional, process.loop_depth
     if "FUNCNEST" in variables.values:
         _check_nesting(process, argv[0])
     process.budget.charge(words_size(argv))
-    process.call = (argv[0], function.file, process.line, positional, caller)
+    process.frame = Frame(argv[0], function.file, process.line, positional, caller)
     process.positional = argv[1:]
     process.loop_depth = 0
     process.direct_stdin = False
@@ -150,7 +150,7 @@ def call_function(process: Process, function: Function, argv: list[str]) -> int:
         return status
     finally:
         variables.leave_scope()
-        process.call, process.positional, process.loop_depth, process.argv = caller, positional, loop_depth, argv
+        process.frame, process.positional, process.loop_depth, process.argv = caller, positional, loop_depth, argv
         if scope.options is not None:
             process.set_options(scope.options)
         if hidden:
@@ -159,5 +159,5 @@ def call_function(process: Process, function: Function, argv: list[str]) -> int:
 
 def _check_nesting(process: Process, name: str) -> None:
     most = plain_number(scalar(process, "FUNCNEST") or "") or 0
-    if 0 < most <= sum(call[0] != "source" for call in process.calls()):
+    if 0 < most <= sum(frame.name != "source" for frame in process.frames()):
         raise ExpansionError(f"{name}: maximum function nesting level exceeded ({most})")

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from time import monotonic, thread_time
 from typing import TYPE_CHECKING
 
+from shell.clock import BILLION
 from shell.errors import SIGPIPE, Signalled
 from shell.expand import references
 from shell.interp import compiler, invocation, stages, traps
@@ -79,7 +79,7 @@ def _announce(process: Process, node: nodes.Pipeline) -> None:
 
 def _timed(inner: Run, keyword: str) -> Run:
     def run(process: Process) -> int:
-        started = monotonic(), thread_time()
+        started = process.clock.now_ns(), process.clock.cpu_ns()
         try:
             status = inner(process)
         except (Break, Continue, Return):
@@ -91,8 +91,9 @@ def _timed(inner: Run, keyword: str) -> Run:
     return run
 
 
-def _report_time(process: Process, keyword: str, started: float, computed: float) -> None:
-    seconds = {"R": monotonic() - started, "U": thread_time() - computed, "S": 0.0}
+def _report_time(process: Process, keyword: str, started_ns: int, cpu_ns: int) -> None:
+    real, user = max(0, process.clock.now_ns() - started_ns), max(0, process.clock.cpu_ns() - cpu_ns)
+    seconds = {"R": real / BILLION, "U": user / BILLION, "S": 0.0}
     layout = references.scalar(process, "TIMEFORMAT") if keyword == "time" else None
     if layout != "":
         layout = layout or _TIME_FORMATS[keyword]

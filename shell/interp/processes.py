@@ -7,11 +7,13 @@ from functools import cached_property, partial
 from typing import Any, Self, TypeAlias, TypedDict
 
 from shell.budget import Budget
+from shell.clock import Clock, RunClock
 from shell.context import Command
 from shell.errors import SIGKILL, ExpansionError, Signalled
 from shell.fs import HOME, FileSystem
 from shell.interp import invocation, programs, signals, substitutions, traps
 from shell.interp.control import Exit, Jump, Return
+from shell.randomness import Randomness, Seed
 from shell.scheduler import Scheduler, Task
 from shell.state.shell import FIRST_PID, State
 from shell.state.variables import Variables
@@ -30,6 +32,10 @@ class Hooks(TypedDict, total=False):
 
     #: Anything; the host's commands get it as `context.host`.
     host: Any
+    #: Decides each time that the script sees. By default it sees the system's.
+    clock: Clock | None
+    #: The same seed gives the same random numbers, in any process. By default they cannot be predicted.
+    seed: Seed | None
     #: Fills the file system, when the script first needs it.
     prepare_files: Callable[[FileSystem], None] | None
     #: Asked when a command in a loop dies of a closed pipe: whether the loop may end too. In bash it goes on.
@@ -53,6 +59,7 @@ class Session:
         self.not_found = not_found
         self.hooks = hooks
         self.host = hooks.get("host")
+        self.clock = RunClock(hooks.get("clock"))
         #: The builtins and host commands that this run has used.
         self.resolved: dict[str, Builtin] = {}
         self.processes: dict[int, Process] = {}
@@ -60,8 +67,12 @@ class Session:
         self.budget.gauges.add(self._memory_size)
 
     @cached_property
+    def random(self) -> Randomness:
+        return Randomness(self.hooks.get("seed"))
+
+    @cached_property
     def fs(self) -> FileSystem:
-        fs = FileSystem(self.budget)
+        fs = FileSystem(self.budget, self.clock, self.random)
         programs.install(fs)
         self.budget.gauges.add(fs.memory_size)
         if (prepare := self.hooks.get("prepare_files")) is not None:
@@ -139,6 +150,14 @@ class Process(State):
     @property
     def host(self) -> Any:
         return self.session.host
+
+    @property
+    def clock(self) -> RunClock:
+        return self.session.clock
+
+    @property
+    def random(self) -> Randomness:
+        return self.session.random
 
     def which(self, name: str) -> str | None:
         return programs.find(self, name)

@@ -5,16 +5,16 @@ from __future__ import annotations
 import errno
 from collections.abc import Iterator, Mapping
 from functools import partial
-from time import monotonic
 from typing import TYPE_CHECKING
 
+from shell.clock import Moment
 from shell.commands import PROGRAMS, load_program
 from shell.errors import CommandError
 from shell.expand import references
 from shell.fs import Directory, File, FileSystem, Node, Symlink
 from shell.interp import invocation, scripts, signals
 from shell.state.settings import DEFAULT_OPTIONS, SET_OPTIONS, SHOPT_OPTIONS
-from shell.state.shell import NOTHING_HASHED, Extras, Hashed
+from shell.state.shell import NOTHING_HASHED, Extras, Hashed, SecondsOrigin
 from shell.state.special import DEFAULT_PATH, initial_variables
 from shell.state.variables import EXPORT
 from shell.streams import os_error
@@ -84,11 +84,11 @@ def locate(process: Process, name: str) -> str | None:
 
 def remembered(process: Process, name: str) -> Hashed | None:
     entry = process.hashed.get(name)
-    return entry if entry is not None and entry[0] == process.variables.values.get("PATH") else None
+    return entry if entry is not None and entry.search_path == process.variables.values.get("PATH") else None
 
 
 def remember(process: Process, name: str, path: str, hits: int) -> None:
-    process.hashed = {**process.hashed, name: (process.variables.values.get("PATH"), path, hits)}
+    process.hashed = {**process.hashed, name: Hashed(process.variables.values.get("PATH"), path, hits)}
 
 
 def load(process: Process, name: str) -> Builtin | None:
@@ -113,7 +113,7 @@ def load(process: Process, name: str) -> Builtin | None:
 def _look_up(process: Process, name: str) -> str | None:
     path: str | None
     if entry := remembered(process, name):
-        _, path, hits = entry
+        path, hits = entry.file, entry.hits
     elif name in PROGRAMS and process.variables.values.get("PATH") == DEFAULT_PATH:
         path, hits = _IN_BIN + name, 0
     else:
@@ -166,10 +166,14 @@ def new_shell(process: Process) -> Process:
     child.variables.values["PPID"] = extras.shell_pid
     child.functions = {name: function for name, function in process.functions.items() if function.exported}
     child.extras = Extras(
-        shell_pid=child.pid, epoch=monotonic(), umask=extras.umask, leaders=extras.leaders, first_stdin=child.stdin
+        shell_pid=child.pid,
+        seconds=SecondsOrigin(Moment()),
+        umask=extras.umask,
+        leaders=extras.leaders,
+        first_stdin=child.stdin,
     )
     child.traps, child.hashed, child.parent_jobs = signals.ignored(child), NOTHING_HASHED, {}
-    child.call = child.sole_command = None
+    child.frame = child.sole_command = None
     child.direct_stdin = False
     child.status = child.tested = child.loop_depth = child.subshell_level = child.trace_level = 0
     child.set_options(_exported_options(process))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from shell.errors import Signalled
 from shell.interp import scripts
 from shell.interp.control import Exit, Jump
+from shell.state.shell import Exiting
 
 if TYPE_CHECKING:
     from shell.interp.processes import Process
@@ -76,9 +77,9 @@ def on_exit(process: Process, status: int) -> int:
         run_pending(process)
     except Jump as jump:
         status = process.status = jump.args[0] if isinstance(jump, Exit) else status
-    if process.extras.ending[0] == process.pid:
+    if process.extras.exiting.pid == process.pid:
         return status
-    process.extras = process.extras._replace(ending=(process.pid, status))
+    process.extras = process.extras._replace(exiting=Exiting(process.pid, status))
     try:
         run_trap(process, "EXIT")
     except Jump as jump:

@@ -6,9 +6,9 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from time import monotonic
 from typing import Any, NamedTuple, Self, TypeVar
 
+from shell.clock import Moment
 from shell.context import Context
 from shell.scheduler import Scheduler, Task
 from shell.state.arrays import ELEMENT_COST
@@ -35,8 +35,17 @@ class Function:
     traced: bool = False
 
 
-#: A running function or sourced file: its name, its file, the calling line, and the caller's `$@` and own call.
-Call = tuple[str, str, int, list[str], "Call | None"]
+@dataclass(slots=True)
+class Frame:
+    """A running function or sourced file."""
+
+    #: The function's name, or "source".
+    name: str
+    file: str
+    #: The line that called it.
+    line: int
+    caller_positional: list[str]
+    caller: Frame | None
 
 
 @dataclass(slots=True)
@@ -49,9 +58,47 @@ class Job:
     signal: int = 0
 
 
-#: A program that has been looked for: the PATH that this holds for, its file, and how often it has run.
-Hashed = tuple[object, str, int]
+@dataclass(slots=True)
+class Hashed:
+    """A program that has been looked for, as `hash` shows it. Subshells share it, so it is never changed."""
+
+    #: The value of PATH that this holds for.
+    search_path: object
+    file: str
+    hits: int
+
+
 NOTHING_HASHED: Mapping[str, Hashed] = {}
+
+
+class SecondsOrigin(NamedTuple):
+    """When SECONDS was last set, and to what. With no moment, it counts from the start of the run."""
+
+    moment: Moment | None = None
+    value: int = 0
+
+
+class RandomState(NamedTuple):
+    """RANDOM's generator."""
+
+    #: The process that seeded it.
+    pid: int = 0
+    seed: int = 0
+    last_drawn: int = 0
+
+
+class GetoptsPosition(NamedTuple):
+    """The OPTIND that `getopts` set, and how far into that argument it is."""
+
+    optind: int = 1
+    offset: int = 1
+
+
+class Exiting(NamedTuple):
+    """The process whose EXIT trap is running, and the `$?` from before it, which a bare `exit` there keeps."""
+
+    pid: int = 0
+    status: int = 0
 
 
 class Extras(NamedTuple):
@@ -62,22 +109,18 @@ class Extras(NamedTuple):
     script_file: str = "bash"
     shell_pid: int = FIRST_PID
     last_job_pid: int | None = None
-    #: When SECONDS was 0.
-    epoch: float = 0.0
-    #: The process that seeded RANDOM, its seed and the last number drawn.
-    random: tuple[int, int, int] = (0, 0, 0)
+    seconds: SecondsOrigin = SecondsOrigin()
+    random: RandomState = RandomState()
     #: `pushd`'s stack, without the working directory.
     directories: tuple[str, ...] = ()
-    #: The OPTIND that `getopts` set, and how far into that argument it is.
-    getopts: tuple[int, int] = (1, 1)
+    getopts: GetoptsPosition = GetoptsPosition()
     #: What `trap -p` shows in a subshell that has set no trap of its own.
     parent_traps: Mapping[str, str] = NO_TRAPS
     #: The traps whose handlers are running.
     running_traps: frozenset[str] = frozenset()
     #: The command that was running when the outermost of them began, for BASH_COMMAND.
     trapped_command: nodes.Command | None = None
-    #: The process whose EXIT trap is running, and the `$?` from before it, which a bare `exit` there keeps.
-    ending: tuple[int, int] = (0, 0)
+    exiting: Exiting = Exiting()
     umask: int = 0o022
     #: The tasks of the programs, such as `timeout`'s, that this process descends from.
     leaders: tuple[Task[Any], ...] = ()
@@ -89,11 +132,11 @@ class State(Context):
     __slots__ = (
         "arithmetic_nesting",
         "arithmetic_operands",
-        "call",
         "collected",
         "command",
         "depth",
         "extras",
+        "frame",
         "functions",
         "hashed",
         "in_program",
@@ -130,7 +173,7 @@ class State(Context):
         self.positional: list[str] = []
         self.functions: dict[str, Function] = {}
         self.options = DEFAULT_OPTIONS
-        self.extras = Extras(epoch=monotonic())
+        self.extras = Extras()
         #: Replaced, never changed in place.
         self.traps = NO_TRAPS
         self.hashed = NOTHING_HASHED
@@ -146,7 +189,7 @@ class State(Context):
         self.tested = 0
         #: Whether anything must happen before each command: a trace, a DEBUG trap or a signal's trap.
         self.watched = False
-        self.call: Call | None = None
+        self.frame: Frame | None = None
         #: Nested calls, evals and scripts, against `max_depth`.
         self.depth = 0
         self.loop_depth = 0
@@ -194,7 +237,7 @@ class State(Context):
         child.substitution_status = child.arithmetic_nesting = 0
         child.tested = self.tested
         child.watched = self.watched
-        child.call = self.call
+        child.frame = self.frame
         child.depth = self.depth
         child.loop_depth = self.loop_depth
         child.subshell_level = self.subshell_level + 1
@@ -260,16 +303,16 @@ class State(Context):
     def getenv(self, name: str) -> str | None:
         return self.variables.exported(name)
 
-    def calls(self) -> list[Call]:
+    def frames(self) -> list[Frame]:
         """The running functions and sourced files, innermost first."""
-        calls, call = [], self.call
-        while call is not None:
-            calls.append(call)
-            call = call[4]
-        return calls
+        frames, frame = [], self.frame
+        while frame is not None:
+            frames.append(frame)
+            frame = frame.caller
+        return frames
 
     def current_file(self) -> str:
-        return self.call[1] if self.call else self.extras.script_file
+        return self.frame.file if self.frame else self.extras.script_file
 
     def report(self, message: str) -> None:
         """Print one of the shell's own complaints."""
@@ -281,8 +324,8 @@ class State(Context):
             2 * ELEMENT_COST + len(stream.buffer) * (not stream.seekable) for stream in self.descriptors.values()
         )
         total += ELEMENT_COST * len(self.collected) + words_size([*self.traps.values(), *self.extras.directories])
-        total += sum(ELEMENT_COST + len(name) + len(entry[1]) for name, entry in self.hashed.items())
-        for words in (self.positional, *(call[3] for call in self.calls())):
+        total += sum(ELEMENT_COST + len(name) + len(entry.file) for name, entry in self.hashed.items())
+        for words in (self.positional, *(frame.caller_positional for frame in self.frames())):
             total += 8 * len(words)
             if words and id(words[-1]) not in seen:
                 seen.add(id(words[-1]))

@@ -1,12 +1,12 @@
 """The variables that a new shell starts with, and those whose values are computed when read."""
 
 from collections.abc import Callable, Mapping
-from time import monotonic, time, time_ns
 
+from shell.clock import BILLION, Moment
 from shell.fs import HOME
 from shell.state.arrays import IndexedArray
 from shell.state.settings import SET_LETTERS, SET_OPTIONS, SHOPT_OPTIONS
-from shell.state.shell import State
+from shell.state.shell import Frame, GetoptsPosition, RandomState, SecondsOrigin, State
 from shell.state.variables import EXPORT, INTEGER, MAGIC, READONLY, Value, Variables
 
 DEFAULT_IFS = " \t\n"
@@ -65,30 +65,30 @@ def option_letters(state: State) -> str:
 
 def assign_magic(state: State, name: str, number: int) -> None:
     if name == "RANDOM":
-        state.extras = state.extras._replace(random=(state.pid, number & 0xFFFFFFFF, 0))
+        state.extras = state.extras._replace(random=RandomState(state.pid, number & 0xFFFFFFFF))
     elif name == "SECONDS":
-        state.extras = state.extras._replace(epoch=monotonic() - number)
+        state.extras = state.extras._replace(seconds=SecondsOrigin(Moment(), number))
     else:
         state.variables.values[name] = number
-        state.extras = state.extras._replace(getopts=(number, 1))
+        state.extras = state.extras._replace(getopts=GetoptsPosition(number))
 
 
-def _random_bits(count: int) -> int:
-    from random import getrandbits
-
-    return getrandbits(count)
+def _seconds(state: State) -> int:
+    clock, origin = state.clock, state.extras.seconds
+    since = clock.ns_at(origin.moment or clock.started)
+    return origin.value + max(0, clock.now_ns() - since) // BILLION
 
 
 def _random(state: State) -> int:
     """bash's own generator, so that `RANDOM=1` gives the same numbers. Each subshell reseeds."""
     pid, seed, last = state.extras.random
     if pid != state.pid:
-        seed = _random_bits(31)
+        seed = state.random.bits(31)
     number = last
     while number == last:
         seed = (seed or 123459876) * 16807 % 0x7FFFFFFF
         number = ((seed >> 16) ^ seed) & 0x7FFF
-    state.extras = state.extras._replace(random=(state.pid, seed, number))
+    state.extras = state.extras._replace(random=RandomState(state.pid, seed, number))
     return number
 
 
@@ -97,13 +97,13 @@ def _pipe_status(state: State) -> IndexedArray:
     return IndexedArray([str(statuses)] if isinstance(statuses, int) else list(map(str, statuses)))
 
 
-def _call_stack(state: State, field: int, main: str) -> IndexedArray:
-    entries = [str(call[field]) for call in state.calls()]
+def _call_stack(state: State, field: Callable[[Frame], object], main: str) -> IndexedArray:
+    entries = [str(field(frame)) for frame in state.frames()]
     return IndexedArray([*entries, main] if state.extras.script_file else entries)
 
 
 def _in_function(state: State) -> bool:
-    return any(call[0] != "source" for call in state.calls())
+    return any(frame.name != "source" for frame in state.frames())
 
 
 def _command(state: State) -> str:
@@ -121,20 +121,20 @@ COMPUTED: dict[str, Callable[[State], Value | None]] = {
     "BASHOPTS": lambda state: ":".join(name for name in SHOPT_OPTIONS if name in state.options),
     "BASHPID": lambda state: state.pid,
     "BASH_COMMAND": _command,
-    "BASH_LINENO": lambda state: _call_stack(state, 2, "0"),
-    "BASH_SOURCE": lambda state: _call_stack(state, 1, state.extras.script_file),
+    "BASH_LINENO": lambda state: _call_stack(state, lambda frame: frame.line, "0"),
+    "BASH_SOURCE": lambda state: _call_stack(state, lambda frame: frame.file, state.extras.script_file),
     "BASH_SUBSHELL": lambda state: state.subshell_level,
     "BASH_VERSINFO": lambda _: IndexedArray(["5", "2", "15", "1", "release", _MACHINE]),
     "DIRSTACK": lambda state: IndexedArray([state.cwd, *state.extras.directories]),
-    "EPOCHREALTIME": lambda _: "{}.{:06d}".format(*divmod(time_ns() // 1000, 1_000_000)),
-    "EPOCHSECONDS": lambda _: int(time()),
-    "FUNCNAME": lambda state: _call_stack(state, 0, "main") if _in_function(state) else None,
+    "EPOCHREALTIME": lambda state: "{}.{:06d}".format(*divmod(state.clock.now_ns() // 1000, 1_000_000)),
+    "EPOCHSECONDS": lambda state: state.clock.now_ns() // BILLION,
+    "FUNCNAME": lambda state: _call_stack(state, lambda frame: frame.name, "main") if _in_function(state) else None,
     "GROUPS": lambda _: IndexedArray(["1000"]),
     "LINENO": lambda state: state.line,
     "PIPESTATUS": _pipe_status,
     "RANDOM": _unless_unset("RANDOM", _random),
-    "SECONDS": _unless_unset("SECONDS", lambda state: int(monotonic() - state.extras.epoch)),
+    "SECONDS": _unless_unset("SECONDS", _seconds),
     "SHELLOPTS": lambda state: ":".join(name for name in SET_OPTIONS if name in state.options),
-    "SRANDOM": lambda _: _random_bits(32),
+    "SRANDOM": lambda state: state.random.bits(32),
     "_": lambda state: str(state.argv[-1]),
 }

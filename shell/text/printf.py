@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-import time
 from collections.abc import Callable
 from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
+from shell.clock import BILLION
 from shell.context import Context
 from shell.streams import CHUNK_SIZE, to_bytes
 from shell.text.escapes import byte_character, decode_argument, decode_format, decoding_cost
@@ -219,9 +219,9 @@ def _time(job: _Job, spec: Spec) -> str:
         return _invalid(job, spec)
     seconds = _integer_argument(job, _SIGNED, missing="-1")
     if seconds == -1:
-        seconds = int(time.time())
+        seconds = job.context.clock.now_ns() // BILLION
     elif seconds == -2:  # When the shell started.
-        seconds = int(time.time() - job.budget.limits.timeout + job.budget.time_left())
+        seconds = job.context.clock.ns_at(job.context.clock.started) // BILLION
     elif abs(seconds) > _LATEST_TIME:
         seconds = 0
     text = strftime(job.budget, spec.argument or "%X", seconds, zone(job.context.getenv("TZ")), libc=True)
