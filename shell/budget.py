@@ -52,8 +52,8 @@ class Budget:
         "held",
         "limits",
         "offload",
+        "preempt",
         "room",
-        "share",
         "turn_ends",
     )
 
@@ -69,7 +69,7 @@ class Budget:
         self.held = 0
         #: Set by the scheduler: when the running task has had its turn, and what then lets others run.
         self.turn_ends = 0.0
-        self.share: Callable[[], None] | None = None
+        self.preempt: Callable[[], None] | None = None
         #: Set by the scheduler under an event loop: makes a long call on a thread, and waits for its result.
         self.offload: Callable[[Callable[[], Any]], Any] | None = None
         self._steps = 0
@@ -98,8 +98,8 @@ class Budget:
         now = monotonic()
         if now > self.deadline and not self._pauses:
             raise self.timed_out()
-        if now > self.turn_ends and self.share is not None:
-            self.share()
+        if now > self.turn_ends and self.preempt is not None:
+            self.preempt()
 
     def time_left(self) -> float:
         return self.deadline - (self._paused_at if self._pauses else monotonic())

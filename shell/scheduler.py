@@ -1,4 +1,34 @@
-"""Runs a script's processes as greenlets on one thread, under a blocking driver or an asyncio one."""
+"""Runs a script's processes cooperatively, as greenlets on one thread, so that shell state needs no locks.
+
+**Tasks.** A `Task` is the script itself, a pipeline stage, a job, or a child of `xargs` or `timeout`. It is ready (in
+the `_ready` queue, first in and first out), running (`current`), waiting, or done. It gets a greenlet when it first
+runs, and the greenlets of finished tasks are used again.
+
+**The hub.** Tasks never switch to each other. One that must wait calls `suspend`, which switches to the hub: the
+greenlet that picks the next ready task, in `_run_turn`.
+
+**Turns and slices.** A turn is 2 ms of running tasks, after which the hub fires timers, takes wake-ups from other
+threads and applies the deadline. A busy task notices that its turn is over in `Budget.checkpoint`, which calls
+`_preempt`. It then resumes ahead of the tasks that were already ready, until it has used a slice of 25 turns and goes
+to the back of the queue. So short work is never interleaved, and its output has the same order in every run.
+
+**Two drivers** call `_run_turn` until no task is left, and differ only in how they pass the time between turns.
+
+- `run` blocks its thread. The script runs on the caller's stack and the hub is a new greenlet, which a script that
+  never waits never starts.
+- `arun` awaits, so the event loop runs between turns. The caller's stack is the hub, and the script is a greenlet.
+
+**Waking.** `wake` queues a task. It may be spurious, so every wait is a loop around its condition, as in `wait_until`.
+A task is woken by another task (through a list of waiters, such as a pipe's), by a timer, or from outside: work that
+would block goes to `in_thread` or `in_loop`, and its end calls `wake_from_thread`. `interrupt` wakes a task with an
+exception, which is how a signal kills.
+
+**Ending.** A run ends when its last task does, or when an exception escapes a task or the driver: a limit, the
+deadline, a cancellation. `_shut_down` then throws `Abort` into each suspended task, newest first, so that its
+`finally` blocks run. From then on, a task that tries to wait is killed instead.
+
+All times here are the host's own, and none passes through the run's `Clock`.
+"""
 
 from __future__ import annotations
 
@@ -27,7 +57,7 @@ _TURN_SECONDS = 0.002
 #: How long a busy task keeps others waiting. Short work is never interleaved, so its order is the same in every run.
 _TURNS_PER_SLICE = 25
 _LONGEST_BACKLOG = 64
-_MOST_IDLE = 16
+_MOST_IDLE_GREENLETS = 16
 _SPARE_TIMERS = 64
 _CANCEL_GRACE_SECONDS = 0.25
 _LONGEST_WAIT_SECONDS = 3600.0
@@ -36,18 +66,31 @@ _LONGEST_WAIT_SECONDS = 3600.0
 class Task(Generic[T]):
     """One line of execution: the script itself, a pipeline stage or a job."""
 
-    __slots__ = ("alarm", "done", "ended_at", "error", "function", "greenlet", "queued", "result", "turns", "waiters")
+    __slots__ = (
+        "done",
+        "end_order",
+        "error",
+        "function",
+        "greenlet",
+        "queued",
+        "result",
+        "turns",
+        "waiters",
+        "wake_at",
+    )
     result: T
     #: When its latest timed wait is to end.
-    alarm: float
+    wake_at: float
 
     def __init__(self, function: Callable[[], T]) -> None:
         self.function: Callable[[], T] | None = function
         self.greenlet: greenlet | None = None
         self.done = False
-        self.ended_at = 0.0
+        #: Once it is done: how many of the run's tasks ended before it.
+        self.end_order = 0
         self.queued = False
         self.turns = 0
+        #: From `interrupt`: what to raise in it when it next runs.
         self.error: BaseException | None = None
         self.waiters: list[Task[Any]] = []
 
@@ -56,7 +99,7 @@ class Scheduler:
     """A task runs until it waits or has had its turn. Wake-ups may be spurious, so every wait is a loop."""
 
     current: Task[Any]
-    _first: Task[Any]
+    _main_task: Task[Any]
     #: Where a task switches to when it waits.
     _hub: greenlet
 
@@ -66,14 +109,16 @@ class Scheduler:
         self.loop: asyncio.AbstractEventLoop | None = None
         self._tasks: dict[Task[Any], None] = {}
         self._ready: deque[Task[Any]] = deque()
+        #: A heap of when each is due, a tie-breaker, and whom it wakes.
         self._timers: list[tuple[float, int, Task[Any]]] = []
         self._timer_order = count()
-        self._woken: SimpleQueue[Task[Any]] = SimpleQueue()
+        self._end_order = count()
+        self._woken_from_outside: SimpleQueue[Task[Any]] = SimpleQueue()
         self._loop_waiter: asyncio.Future[None] | None = None
         self._loop_tasks: set[asyncio.Task[Any]] = set()
-        self._idle: list[greenlet] = []
+        self._idle_greenlets: list[greenlet] = []
         #: The task that stopped only so that the driver could have a turn.
-        self._held: Task[Any] | None = None
+        self._preempted: Task[Any] | None = None
         self._ending = False
 
     def spawn(self, function: Callable[[], T]) -> Task[T]:
@@ -86,6 +131,7 @@ class Scheduler:
         return task
 
     def wake(self, task: Task[Any]) -> None:
+        """Queue a task to run. From another thread, use `wake_from_thread`."""
         if not task.queued:
             task.queued = True
             self._ready.append(task)
@@ -98,7 +144,7 @@ class Scheduler:
         waiters.clear()
 
     def suspend(self) -> None:
-        """Park the current task until something wakes it."""
+        """Suspend the current task until something wakes it."""
         task = self.current
         if self._ending:
             raise Signalled(SIGKILL)
@@ -114,7 +160,7 @@ class Scheduler:
             raise error
 
     def wait_on(self, waiters: list[Task[Any]]) -> None:
-        """Park the current task in a list that someone will pass to `wake_all`."""
+        """Suspend the current task in a list that someone will pass to `wake_all`."""
         waiters.append(self.current)
         self.suspend()
 
@@ -211,36 +257,37 @@ class Scheduler:
 
         `main` runs on the caller's own stack, so a script that never waits starts no greenlet.
         """
-        first = self._begin(main, greenlet(self._drive))
-        self.current = first
+        main_task = self._begin(main, greenlet(self._drive_blocking))
+        self.current = main_task
         self._hub.gr_context = copy_context()
         self.budget.turn_ends = monotonic() + _TURN_SECONDS
         self._ready.clear()
-        first.queued, first.greenlet = False, getcurrent()
+        main_task.queued, main_task.greenlet = False, getcurrent()
         try:
-            copy_context().run(self._serve, first)
+            copy_context().run(self._run_task, main_task)
             if self._tasks:
                 self._hub.switch()
-            return first.result
+            return main_task.result
         finally:
             if self._hub:
                 self._hub.throw()
-            self._end()
+            self._shut_down()
 
-    def _drive(self) -> None:
-        first = self._first
+    def _drive_blocking(self) -> None:
+        """The hub under `run`. What ends the run is thrown into the script, since that is on the caller's stack."""
+        main_task = self._main_task
         try:
             while (delay := self._run_turn()) is not None:
                 if delay > 0:
                     try:
-                        self.wake(self._woken.get(timeout=delay))
+                        self.wake(self._woken_from_outside.get(timeout=delay))
                     except Empty:
                         pass
         except BaseException as error:
-            if first.greenlet is None:
+            if main_task.greenlet is None:
                 raise
-            self._ending, self.current, self.budget.share = True, first, None
-            first.greenlet.throw(error)
+            self._ending, self.current, self.budget.preempt = True, main_task, None
+            main_task.greenlet.throw(error)
 
     async def arun(self, main: Callable[[], T]) -> T:
         """Run `main` and every task that it starts, giving the event loop a turn every few milliseconds."""
@@ -253,29 +300,29 @@ class Scheduler:
 
         loop = self.loop = asyncio.get_running_loop()
         self.budget.offload = offload
-        first = self._begin(main, getcurrent())
+        main_task = self._begin(main, getcurrent())
         try:
             while (delay := self._run_turn()) is not None:
                 if delay <= 0:
                     await asyncio.sleep(0)
                     continue
                 self._loop_waiter = loop.create_future()
-                alarm = loop.call_later(delay, self._wake_loop)
+                timer = loop.call_later(delay, self._wake_loop)
                 try:
                     await self._loop_waiter
                 finally:
-                    alarm.cancel()
-            return first.result
+                    timer.cancel()
+            return main_task.result
         finally:
-            self._end()
+            self._shut_down()
             if self._loop_tasks:
                 await asyncio.wait(self._loop_tasks, timeout=_CANCEL_GRACE_SECONDS)
 
     def _begin(self, main: Callable[[], T], hub: greenlet) -> Task[T]:
         self._hub = hub
-        self.budget.share = self._share
-        first = self._first = self.spawn(main)
-        return first
+        self.budget.preempt = self._preempt
+        main_task = self._main_task = self.spawn(main)
+        return main_task
 
     def _run_turn(self) -> float | None:
         """Run ready tasks for one turn. Gives the time until there is more to do, or None when all have ended."""
@@ -285,16 +332,16 @@ class Scheduler:
         backlog = len(ready)
         while timers and timers[0][0] <= now:
             self.wake(heapq.heappop(timers)[2])
-        while not self._woken.empty():
-            self.wake(self._woken.get())
-        if self._held is not None:
-            self._resume_held(len(ready) - backlog)
+        while not self._woken_from_outside.empty():
+            self.wake(self._woken_from_outside.get())
+        if self._preempted is not None:
+            self._resume_preempted(len(ready) - backlog)
         while ready and now <= turn_ends:
             task = self.current = ready.popleft()
             task.queued = False
             if not task.done:
                 if task.greenlet is None:
-                    task.greenlet = self._idle.pop() if self._idle else greenlet(self._work)
+                    task.greenlet = self._idle_greenlets.pop() if self._idle_greenlets else greenlet(self._run_tasks)
                     task.greenlet.gr_context = copy_context()
                 task.greenlet.switch()
             now = monotonic()
@@ -303,43 +350,43 @@ class Scheduler:
         time_left = self.budget.time_left()
         if time_left <= 0:
             raise self.budget.timed_out()
-        if ready or self._held is not None:
+        if ready or self._preempted is not None:
             return 0
         return min(time_left, timers[0][0] - now if timers else _LONGEST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS)
 
-    def _resume_held(self, just_woken: int) -> None:
-        """The held task goes on ahead of the backlog, but after those whose wait has just ended."""
-        task, self._held = self._held, None
+    def _resume_preempted(self, just_woken: int) -> None:
+        """The preempted task goes on ahead of the backlog, but after those whose wait has just ended."""
+        task, self._preempted = self._preempted, None
         assert task is not None
         woken = [self._ready.pop() for _ in range(just_woken)]
         self._ready.extendleft([task, *woken])
 
-    def _serve(self, task: Task[Any]) -> None:
+    def _run_task(self, task: Task[Any]) -> None:
         function, task.function = task.function, None
         assert function is not None
         try:
             task.result = function()
         finally:
             task.done = True
-            task.ended_at = monotonic()
+            task.end_order = next(self._end_order)
             task.greenlet = None
             del self._tasks[task]
             if task.waiters:
                 self.wake_all(task.waiters)
 
-    def _work(self) -> None:
-        """One greenlet serves task after task, since starting one costs as much as a small command."""
+    def _run_tasks(self) -> None:
+        """One greenlet runs task after task, since starting one costs as much as a small command."""
         while not self._ending:
-            self._serve(self.current)
-            if self._ending or not self._tasks or len(self._idle) >= _MOST_IDLE:
+            self._run_task(self.current)
+            if self._ending or not self._tasks or len(self._idle_greenlets) >= _MOST_IDLE_GREENLETS:
                 return
-            self._idle.append(getcurrent())
+            self._idle_greenlets.append(getcurrent())
             self._hub.switch()
 
-    def _end(self) -> None:
-        """Unwind whatever is still parked, so that its `finally` blocks run and no greenlet is left."""
+    def _shut_down(self) -> None:
+        """Unwind whatever is still suspended, so that its `finally` blocks run and no greenlet is left."""
         self._ending = True
-        self.budget.share = self.budget.offload = None
+        self.budget.preempt = self.budget.offload = None
         for task in reversed(list(self._tasks)):
             self.current = task
             if task.greenlet is not None:
@@ -347,22 +394,23 @@ class Scheduler:
                     task.greenlet.throw(Abort("cancelled", "the run has ended", 130))
                 except (Abort, Signalled, OSError):
                     pass
-        while self._idle:
-            self._idle.pop().switch()
+        while self._idle_greenlets:
+            self._idle_greenlets.pop().switch()
         self._tasks.clear()
         self._ready.clear()
         self._timers.clear()
         self.budget.gauges.clear()
         del self._hub
 
-    def _share(self) -> None:
+    def _preempt(self) -> None:
+        """The current task has had its turn. With no event loop and no other task, it just gets another."""
         if self.loop is None and len(self._tasks) == 1:
             self.budget.turn_ends = monotonic() + _TURN_SECONDS
             return
         task = self.current
         task.turns += 1
         if task.turns % _TURNS_PER_SLICE:
-            task.queued, self._held = True, task
+            task.queued, self._preempted = True, task
         else:
             self.wake(task)
         self.suspend()
@@ -371,29 +419,29 @@ class Scheduler:
         """Say whether `condition` came true in time. Whatever makes it true must wake this task."""
         if timeout is not None:
             ends = monotonic() + timeout
-            self._set_alarm(ends)
+            self._set_timer(ends)
         while not condition():
             if timeout is not None and monotonic() >= ends:
                 return False
             self.suspend()
         return True
 
-    def _set_alarm(self, ends: float) -> None:
+    def _set_timer(self, ends: float) -> None:
         timers = self._timers
         if len(timers) > 2 * len(self._tasks) + _SPARE_TIMERS:  # A wait that ends early leaves its timer behind.
-            timers[:] = [(due, order, task) for due, order, task in timers if due == task.alarm and not task.done]
+            timers[:] = [(due, order, task) for due, order, task in timers if due == task.wake_at and not task.done]
             heapq.heapify(timers)
-        self.current.alarm = ends
+        self.current.wake_at = ends
         heapq.heappush(timers, (ends, next(self._timer_order), self.current))
 
     def _loop_task_done(self, finished: Any, task: Task[Any]) -> None:
         self._loop_tasks.discard(finished)
-        self._woken.put(task)
+        self._woken_from_outside.put(task)
         self._wake_loop()
 
     def wake_from_thread(self, task: Task[Any]) -> None:
         """The one method that another thread, or a coroutine, may call."""
-        self._woken.put(task)
+        self._woken_from_outside.put(task)
         if self.loop is not None and not self._ending:
             self.loop.call_soon_threadsafe(self._wake_loop)
 

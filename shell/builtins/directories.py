@@ -52,14 +52,14 @@ def run_cd(process: Process, args: list[str]) -> int:
     options = _CD.parse(args)
     if len(options.operands) > 1:
         raise CommandError("too many arguments")
-    name, announce = _meant(process, options.operands[0] if options.operands else None)
+    name, announce = _resolve_operand(process, options.operands[0] if options.operands else None)
     _enter(process, name, physical=_is_physical(process, options))
     if announce:
         process.stdout.write(f"{process.cwd}\n")
     return 0
 
 
-def _meant(process: Process, name: str | None) -> tuple[str, bool]:
+def _resolve_operand(process: Process, name: str | None) -> tuple[str, bool]:
     """The directory that `cd`'s operand stands for, and whether the user should be told."""
     if name is None or name == "-":
         variable = "HOME" if name is None else "OLDPWD"
@@ -108,7 +108,7 @@ def _stack_operand(args: list[str]) -> tuple[str | None, bool]:
     return rest[0] if rest else None, "-n" in args
 
 
-def _restack(process: Process, stack: list[str], *, enter_top: bool) -> int:
+def _set_stack(process: Process, stack: list[str], *, enter_top: bool) -> int:
     if enter_top:
         run_cd(process, ["--", stack[0]])
     process.extras = process.extras._replace(directories=tuple(stack[1:]))
@@ -128,7 +128,7 @@ def run_pushd(process: Process, args: list[str]) -> int:
         stack = stack[index:] + stack[:index]
     else:
         stack.insert(stay, name)
-    return _restack(process, stack, enter_top=not stay)
+    return _set_stack(process, stack, enter_top=not stay)
 
 
 def run_popd(process: Process, args: list[str]) -> int:
@@ -139,7 +139,7 @@ def run_popd(process: Process, args: list[str]) -> int:
         raise CommandError("directory stack empty")
     index = _position(stack, name or "+0") or int(stay)
     del stack[index]
-    return _restack(process, stack, enter_top=not index)
+    return _set_stack(process, stack, enter_top=not index)
 
 
 def run_dirs(process: Process, args: list[str]) -> int:

@@ -82,7 +82,7 @@ def _await_any(process: Process, pids: Iterable[int]) -> int | None:
             raise _Interrupted
         scheduler.suspend()
         if ended := [pid for pid, task in running.items() if task.done]:
-            return min(ended, key=lambda pid: running[pid].ended_at)
+            return min(ended, key=lambda pid: running[pid].end_order)
     return None
 
 

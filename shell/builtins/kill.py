@@ -31,7 +31,7 @@ def run_kill(process: Process, args: list[str]) -> int:
         for target in targets:
             if target.pid in process.jobs:
                 process.jobs[target.pid].signal = number
-        signals.send(process, [target for target in targets if not _is_deaf(target, number)], number)
+        signals.send(process, [target for target in targets if not _ignores_by_default(target, number)], number)
     return 0 if targets else 1
 
 
@@ -65,7 +65,7 @@ def _targets(process: Process, spec: str) -> list[Process]:
     return [processes[abs(pid)]]
 
 
-def _is_deaf(target: Process, number: int) -> bool:
+def _ignores_by_default(target: Process, number: int) -> bool:
     """Without a trap, bash ignores QUIT, and its background jobs ignore INT too."""
     name = signals.trap_name(number)
     return name not in target.traps and (name == "SIGQUIT" or (name == "SIGINT" and target.parallel))

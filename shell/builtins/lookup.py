@@ -63,7 +63,7 @@ def _sentence(process: Process, name: str, meaning: _Meaning) -> str:
     return f"{name} is hashed ({meaning.text})\n" if meaning.hashed else f"{name} is {meaning.text}\n"
 
 
-def _typed(process: Process, name: str, options: Parsed) -> Iterator[_Meaning]:
+def _type_meanings(process: Process, name: str, options: Parsed) -> Iterator[_Meaning]:
     if "P" not in options:
         yield from _own_meanings(process, name, functions="f" not in options)
     yield from _all_files(process, name) if "a" in options else _first_file(process, name)
@@ -73,7 +73,7 @@ def run_type(process: Process, args: list[str]) -> int:
     options, status = _TYPE.parse(args), 0
     style = options.last_of("t", "p", "P")
     for name in options.operands:
-        found = list(islice(_typed(process, name, options), None if "a" in options else 1))
+        found = list(islice(_type_meanings(process, name, options), None if "a" in options else 1))
         for meaning in found:
             if style is None:
                 process.stdout.write(_sentence(process, name, meaning))

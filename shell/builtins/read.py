@@ -75,8 +75,8 @@ def run_read(process: Process, args: list[str]) -> int:
     if timeout is None and "TMOUT" in process.variables.values:
         timeout = _default_timeout(process)
     if timeout == 0:
-        return 0 if _arrives(stream, request, 0) else 1
-    if timeout is None or _arrives(stream, request, timeout):
+        return 0 if _input_ready(stream, request, 0) else 1
+    if timeout is None or _input_ready(stream, request, timeout):
         text, status = _take(process, stream, request)
     else:
         text, status = stream.read() if isinstance(stream, PipeReader) and stream.has_input() else "", _TIMED_OUT
@@ -95,7 +95,7 @@ def _default_timeout(process: Process) -> float | None:
     return _seconds(text) or None if _SECONDS.fullmatch(text) else None
 
 
-def _arrives(stream: Stream, request: _Request, seconds: float) -> bool:
+def _input_ready(stream: Stream, request: _Request, seconds: float) -> bool:
     return not isinstance(stream, PipeReader) or stream.wait_for(request.delimiter, request.length, seconds)
 
 

@@ -24,7 +24,7 @@ def starts_within_character(text: str) -> bool:
     return "\udc80" <= text[:1] <= "\udcbf"
 
 
-def mended(text: str, seam: int) -> str:
+def rejoin_characters(text: str, seam: int) -> str:
     """`text` with the stray bytes from just before `seam` onwards made into characters."""
     start = max(0, seam - _LONGEST_CHARACTER)
     return text[:start] + join_characters(text[start:])

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from shell.errors import ExpansionError
 from shell.expand import arithmetic, subscripts
-from shell.expand.locales import mended, starts_within_character
+from shell.expand.locales import rejoin_characters, starts_within_character
 from shell.expand.splitting import current_ifs
 from shell.state.arrays import ELEMENT_COST, Array, AssociativeArray, IndexedArray
 from shell.state.shell import State
@@ -133,7 +133,9 @@ def _append(values: dict[str, Value], name: str, text: str) -> None:
     grown = str(values.pop(name, ""))
     grown += text
     values[name] = (
-        grown if text.isascii() or not starts_within_character(text) else mended(grown, len(grown) - len(text))
+        grown
+        if text.isascii() or not starts_within_character(text)
+        else rejoin_characters(grown, len(grown) - len(text))
     )
 
 

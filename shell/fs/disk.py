@@ -20,7 +20,7 @@ RESERVED = ".scripted-tool-"
 CAUTIOUS = os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 _LOCK_SECONDS = 10
 #: Nothing is below /dev/null, so a program on the host cannot follow a link that begins like this.
-_DISARMED = "/dev/null/to:"
+_ESCAPED_LINK = "/dev/null/to:"
 
 
 @contextmanager
@@ -36,7 +36,7 @@ def open_directory(start: int, names: Iterable[str]) -> int:
     current = os.dup(start)
     for name in names:
         with closing(current) as parent:
-            current = os.open(plain(name), os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
+            current = os.open(checked_name(name), os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
     return current
 
 
@@ -50,7 +50,7 @@ def reopen(directory: int, name: str = ".") -> int:
     return os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=directory)
 
 
-def plain(name: str) -> str:
+def checked_name(name: str) -> str:
     if name == ".." or "/" in name or name.lower().startswith(RESERVED):
         raise os_error(errno.EACCES)
     return name
@@ -84,21 +84,21 @@ def describe(directory: int, name: str) -> Info:
         version = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
         return Info("file", mode, mtime, status.st_size, version)
     if stat.S_ISLNK(status.st_mode):
-        return Info("link", mode, mtime, target=_as_written(os.readlink(name, dir_fd=directory)))
+        return Info("link", mode, mtime, target=_unescape_link_target(os.readlink(name, dir_fd=directory)))
     return Info("directory" if stat.S_ISDIR(status.st_mode) else "special", mode, mtime)
 
 
-def disarmed(target: str) -> str:
+def escape_link_target(target: str) -> str:
     """A script's link as it is kept on disk. One that leads only downwards stays as it is."""
     if not target.startswith("/") and ".." not in target.split("/"):
         return target
-    return _DISARMED + target.replace("%", "%25").replace("/", "%2F")
+    return _ESCAPED_LINK + target.replace("%", "%25").replace("/", "%2F")
 
 
-def _as_written(target: str) -> str:
-    if not target.startswith(_DISARMED):
+def _unescape_link_target(target: str) -> str:
+    if not target.startswith(_ESCAPED_LINK):
         return target
-    return target.removeprefix(_DISARMED).replace("%2F", "/").replace("%25", "%")
+    return target.removeprefix(_ESCAPED_LINK).replace("%2F", "/").replace("%25", "%")
 
 
 def measure(root: int) -> Usage:

@@ -38,9 +38,9 @@ class DiskStore(Store):
         self._staging_path = staging
         self._descriptors = ExitStack()
         self._usage = Usage()
-        self._surveyed = False
+        self._usage_invalidated = False
         above, self._name = os.path.split(path)
-        self._above = self._kept(disk.open_real_directory(above))
+        self._above = self._close_later(disk.open_real_directory(above))
         try:
             self._is_file = disk.describe(self._above, self._name or ".").kind != "directory"
         except OSError:
@@ -58,20 +58,20 @@ class DiskStore(Store):
     def locked(self) -> Iterator[Usage]:
         with disk.lock(self._staging):
             self._undo_append()
-            if not self._surveyed:
-                self._survey()
+            if not self._usage_invalidated:
+                self._invalidate_usage()
             if self._staging_path is None:
                 yield self._usage
                 return
             record = os.pread(self._usage_file, _USAGE_RECORD.size, 0)
             # The record is void during a change, so that after a kill the next writer counts again.
-            self._keep_usage(_VOID)
+            self._write_usage(_VOID)
             is_void = record == _VOID or len(record) < len(_VOID)
             usage = disk.measure(self._root) if is_void else Usage(*_USAGE_RECORD.unpack(record))
             try:
                 yield usage
             finally:
-                self._keep_usage(_USAGE_RECORD.pack(usage.size, usage.entries))
+                self._write_usage(_USAGE_RECORD.pack(usage.size, usage.entries))
 
     def info(self, path: Names) -> Info | None:
         try:
@@ -140,7 +140,7 @@ class DiskStore(Store):
 
     def make_link(self, path: Names, target: str) -> None:
         with self._place(path) as (directory, name):
-            os.symlink(disk.disarmed(target), name, dir_fd=directory)
+            os.symlink(disk.escape_link_target(target), name, dir_fd=directory)
 
     def remove(self, path: Names) -> None:
         with self._place(path) as (directory, name):
@@ -166,33 +166,33 @@ class DiskStore(Store):
     def close(self) -> None:
         self._descriptors.close()
 
-    def _kept(self, descriptor: int) -> int:
+    def _close_later(self, descriptor: int) -> int:
         self._descriptors.callback(os.close, descriptor)
         return descriptor
 
     @cached_property
     def _root(self) -> int:
-        return self._kept(disk.open_real_directory(self._path))
+        return self._close_later(disk.open_real_directory(self._path))
 
     @cached_property
     def _staging(self) -> int:
         if self._staging_path is None:
-            return self._kept(disk.reopen(self._above if self._is_file else self._root))
+            return self._close_later(disk.reopen(self._above if self._is_file else self._root))
         with closing(disk.open_real_directory(self._staging_path)) as staging:
-            return self._kept(disk.reopen(staging))
+            return self._close_later(disk.reopen(staging))
 
     @cached_property
     def _usage_file(self) -> int:
-        return self._kept(os.open(_USAGE, os.O_RDWR | os.O_CREAT | CAUTIOUS, 0o600, dir_fd=self._staging))
+        return self._close_later(os.open(_USAGE, os.O_RDWR | os.O_CREAT | CAUTIOUS, 0o600, dir_fd=self._staging))
 
-    def _survey(self) -> None:
+    def _invalidate_usage(self) -> None:
         """Before a run's first change: people may have changed the files since the last one."""
         disk.sweep_drafts(self._staging)
         if self._staging_path is not None:
-            self._keep_usage(_VOID)
-        self._surveyed = True
+            self._write_usage(_VOID)
+        self._usage_invalidated = True
 
-    def _keep_usage(self, record: bytes) -> None:
+    def _write_usage(self, record: bytes) -> None:
         try:
             os.pwrite(self._usage_file, record, 0)
         except OSError:
@@ -204,10 +204,10 @@ class DiskStore(Store):
         if not path:
             yield (self._above, self._name) if self._is_file else (self._root, ".")
         elif len(path) == 1:
-            yield self._root, disk.plain(path[0])
+            yield self._root, disk.checked_name(path[0])
         else:
             with closing(disk.open_directory(self._root, path[:-1])) as directory:
-                yield directory, disk.plain(path[-1])
+                yield directory, disk.checked_name(path[-1])
 
     def _open(self, path: Names, flags: int, *, or_directory: bool = False) -> int:
         with self._place(path) as (directory, name):
