@@ -3,9 +3,10 @@
 from functools import cache
 from importlib import import_module
 
-from shell.commands import index, load_program
+from shell.commands import load_program
 from shell.interp.processes import Builtin
 
+# Each module's builtins. A builtin's function is `run_NAME`, unless `name:other` borrows `run_other`.
 _MODULES = {
     "control": "::colon break continue return exit shift let",
     "declare": "declare typeset:declare local export readonly",
@@ -25,7 +26,8 @@ _MODULES = {
     "umask": "umask",
     "unset": "unset",
 }
-_BUILTINS = index(_MODULES)
+_ENTRIES = [(module, entry.rpartition(":")) for module, names in _MODULES.items() for entry in names.split()]
+_BUILTINS = {name or other: (module, f"run_{other}") for module, (name, _, other) in _ENTRIES}
 #: Builtins in bash that touch no state, and so live with the programs.
 _STATELESS = frozenset({"echo", "true", "false"})
 BUILTIN_NAMES = frozenset(_BUILTINS) | _STATELESS

@@ -5,61 +5,33 @@ from importlib import import_module
 
 from shell.context import Command
 
-# Each module's commands. A command's function is `run_NAME`, unless `name:other` borrows `run_other`.
+# The command NAME is the function `run_NAME` in the module `GROUP.NAME`.
+_GROUPS = {
+    "bytes": "base64 cksum cmp dd iconv od xxd",
+    "files": "basename chmod cp dirname du ln ls mkdir mktemp mv readlink realpath rm rmdir stat touch truncate",
+    "system": "date env false hostname id nproc printenv sleep timeout true tty uname which whoami xargs",
+    "text": "cat column comm cut echo envsubst expand expr fold head join nl numfmt paste rev seq shuf split tac tail "
+    "tee tr tsort unexpand uniq wc yes",
+}
+# Commands that have a package to themselves, and families that share a module.
 _MODULES = {
-    "awk": "awk gawk:awk mawk:awk",
+    "awk": "awk gawk mawk",
     "bc": "bc",
-    "cat": "cat tac rev tee",
-    "columns": "column paste",
-    "compare": "diff cmp",
-    "copy": "cp mv ln",
-    "cut": "cut",
-    "date": "date",
-    "digests": "md5sum sha1sum sha224sum sha256sum sha384sum sha512sum cksum",
-    "dumps": "od xxd",
-    "echo": "echo true false",
-    "encodings": "base64 base32",
-    "environment": "env printenv which",
-    "envsubst": "envsubst",
-    "expr": "expr",
-    "files": "mkdir rmdir rm touch chmod mktemp",
+    "bytes.base64": "base32",
+    "bytes.digests": "md5sum sha1sum sha224sum sha256sum sha384sum sha512sum",
+    "diff": "diff",
     "find": "find",
     "grep": "grep egrep fgrep",
-    "headtail": "head tail",
-    "iconv": "iconv",
-    "identity": "whoami id hostname uname nproc tty",
-    "join": "join comm",
     "jq": "jq",
-    "layout": "nl fold expand unexpand",
-    "ls": "ls",
-    "numfmt": "numfmt",
-    "paths": "basename dirname realpath readlink",
     "sed": "sed",
-    "sequences": "seq yes shuf",
-    "sizes": "truncate dd",
     "sort": "sort",
-    "split": "split",
-    "stat": "stat du",
-    "timing": "sleep timeout",
-    "tr": "tr",
-    "tsort": "tsort",
-    "uniq": "uniq",
-    "wc": "wc",
-    "xargs": "xargs",
 }
-
-
-def index(modules: dict[str, str]) -> dict[str, tuple[str, str]]:
-    """From each command's name to its module and function."""
-    entries = ((module, entry.rpartition(":")) for module, names in modules.items() for entry in names.split(" "))
-    return {name or other: (module, f"run_{other}") for module, (name, _, other) in entries}
-
-
-PROGRAMS = index(_MODULES)
+#: From each command's name to its module.
+PROGRAMS = {name: f"{group}.{name}" for group, names in _GROUPS.items() for name in names.split()}
+PROGRAMS |= {name: module for module, names in _MODULES.items() for name in names.split()}
 
 
 @cache
 def load_program(name: str) -> Command:
-    module, function = PROGRAMS[name]
-    command: Command = getattr(import_module(f"{__name__}.{module}"), function)
+    command: Command = getattr(import_module(f"{__name__}.{PROGRAMS[name]}"), f"run_{name}")
     return command

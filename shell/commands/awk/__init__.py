@@ -49,3 +49,6 @@ def _read_program(context: Context, name: str) -> str:
         return context.read_file(name).removeprefix("\ufeff")
     except OSError as error:
         raise fatal(f"cannot open source file `{name}' for reading: {error.strerror}") from None
+
+
+run_gawk = run_mawk = run_awk

@@ -14,16 +14,7 @@ from shell.commands.awk.library import MANY, builtin, special_form
 from shell.commands.awk.ordering import sorted_keys
 from shell.commands.awk.runtime import Runtime
 from shell.commands.awk.trees import helper
-from shell.commands.awk.values import (
-    INVALID,
-    UNSET,
-    Array,
-    Scalar,
-    fatal,
-    literal_number,
-    to_integer,
-    type_name,
-)
+from shell.commands.awk.values import INVALID, UNSET, Array, Scalar, fatal, literal_number, to_integer, type_name
 
 DATE_FORMAT = "%a %b %e %H:%M:%S %Z %Y"
 _DATE_PARTS = re.compile(r"\s*([-+]?[0-9]{1,9})(?![0-9])" * 6, re.ASCII)

@@ -11,7 +11,7 @@ from shell.commands.awk.lexer import KEYWORDS, unescape
 from shell.commands.awk.records import Reader
 from shell.commands.awk.runtime import SPECIAL_ARRAYS, SPECIALS, Runtime
 from shell.commands.awk.values import Input, fatal, not_a_scalar, to_number
-from shell.commands.inplace import replacing
+from shell.commands.helpers.inplace import replacing
 from shell.streams import CHUNK_SIZE
 
 ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.ASCII | re.DOTALL)

@@ -2,7 +2,7 @@
 
 from shell.commands.find.expression import parse_expression
 from shell.commands.find.search import Quit, Search
-from shell.commands.trees import Follow, walk
+from shell.commands.helpers.trees import Follow, walk
 from shell.context import Context
 from shell.errors import HelpRequested
 from shell.fs import Directory

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable
 
-from shell.commands.directives import parse_directives
 from shell.commands.find.search import Predicate, Quit, Search
-from shell.commands.identity import USER, USER_ID
-from shell.commands.metadata import DEVICE, disk_usage, is_recent, kind_of, mode_text, time_text
-from shell.commands.trees import Entry, directory_name, quoted
+from shell.commands.helpers.directives import parse_directives
+from shell.commands.helpers.identity import USER, USER_ID
+from shell.commands.helpers.metadata import DEVICE, disk_usage, is_recent, kind_of, mode_text, time_text
+from shell.commands.helpers.trees import Entry, directory_name, quoted
 from shell.errors import CommandError
 from shell.fs import Symlink
 from shell.text.escapes import decode_format

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 
 from shell.commands.find.search import DAY, Predicate, Search, invalid
-from shell.commands.identity import USER, USER_ID
-from shell.commands.metadata import Mode, kind_of, parse_moment, units
-from shell.commands.trees import Entry, Follow, look_up, quoted
+from shell.commands.helpers.identity import USER, USER_ID
+from shell.commands.helpers.metadata import Mode, kind_of, parse_moment, units
+from shell.commands.helpers.trees import Entry, Follow, look_up, quoted
 from shell.errors import CommandError
 from shell.fs import Directory, File, Node, Symlink
 from shell.text.patterns import Dialect, PatternError, compile_pattern

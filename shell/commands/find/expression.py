@@ -2,12 +2,12 @@
 
 import re
 
-from shell.commands.filters import natural
 from shell.commands.find.actions import ACTIONS, default_action
 from shell.commands.find.criteria import REGEX_TYPES, TESTS, newer
 from shell.commands.find.search import DAY, Predicate, Search, invalid
-from shell.commands.metadata import parse_moment
-from shell.commands.trees import Entry, Follow
+from shell.commands.helpers.filters import natural
+from shell.commands.helpers.metadata import parse_moment
+from shell.commands.helpers.trees import Entry, Follow
 from shell.errors import CommandError
 
 _AND, _OR, _NOT = ("-a", "-and"), ("-o", "-or"), ("!", "-not")

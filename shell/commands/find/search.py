@@ -6,8 +6,8 @@ from contextlib import ExitStack
 from time import time
 from typing import TypeAlias
 
-from shell.commands.filters import HUGE
-from shell.commands.trees import Entry, Follow, Report
+from shell.commands.helpers.filters import HUGE
+from shell.commands.helpers.trees import Entry, Follow, Report
 from shell.context import Context
 from shell.errors import CommandError
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from shell.commands.grep.request import Request
-from shell.commands.trees import child
+from shell.commands.helpers.trees import child
 from shell.context import Context
 from shell.errors import CommandError
 from shell.fs import Device, Directory, Node, Symlink

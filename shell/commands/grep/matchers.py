@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 from shell.budget import Budget
-from shell.commands.filters import batches, map_batches
+from shell.commands.helpers.filters import batches, map_batches
 from shell.streams import to_text
 from shell.text.dialects.native import Translation
 from shell.text.patterns import Dialect, Pattern, PatternError, translate

@@ -5,9 +5,9 @@ import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from shell.commands.filters import remembered
 from shell.commands.grep.matchers import Matcher, Rules
 from shell.commands.grep.printer import Layout
+from shell.commands.helpers.filters import remembered
 from shell.errors import CommandError
 from shell.options import Options, Parsed
 from shell.text.patterns import Dialect

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from shell.commands.filters import remembered
-from shell.commands.inplace import replacing
+from shell.commands.helpers.filters import remembered
+from shell.commands.helpers.inplace import replacing
 from shell.commands.sed.lines import Output, SideFiles
 from shell.commands.sed.machine import Machine, Settings
 from shell.commands.sed.parser import Flavour, parse

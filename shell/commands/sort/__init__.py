@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from shell.commands.filters import (
+from shell.commands.helpers.filters import (
     at_most,
     batches,
     collect_lines,

@@ -10,7 +10,7 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from shell.budget import Budget
-from shell.commands.filters import LINE_COST, batches, map_batches, natural
+from shell.commands.helpers.filters import LINE_COST, batches, map_batches, natural
 from shell.errors import CommandError
 
 #: The letters that may be given for the whole line or for one key.

@@ -9,7 +9,7 @@ from operator import ne
 from typing import Any, NamedTuple
 
 from shell.budget import Budget
-from shell.commands.filters import BATCH, map_batches
+from shell.commands.helpers.filters import BATCH, map_batches
 from shell.commands.sort.keys import Key
 
 #: The most items that one uninterruptible sort takes on.

@@ -6,7 +6,7 @@ import pytest
 
 from shell import Limits, Shell
 from shell.budget import Budget
-from shell.commands.compare import edits
+from shell.commands.diff import edits
 from shell.commands.sort import ordering
 
 SMALL = Limits(max_memory=8 * 1024 * 1024)

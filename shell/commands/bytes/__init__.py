@@ -1,0 +1,1 @@
+"""Commands that work on bytes: dumps, digests and encodings."""

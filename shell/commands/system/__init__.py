@@ -1,0 +1,1 @@
+"""Commands about time, processes and the environment."""

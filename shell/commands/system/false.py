@@ -1,0 +1,7 @@
+"""false: fails."""
+
+from shell.context import Context
+
+
+def run_false(context: Context, args: list[str]) -> int:
+    return 1
