@@ -7,6 +7,7 @@ from shell.budget import Budget, Limits
 from shell.builtins import BUILTIN_NAMES
 from shell.clock import Clock, ClockKind, RunClock, monotonic, system_time
 from shell.context import Command, Context
+from shell.costs import JSON_CHARACTER_COST, RECORD_COST, STRING_COST
 from shell.errors import Abort, CommandError, ErrorKind, LimitExceeded, Signalled
 from shell.fs import HOME, Directory, File, FileSystem, Node, Symlink
 from shell.interp.names import advice_for
@@ -34,8 +35,11 @@ else:
 __all__ = [
     "BUILTIN_NAMES",
     "HOME",
+    "JSON_CHARACTER_COST",
     "MOST_ENTRIES",
     "PROGRAM_NAMES",
+    "RECORD_COST",
+    "STRING_COST",
     "Abort",
     "Argument",
     "Budget",

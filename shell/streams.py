@@ -9,6 +9,7 @@ from types import TracebackType
 from typing import Any, Self
 
 from shell.budget import Budget
+from shell.costs import SLOT_COST
 from shell.errors import SIGPIPE, Signalled
 from shell.scheduler import Scheduler, Task
 
@@ -175,7 +176,7 @@ class Capture(Stream):
         self.waiters: list[Task[Any]] = []
 
     def write(self, text: str) -> None:
-        cost = text.__sizeof__() + 16
+        cost = text.__sizeof__() + 2 * SLOT_COST
         budget = self.scheduler.budget
         budget.charge(cost)
         self.size += cost

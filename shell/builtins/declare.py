@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from shell.builtins.arguments import signed_options
 from shell.builtins.listing import declare_functions, list_variables, show_declarations
+from shell.costs import ENTRY_COST
 from shell.errors import CommandError, ExpansionError
 from shell.expand import arrays, references, subscripts, words
 from shell.expand.declarations import ATTRIBUTES, is_declared
 from shell.expand.references import AssignmentError, is_name
 from shell.interp.assignments import ArrayArgument
 from shell.interp.processes import Process
-from shell.state.arrays import ELEMENT_COST, Array, AssociativeArray, IndexedArray
+from shell.state.arrays import Array, AssociativeArray, IndexedArray
 from shell.state.variables import CASES, EXPORT, NAMEREF, READONLY, CommandScope, NameRef, Scope
 from shell.syntax import parse_array
 
@@ -136,7 +137,7 @@ def _parsed(arg: str, request: _Request) -> _Argument:
 def _declare(process: Process, argument: _Argument, request: _Request, scope: Scope | None) -> None:
     name, subscript, _, value = argument
     variables = process.variables
-    process.budget.charge(ELEMENT_COST + len(name))
+    process.budget.charge(ENTRY_COST + len(name))
     if request.add & NAMEREF and request.kind is None:
         _declare_nameref(process, argument, request, scope)
         return

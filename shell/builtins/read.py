@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from shell.builtins.arguments import builtin_options, count
 from shell.builtins.mapfile import input_stream, line_delimiter, require_indexed
+from shell.costs import ESCAPE_COST, STRING_COST
 from shell.errors import CommandError
 from shell.expand import arrays, references
 from shell.expand.splitting import Splitter, charge_for_splitting, current_ifs, splitter_for
@@ -20,8 +21,6 @@ _SECONDS = re.compile(r"\+?([0-9]{0,9}(?:\.[0-9]*)?)")
 #: An escaped character stands as NUL while a line is split, since `read` drops the real ones.
 _HIDDEN = "\0"
 _TIMED_OUT = 142
-#: What one escape costs while the line is taken apart.
-_ESCAPE_COST = 120
 _LONGEST_CACHED = 256
 
 
@@ -121,7 +120,7 @@ def _take_continued(process: Process, stream: Stream, first: str, delimiter: str
             if delimiter != "\\" and not (len(line) - len(line.rstrip("\\"))) % 2:
                 return "".join(lines)[:-1], 0
             lines.append(stream.read_line(process.budget, delimiter))
-            hold(len(lines[-1]) + 64)
+            hold(len(lines[-1]) + STRING_COST)
             process.budget.checkpoint()
     return "".join(lines), 1
 
@@ -135,7 +134,7 @@ def _take_counted(process: Process, stream: Stream, request: _Request, length: i
             chunk = stream.read(length)
             if not chunk:
                 return "".join(chunks), 1
-            hold(len(chunk) + 64)
+            hold(len(chunk) + STRING_COST)
             for index, char in enumerate(chunk):
                 if char == delimiter and not escaped:
                     stream.unread(chunk[index + 1 :])
@@ -154,7 +153,7 @@ def _fields(process: Process, text: str, request: _Request) -> list[str]:
         charge_for_splitting(process, text, splitter.ifs * 2)
     if request.raw or "\\" not in text:
         return _split(splitter, text, most)
-    process.budget.charge(_ESCAPE_COST * text.count("\\"))
+    process.budget.charge(ESCAPE_COST * text.count("\\"))
     return _split_escaped(process, splitter, text, most)
 
 

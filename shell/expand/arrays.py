@@ -4,9 +4,10 @@ from collections.abc import Callable
 from itertools import groupby, repeat
 from typing import NamedTuple, TypeAlias
 
+from shell.costs import ENTRY_COST
 from shell.expand import braces, references, subscripts, words
 from shell.expand.references import AssignmentError
-from shell.state.arrays import ELEMENT_COST, Array, AssociativeArray, IndexedArray
+from shell.state.arrays import Array, AssociativeArray, IndexedArray
 from shell.state.shell import State
 from shell.state.variables import CONVERTING
 from shell.syntax import nodes
@@ -106,7 +107,7 @@ def _fill_indexed(state: State, name: str, array: IndexedArray, flags: int, item
                 references.store(state, array, flags, checked, item.value, item.append)
                 index = int(checked) + 1
         elif index == array.end and not flags & CONVERTING:
-            state.budget.charge(sum(map(len, item)) + ELEMENT_COST * len(item))
+            state.budget.charge(sum(map(len, item)) + ENTRY_COST * len(item))
             array.extend(item)
             index = array.end
         else:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from shell.budget import Budget
+from shell.costs import STRING_COST
 from shell.errors import ExpansionError
 from shell.syntax import nodes
 
@@ -13,7 +14,6 @@ _SEQUENCE = re.compile(rf"(?:({_NUMBER})\.\.({_NUMBER})|([A-Za-z])\.\.([A-Za-z])
 _PADDED = re.compile(r"-?0[0-9]")
 _NAME_TAIL = re.compile(r"\w*", re.A)
 _MARK = "\0"
-_WORD_COST = 64
 
 
 def _flatten(parts: list[nodes.Part]) -> str:
@@ -91,7 +91,7 @@ def expand(pieces: list[str], budget: Budget) -> list[str]:
 
 def _product(prefixes: list[str], choices: list[str], suffix: str, hold: Callable[[int], None]) -> list[str]:
     characters = sum(map(len, prefixes)) * len(choices) + sum(map(len, choices)) * len(prefixes)
-    hold(characters + len(prefixes) * len(choices) * (_WORD_COST + len(suffix)))
+    hold(characters + len(prefixes) * len(choices) * (STRING_COST + len(suffix)))
     if prefixes == [""] and not suffix:
         return choices
     return [f"{prefix}{choice}{suffix}" for prefix in prefixes for choice in choices]
@@ -103,7 +103,7 @@ def _sequence(text: str, budget: Budget) -> list[str]:
     first, last = (ord(match[3]), ord(match[4])) if match[3] else (int(match[1]), int(match[2]))
     step = abs(int(match[5] or 1)) or 1
     numbers = range(first, last + 1, step) if first <= last else range(first, last - 1, -step)
-    budget.charge((abs(last - first) // step + 1) * _WORD_COST)
+    budget.charge((abs(last - first) // step + 1) * STRING_COST)
     if match[3]:
         # A backslash quotes nothing, which still makes a word.
         return [chr(code).replace("\\", _MARK * 2) for code in numbers]

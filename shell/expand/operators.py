@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 
+from shell.costs import STRING_COST
 from shell.errors import ExpansionError
 from shell.expand import arithmetic, declarations, parameters, prompts, references, words
 from shell.expand.locales import characters
@@ -73,7 +74,7 @@ def compile_operator(node: Parameter, source: Source) -> Source:
         with state.budget.holding() as hold:
             for element in value:
                 results.append(apply(element) if element.isascii() else _by_characters(state, apply, element))
-                hold(len(results[-1]) + 56)
+                hold(len(results[-1]) + STRING_COST)
                 if not len(results) % 256:
                     state.budget.checkpoint()
         return results

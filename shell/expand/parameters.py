@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeAlias
 
+from shell.costs import STRING_COST
 from shell.errors import ExpansionError
 from shell.expand import arithmetic, declarations, operators, references, subscripts, words
 from shell.expand.locales import characters
@@ -159,7 +160,7 @@ def compile_pieces(node: Parameter, quoted: bool) -> Pieces:
             elif starred_keys and not separator:
                 value = " ".join(value)
             else:
-                state.budget.charge(64 * len(value))
+                state.budget.charge(STRING_COST * len(value))
                 for index, element in enumerate(value):
                     pieces += [(Kind.BREAK, " "), (kind, element)] if index else [(kind, element)]
                 return True

@@ -7,11 +7,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeAlias
 
+from shell.costs import ENTRY_COST
 from shell.errors import ExpansionError
 from shell.expand import arithmetic, subscripts
 from shell.expand.locales import rejoin_characters, starts_within_character
 from shell.expand.splitting import current_ifs
-from shell.state.arrays import ELEMENT_COST, Array, AssociativeArray, IndexedArray
+from shell.state.arrays import Array, AssociativeArray, IndexedArray
 from shell.state.shell import State
 from shell.state.special import COMPUTED, assign_magic
 from shell.state.variables import (
@@ -117,7 +118,7 @@ def assign(state: State, name: str, value: str | int, append: bool = False) -> N
     variables = state.variables
     if type(value) is str:
         budget = state.budget
-        budget.room -= value.__sizeof__() + ELEMENT_COST
+        budget.room -= value.__sizeof__() + ENTRY_COST
         if budget.room < 0:
             budget.audit(value.__sizeof__())
     if name in variables.guarded:
@@ -132,11 +133,9 @@ def _append(values: dict[str, Value], name: str, text: str) -> None:
     # With no other reference to it, CPython grows the string in place, which keeps `x+=…` linear.
     grown = str(values.pop(name, ""))
     grown += text
-    values[name] = (
-        grown
-        if text.isascii() or not starts_within_character(text)
-        else rejoin_characters(grown, len(grown) - len(text))
-    )
+    if not text.isascii() and starts_within_character(text):
+        grown = rejoin_characters(grown, len(grown) - len(text))
+    values[name] = grown
 
 
 def _assign_guarded(state: State, name: str, value: str | int, append: bool) -> None:
@@ -241,7 +240,7 @@ def store(state: State, array: Array, flags: int, key: str | int, value: str | i
     if flags or append:
         value = converted(state, flags, array.items.get(key) if append else None, value)
     text = str(value)
-    state.budget.charge(len(text) + ELEMENT_COST + (len(key) if type(key) is str else 0))
+    state.budget.charge(len(text) + ENTRY_COST + (len(key) if type(key) is str else 0))
     array.set(key, text)
 
 

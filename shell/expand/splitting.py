@@ -5,6 +5,7 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import TypeAlias
 
+from shell.costs import STRING_COST
 from shell.expand.globs import expand_glob
 from shell.state.arrays import Array
 from shell.state.shell import State
@@ -27,7 +28,6 @@ Piece: TypeAlias = tuple[Kind, str]
 MAY_GLOB = re.compile(r"[*?\[(]")
 #: What makes `str.split` differ from splitting at the default IFS and globbing.
 _UNUSUAL = re.compile(r"[*?\[(\x0b\x0c\r\x1c-\x1f\x85\xa0\u1680\u2000-\u205f\u3000]")
-_FIELD_COST = 60
 _LARGE_TEXT = 16 * 1024
 
 
@@ -55,7 +55,7 @@ def current_ifs(state: State) -> str:
 
 def charge_for_splitting(state: State, text: str, ifs: str) -> None:
     if len(text) > _LARGE_TEXT:
-        state.budget.charge(len(text) + _FIELD_COST * sum(map(text.count, set(ifs))))
+        state.budget.charge(len(text) + STRING_COST * sum(map(text.count, set(ifs))))
 
 
 def add_split(state: State, text: str, fields: list[str]) -> None:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias, TypeVar
 
+from shell.costs import SCRIPT_CHARACTER_COST, STRING_COST
 from shell.errors import ArithmeticFailure, ExpansionError, ParseError
 from shell.expand import arithmetic, braces, parameters
 from shell.expand.locales import starts_within_character
@@ -25,8 +26,6 @@ Fields: TypeAlias = Callable[[State, list[str]], object]
 #: Adds a part's pieces to a list, and says whether the part was a `"$@"`, which can come to no field at all.
 Pieces: TypeAlias = Callable[[State, list[Piece]], bool | None]
 
-#: About how many bytes of tree and closures one character of script becomes.
-PARSE_COST = 100
 #: A tilde, a glob, or a sequence that runs through the punctuation between the two alphabets.
 _MORE_THAN_BRACES = re.compile(rf"~|{MAY_GLOB.pattern}|[A-Z]\.\.[a-z]|[a-z]\.\.[A-Z]")
 _LIVE = re.compile(rf"[{{~]|{MAY_GLOB.pattern}")
@@ -155,7 +154,7 @@ def _substitution(node: nodes.CommandSubstitution | nodes.ProcessSubstitution) -
 
 
 def parse_at_run_time(state: State, parser: Callable[[str, Scheduler], T], source: str) -> T:
-    state.budget.charge(PARSE_COST * len(source))
+    state.budget.charge(SCRIPT_CHARACTER_COST * len(source))
     try:
         return parser(source, state.scheduler)
     except ParseError as error:
@@ -221,7 +220,7 @@ def compile_pieces(parts: Sequence[Part], *, quoted: bool, literal: Kind = Kind.
         for emit in emitters:
             vanishes = emit(state, pieces) or vanishes
             if len(pieces) > start:
-                size += sum([len(text) + 64 for _, text in pieces[start:]])
+                size += sum([len(text) + STRING_COST for _, text in pieces[start:]])
                 start = len(pieces)
                 if size > _LARGE_TEXT:
                     state.budget.charge(size)
@@ -337,7 +336,7 @@ def add_each(state: State, each: Iterable[Fields], fields: list[str]) -> None:
         for count, add in enumerate(each, 1):
             start = len(fields)
             add(state, fields)
-            size += len(fields[-1]) + 56 if len(fields) == start + 1 else words_size(fields[start:])
+            size += len(fields[-1]) + STRING_COST if len(fields) == start + 1 else words_size(fields[start:])
             if size > _LARGE_TEXT:
                 held = budget.hold_up_to(size, held)
             if not count % 64:

@@ -10,7 +10,8 @@ from weakref import WeakKeyDictionary
 
 from shell.budget import Budget
 from shell.clock import RunClock
-from shell.fs.nodes import NODE_COST, Device, Directory, File, Node, OpenMode, Symlink
+from shell.costs import OBJECT_COST
+from shell.fs.nodes import Device, Directory, File, Node, OpenMode, Symlink
 from shell.randomness import Randomness
 from shell.streams import CHUNK_SIZE, Null, Stream, os_error, to_text
 
@@ -210,7 +211,7 @@ class FileSystem:
 
     def _prepare_entry(self, place: _Place, path: str) -> None:
         _require(place.parent, 0o200, path)
-        self.budget.charge(NODE_COST + len(path))
+        self.budget.charge(OBJECT_COST + len(path))
 
     def _move_content(self, source: str, file: File, target: File) -> None:
         """Between devices `mv` would remove the target first, and lose it if the copy then failed."""

@@ -8,13 +8,12 @@ from time import time
 from typing import Literal
 
 from shell.budget import Budget
+from shell.costs import OBJECT_COST, STRING_COST
 from shell.streams import Stream, os_error, to_bytes
 
 #: Read; truncate and write; append; read and write in place.
 OpenMode = Literal["r", "w", "a", "r+"]
 
-NODE_COST = 400
-_CHUNK_COST = 56
 _BLOCK_LENGTH = 1024 * 1024
 
 
@@ -41,7 +40,7 @@ class Node:
         return 0
 
     def memory_size(self) -> int:
-        return NODE_COST
+        return OBJECT_COST
 
     def open(self, mode: OpenMode, budget: Budget) -> Stream:
         raise os_error(errno.EISDIR)
@@ -56,7 +55,7 @@ class Symlink(Node):
         return len(to_bytes(self.target))
 
     def memory_size(self) -> int:
-        return NODE_COST + len(self.target)
+        return OBJECT_COST + len(self.target)
 
 
 class Device(Node):
@@ -104,7 +103,7 @@ class File(Node):
         return len(text) if text.isascii() else len(to_bytes(text))
 
     def memory_size(self) -> int:
-        return NODE_COST + self.length + _CHUNK_COST * len(self._chunks)
+        return OBJECT_COST + self.length + STRING_COST * len(self._chunks)
 
     def open(self, mode: OpenMode, budget: Budget) -> Stream:
         if mode == "w":
@@ -138,7 +137,7 @@ class OpenFile(Stream):
     def write(self, text: str) -> None:
         if self.mode == "r":
             raise os_error(errno.EBADF)
-        self.budget.charge(len(text) + _CHUNK_COST)
+        self.budget.charge(len(text) + STRING_COST)
         start = self.file.length if self.mode == "a" else self.offset - (len(self.buffer) - self.position)
         self.buffer, self.position = "", 0
         self.file.write_at(start, text)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from shell.budget import Budget
 from shell.clock import system_time
+from shell.costs import ENTRY_COST
 from shell.fs.nodes import OpenMode
 from shell.fs.store import BLOCK_SIZE, Content, Info, MemoryContent, Names, Store, Usage
 from shell.streams import os_error
@@ -76,7 +77,7 @@ class Volume:
 
     def names(self, path: Names) -> list[str]:
         names = {*self.store.names(path), *(each[-1] for each in self._drafts if each[:-1] == path)}
-        self.budget.charge(100 * len(names))
+        self.budget.charge(ENTRY_COST * len(names))
         return sorted(names)
 
     def room(self) -> int:

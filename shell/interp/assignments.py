@@ -4,10 +4,11 @@ from collections.abc import Callable
 from itertools import islice, takewhile
 from typing import TYPE_CHECKING, Self, TypeAlias, cast
 
+from shell.costs import ENTRY_COST
 from shell.errors import ExpansionError
 from shell.expand import arithmetic, arrays, braces, references, subscripts, words
 from shell.interp import invocation
-from shell.state.arrays import ELEMENT_COST, AssociativeArray
+from shell.state.arrays import AssociativeArray
 from shell.state.shell import State
 from shell.state.variables import EXPORT, NAMEREF, READONLY
 from shell.syntax import nodes
@@ -70,7 +71,7 @@ def compile_assignment(node: nodes.Assignment) -> Assign:
             return result
         if type(result) is str:
             budget = state.budget
-            budget.room -= result.__sizeof__() + ELEMENT_COST
+            budget.room -= result.__sizeof__() + ENTRY_COST
             if budget.room < 0:
                 budget.audit(result.__sizeof__())
         variables.values[name] = result

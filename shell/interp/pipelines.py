@@ -6,11 +6,11 @@ import re
 from typing import TYPE_CHECKING
 
 from shell.clock import BILLION
+from shell.costs import ENTRY_COST, PROCESS_COST, STRING_COST
 from shell.errors import SIGPIPE, Signalled
 from shell.expand import references
 from shell.interp import compiler, invocation, stages, traps
 from shell.interp.control import Break, Continue, Return
-from shell.state.arrays import ELEMENT_COST
 from shell.state.shell import Job
 from shell.streams import Null
 from shell.syntax import nodes
@@ -97,7 +97,7 @@ def _report_time(process: Process, keyword: str, started_ns: int, cpu_ns: int) -
     layout = references.scalar(process, "TIMEFORMAT") if keyword == "time" else None
     if layout != "":
         layout = layout or _TIME_FORMATS[keyword]
-        process.budget.charge(64 * layout.count("%"))
+        process.budget.charge(STRING_COST * layout.count("%"))
         process.complain(_TIME_FIELD.sub(lambda field: _time_field(field, seconds), layout) + "\n")
 
 
@@ -119,7 +119,7 @@ def compile_background(node: nodes.Background) -> Run:
 
     def run(process: Process) -> int:
         process.budget.step()
-        process.budget.charge(4096 + ELEMENT_COST * len(process.variables.values))
+        process.budget.charge(PROCESS_COST + ENTRY_COST * len(process.variables.values))
         child = process.fork()
         child.parallel, child.loop_depth, child.sole_command = True, 0, sole
         if child.stdin is process.extras.first_stdin:

@@ -7,8 +7,8 @@ from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from shell.costs import SCRIPT_CHARACTER_COST
 from shell.errors import ExpansionError, ParseError
-from shell.expand.words import PARSE_COST
 from shell.interp import compiler
 from shell.interp.control import Abandon, Exit
 from shell.syntax import command_texts, nodes, parse_commands
@@ -34,7 +34,7 @@ def run_text(
     process: Process, text: str, first_line: int = 1, *, is_whole_shell: bool = False, indent: bool = False
 ) -> int:
     """Run text that arrives at run time, one command at a time, as far as a syntax error. `indent` is for `set -x`."""
-    process.budget.charge(PARSE_COST * len(text))
+    process.budget.charge(SCRIPT_CHARACTER_COST * len(text))
     text = text.replace("\0", "")
     commands = parse_commands(text, process.scheduler, first_line)
     process.trace_level += indent

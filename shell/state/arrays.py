@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Self
 
-#: What a dictionary entry takes beside its strings.
-ELEMENT_COST = 100
+from shell.costs import ENTRY_COST
 
 
 class Array:
@@ -39,7 +38,7 @@ class Array:
         return twin
 
     def memory_size(self) -> int:
-        return ELEMENT_COST * len(self.items) + sum(map(str.__sizeof__, self.items.values()))
+        return ENTRY_COST * len(self.items) + sum(map(str.__sizeof__, self.items.values()))
 
 
 class IndexedArray(Array):

@@ -10,8 +10,16 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 from shell.clock import Moment
 from shell.context import Context
+from shell.costs import (
+    DESCRIPTOR_COST,
+    ENTRY_COST,
+    FUNCTION_COST,
+    JOB_COST,
+    SCRIPT_CHARACTER_COST,
+    SLOT_COST,
+    STRING_COST,
+)
 from shell.scheduler import Scheduler, Task
-from shell.state.arrays import ELEMENT_COST
 from shell.state.settings import DEFAULT_OPTIONS
 from shell.state.variables import Variables
 from shell.streams import Stream
@@ -319,14 +327,14 @@ class State(Context):
         self.complain(f"{self.current_file() or self.extras.script_name}: line {self.line}: {message}\n")
 
     def memory_size(self, seen: set[int]) -> int:
-        total = self.variables.memory_size(seen) + 10 * ELEMENT_COST * (len(self.functions) + len(self.jobs) // 4)
+        total = self.variables.memory_size(seen) + FUNCTION_COST * len(self.functions) + JOB_COST * len(self.jobs)
         total += sum(
-            2 * ELEMENT_COST + len(stream.buffer) * (not stream.seekable) for stream in self.descriptors.values()
+            DESCRIPTOR_COST + len(stream.buffer) * (not stream.seekable) for stream in self.descriptors.values()
         )
-        total += ELEMENT_COST * len(self.collected) + words_size([*self.traps.values(), *self.extras.directories])
-        total += sum(ELEMENT_COST + len(name) + len(entry.file) for name, entry in self.hashed.items())
+        total += ENTRY_COST * len(self.collected) + words_size([*self.traps.values(), *self.extras.directories])
+        total += sum(ENTRY_COST + len(name) + len(entry.file) for name, entry in self.hashed.items())
         for words in (self.positional, *(frame.caller_positional for frame in self.frames())):
-            total += 8 * len(words)
+            total += SLOT_COST * len(words)
             if words and id(words[-1]) not in seen:
                 seen.add(id(words[-1]))
                 total += words_size(words)
@@ -338,7 +346,7 @@ class State(Context):
 
         definitions = _unseen((function.definition for function in self.functions.values()), seen)
         commands = _unseen((job.command for job in self.jobs.values()), seen)
-        return ELEMENT_COST * sum(map(len, chain(map(unparse_function, definitions), map(unparse, commands))))
+        return SCRIPT_CHARACTER_COST * sum(map(len, chain(map(unparse_function, definitions), map(unparse, commands))))
 
     def _arguments_size(self, seen: set[int]) -> int:
         """The command's long words. Short ones are left out: most are an array's elements, and counted there."""
@@ -354,4 +362,4 @@ def _unseen(things: Iterable[T], seen: set[int]) -> Iterator[T]:
 
 
 def words_size(words: list[str]) -> int:
-    return sum(map(len, words)) + 56 * len(words)
+    return sum(map(len, words)) + STRING_COST * len(words)

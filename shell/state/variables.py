@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Final, TypeAlias
 
-from shell.state.arrays import ELEMENT_COST, Array
+from shell.costs import ENTRY_COST
+from shell.state.arrays import Array
 
 # Attribute bits. They are plain integers because `enum.Flag` is too slow for every assignment.
 EXPORT: Final = 1
@@ -194,9 +195,9 @@ class Variables:
     def memory_size(self, seen: set[int]) -> int:
         """What these variables take up, leaving out the values in `seen`, which other processes share."""
         hidden = [value for scope in self.scopes for value, _ in scope.values()]
-        total = ELEMENT_COST * len(self.attributes) + sum(map(len, self.values))
+        total = ENTRY_COST * len(self.attributes) + sum(map(len, self.values))
         for value in (*self.values.values(), *hidden):
-            total += ELEMENT_COST
+            total += ENTRY_COST
             if isinstance(value, str | Array) and id(value) not in seen:
                 seen.add(id(value))
                 total += value.__sizeof__() if isinstance(value, str) else value.memory_size()

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from shell.budget import Budget
+from shell.costs import OBJECT_COST
 from shell.errors import ArithmeticFailure
 
 #: Stands for a `$x` that is left unexpanded, so that `$x + 1` is parsed once whatever `x` holds.
@@ -111,7 +112,7 @@ class _Parser:
         self.start, self.end = match.span(1)
         self.token_count += 1
         if not self.token_count % 512:
-            self.budget.charge(512 * 400)
+            self.budget.charge(512 * OBJECT_COST)
 
     def failure(self, problem: str) -> ArithmeticFailure:
         text = self.text.strip()[:200]

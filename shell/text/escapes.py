@@ -2,6 +2,7 @@
 
 import re
 
+from shell.costs import ESCAPE_COST
 from shell.streams import to_bytes, to_text
 from shell.text.single_bytes import join_characters
 
@@ -16,7 +17,7 @@ _ARGUMENT = re.compile(rf"\\({_COMMON}|0?[0-7]{{1,3}}|c.*)", re.DOTALL)
 
 def decoding_cost(text: str) -> int:
     """The bytes to charge before decoding a text whose size a script controls."""
-    return len(text) + 160 * text.count("\\")
+    return len(text) + ESCAPE_COST * text.count("\\")
 
 
 def decode_ansi_c(text: str) -> str:

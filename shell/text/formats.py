@@ -16,8 +16,6 @@ from shell.streams import to_bytes, to_text
 
 INTEGER_CONVERSIONS = frozenset("diouxX")
 FLOAT_CONVERSIONS = frozenset("aAeEfFgG")
-#: The bytes to charge for each `%` before parsing a long format.
-CONVERSION_COST = 1000
 
 _SPEC = re.compile(
     r"%([-+ #0']*)(\*|[0-9]*)(?:\.(\*|[0-9]*))?[hjlLtz]*(?:\(((?:[^()]|\([^()]*\))*+)\)(?=T))?(.?)", re.S

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from shell.budget import Budget
+from shell.costs import BACKTRACK_COST, STRING_COST
 from shell.errors import LimitExceeded
 from shell.text.dialects import posix
 from shell.text.dialects.native import MAX_LENGTH, TOO_BIG, PatternError, Translation, check_size, escape_native
@@ -42,9 +43,6 @@ _Call: TypeAlias = Callable[[bool, float], T]
 _SECONDS_ON_EVENT_LOOP = 0.006
 _SECONDS_ELSEWHERE = 0.05
 _MATCH_BATCH = 512
-_ITEM_COST = 60
-#: What backtracking keeps for each turn of a repeated group.
-_TURN_COST = 40
 #: A substitution that cannot give more than this is left to one call.
 _MODEST_RESULT = 4 * 1024 * 1024
 #: Not worth charging: whoever keeps it will.
@@ -217,7 +215,7 @@ class Pattern:
             with budget.holding() as hold:
                 texts = []
                 for match in self.matches(budget, text):
-                    hold(_ITEM_COST + match.end() - match.start())
+                    hold(STRING_COST + match.end() - match.start())
                     texts.append(match[0])
         else:
             find = self._best.findall
@@ -253,7 +251,7 @@ class Pattern:
     def split(self, budget: Budget, text: str) -> list[str]:
         """The texts between matches. Empty matches do not split, and groups are left out."""
         if self.literal:
-            budget.charge(len(text) + _ITEM_COST * text.count(self.literal))
+            budget.charge(len(text) + STRING_COST * text.count(self.literal))
             return text.split(self.literal)
         fields = []
         position = 0
@@ -261,7 +259,7 @@ class Pattern:
             for match in self.matches(budget, text):
                 start, end = match.span()
                 if start < end:
-                    hold(start - position + _ITEM_COST)
+                    hold(start - position + STRING_COST)
                     fields.append(text[position:start])
                     position = end
         fields.append(text[position:])
@@ -279,7 +277,7 @@ class Pattern:
         """What a match may have set aside for backtracking, if it has run for long."""
         if self.translation.recursive:
             return budget.limits.max_memory
-        return _TURN_COST * len(text) * any(repeat in self.translation.source for repeat in (")*", ")+", "){"))
+        return BACKTRACK_COST * len(text) * any(repeat in self.translation.source for repeat in (")*", ")+", "){"))
 
 
 def other_lines(text: str, lines: list[str], end: str = "\n") -> list[str]:
@@ -301,7 +299,7 @@ def substitute(budget: Budget, replace: Callable[[Match], str], text: str, match
         start, end = match.span()
         pieces.append(piece := text[position:start] + replace(match))
         position = end
-        size += len(piece) + _ITEM_COST
+        size += len(piece) + STRING_COST
         if size > charged + _MODEST_TEXT:
             # No gauge knows of the pieces, so each charge is for all of them.
             budget.charge(charged := size)

@@ -10,10 +10,10 @@ from typing import NamedTuple, TypeAlias
 
 from shell.clock import BILLION
 from shell.context import Context
+from shell.costs import CONVERSION_COST
 from shell.streams import CHUNK_SIZE, to_bytes
 from shell.text.escapes import byte_character, decode_argument, decode_format, decoding_cost
 from shell.text.formats import (
-    CONVERSION_COST,
     FLOAT_CONVERSIONS,
     Spec,
     format_float,

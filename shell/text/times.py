@@ -9,7 +9,8 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from shell.budget import Budget
-from shell.text.formats import CONVERSION_COST, parse_count
+from shell.costs import CONVERSION_COST
+from shell.text.formats import parse_count
 
 MONTHS = tuple(
     "January February March April May June July August September October November December".split()  # noqa: SIM905

@@ -1,0 +1,62 @@
+"""What things take in memory, in bytes, for `Budget.charge` and the gauges.
+
+These are estimates for 64-bit CPython, and leave out the characters of any text, which callers add. They need only be
+close enough that a run which passes `max_memory` is stopped before the host is short of it.
+"""
+
+from typing import Final
+
+# Python's own objects.
+
+#: A reference in a list.
+SLOT_COST: Final = 8
+#: A number in a list.
+NUMBER_COST: Final = 40
+#: A string in a list: a line, word, field, argument or piece of output.
+STRING_COST: Final = 60
+#: An entry in a dictionary, or a value with its index: a variable, an array's element, a sort key.
+ENTRY_COST: Final = 100
+#: A small object with its attributes: a file, a row of `ls`, a translated pattern, a node of a syntax tree.
+OBJECT_COST: Final = 400
+
+# The shell.
+
+#: The syntax tree and closures that one character of script becomes.
+SCRIPT_CHARACTER_COST: Final = 100
+#: A function's definition, without its code.
+FUNCTION_COST: Final = 1000
+#: A job's entry in its parent's table.
+JOB_COST: Final = 250
+#: A background process, without its variables.
+PROCESS_COST: Final = 4096
+#: An open descriptor, without its buffer.
+DESCRIPTOR_COST: Final = 200
+
+# Text.
+
+#: One backslash escape, while its text is taken apart.
+ESCAPE_COST: Final = 160
+#: One `%` of a printf or strftime format, once it is parsed.
+CONVERSION_COST: Final = 1000
+#: What backtracking keeps for each turn of a repeated group.
+BACKTRACK_COST: Final = 40
+#: The Python objects that one character of JSON becomes.
+JSON_CHARACTER_COST: Final = 8
+
+# awk and bc.
+
+#: The syntax tree and code that one character of a program becomes.
+AWK_CHARACTER_COST: Final = 200
+#: An array's element: its key, its value and its entry.
+AWK_ELEMENT_COST: Final = 2 * STRING_COST + 40
+#: An open file or pipe, without its buffer.
+AWK_CHANNEL_COST: Final = 1000
+#: The code that one token becomes.
+BC_TOKEN_COST: Final = 70
+#: A variable or an array's element that holds a small number.
+BC_CELL_COST: Final = 250
+
+# The host's commands.
+
+#: The record of one call, kept until the run ends, without its arguments and output.
+RECORD_COST: Final = 500
