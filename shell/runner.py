@@ -14,11 +14,11 @@ from shell.context import Command, Context
 from shell.errors import Abort, ErrorKind, LimitExceeded, ParseError
 from shell.fs import HOME
 from shell.interp.processes import Hooks, Process, Session
-from shell.interp.scripts import as_saved, run_main
+from shell.interp.scripts import run_main
 from shell.scheduler import Pending, Scheduler
 from shell.state.special import DEFAULT_ENVIRONMENT, initial_variables
 from shell.streams import Null, Stream, to_bytes
-from shell.syntax import parse
+from shell.syntax import as_saved, parse
 from shell.syntax.nodes import Script
 
 StreamName = Literal["stdout", "stderr"]
@@ -153,7 +153,7 @@ class _Run:
         if len(self.script) > limit:
             raise LimitExceeded("max_script_size", limit, "nothing was run")
         try:
-            script = parse(_as_meant(self.script), self.scheduler)
+            script = parse(as_saved(_unfenced(self.script), self.scheduler), self.scheduler)
         except ParseError as error:
             raise Abort("syntax", f"{error}\nnothing was run", 2) from None
         if script.warnings:
@@ -183,15 +183,15 @@ class _Run:
         return Result(self.stdout.text(), f"{stderr}{message}\n", error.exit_code, RunError(error.kind, message))
 
 
-def _as_meant(script: str) -> str:
-    """Undo what editors and chat formatting add: a byte order mark, CRLF, an enclosing Markdown fence."""
-    script = as_saved(script)
+def _unfenced(script: str) -> str:
+    """Without the enclosing Markdown fence that chat formatting adds."""
     if _FENCE in script:
-        first, _, rest = script.strip().partition("\n")
+        first, _, rest = script.removeprefix("\ufeff").strip().partition("\n")
         body, _, last = rest.rpartition("\n")
         if first.startswith(_FENCE) and "`" not in first.lstrip("`") and last.strip() == first[: first.count("`")]:
             # Blank lines stand in for the fence, so that line numbers match what was sent.
-            return "\n" * (script.count("\n", 0, script.index(_FENCE)) + 1) + body + "\n"
+            line_end = "\r\n" if first.endswith("\r") else "\n"
+            return line_end * (script.count("\n", 0, script.index(_FENCE)) + 1) + body + "\n"
     return script
 
 

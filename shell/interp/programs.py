@@ -12,7 +12,7 @@ from shell.commands import PROGRAMS, load_program
 from shell.errors import CommandError
 from shell.expand import references
 from shell.fs import Directory, File, FileSystem, Node, Symlink
-from shell.interp import invocation, scripts, signals
+from shell.interp import invocation, signals
 from shell.state.settings import DEFAULT_OPTIONS, SET_OPTIONS, SHOPT_OPTIONS
 from shell.state.shell import NOTHING_HASHED, Extras, Hashed, SecondsOrigin
 from shell.state.special import DEFAULT_PATH, initial_variables
@@ -125,7 +125,7 @@ def _look_up(process: Process, name: str) -> str | None:
 
 def _run_script(path: str, process: Process, args: list[str]) -> int:
     with process.open(path) as stream:
-        first = scripts.as_saved(stream.read_line(process.budget))
+        first = stream.read_line(process.budget).removeprefix("\ufeff")
     interpreter = first[2:].strip().split(None, 1) if first.startswith("#!") else []
     if len(interpreter) == 2 and interpreter[0].endswith("/env"):
         interpreter = [word for word in interpreter[1].split() if word != "-S"]

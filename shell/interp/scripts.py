@@ -11,7 +11,7 @@ from shell.costs import SCRIPT_CHARACTER_COST
 from shell.errors import ExpansionError, ParseError
 from shell.interp import compiler
 from shell.interp.control import Abandon, Exit
-from shell.syntax import command_texts, nodes, parse_commands
+from shell.syntax import as_saved, command_texts, nodes, parse_commands
 from shell.syntax.mistakes import MalformedArray, MalformedCondition
 
 if TYPE_CHECKING:
@@ -79,16 +79,11 @@ def _recover(process: Process, error: ExpansionError) -> int:
     return 1
 
 
-def as_saved(text: str) -> str:
-    """Undo what editors add to a script: a byte order mark and CRLF."""
-    return text.removeprefix("\ufeff").replace("\r\n", "\n")
-
-
 def read_script(process: Process, name: str, places: Iterable[str] = ()) -> str:
     """The text of a script file: the first of `places`, or else `name` itself."""
     try:
         with process.open(next(iter(places), name)) as stream:
-            return as_saved(stream.read_all(process.budget))
+            return as_saved(stream.read_all(process.budget), process.scheduler)
     except OSError as error:
         raise OSError(error.errno, error.strerror, name) from None
 

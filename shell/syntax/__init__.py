@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from shell.errors import ParseError
 from shell.syntax import grammar
 from shell.syntax.heredocs import skip_blank_lines
 from shell.syntax.lexer import tokens
@@ -17,7 +19,32 @@ from shell.syntax.words import read_document, read_text
 if TYPE_CHECKING:
     from shell.scheduler import Scheduler
 
-__all__ = ["command_texts", "parse", "parse_array", "parse_commands", "parse_quoted", "parse_word"]
+__all__ = ["as_saved", "command_texts", "parse", "parse_array", "parse_commands", "parse_quoted", "parse_word"]
+
+
+def as_saved(source: str, scheduler: Scheduler) -> str:
+    """Undo what editors add to a script: a byte order mark, and the CR of each line end.
+
+    A CR within quotes or a here-document is data, unless the whole script has CRLF line ends.
+    """
+    source = source.removeprefix("\ufeff")
+    if "\r" in source and "\n" not in source:
+        # Lines that end in CR alone would be one line, and after `#!` one comment.
+        converted = as_saved(source.replace("\r", "\r\n"), scheduler)
+        return source if "\r" in converted else converted
+    if "\r\n" not in source:
+        return source
+    scanner = Scanner(source.replace("\r\n", "\n"), scheduler, 1, _read_substitution)
+    scanner.lenient = True
+    scanner.quoted_lines = quoted = set[int]()
+    with suppress(ParseError):  # It is reported when the script itself is parsed.
+        for _ in _lines(scanner):
+            pass
+    ends = source.count("\n")
+    if source.count("\r\n") == ends and not quoted.issuperset(range(1, ends + 1)):
+        return scanner.source.removesuffix("\r")
+    lines = enumerate(source.split("\n"), 1)
+    return "\n".join(line if number in quoted else line.removesuffix("\r") for number, line in lines)
 
 
 def parse(source: str, scheduler: Scheduler, first_line: int = 1) -> Script:

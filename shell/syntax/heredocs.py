@@ -52,6 +52,8 @@ def _read_body(scanner: Scanner, document: PendingDocument) -> Word:
     if delimiter != document.redirect.delimiter:
         body, end = _find_body(scanner, scanner.source, scanner.source_offset(scanner.pos), delimiter, document)
         scanner.pos = scanner.text_offset(end)
+        if scanner.quoted_lines is not None:
+            scanner.quoted_lines.update(range(first_line, first_line + body.count("\n")))
         return Word([Quoted(body)], body)
     body, scanner.pos = _find_body(scanner, scanner.text, scanner.pos, delimiter, document)
     try:
@@ -93,6 +95,8 @@ def _find_body(scanner: Scanner, text: str, start: int, delimiter: str, document
         scanner.warnings.append(
             f"the here-document at line {document.line} runs to the end of the script: no line is exactly `{delimiter}`"
         )
+    if text is scanner.text:
+        scanner.mark_quoted(start, end)
     body = text[start:end]
     if body and not body.endswith("\n"):
         body += "\n"

@@ -40,6 +40,7 @@ class Scanner:
         "not_arithmetic",
         "open",
         "pos",
+        "quoted_lines",
         "read_commands",
         "scheduler",
         "source",
@@ -70,6 +71,8 @@ class Scanner:
         self.warnings: list[str] = []
         #: As in bash, a mistake within backticks or a here-document is to be reported only if it is reached.
         self.lenient = False
+        #: If it is set, it collects the lines that end within quotes or a here-document.
+        self.quoted_lines: set[int] | None = None
         if _CONTINUATION in source:
             self._join_lines()
 
@@ -93,6 +96,7 @@ class Scanner:
         inner.not_arithmetic = self.not_arithmetic
         inner.warnings = self.warnings
         inner.lenient = self.lenient
+        inner.quoted_lines = self.quoted_lines
         return inner
 
     def checkpoint(self) -> None:
@@ -134,6 +138,10 @@ class Scanner:
             self._newlines -= self.text.count("\n", pos, self._counted)
         self._counted = pos
         return self.first_line + self._newlines + (bisect_right(self.cuts, pos) if self.cuts else 0)
+
+    def mark_quoted(self, start: int, end: int) -> None:
+        if self.quoted_lines is not None:
+            self.quoted_lines.update(range(self.line_at(start), self.line_at(end)))
 
     def enter(self, opener: str, start: int) -> None:
         self.open.append((opener, start))

@@ -179,6 +179,7 @@ def _read_unquoted(scanner: Scanner, parts: list[Part], plain: re.Pattern[str]) 
         elif character == "'":
             end = _single_quotes_end(scanner)
             parts.append(Quoted(scanner.as_written(pos + 1, end)))
+            scanner.mark_quoted(pos, end)
             scanner.pos = end + 1
         elif character == "\\":
             parts.append(Quoted(text[pos + 1 : pos + 2] or "\\"))
@@ -207,6 +208,7 @@ def _read_quoted(scanner: Scanner, quoting: Quoting, escapes_all: bool = False) 
     while True:
         if found := scanner.take(plain):
             parts.append(Quoted(found[0]))
+            scanner.mark_quoted(*found.span())
         character = text[scanner.pos : scanner.pos + 1]
         if character == '"':
             scanner.pos += 1
@@ -249,6 +251,7 @@ def _read_dollar_quotes(scanner: Scanner) -> Part | None:
     scanner.pos += 2
     if not scanner.take(_ANSI_C):
         raise scanner.unclosed("$'", "'", start)
+    scanner.mark_quoted(start, scanner.pos - 1)
     return Quoted(decode_ansi_c(scanner.as_written(start + 2, scanner.pos - 1)))
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import re
+import shlex
 import threading
 
 import greenlet
@@ -36,6 +37,43 @@ def test_a_syntax_error_gives_its_place_and_nothing_runs():
 )
 def test_a_script_as_editors_save_it(script):
     assert run(script).stdout == "1 a\n"
+
+
+QUOTED_LINES = [
+    "printf %s 'a\r\nb\r\n'",
+    'printf %s "a\r\n${x}b\r\n"',
+    "printf %s $'a\r\nb\r\n'",
+    "printf %s \\\n 'a\r\n'\\\n'b\r\n'",
+    "printf %s \"$(printf %s 'a\r\nb')\r\n\"",
+    "printf %s \"`printf %s 'a\r\nb'`\r\n\"",
+    "cat <<EOF\na\r\nb\r\nEOF",
+    "cat \\\n <<-'EOF'\n\ta\r\n\tb\r\n\tEOF",
+]
+
+
+@pytest.mark.parametrize("command", QUOTED_LINES)
+@pytest.mark.parametrize("form", ["{}", "true\n{}\n", "```\n{}\n```", "n=5\r\n{}\r\n[ $n = 5 ] \\\r\n || echo no\n"])
+def test_a_quoted_cr_is_data(command, form):
+    script = form.format(command)
+    assert run(script).stdout == "a\r\nb\r\n"
+    if "```" not in form:
+        assert run(f"printf %s {shlex.quote(script)} > s\nsource s").stdout == "a\r\nb\r\n"
+
+
+@pytest.mark.parametrize("command", QUOTED_LINES)
+@pytest.mark.parametrize("form", ["{}\n", "true\n{}", "```\n{}\n```"])
+def test_no_cr_is_data_where_every_line_ends_in_one(command, form):
+    assert run(form.format(command).replace("\r", "").replace("\n", "\r\n")).stdout == "a\nb\n"
+
+
+def test_a_cr_alone_ends_lines_only_outside_quotes():
+    assert run("#!/bin/bash\recho 'a\rb'\recho 5\r").stdout == "a\nb\n5\n"
+    assert run("echo 'a\rb'").stdout == "a\rb\n"
+
+
+def test_mixed_line_ends_all_end_lines():
+    script = 'x="$(\r\n echo 5\r\n)" # it\'s\r\nfor n in 6\r\ndo echo "$x" $n\r\ndone\necho $LINENO\r\n'
+    assert run(script).stdout == "5 6\n7\n"
 
 
 @pytest.mark.parametrize("fence", ["```bash\n{}\n```", "```\r\n{}\r\n```\r\n", "````sh\n{}\n````\n\n"])
