@@ -25,8 +25,9 @@ __all__ = [
 
 BILLION = 10**9
 
-#: Time since 1970; or processor time since any fixed point, which only `time` reads.
-ClockKind: TypeAlias = Literal["wall", "cpu"]
+#: "wall" is the time since 1970, now or at an event of this run. "stored" is the same for a file that outlasts the run.
+#: "cpu" is processor time since any fixed point, which only `time` reads.
+ClockKind: TypeAlias = Literal["wall", "stored", "cpu"]
 
 
 class Clock(Protocol):
@@ -74,9 +75,10 @@ class RunClock:
             moment.shown_ns = self._read("wall", moment.system_ns)
         return moment.shown_ns
 
-    def from_system(self, seconds: float) -> float:
+    def from_system(self, seconds: float, kind: ClockKind = "wall") -> float:
         """What the script sees for an earlier `system_time()`."""
-        return self._read("wall", int(seconds * BILLION)) / BILLION
+        numerator, denominator = seconds.as_integer_ratio()  # Exact, so that the same float comes back.
+        return self._read(kind, numerator * BILLION // denominator) / BILLION
 
     def _read(self, kind: ClockKind, system_ns: int) -> int:
         return system_ns if self._clock is None else self._clock.read(kind, system_ns)

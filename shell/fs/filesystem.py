@@ -218,7 +218,7 @@ class FileSystem:
         with self.open(source) as reader, target.open("w", self.budget) as writer:
             for chunk in reader.chunks(self.budget):
                 writer.write(chunk)
-            target.set_mtime(file.mtime)
+            target.set_mtime(file.mtime(self.clock))
         if not target.is_mount_point:
             target.set_mode(file.mode)
         self.remove(source)

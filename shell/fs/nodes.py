@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import errno
 from collections.abc import Callable, Iterator
-from time import time
 from typing import Literal
 
 from shell.budget import Budget
+from shell.clock import RunClock, system_time
 from shell.costs import OBJECT_COST, STRING_COST
 from shell.streams import Stream, os_error, to_bytes
 
@@ -24,16 +24,29 @@ class Node:
     #: What keeps it, if not the run's memory. Nothing is renamed from one device to another.
     device: object = None
     is_mount_point = False
+    #: When it last changed, by the system's clock, or the time that was set. Scripts must see `mtime` instead.
+    system_mtime: float
+    _shown_mtime: float | None
 
     def __init__(self, mode: int) -> None:
         self.mode = mode
-        self.mtime = time()
+        self.mark_changed()
 
     def set_mode(self, mode: int) -> None:
         self.mode = mode
 
+    def mtime(self, clock: RunClock) -> float:
+        """When it last changed, as a script sees it. The clock is asked only now, so writing costs no reading."""
+        if self._shown_mtime is None:
+            self._shown_mtime = clock.from_system(self.system_mtime)
+        return self._shown_mtime
+
     def set_mtime(self, mtime: float) -> None:
-        self.mtime = mtime
+        self.system_mtime = self._shown_mtime = mtime
+
+    def mark_changed(self) -> None:
+        self.system_mtime = system_time()
+        self._shown_mtime = None
 
     def size(self) -> int:
         """The length in bytes, as `ls -l` shows it."""
@@ -91,12 +104,12 @@ class File(Node):
             old = self.text()
             self._chunks = [old[:offset].ljust(offset, "\0") + text + old[offset + len(text) :]]
         self.length = max(self.length, offset + len(text))
-        self.mtime = time()
+        self.mark_changed()
 
     def truncate(self) -> None:
         self._chunks = [""]
         self.length = 0
-        self.mtime = time()
+        self.mark_changed()
 
     def size(self) -> int:
         text = self.text()
@@ -164,7 +177,7 @@ class Directory(Node):
     def add(self, name: str, node: Node) -> Node:
         """Enter `node` under `name`, in place of whatever is there. Gives the node that now has the name."""
         self.entries[name] = node
-        self.mtime = time()
+        self.mark_changed()
         return node
 
     def open_new(self, name: str, permissions: int, mode: OpenMode, budget: Budget) -> Stream:
@@ -172,9 +185,9 @@ class Directory(Node):
 
     def remove(self, name: str) -> None:
         self.entries.pop(name).unlinked = True
-        self.mtime = time()
+        self.mark_changed()
 
     def move(self, name: str, target: Directory, new_name: str) -> None:
         target.add(new_name, self.entries[name])
         del self.entries[name]
-        self.mtime = time()
+        self.mark_changed()

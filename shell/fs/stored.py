@@ -10,6 +10,7 @@ from typing import NoReturn
 from weakref import WeakValueDictionary
 
 from shell.budget import Budget
+from shell.clock import RunClock
 from shell.errors import SIGPIPE, Abort, Signalled
 from shell.fs.nodes import Device, Directory, File, Node, OpenFile, OpenMode, Symlink
 from shell.fs.store import Content, Info, Names
@@ -59,7 +60,7 @@ class Stored(Node):
         self.device = self.volume = nodes.volume
 
     def show(self, info: Info) -> None:
-        self.mode, self.mtime = info.mode, info.mtime
+        self.mode, self.system_mtime = info.mode, info.mtime
 
     def refresh(self) -> None:
         self.nodes.at(self.path)
@@ -69,6 +70,9 @@ class Stored(Node):
             raise os_error(errno.EPERM)
         self.volume.set_mode(self.path, mode & 0o777)
         self.refresh()
+
+    def mtime(self, clock: RunClock) -> float:
+        return clock.from_system(self.system_mtime, "stored")
 
     def set_mtime(self, mtime: float) -> None:
         self.volume.set_mtime(self.path, mtime)

@@ -39,7 +39,7 @@ def _is_link(state: State, name: str) -> bool:
 
 def _newer(state: State, left: str, right: str) -> bool:
     first, second = _node(state, left), _node(state, right)
-    return first is not None and (second is None or first.mtime > second.mtime)
+    return first is not None and (second is None or first.mtime(state.clock) > second.mtime(state.clock))
 
 
 def _same_file(state: State, left: str, right: str) -> bool:

@@ -162,7 +162,7 @@ class View:
 def _version(node: Node) -> Hashable:
     if isinstance(node, StoredFile):
         return node.version
-    return (node, node.mtime, node.length) if isinstance(node, File) else None
+    return (node, node.system_mtime, node.length) if isinstance(node, File) else None
 
 
 def _originals(fs: FileSystem, top: str) -> Iterator[tuple[str, Node]]:
@@ -196,7 +196,7 @@ def _copy_out(fs: FileSystem, path: str, node: File, target: str) -> _Copy:
             checksum = zlib.crc32(block, checksum)
             copy.write(block)
     os.chmod(target, node.mode & 0o777)
-    os.utime(target, (node.mtime, node.mtime))
+    os.utime(target, (node.system_mtime, node.system_mtime))
     return _Copy.of(os.stat(target))._replace(origin=origin, lines_sum=checksum if block.endswith(b"\n") else None)
 
 

@@ -3,7 +3,6 @@
 import math
 import operator
 import re
-import time
 from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
@@ -15,6 +14,7 @@ from shell.commands.awk.ordering import sorted_keys
 from shell.commands.awk.runtime import Runtime
 from shell.commands.awk.trees import helper
 from shell.commands.awk.values import INVALID, UNSET, Array, Scalar, fatal, literal_number, to_integer, type_name
+from shell.randomness import seeded_generator
 
 DATE_FORMAT = "%a %b %e %H:%M:%S %Z %Y"
 _DATE_PARTS = re.compile(r"\s*([-+]?[0-9]{1,9})(?![0-9])" * 6, re.ASCII)
@@ -46,15 +46,13 @@ def _int(compiler: Compiler, arguments: list[nodes.Expression]) -> Code:
 @builtin("rand", "", Kind.NUMBER)
 def _rand(rt: Runtime) -> float:
     if rt.random is None:
-        from random import Random
-
-        rt.random = Random(int(rt.seed))
+        rt.random = seeded_generator(int(rt.seed))
     return rt.random.random()
 
 
 @builtin("srand", "number?", Kind.NUMBER)
 def _srand(rt: Runtime, seed: float | None = None) -> float:
-    previous, rt.seed, rt.random = rt.seed, float(to_integer(time.time() if seed is None else seed)), None
+    previous, rt.seed, rt.random = rt.seed, float(to_integer(rt.context.clock.now() if seed is None else seed)), None
     return previous
 
 
@@ -130,7 +128,7 @@ def _asorti(rt: Runtime, source: Array, target: Array | None = None, order: str 
     return _renumber(rt, source if target is None else target, sorted_keys(rt, source, order or "@ind_str_asc"))
 
 
-builtin("systime", "", Kind.NUMBER)(lambda rt: float(int(time.time())))
+builtin("systime", "", Kind.NUMBER)(lambda rt: float(int(rt.context.clock.now())))
 
 
 def _zone_name(rt: Runtime, utc: object) -> str | None:
@@ -145,7 +143,7 @@ def _strftime(rt: Runtime, format: str | None = None, seconds: float | None = No
     if format is None:
         settings = rt.specials["PROCINFO"]
         format = DATE_FORMAT if settings is UNSET else rt.text(settings.get("strftime", DATE_FORMAT))
-    moment = to_integer(time.time() if seconds is None else seconds)
+    moment = to_integer(rt.context.clock.now() if seconds is None else seconds)
     if abs(moment) > 6e16:
         return ""
     return times.strftime(rt.budget, format, moment, times.zone(_zone_name(rt, utc)), libc=True)

@@ -29,11 +29,10 @@ from shell.commands.awk.values import (
 from shell.context import Context
 
 if TYPE_CHECKING:
-    from random import Random
-
     from shell.commands.awk.inputs import MainInput
     from shell.commands.awk.records import Reader
     from shell.commands.awk.verdicts import Verdicts
+    from shell.randomness import Generator
 
 T = TypeVar("T")
 S = TypeVar("S", str, list[str])
@@ -122,7 +121,7 @@ class Runtime:
         self.convfmt = self.ofmt = _NUMBER_FORMAT
         self.ignore_case = self.has_huge = False
         self.seed = 1.0
-        self.random: Random | None = None
+        self.random: Generator | None = None
         #: What `keep` was given, with its size.
         self.kept: list[tuple[Any, int]] = []
         self.unswept = 0

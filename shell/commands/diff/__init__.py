@@ -4,7 +4,6 @@ import re
 import string
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from time import time
 from typing import NamedTuple
 
 from shell.commands.diff import styles
@@ -236,7 +235,8 @@ class _Comparison:
     def _modified(self, side: _Side) -> str:
         from shell.text.times import strftime, zone
 
-        seconds = 0 if side.absent else side.node.mtime if side.node else time()
+        clock = self.context.clock
+        seconds = 0 if side.absent else side.node.mtime(clock) if side.node else clock.now()
         return strftime(self.budget, "%Y-%m-%d %H:%M:%S.%N %z", seconds, zone(self.context.getenv("TZ")))
 
     def _write(self, pending: list[str], pieces: Iterable[str]) -> None:

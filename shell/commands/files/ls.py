@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Iterator
 from itertools import count
-from time import time
 from typing import Any
 
+from shell.clock import RunClock
 from shell.commands.helpers.filters import narrow, natural
 from shell.commands.helpers.identity import USER, USER_ID
 from shell.commands.helpers.metadata import disk_usage, is_recent, kind_of, mode_text, size_format, time_text, units
@@ -155,7 +155,7 @@ class _Lister:
             order = "t"
         entries.sort(key=lambda entry: narrow(entry.name))
         if order not in (None, "name"):
-            entries.sort(key=_sort_key(order))
+            entries.sort(key=_sort_key(order, self.context.clock))
         if "r" in options:
             entries.reverse()
         if "group-directories-first" in options:
@@ -164,9 +164,9 @@ class _Lister:
         return entries
 
 
-def _sort_key(order: str | None) -> Callable[[Entry], Any]:
+def _sort_key(order: str | None, clock: RunClock) -> Callable[[Entry], Any]:
     if order == "t":
-        return lambda entry: -entry.node.mtime
+        return lambda entry: -entry.node.mtime(clock)
     if order == "S":
         return lambda entry: -entry.node.size()
     if order == "X":
@@ -197,6 +197,7 @@ class _Layout:
         self.shows_fractions = "N" in "".join(self.times)
         #: The last time shown, and its text. Files that are listed together were mostly made together.
         self.shown_time: tuple[float | None, str] = (None, "")
+        self.now: float | None = None
 
     def show_total(self, entries: list[Entry]) -> None:
         if self.long or "s" in self.options:
@@ -251,16 +252,23 @@ class _Layout:
         node, name = entry.node, self.quote(entry.name)
         if not self.long:
             return name + self._indicator(node)
-        when = self._time(node.mtime if self.shows_fractions else node.mtime // 1)
+        mtime = node.mtime(self.context.clock)
+        when = self._time(mtime if self.shows_fractions else mtime // 1)
         if not isinstance(node, Symlink):
             return f"{when} {name}{self._indicator(node)}"
         target = None if self.indicators == "p" else self.context.fs.find(self.context.path(entry.path))
         return f"{when} {name} -> {self.quote(node.target)}{self._indicator(target) if target else ''}"
 
+    def _is_recent(self, moment: float) -> bool:
+        """As in GNU's ls, the clock is read again only for a file that seems to be from the future."""
+        if self.now is None or moment > self.now:
+            self.now = self.context.clock.now()
+        return is_recent(moment, self.now)
+
     def _time(self, moment: float) -> str:
         if moment != self.shown_time[0]:
             self.context.budget.checkpoint()
-            format = self.times[-1 if is_recent(moment, time()) else 0]
+            format = self.times[-1 if self._is_recent(moment) else 0]
             self.shown_time = moment, time_text(self.context, format, moment)
         return self.shown_time[1]
 

@@ -1,6 +1,5 @@
 """mktemp: makes a file or directory with an unused name."""
 
-import random
 import string
 
 from shell.commands.helpers.filters import at_most
@@ -18,12 +17,12 @@ _LONGEST_NAME = 255
 def run_mktemp(context: Context, args: list[str]) -> int:
     options = _OPTIONS.parse(args)
     stem, count, suffix = _template(context, options)
-    fs = context.fs
+    fs, generator = context.fs, context.random.generator()
     with Report(context, quiet="q" in options) as report:
         try:
             while True:
                 context.budget.checkpoint()
-                name = stem + "".join(random.choices(_RANDOM_CHARACTERS, k=count)) + suffix
+                name = stem + "".join(generator.choices(_RANDOM_CHARACTERS, k=count)) + suffix
                 if fs.find(context.path(name), follow=False) is None:
                     break
             if "u" not in options:

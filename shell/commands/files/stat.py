@@ -57,7 +57,7 @@ def _converted(context: Context, spec: Spec, name: str, node: Node) -> str:
         return spec.text
     if letter in "WXYZ":
         digits = min(spec.precision or 0, 9) if not spec.text.endswith(f".{letter}") else 9
-        text = time_text(context, f"%s.%{digits}N" if digits else "%s", node.mtime)
+        text = time_text(context, f"%s.%{digits}N" if digits else "%s", node.mtime(context.clock))
         return format_string(budget, Spec("s", spec.flags, spec.width), text)
     value = _fact(context, letter, name, node)
     if isinstance(value, str):
@@ -69,7 +69,7 @@ def _fact(context: Context, letter: str, name: str, node: Node) -> int | str:
     if letter in _FACTS:
         return _FACTS[letter](node)
     if letter in "wxyz":
-        return time_text(context, "%Y-%m-%d %H:%M:%S.%N %z", node.mtime)
+        return time_text(context, "%Y-%m-%d %H:%M:%S.%N %z", node.mtime(context.clock))
     if letter == "N":
         return f"{quoted(name)} -> {quoted(node.target)}" if isinstance(node, Symlink) else quoted(name)
     if letter in "hi":

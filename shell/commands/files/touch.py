@@ -1,7 +1,6 @@
 """touch: sets files' times, and creates those that are missing."""
 
 import re
-from time import time
 
 from shell.commands.helpers.metadata import parse_moment, time_text
 from shell.commands.helpers.trees import Report, reference_node, required_operands
@@ -40,7 +39,10 @@ def run_touch(context: Context, args: list[str]) -> int:
 
 def _touch_time(context: Context, options: Parsed) -> float:
     reference, date, stamp = options.get("r"), options.get("d"), options.get("t")
-    now = time() if reference is None else reference_node(context, reference, follow="h" not in options).mtime
+    clock = context.clock
+    now = (
+        clock.now() if reference is None else reference_node(context, reference, follow="h" not in options).mtime(clock)
+    )
     if stamp is None:
         return now if date is None else parse_moment(context, date, now)
     if reference is not None or date is not None:

@@ -38,7 +38,7 @@ _FACTS: dict[str, Callable[[Search, Entry], object]] = {
     "D": lambda *_: DEVICE,
     **dict.fromkeys("ug", lambda *_: USER),
     **dict.fromkeys("UG", lambda *_: USER_ID),
-    **dict.fromkeys("act", lambda search, entry: time_text(search.context, _FULL_TIME, entry.node.mtime)),
+    **dict.fromkeys("act", lambda search, entry: time_text(search.context, _FULL_TIME, search.mtime(entry))),
 }
 
 
@@ -100,7 +100,7 @@ def _parsed(format: str) -> list[str | Spec]:
 def _converted(search: Search, spec: Spec, entry: Entry) -> str:
     name, context = spec.conversion, search.context
     if len(name) == 2:
-        value: object = time_text(context, _TIMES.get(name[1], f"%{name[1]}"), entry.node.mtime)
+        value: object = time_text(context, _TIMES.get(name[1], f"%{name[1]}"), search.mtime(entry))
     else:
         value = _FACTS[name](search, entry)
     if name in ("d", "m") and isinstance(value, int):
@@ -116,7 +116,9 @@ def _list(search: Search, primary: str) -> Predicate:
         node = entry.node
         fields = "".join([part if isinstance(part, str) else _converted(search, part, entry) for part in parts])
         when = time_text(
-            search.context, "%b %e %H:%M" if is_recent(node.mtime, search.now) else "%b %e  %Y", node.mtime
+            search.context,
+            "%b %e %H:%M" if is_recent(search.mtime(entry), search.now) else "%b %e  %Y",
+            search.mtime(entry),
         )
         name = entry.path.replace("\\", "\\\\").replace(" ", "\\ ").replace("\n", "\\n")
         write(f"{fields}{when} {name}{f' -> {node.target}' if isinstance(node, Symlink) else ''}\n")

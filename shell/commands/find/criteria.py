@@ -132,11 +132,11 @@ def _age(search: Search, primary: str) -> Predicate:
     if not (found := _AGE.fullmatch(argument)):
         raise invalid(argument, primary)
     sign, unit = found[1], 60 if primary.endswith("min") else DAY
-    moment = search.day_end - float(found[2]) * unit
+    moment = (search.now if search.day_end is None else search.day_end) - float(found[2]) * unit
     if sign == "-":
-        return lambda entry: entry.node.mtime > moment
+        return lambda entry: search.mtime(entry) > moment
     moment -= DAY if unit == DAY else 0
-    return lambda entry: entry.node.mtime < moment if sign else 0 < entry.node.mtime - moment <= unit
+    return lambda entry: search.mtime(entry) < moment if sign else 0 < search.mtime(entry) - moment <= unit
 
 
 def _reference(search: Search, primary: str) -> Node:
@@ -151,8 +151,8 @@ def newer(search: Search, primary: str) -> Predicate:
     if primary.endswith("t"):
         moment = parse_moment(search.context, search.argument(primary), search.now)
     else:
-        moment = _reference(search, primary).mtime
-    return lambda entry: entry.node.mtime > moment
+        moment = _reference(search, primary).mtime(search.context.clock)
+    return lambda entry: search.mtime(entry) > moment
 
 
 def _same_file(search: Search, primary: str) -> Predicate:

@@ -3,9 +3,9 @@
 from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack
-from time import time
 from typing import TypeAlias
 
+from shell.clock import BILLION, Moment
 from shell.commands.helpers.filters import HUGE
 from shell.commands.helpers.trees import Entry, Follow, Report
 from shell.context import Context
@@ -32,15 +32,23 @@ class Search:
         self.min_depth, self.max_depth = 0, HUGE
         self.contents_first = False
         self.regex_type = "emacs"
-        self.now = time()
-        #: Where the day ends that `-mtime 0` means.
-        self.day_end = self.now
+        self._started = Moment()
+        #: After `-daystart`: where the day ends that `-mtime 0` means.
+        self.day_end: float | None = None
         #: The starting point that is being searched.
         self.top = ""
         #: The files that `-fprint` and its like write to.
         self.files = ExitStack()
         #: Called at the end, to run what `-exec … +` has gathered.
         self.finishers: list[Callable[[], None]] = []
+
+    @property
+    def now(self) -> float:
+        """When the search began."""
+        return self.context.clock.ns_at(self._started) / BILLION
+
+    def mtime(self, entry: Entry) -> float:
+        return entry.node.mtime(self.context.clock)
 
     def argument(self, primary: str) -> str:
         if not self.words:

@@ -148,7 +148,7 @@ class Copier:
         elif isinstance(node, Symlink):
             link = fs.create(path, Symlink(node.target))
             if "timestamps" in self.preserved:
-                link.set_mtime(node.mtime)
+                link.set_mtime(node.mtime(self.context.clock))
         else:
             is_new = fs.find(path) is None
             self._write(entry.path, target)
@@ -181,7 +181,7 @@ class Copier:
             if mode is not None and mode != copy.mode:
                 copy.set_mode(mode)
             if "timestamps" in self.preserved:
-                copy.set_mtime(original.mtime)
+                copy.set_mtime(original.mtime(self.context.clock))
 
 
 def _preserved(options: Parsed) -> set[str]:

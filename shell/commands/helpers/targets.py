@@ -67,7 +67,10 @@ class Replacing:
             raise CommandError("options --backup and --no-clobber are mutually exclusive")
 
     def allows(self, new: Node, old: Node, target: str) -> bool:
-        if self.policy == "n" or (self.only_older and not isinstance(new, Directory) and new.mtime <= old.mtime):
+        clock = self.context.clock
+        if self.policy == "n":
+            return False
+        if self.only_older and not isinstance(new, Directory) and new.mtime(clock) <= old.mtime(clock):
             return False
         return self.policy != "i" or self.report.confirm(f"overwrite {quoted(target)}")
 

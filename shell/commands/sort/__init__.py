@@ -39,6 +39,7 @@ _SORT_WORDS = {
 
 def run_sort(context: Context, args: list[str]) -> int:
     options, keys, separator = _read_arguments(args)
+    keys = [key._replace(salt=context.random.bytes(16)) if "R" in key.modifiers else key for key in keys]
     ordering = Ordering(context.budget, keys, separator, terminator(options))
     names = options.operands or ["-"]
     if (listing := options.get("files0-from")) is not None:

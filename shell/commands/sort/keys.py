@@ -1,6 +1,5 @@
 """Sort keys: which part of a line counts, and the value that stands for it. Lines here are narrowed to bytes."""
 
-import random
 import re
 import string
 import sys
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple
 from shell.budget import Budget
 from shell.commands.helpers.filters import LINE_COST, batches, map_batches, natural
 from shell.errors import CommandError
+from shell.streams import to_bytes
 
 #: The letters that may be given for the whole line or for one key.
 MODIFIERS = "bdfghiMnRrV"
@@ -49,6 +49,8 @@ class Key(NamedTuple):
     #: With no characters, the end of that field. None is the end of the line.
     stop: Position | None = None
     modifiers: str = ""
+    #: What decides the order under `R`.
+    salt: bytes = b""
 
     def is_plain(self) -> bool:
         """Whether each line is its own value."""
@@ -64,6 +66,8 @@ class Key(NamedTuple):
             texts = map_batches(budget, lambda batch: [text.translate(ignored) for text in batch], texts)
         if "f" in modifiers:
             texts = map_batches(budget, _folded, texts)
+        if "R" in modifiers:
+            return _shuffled(budget, texts, self.salt)
         for letter, convert in _ORDERS.items():
             if letter in modifiers:
                 return convert(budget, texts)
@@ -183,10 +187,14 @@ def _month(text: str) -> int:
     return _MONTHS.get(text.lstrip(" \t\n")[:3].upper(), 0)
 
 
-def _shuffled(budget: Budget, texts: Sequence[str]) -> list[Any]:
+def _shuffled(budget: Budget, texts: Sequence[str], salt: bytes) -> list[Any]:
     """A random order that keeps equal keys together."""
-    salt = str(random.random())
-    return map_batches(budget, lambda batch: [hash(salt + text) for text in batch], texts)
+    from hashlib import blake2s
+
+    def digests(batch: Sequence[str]) -> list[bytes]:
+        return [blake2s(salt + to_bytes(text), digest_size=8).digest() for text in batch]
+
+    return map_batches(budget, digests, texts)
 
 
 def _each(convert: Callable[[str], Any]) -> Callable[[Budget, Sequence[str]], list[Any]]:
@@ -249,6 +257,5 @@ _ORDERS: dict[str, Callable[[Budget, Sequence[str]], list[Any]]] = {
     "g": _each(_general_number),
     "h": _sizes,
     "M": _each(_month),
-    "R": _shuffled,
     "V": _versions,
 }

@@ -1,8 +1,8 @@
 """date: prints the time now, that of a file, or one given as text."""
 
-import time
 from datetime import UTC, tzinfo
 
+from shell.clock import BILLION
 from shell.commands.helpers.filters import at_most
 from shell.context import Context
 from shell.errors import CommandError
@@ -45,14 +45,14 @@ def run_date(context: Context, args: list[str]) -> int:
     if (name := options.get("r")) is not None:
         _show(context, format, _modified(context, name), None, local)
     else:
-        seconds, nanoseconds = divmod(time.time_ns(), 10**9)
+        seconds, nanoseconds = divmod(context.clock.now_ns(), BILLION)
         _show(context, format, seconds, nanoseconds, local)
     return 0
 
 
 def _modified(context: Context, name: str) -> float:
     try:
-        return context.fs.stat(context.path(name)).mtime
+        return context.fs.stat(context.path(name)).mtime(context.clock)
     except OSError as error:
         raise CommandError(f"{name}: {error.strerror}") from None
 
@@ -91,7 +91,7 @@ def _chosen(formats: dict[str, str], prefix: str, option: str) -> str:
 
 def _show_parsed(context: Context, format: str, text: str, local: tzinfo) -> int:
     try:
-        seconds, nanoseconds = parse_date(text, time.time(), local)
+        seconds, nanoseconds = parse_date(text, context.clock.now(), local)
     except ValueError:
         context.error(f"invalid date ‘{text}’")
         return 1

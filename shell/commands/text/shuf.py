@@ -1,10 +1,10 @@
 """shuf: prints lines in random order."""
 
-import random
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from itertools import chain, islice
 
 from shell.budget import Budget
@@ -26,6 +26,7 @@ from shell.commands.helpers.filters import (
 from shell.context import Context
 from shell.errors import CommandError
 from shell.options import Options
+from shell.randomness import Generator
 from shell.streams import Stream
 
 _OPTIONS = Options("e|echo i|input-range= n|head-count= o|output= random-source= r|repeat z|zero-terminated")
@@ -43,9 +44,10 @@ def run_shuf(context: Context, args: list[str]) -> int:
         raise CommandError("cannot combine -e and -i options")
     with ExitStack() as stack:
         hold = stack.enter_context(budget.holding())
-        choose: _Choose = _choose
         if (source := options.get("random-source")) is not None:
             choose = _chooser(budget, stack.enter_context(open_or_fail(context, source)), source)
+        else:
+            choose = partial(_choose, context.random.generator())
         items: Sequence[object]
         if "e" in options:
             items = options.operands
@@ -74,8 +76,8 @@ def _input_range(text: str) -> range:
     return range(int(found[1]), int(found[2]) + 1)
 
 
-def _choose(choices: int) -> int:
-    return random.getrandbits(80) % choices
+def _choose(generator: Generator, choices: int) -> int:
+    return generator.getrandbits(80) % choices
 
 
 def _chooser(budget: Budget, stream: Stream, name: str) -> _Choose:
