@@ -7,14 +7,14 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from shell.commands.awk.records import Reader
-from shell.commands.awk.values import ITEM_COST, fatal
+from shell.commands.awk.values import fatal
 from shell.context import Context
+from shell.costs import AWK_CHANNEL_COST, STRING_COST
 from shell.errors import SIGKILL, SIGPIPE, Signalled
 from shell.scheduler import Task
 from shell.streams import Stream, pipe
 
-_BUFFER_COST = 128 * 1024
-_CHANNEL_COST = 1000
+_MOST_BUFFERED = 128 * 1024
 _NETWORK_PREFIXES = ("/inet/", "/inet4/", "/inet6/")
 
 
@@ -30,13 +30,13 @@ class Writer:
 
     def write(self, text: str) -> None:
         self.pieces.append(text)
-        self.cost += len(text) + ITEM_COST
-        if self.cost > _BUFFER_COST:
+        self.cost += len(text) + STRING_COST
+        if self.cost > _MOST_BUFFERED:
             self.flush()
 
     def settle(self) -> None:
         """Call after adding short texts straight to `pieces`."""
-        if len(self.pieces) * ITEM_COST > _BUFFER_COST:
+        if len(self.pieces) * STRING_COST > _MOST_BUFFERED:
             self.flush()
 
     def flush(self) -> None:
@@ -84,7 +84,7 @@ class _CommandInput(Writer):
         self.broken = False
 
     def flush(self) -> None:
-        if self.broken and self.cost > _BUFFER_COST:
+        if self.broken and self.cost > _MOST_BUFFERED:
             raise fatal("print to a command failed: Broken pipe")
         try:
             super().flush()
@@ -113,7 +113,7 @@ class Channels:
         self.feeding = 0
 
     def memory_size(self) -> int:
-        return sum(_CHANNEL_COST + len(name) + channel.end.memory_size() for (name, _), channel in self.open.items())
+        return sum(AWK_CHANNEL_COST + len(name) + channel.end.memory_size() for (name, _), channel in self.open.items())
 
     def readers(self) -> list[Reader]:
         return [channel.end for channel in self.open.values() if isinstance(channel.end, Reader)]
@@ -165,7 +165,7 @@ class Channels:
             raise fatal(f"expression for `{operator}' redirection has null string value")
         if name.startswith(_NETWORK_PREFIXES):
             raise fatal(f"`{name}': /inet files are not supported; scripts have no network")
-        self.context.budget.charge(_CHANNEL_COST + len(name))
+        self.context.budget.charge(AWK_CHANNEL_COST + len(name))
 
     def system(self, command: str, environment: dict[str, str] | None) -> int:
         self.flush_all()

@@ -18,6 +18,7 @@ from shell.commands.awk.trees import mistake
 from shell.commands.awk.values import UNSET, Input, fatal
 from shell.commands.awk.verdicts import Verdicts, foresee
 from shell.context import Context
+from shell.costs import AWK_CHARACTER_COST
 from shell.errors import CommandError, LimitExceeded
 from shell.scheduler import Scheduler
 from shell.text.patterns import PatternError
@@ -26,7 +27,6 @@ from shell.text.patterns import PatternError
 _SHALLOW = 24
 #: Records in a batch, times characters of program.
 _BATCH_WORK = 400_000
-_COST_PER_CHARACTER = 200
 _LONGEST_CACHED, _MOST_CACHED = 10_000, 128
 #: Programs are compiled on the assumption that these keep their first values, unless they are named somewhere.
 _ASSUMED = ("IGNORECASE", "FMT")
@@ -45,7 +45,7 @@ def load(text: str, scheduler: Scheduler, command_line: str) -> Program:
     if program is None:
         if len(text) > limits.max_script_size:
             raise LimitExceeded("max_script_size", limits.max_script_size, "the awk program is too long")
-        scheduler.budget.charge(len(text) * _COST_PER_CHARACTER)
+        scheduler.budget.charge(len(text) * AWK_CHARACTER_COST)
         program = Program(text, scheduler, assumed)
         if len(text) < _LONGEST_CACHED:
             if len(_cache) >= _MOST_CACHED:
@@ -65,7 +65,7 @@ class Program:
             self.factory = scheduler.on_fresh_stack(work) if height > _SHALLOW else work()
         except RecursionError:
             raise mistake("the program nests too deeply") from None
-        self.size = len(text) * _COST_PER_CHARACTER
+        self.size = len(text) * AWK_CHARACTER_COST
         self.batch_limit = max(2, _BATCH_WORK // (len(text) + 50))
         self.field_limit = -1 if compiler.needs_all_fields else compiler.last_field
         self.reads_input = not source.sections.keys() <= {"BEGIN"}

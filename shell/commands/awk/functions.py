@@ -14,6 +14,7 @@ from shell.commands.awk.ordering import sorted_keys
 from shell.commands.awk.runtime import Runtime
 from shell.commands.awk.trees import helper
 from shell.commands.awk.values import INVALID, UNSET, Array, Scalar, fatal, literal_number, to_integer, type_name
+from shell.costs import ENTRY_COST
 from shell.randomness import seeded_generator
 
 DATE_FORMAT = "%a %b %e %H:%M:%S %Z %Y"
@@ -108,7 +109,7 @@ def _copied(rt: Runtime, value: Any) -> Any:
     unfilled = [(value, copy)]
     with rt.budget.holding() as hold:
         for original, target in unfilled:
-            hold(200 * (len(original) + 1))
+            hold(2 * ENTRY_COST * (len(original) + 1))
             for key, item in original.items():
                 target[key] = {} if type(item) is dict else item
                 if type(item) is dict:

@@ -5,7 +5,8 @@ from functools import cmp_to_key, lru_cache
 from typing import Any
 
 from shell.commands.awk.runtime import Runtime
-from shell.commands.awk.values import ITEM_COST, UNSET, Array, Input, IntegerKey, compared_number, fatal, to_number
+from shell.commands.awk.values import UNSET, Array, Input, IntegerKey, compared_number, fatal, to_number
+from shell.costs import STRING_COST
 from shell.streams import to_bytes
 
 #: gawk's hash tables grow through these sizes, when their chains get longer than `_LONGEST_CHAIN` on average.
@@ -22,11 +23,11 @@ def traversal(rt: Runtime, array: Array) -> list[str]:
     keys = sorted_keys(rt, array, "" if settings is UNSET else rt.text(settings.get("sorted_in", "")))
     # gawk remembers which keys came from input. Most that look like numbers did.
     keys = list(map(IntegerKey if _is_integer(next(iter(array), "")) else Input, keys))
-    return rt.keep(keys, ITEM_COST * len(keys) + sum(map(len, keys)))
+    return rt.keep(keys, STRING_COST * len(keys) + sum(map(len, keys)))
 
 
 def sorted_keys(rt: Runtime, array: Array, order: str) -> list[str]:
-    rt.budget.charge(ITEM_COST * len(array))
+    rt.budget.charge(STRING_COST * len(array))
     keys = list(map(str, array))
     if order in ("", "@unsorted"):
         return _stored_order(keys) if len(keys) > 1 else keys

@@ -8,7 +8,7 @@ from operator import add
 from typing import TYPE_CHECKING
 
 from shell.commands.awk.splitting import awk_pattern
-from shell.commands.awk.values import ITEM_COST
+from shell.costs import STRING_COST
 from shell.streams import CHUNK_SIZE, PipeReader, Stream
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Reader:
         self.stream.release()
 
     def memory_size(self) -> int:
-        return len(self.rest) + 2 * len(self.block) + ITEM_COST * len(self.batch)
+        return len(self.rest) + 2 * len(self.block) + STRING_COST * len(self.batch)
 
     def terminator(self) -> str:
         """What ended the record last taken: RT."""
@@ -71,7 +71,7 @@ class Reader:
                 break
             self._read_more(rt)
         rt.budget.checkpoint()
-        rt.budget.charge(ITEM_COST * len(self.batch))
+        rt.budget.charge(STRING_COST * len(self.batch))
         return True
 
     def _cut_at_character(self, rt: Runtime) -> bool:

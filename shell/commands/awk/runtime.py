@@ -11,7 +11,6 @@ from shell.commands.awk.channels import Channels
 from shell.commands.awk.formatting import sprintf
 from shell.commands.awk.splitting import BLANKS, Contents, Splitter, Widths, awk_pattern, splitter_for
 from shell.commands.awk.values import (
-    ITEM_COST,
     LARGE,
     UNSET,
     Array,
@@ -27,6 +26,7 @@ from shell.commands.awk.values import (
     to_number,
 )
 from shell.context import Context
+from shell.costs import AWK_ELEMENT_COST, OBJECT_COST, STRING_COST
 
 if TYPE_CHECKING:
     from shell.commands.awk.inputs import MainInput
@@ -63,10 +63,8 @@ SPECIALS: dict[str, Scalar] = {
     # These are worked out when they are read, or made if the program names them.
     **dict.fromkeys(("NF", "NR", "FNR", "RT", *SPECIAL_ARRAYS), UNSET),
 }
-ELEMENT_COST = 2 * ITEM_COST + 32
 #: While no string is huge, this many can be joined first and charged for afterwards.
 FEW_PARTS = 16
-_FIELD_COST = 6 * ITEM_COST
 _HUGE = 256 * 1024
 _SMALL_BATCH = 16
 #: A call takes one Python frame, or a few more if a sort makes it.
@@ -187,7 +185,7 @@ class Runtime:
         else:
             text = str(value) if type(value) is Input else StringField(value)
         budget = self.budget
-        budget.room -= len(text) + _FIELD_COST
+        budget.room -= len(text) + OBJECT_COST
         if budget.room < 0:
             budget.audit(0)
         if not position >= 1.0:
@@ -205,7 +203,7 @@ class Runtime:
         if count < 0:
             raise fatal("NF set to negative value")
         fields = self.split_record()
-        self.reserve(max(0, count - len(fields)) * ITEM_COST)
+        self.reserve(max(0, count - len(fields)) * STRING_COST)
         fields += [""] * (count - len(fields))
         del fields[count:]
         self.line, self.edited = "", fields
@@ -266,7 +264,7 @@ class Runtime:
         if type(array.get(key)) is dict:
             raise not_a_scalar()
         budget = self.budget
-        budget.room -= ELEMENT_COST + len(key) + (0 if type(value) is float else len(value))  # type: ignore[arg-type]
+        budget.room -= AWK_ELEMENT_COST + len(key) + (0 if type(value) is float else len(value))  # type: ignore[arg-type]
         if budget.room < 0:
             budget.audit(0)
         array[key] = value
@@ -300,7 +298,7 @@ class Runtime:
         """Count a large string, or a list of this size, while anything refers to it, even an unfinished expression."""
         size = size or len(value)
         self.kept.append((value, size))
-        self.unswept += size + ELEMENT_COST
+        self.unswept += size + AWK_ELEMENT_COST
         if self.unswept > _SWEEP_AFTER:
             self._sweep()
         if isinstance(value, str):
@@ -323,14 +321,14 @@ class Runtime:
         while groups:
             for value in groups.pop():
                 if type(value) is float or value is None:
-                    size += ITEM_COST // 2
+                    size += STRING_COST // 2
                 elif type(value) is not dict and len(value) < LARGE:
-                    size += ITEM_COST + len(value)
+                    size += STRING_COST + len(value)
                 elif id(value) not in seen:
                     seen.add(id(value))
                     size += len(value)
                     if type(value) is dict:
-                        size += (ELEMENT_COST - ITEM_COST) * (len(value) + 2) + sum(map(len, value))
+                        size += (AWK_ELEMENT_COST - STRING_COST) * (len(value) + 2) + sum(map(len, value))
                         groups.append(value.values())
         return size
 

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from shell.budget import Budget
-from shell.commands.awk.values import ITEM_COST, LARGE, fatal
+from shell.commands.awk.values import LARGE, fatal
+from shell.costs import STRING_COST
 from shell.text.patterns import Dialect, Pattern, PatternError, compile_pattern, escape
 
 Span = tuple[int, int]
@@ -52,11 +53,11 @@ class Splitter:
 
     def held_spans(self, budget: Budget, text: str) -> list[Span]:
         spans: list[Span] = []
-        with budget.gauge(lambda: len(text) + 2 * ITEM_COST * len(spans)):
+        with budget.gauge(lambda: len(text) + 2 * STRING_COST * len(spans)):
             for span in self.spans(budget, text) if text else ():
                 spans.append(span)
                 if not len(spans) % 1024:
-                    budget.charge(2048 * ITEM_COST)
+                    budget.charge(2048 * STRING_COST)
         return spans
 
 

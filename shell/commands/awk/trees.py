@@ -14,6 +14,7 @@ from types import CodeType, FunctionType
 from typing import Any, LiteralString, TypeAlias, TypeVar
 
 from shell.budget import Budget
+from shell.costs import OBJECT_COST
 from shell.errors import CommandError
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -28,7 +29,6 @@ HELPERS: dict[str, Any] = {"__builtins__": {}}
 _MOST_NODES = 200_000
 #: Past this size, a program gets no more shortcuts.
 _MOST_WITH_SHORTCUTS = 40_000
-_NODE_COST = 300
 _ATOMS = (ast.Name, ast.Constant)
 _LOAD, _STORE = ast.Load(), ast.Store()
 
@@ -159,7 +159,7 @@ class Builder:
                 raise mistake("the program is too large")
             # No gauge knows of the tree, so each charge is for all of it.
             self._charged = self.size
-            self.budget.charge(self.size * _NODE_COST)
+            self.budget.charge(self.size * OBJECT_COST)
 
     def temporary(self) -> ast.Name:
         self.temporaries += 1

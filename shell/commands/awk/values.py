@@ -38,8 +38,6 @@ Array: TypeAlias = dict[str, Any]
 UNSET = Unset()
 #: Strings shorter than this are not worth charging for, until an array holds them.
 LARGE = 4096
-#: What a field or a key costs, beyond its characters.
-ITEM_COST = 64
 #: The NaN that an invalid operation gives; gawk prints its sign.
 INVALID = -math.nan
 _BLANKS = " \t\n\r\f\v"

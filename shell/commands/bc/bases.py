@@ -5,6 +5,7 @@ from decimal import Decimal
 from functools import reduce
 
 from shell.commands.bc.numbers import EXACT, Arithmetic, Number
+from shell.costs import NUMBER_COST
 
 _DIGITS = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #: Longer runs of digits are converted half by half, since `int` takes quadratic time.
@@ -55,7 +56,7 @@ def write_number(arithmetic: Arithmetic, number: Number, base: int) -> str:
     sign, value = "-" if number.value.is_signed() else "", number.value.copy_abs()
     if base == 10:
         return sign + format(value, "f").lstrip("0")
-    arithmetic.budget.charge(40 * (number.whole_digits + number.scale))
+    arithmetic.budget.charge(NUMBER_COST * (number.whole_digits + number.scale))
     whole, fraction = EXACT.divmod(value, 1)
     digits = _digits_of(arithmetic, whole, base, int(number.whole_digits / math.log10(base)) + 2)
     text = sign + _spelled(digits[next((index for index, digit in enumerate(digits) if digit), len(digits)) :], base)

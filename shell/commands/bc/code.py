@@ -6,8 +6,9 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from shell.commands.bc.bases import read_number
-from shell.commands.bc.machine import CELL_SIZE, Array, Expression, Halt, Jump, Machine, Statement
+from shell.commands.bc.machine import Array, Expression, Halt, Jump, Machine, Statement
 from shell.commands.bc.numbers import ONE, ZERO, Arithmetic, Failure, Number
+from shell.costs import BC_CELL_COST
 
 Operator: TypeAlias = Callable[[Arithmetic, Number, Number], Number]
 
@@ -102,7 +103,7 @@ class Element(Place):
         return machine.array(self.name).get(index, ZERO)
 
     def set(self, machine: Machine, index: int, number: Number) -> None:
-        machine.budget.charge(CELL_SIZE)
+        machine.budget.charge(BC_CELL_COST)
         machine.array(self.name)[index] = number
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from shell.budget import Budget
+from shell.costs import STRING_COST
 from shell.streams import Stream
 
 _DIGITS = r"(?:[0-9A-Z]++|\\\n)*+"
@@ -64,8 +65,8 @@ class Lexer:
         while line := self.stream.read_line(self.budget):
             self.line += 1
             lines.append(line)
-            self.budget.charge(len(line) + 60)
-            self._size += len(line) + 60
+            self.budget.charge(len(line) + STRING_COST)
+            self._size += len(line) + STRING_COST
             if not self.line % 64:
                 self.budget.checkpoint()
             if mark in line:

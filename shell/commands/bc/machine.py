@@ -10,12 +10,11 @@ from shell.commands.bc.bases import write_number
 from shell.commands.bc.library import LIBRARY
 from shell.commands.bc.numbers import ZERO, Arithmetic, Failure, Number, integer
 from shell.context import Context
+from shell.costs import BC_CELL_COST
 
 T = TypeVar("T")
 Array: TypeAlias = dict[int, Number]
 
-#: Bytes for a variable or an array element that holds a small number.
-CELL_SIZE = 250
 #: Levels of nested code that one Python stack takes.
 _STACK_HEIGHT = 64
 _SETTING_RANGES = {"scale": (0, 2**31 - 1), "ibase": (2, 36), "obase": (2, 2**31 - 1)}
@@ -85,7 +84,7 @@ class Machine:
     def memory_size(self) -> int:
         scopes = [(self.variables, self.arrays), *self._hidden]
         cells = sum(len(variables) + len(arrays) + sum(map(len, arrays.values())) for variables, arrays in scopes)
-        return CELL_SIZE * cells + self.code_size + self.arithmetic.memory_size()
+        return BC_CELL_COST * cells + self.code_size + self.arithmetic.memory_size()
 
     def array(self, name: str) -> Array:
         return self.arrays.setdefault(name, {})
@@ -180,7 +179,7 @@ class Machine:
             else:
                 arrays[parameter.name] = argument
                 copied += 0 if parameter.by_reference else len(argument)
-        self.budget.charge(CELL_SIZE * (copied + len(arguments)))
+        self.budget.charge(BC_CELL_COST * (copied + len(arguments)))
         for parameter in function.parameters:
             if parameter.is_array and not parameter.by_reference:
                 arrays[parameter.name] = arrays[parameter.name].copy()

@@ -11,6 +11,7 @@ from shell.commands.bc.code import Operator
 from shell.commands.bc.lexer import END, Lexer
 from shell.commands.bc.machine import Expression, Function, Halt, Jump, Line, Local, Machine, Statement
 from shell.commands.bc.numbers import ZERO, Arithmetic
+from shell.costs import BC_TOKEN_COST
 
 T = TypeVar("T")
 
@@ -51,7 +52,6 @@ _DESCRIPTIONS = {
 }
 
 _LONGEST_NAME = 200
-_TOKEN_SIZE = 70
 #: Tokens are charged for in batches of this many, and running as many counts as a step.
 _TOKEN_BATCH = 128
 _LEVELS_PER_STACK = 32
@@ -99,10 +99,10 @@ class Parser:
         self._token = self._pushed_back.pop() if self._pushed_back else next(self._tokens, END)
         self._count += 1
         if not self._count % _TOKEN_BATCH:
-            self._machine.budget.charge(_TOKEN_BATCH * _TOKEN_SIZE)
-            self._machine.code_size += _TOKEN_BATCH * _TOKEN_SIZE
+            self._machine.budget.charge(_TOKEN_BATCH * BC_TOKEN_COST)
+            self._machine.code_size += _TOKEN_BATCH * BC_TOKEN_COST
             self._machine.budget.checkpoint()
-        if len(token) > _TOKEN_SIZE:
+        if len(token) > BC_TOKEN_COST:
             self._machine.code_size += len(token)
             self._machine.budget.checkpoint()
         return token

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 from shell.commands.helpers.filters import (
     DOTTED,
     HUGE,
-    LINE_COST,
     byte_chunks,
     byte_range,
     natural,
@@ -19,6 +18,7 @@ from shell.commands.helpers.filters import (
     whole_units,
 )
 from shell.context import Context, Inputs
+from shell.costs import STRING_COST
 from shell.errors import CommandError
 from shell.options import Options, Parsed
 
@@ -99,7 +99,7 @@ class _Layout:
         if self.block_size % unit or not self.block_size:
             context.error(f"warning: invalid width {self.block_size}; using {unit} instead")
             self.block_size = unit
-        context.budget.charge(len(self.types) * LINE_COST * self.block_size)
+        context.budget.charge(len(self.types) * STRING_COST * self.block_size)
         endian = options.get("endian") or "little"
         if endian not in ("big", "little"):
             raise CommandError(f"invalid argument '{endian}' for '--endian'; valid arguments are big, little")

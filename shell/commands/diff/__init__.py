@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from shell.commands.diff import styles
 from shell.commands.diff.edits import Edit, find_edits, matching_length
-from shell.commands.helpers.filters import LINE_COST, at_most, charge_pieces, map_batches, narrow, natural
+from shell.commands.helpers.filters import at_most, charge_pieces, map_batches, narrow, natural
 from shell.context import Context
+from shell.costs import STRING_COST
 from shell.errors import CommandError
 from shell.fs import Directory, Node
 from shell.options import Options, Parsed
@@ -192,9 +193,9 @@ class _Comparison:
         start = max(0, matching_length(old, new, shorter) - self.margin)
         tail = max(0, matching_length(reversed(old), reversed(new), shorter - start) - self.margin)
         keys = [map_batches(self.budget, self._keys, lines[start : len(lines) - tail]) for lines in (old, new)]
-        hold(LINE_COST // 2 * sum(map(len, keys)))
+        hold(STRING_COST // 2 * sum(map(len, keys)))
         edits = find_edits(self.budget, keys[0], keys[1], start, minimal="d" in self.options)
-        hold(4 * LINE_COST * len(edits))
+        hold(4 * STRING_COST * len(edits))
         ignored = {edit for edit in edits if self._is_ignorable(edit, old, new)} if self.ignorable else set()
         if "t" in self.options and self.style != "y":
             self.budget.charge(8 * sum(text.count("\t") for text in texts))
@@ -204,7 +205,7 @@ class _Comparison:
     def _lines(self, text: str, hold: Callable[[int], None]) -> list[str]:
         lines = []
         for block in Text(text).blocks(self.budget):
-            hold(len(block) + LINE_COST * block.count("\n"))
+            hold(len(block) + STRING_COST * block.count("\n"))
             lines += _LINE.findall(block.replace("\r\n", "\n") if "strip-trailing-cr" in self.options else block)
         return lines
 
@@ -243,7 +244,7 @@ class _Comparison:
         size = 0
         for piece in pieces:
             pending.append(piece)
-            size += len(piece) + LINE_COST
+            size += len(piece) + STRING_COST
             if size > CHUNK_SIZE:
                 self.context.stdout.write("".join(pending))
                 self.budget.checkpoint()

@@ -11,6 +11,7 @@ from shell.commands.helpers.identity import USER, USER_ID
 from shell.commands.helpers.metadata import disk_usage, is_recent, kind_of, mode_text, size_format, time_text, units
 from shell.commands.helpers.trees import Entry, Report, child, followed, joined, look_up, quoted
 from shell.context import Context
+from shell.costs import OBJECT_COST
 from shell.errors import CommandError
 from shell.fs import Directory, Node, Symlink
 from shell.options import Options, Parsed
@@ -45,7 +46,6 @@ _TIME_STYLES = {
 }
 _ESCAPES = dict(zip("\a\b\f\n\r\t\v", "abfnrtv", strict=True))
 _SAFE_FOR_SHELL = re.compile(r"(?![#~])[\w#%+,./:@~\]{}-]+")
-_ENTRY_COST = 400
 _TAB = 8
 
 
@@ -133,7 +133,7 @@ class _Lister:
             names = [name for name in names if name[0] != "."]
         elif self.hidden != "A":
             names = [".", "..", *names]
-        budget.charge(len(names) * (_ENTRY_COST + len(directory.path)))
+        budget.charge(len(names) * (OBJECT_COST + len(directory.path)))
         for pattern in self.ignored:
             spares_dots = not pattern.pattern.startswith(".")
             names = [name for name in names if (spares_dots and name[0] == ".") or not pattern.matches(budget, name)]

@@ -39,10 +39,10 @@ def run_touch(context: Context, args: list[str]) -> int:
 
 def _touch_time(context: Context, options: Parsed) -> float:
     reference, date, stamp = options.get("r"), options.get("d"), options.get("t")
-    clock = context.clock
-    now = (
-        clock.now() if reference is None else reference_node(context, reference, follow="h" not in options).mtime(clock)
-    )
+    if reference is None:
+        now = context.clock.now()
+    else:
+        now = reference_node(context, reference, follow="h" not in options).mtime(context.clock)
     if stamp is None:
         return now if date is None else parse_moment(context, date, now)
     if reference is not None or date is not None:

@@ -7,11 +7,11 @@ from itertools import accumulate
 
 from shell.budget import Budget
 from shell.commands.grep.matchers import Matcher
+from shell.costs import STRING_COST
 from shell.streams import Stream, to_bytes
 from shell.text.single_bytes import join_characters
 
 _MATCH, _NAME, _NUMBER, _SEPARATOR = "01;31", "35", "32", "36"
-_LINE_COST = 120
 _ROWS_IN_A_WRITE = 512
 
 
@@ -69,7 +69,7 @@ class Printer:
         self.skipped.clear()
 
     def memory_size(self) -> int:
-        return sum(len(line) + _LINE_COST for line, _ in self.skipped)
+        return sum(len(line) + 2 * STRING_COST for line, _ in self.skipped)
 
     def file_name(self, name: str, separator: str) -> str:
         if self.layout.null_after_name:
@@ -129,7 +129,7 @@ class Printer:
                 done += 1
             if layout.before:
                 start = max(done, index - layout.before)
-                self.budget.charge(sum(map(len, lines[start:index])) + _LINE_COST * (index - start))
+                self.budget.charge(sum(map(len, lines[start:index])) + 2 * STRING_COST * (index - start))
                 self.skipped.extend(zip(lines[start:index], offsets[start:index], strict=True))
             if index < len(lines):
                 self._add_selected(lines[index], first + index, offsets[index])
@@ -188,7 +188,7 @@ class Printer:
         position = 0
         with self.budget.holding() as hold:
             for start, end in self.matcher.spans(self.budget, line):
-                hold(end - position + _LINE_COST)
+                hold(end - position + 2 * STRING_COST)
                 pieces.append(line[position:start] + self._paint(line[start:end], _MATCH))
                 position = end
         return "".join(pieces) + line[position:]

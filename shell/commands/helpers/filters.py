@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from shell.budget import Budget
 from shell.context import Context
+from shell.costs import STRING_COST
 from shell.errors import CommandError
 from shell.options import Options, Parsed
 from shell.streams import CHUNK_SIZE, Stream, to_bytes, to_text
@@ -14,8 +15,6 @@ from shell.streams import CHUNK_SIZE, Stream, to_bytes, to_text
 T = TypeVar("T")
 U = TypeVar("U")
 
-#: What a short string in a list takes up, beyond its characters.
-LINE_COST = 60
 #: How many items to handle between checkpoints.
 BATCH = 4096
 #: Larger counts mean the same as this one, which is still a valid index.
@@ -88,7 +87,7 @@ def remembered(read: Callable[[Sequence[str]], T]) -> Callable[[Sequence[str]], 
 def charge_pieces(budget: Budget, text: str, separators: Iterable[str]) -> None:
     """Call before splitting text that may hold one enormous line."""
     if len(text) > 2 * CHUNK_SIZE:
-        budget.charge(len(text) + LINE_COST * sum(map(text.count, separators)))
+        budget.charge(len(text) + STRING_COST * sum(map(text.count, separators)))
 
 
 def at_most(count: int, operands: list[str], status: int = 1) -> list[str]:
@@ -138,7 +137,7 @@ def collect_lines(blocks: Iterable[str], hold: Callable[[int], None], end: str =
     lines: list[str] = []
     for block in blocks:
         batch = block.removesuffix(end).split(end)
-        hold(len(block) + LINE_COST * len(batch))
+        hold(len(block) + STRING_COST * len(batch))
         lines += batch
     return lines
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from shell.budget import Budget
 from shell.context import Context
+from shell.costs import SLOT_COST
 from shell.errors import CommandError
 from shell.streams import CHUNK_SIZE, Stream
 from shell.text.single_bytes import join_characters, split_characters
@@ -28,7 +29,7 @@ class Output:
             self.owes_end = False
             self.pieces.append(self.end)
         self.pieces.append(text)
-        self.size += len(text) + 8
+        self.size += len(text) + SLOT_COST
         if self.size > CHUNK_SIZE:
             self.flush()
 

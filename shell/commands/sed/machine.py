@@ -12,6 +12,7 @@ from shell.commands.sed.expressions import Expression
 from shell.commands.sed.lines import Input, Output, SideFiles
 from shell.commands.sed.program import Command, Program, Range
 from shell.context import Context
+from shell.costs import STRING_COST
 from shell.errors import CommandError
 from shell.streams import CHUNK_SIZE, Capture
 from shell.text.patterns import Pattern
@@ -210,7 +211,7 @@ class Machine:
 
     def append_line(self, command: Command) -> None:
         if line := self.files.next_line(self.budget, command.text):
-            self._queue(line, len(line) + 60)
+            self._queue(line, len(line) + STRING_COST)
 
     def insert(self, command: Command) -> None:
         if command.text:

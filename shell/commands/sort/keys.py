@@ -9,7 +9,8 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from shell.budget import Budget
-from shell.commands.helpers.filters import LINE_COST, batches, map_batches, natural
+from shell.commands.helpers.filters import batches, map_batches, natural
+from shell.costs import STRING_COST
 from shell.errors import CommandError
 from shell.streams import to_bytes
 
@@ -246,8 +247,8 @@ def _versions(budget: Budget, texts: Sequence[str]) -> list[Any]:
     with budget.holding() as hold:
         for batch in batches(budget, texts, _VERSIONS_IN_A_BATCH):
             length = sum(map(len, batch))
-            hold(8 * length + 2 * LINE_COST * len(batch))
-            budget.charge(LINE_COST * length)
+            hold(8 * length + 2 * STRING_COST * len(batch))
+            budget.charge(STRING_COST * length)
             keys += version_keys(batch)
     return keys
 

@@ -11,11 +11,10 @@ from typing import Any, NamedTuple
 from shell.budget import Budget
 from shell.commands.helpers.filters import BATCH, map_batches
 from shell.commands.sort.keys import Key
+from shell.costs import ENTRY_COST
 
 #: The most items that one uninterruptible sort takes on.
 _RUN = 25_000
-#: For each line, its value and its index.
-_KEY_COST = 100
 
 
 class Ordering(NamedTuple):
@@ -58,7 +57,7 @@ class Ordering(NamedTuple):
 
     def _comparison(self, lines: list[str]) -> Callable[[int, int], int]:
         """Compares two of the lines, given their indexes."""
-        self.budget.charge(_KEY_COST * len(lines) * sum(not key.is_plain() for key in self.keys))
+        self.budget.charge(ENTRY_COST * len(lines) * sum(not key.is_plain() for key in self.keys))
         columns = [(self._values(key, lines), "r" in key.modifiers) for key in self.keys]
 
         def compare(left: int, right: int) -> int:
@@ -77,7 +76,7 @@ class Ordering(NamedTuple):
         if key.is_plain():
             lines = _sorted_in_steps(budget, lines, None)
         else:
-            budget.charge(_KEY_COST * len(lines))
+            budget.charge(ENTRY_COST * len(lines))
             values = list(self._values(key, lines))
             order = _sorted_in_steps(budget, range(len(lines)), values.__getitem__)
             while len(values) > BATCH:  # Freeing them all at once would be one long call.

@@ -8,6 +8,7 @@ from typing import TypeAlias
 from shell.budget import Budget
 from shell.commands.helpers.filters import remembered
 from shell.context import Context
+from shell.costs import STRING_COST
 from shell.errors import SIGKILL, SIGPIPE, SIGTERM, CommandError
 from shell.options import Options, Parsed
 from shell.scheduler import Task
@@ -23,7 +24,6 @@ _OPTIONS = Options(
 )
 _USUAL_COMMAND_SIZE = 128 * 1024
 _LARGEST_COMMAND_SIZE = 2 * 1024 * 1024
-_ITEM_SIZE = 60
 _SOME_FAILED, _GAVE_UP, _KILLED = 123, 124, 125
 #: A status cannot say whether a signal caused it; these are the ones that a script's processes die of.
 _SIGNAL_STATUSES = frozenset(128 + number for number in (SIGKILL, SIGPIPE, SIGTERM))
@@ -259,7 +259,7 @@ class _Children:
         return self.status
 
     def _memory_size(self) -> int:
-        return sum(_ITEM_SIZE * len(argv) + _size(argv) for argv, _ in self.running.values())
+        return sum(STRING_COST * len(argv) + _size(argv) for argv, _ in self.running.values())
 
     def _start_all(self, commands: Iterable[list[str]]) -> None:
         try:
@@ -274,7 +274,7 @@ class _Children:
 
     def _start(self, argv: list[str]) -> None:
         context, request = self.context, self.request
-        context.budget.charge(_ITEM_SIZE * len(argv))
+        context.budget.charge(STRING_COST * len(argv))
         if request.verbose:
             context.complain(" ".join([word if word == "{}" else quoted_if_needed(word) for word in argv]) + "\n")
         slot, variable = self.free_slots.pop(), request.slot_variable

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise, repeat, zip_longest
 
 from shell.budget import Budget
-from shell.commands.helpers.filters import BATCH, LINE_COST, batches, charge_pieces, map_batches, natural, terminated
+from shell.commands.helpers.filters import BATCH, batches, charge_pieces, map_batches, natural, terminated
 from shell.context import Context, Inputs
+from shell.costs import SLOT_COST, STRING_COST
 from shell.errors import CommandError
 from shell.options import Options, Parsed
 from shell.streams import CHUNK_SIZE
@@ -42,7 +43,7 @@ def run_column(context: Context, args: list[str]) -> int:
         lines: list[str] = []
         for _, stream in inputs:
             for block in stream.blocks(budget):
-                hold(len(block) + LINE_COST * block.count("\n"))
+                hold(len(block) + STRING_COST * block.count("\n"))
                 if len(block) > _LONGEST_LINE:
                     raise CommandError(f"a line is longer than {_LONGEST_LINE:,} characters")
                 charge_pieces(budget, block, set(options.get("s") or " \t") if tabular else "")
@@ -80,7 +81,7 @@ def _filled(budget: Budget, entries: list[str], screen: int, *, across: bool) ->
     per_row = min(max(1, screen // (8 * tabs)), len(entries))
     height = -(-len(entries) // per_row)
     for rows in batches(budget, range(height), BATCH // per_row + 1):
-        budget.charge(len(rows) * (per_row - 1) * (tabs + LINE_COST))
+        budget.charge(len(rows) * (per_row - 1) * (tabs + STRING_COST))
         # Each column's part of these rows. Those on the right may fall short.
         if across:
             parts = [slice(rows[0] * per_row + column, (rows[-1] + 1) * per_row, per_row) for column in range(per_row)]
@@ -98,7 +99,7 @@ class _Table:
         self.budget = budget
         self.options = options
         self.names = [name for name in (options.get("N") or "").split(",") if name]
-        hold(4 * LINE_COST * len(self.names))
+        hold(4 * STRING_COST * len(self.names))
         limit = natural(options.get("l") or "0", "invalid columns limit argument", "l" in options)
         self.columns: list[list[str]] = [[] for _ in self.names]
         self.height = 0
@@ -107,8 +108,8 @@ class _Table:
             rows = _cells(batch, options.get("s"), limit)
             lengths = list(map(len, rows))
             count = max(len(self.columns), *lengths)
-            hold(length + LINE_COST * sum(lengths))
-            hold(8 * (count * len(rows) + (count - len(self.columns)) * self.height))
+            hold(length + STRING_COST * sum(lengths))
+            hold(SLOT_COST * (count * len(rows) + (count - len(self.columns)) * self.height))
             self.columns += [[""] * self.height for _ in range(count - len(self.columns))]
             given = zip_longest(*rows, fillvalue="")
             for some in batches(budget, self.columns):
@@ -140,7 +141,7 @@ class _Table:
         headed = bool(self.names) and "d" not in self.options
         columns = {index: [*(self.names[index : index + 1] or [""]), *self.columns[index]] for index in self.shown}
         widths = {index: self._widest(cells) for index, cells in columns.items() if index != last or index in right}
-        row_size = sum(widths.values()) + (len(separator) + LINE_COST) * len(columns)
+        row_size = sum(widths.values()) + (len(separator) + STRING_COST) * len(columns)
         step = 4 * CHUNK_SIZE // row_size + 1
         for start in range(not headed, self.height + 1, step):
             self.budget.charge(row_size * min(step, self.height + 1))

@@ -6,9 +6,10 @@ from itertools import pairwise
 from operator import itemgetter
 
 from shell.budget import Budget
-from shell.commands.helpers.filters import LINE_COST, charge_pieces, narrow, remembered, terminated, terminator, widen
+from shell.commands.helpers.filters import charge_pieces, narrow, remembered, terminated, terminator, widen
 from shell.commands.helpers.ranges import Ranges, parse_ranges
 from shell.context import Context, Inputs
+from shell.costs import STRING_COST
 from shell.errors import CommandError
 from shell.options import Options, Parsed
 
@@ -42,7 +43,7 @@ class _Bytes:
         first, *others = self.ranges
         if not others:
             return terminated([line[first] for line in lines], self.end)
-        budget.charge((LINE_COST + len(joiner)) * len(lines) * len(others))
+        budget.charge((STRING_COST + len(joiner)) * len(lines) * len(others))
         parts = itemgetter(*self.ranges)
         return terminated([joiner.join(filter(None, parts(line))) for line in lines], self.end)
 
@@ -83,7 +84,7 @@ class _Fields:
         if self.groups == 1:
             text = terminated(self.find(text), end)
         else:
-            budget.charge(LINE_COST * self.groups * text.count(end))
+            budget.charge(STRING_COST * self.groups * text.count(end))
             text = terminated(list(map("".join, self.find(text))), end)
         if len(self.joiner) > 1:
             budget.charge(len(self.joiner) * text.count(delimiter))

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from shell.budget import Budget
-from shell.commands.helpers.filters import BATCH, LINE_COST, natural
+from shell.commands.helpers.filters import BATCH, natural
 from shell.commands.helpers.layout import each_line, rewrite_blocks
 from shell.context import Context
+from shell.costs import STRING_COST
 from shell.options import Options
 
 _OPTIONS = Options("b|bytes s|spaces w|width=", digits="w")
@@ -24,7 +25,7 @@ def run_fold(context: Context, args: list[str]) -> int:
     pieces = re.compile(f"({piece})\n?").findall
 
     def fold(block: str) -> str:
-        context.budget.charge(LINE_COST * len(block) // max(1, width // 2))
+        context.budget.charge(STRING_COST * len(block) // max(1, width // 2))
         if in_bytes or not any(map(block.__contains__, "\t\b\r")):
             return "\n".join(pieces(block + "\n")[: None if at_spaces else -1])
         return each_line(context.budget, partial(_folded, context.budget, width, at_spaces), block)

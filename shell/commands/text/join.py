@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from itertools import chain
 
 from shell.budget import Budget
-from shell.commands.helpers.filters import LINE_COST, charge_pieces, narrow, natural
+from shell.commands.helpers.filters import charge_pieces, narrow, natural
 from shell.commands.helpers.merging import ORDER_OPTIONS, Walk, two_files
 from shell.context import Context
+from shell.costs import STRING_COST
 from shell.errors import CommandError
 from shell.options import Options, Parsed
 from shell.streams import CHUNK_SIZE, Stream
@@ -79,7 +80,7 @@ class _Group:
         self.size = 0
 
     def hold(self, fields: list[str]) -> None:
-        cost = LINE_COST * (len(fields) + 1) + sum(map(len, fields))
+        cost = STRING_COST * (len(fields) + 1) + sum(map(len, fields))
         self.budget.charge(cost)
         self.size += cost
 
@@ -171,7 +172,7 @@ def _join(
             for fields in mine if show_pairs else ():
                 for partner in partners:
                     emit(text := line(fields, partner))
-                    if (written := written + len(text) + LINE_COST) > CHUNK_SIZE:
+                    if (written := written + len(text) + STRING_COST) > CHUNK_SIZE:
                         walk.flush()
                         written = 0
             group.size = 0

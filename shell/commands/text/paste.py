@@ -9,6 +9,7 @@ from itertools import chain, cycle, islice
 from shell.budget import Budget
 from shell.commands.helpers.filters import narrow, narrow_lines, open_or_fail, terminator, widen
 from shell.context import Context, Inputs
+from shell.costs import SLOT_COST
 from shell.errors import CommandError
 from shell.options import Options
 from shell.streams import Stream
@@ -28,7 +29,7 @@ def run_paste(context: Context, args: list[str]) -> int:
     with ExitStack() as stack:
         streams = [stack.enter_context(open_or_fail(context, name)) for name in options.operands or ["-"]]
         for columns in _side_by_side(context.budget, streams, end):
-            context.budget.charge(8 * len(columns) * len(columns[0]))
+            context.budget.charge(SLOT_COST * len(columns) * len(columns[0]))
             context.stdout.write(widen(_interleaved(columns, delimiters, end)))
     return 0
 

@@ -10,7 +10,6 @@ from itertools import chain, islice
 from shell.budget import Budget
 from shell.commands.helpers.filters import (
     HUGE,
-    LINE_COST,
     at_most,
     batches,
     byte_chunks,
@@ -24,6 +23,7 @@ from shell.commands.helpers.filters import (
     terminator,
 )
 from shell.context import Context
+from shell.costs import NUMBER_COST, SLOT_COST, STRING_COST
 from shell.errors import CommandError
 from shell.options import Options
 from shell.randomness import Generator
@@ -106,7 +106,7 @@ def _reservoir(input_: Iterable[list[str]], count: int, choose: _Choose, hold: C
     lines = chain.from_iterable(input_)
     kept = []
     for line in islice(lines, count):
-        hold(len(line) + LINE_COST)
+        hold(len(line) + STRING_COST)
         kept.append(line)
     seen = len(kept)
     while seen >= count:
@@ -144,10 +144,10 @@ def _without_replacement(
     total = len(items)
     sparse = count < total // 4
     with budget.holding() as hold:
-        hold(0 if sparse else total * (40 if isinstance(items, range) else 8))
+        hold(0 if sparse else total * (NUMBER_COST if isinstance(items, range) else SLOT_COST))
         pool: _Sparse | list[object] = _Sparse(items) if sparse else map_batches(budget, list, items)
         for positions in batches(budget, range(min(count, total))):
-            hold(2 * LINE_COST * len(positions) * sparse)
+            hold(2 * STRING_COST * len(positions) * sparse)
             chosen = []
             for position in positions:
                 other = position + choose(total - position)

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
 
-from shell.commands.helpers.filters import LINE_COST, batches
+from shell.commands.helpers.filters import batches
 from shell.context import Context, Inputs
+from shell.costs import STRING_COST
 from shell.errors import CommandError
 from shell.options import Options
 
@@ -65,7 +66,7 @@ def _reversed_at_matches(context: Context, text: str, separator: str, *, before:
         pattern = compile_pattern(source, Dialect.BRE, multiline=True)
     except PatternError as error:
         raise CommandError(str(error)) from None
-    context.budget.charge(LINE_COST * len(text))
+    context.budget.charge(STRING_COST * len(text))
     # It searches backwards, so the match that starts last wins: `[0-9]+` finds one digit at a time.
     lengths, limit, cut = [], len(text), len(text)
     for start in range(len(text) - 1, -1, -1):

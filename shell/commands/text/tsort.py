@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 
 from shell.commands.helpers.filters import (
-    LINE_COST,
     at_most,
     batches,
     charge_pieces,
@@ -16,12 +15,12 @@ from shell.commands.helpers.filters import (
 from shell.commands.sort.keys import whole_line
 from shell.commands.sort.ordering import Ordering
 from shell.context import Context
+from shell.costs import STRING_COST
 from shell.errors import CommandError
 from shell.options import Options
 
 _OPTIONS = Options("")
 _ITEM = re.compile(r"[^ \t\n]+")
-_ITEM_COST = 4 * LINE_COST
 
 
 def run_tsort(context: Context, args: list[str]) -> int:
@@ -60,6 +59,6 @@ def _read_items(context: Context, name: str, hold: Callable[[int], None]) -> lis
         for block in stream.blocks(context.budget):
             charge_pieces(context.budget, block, " \t")
             found = _ITEM.findall(block)
-            hold(len(block) + _ITEM_COST * len(found))
+            hold(len(block) + 4 * STRING_COST * len(found))
             items += found
     return items
