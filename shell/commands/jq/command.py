@@ -2,6 +2,7 @@
 
 import errno
 import json
+import re
 
 from shell.commands.jq.arguments import USAGE_HINT, Argument, CommandLine, VersionRequested, parse
 from shell.commands.jq.feed import Feed
@@ -14,6 +15,7 @@ from shell.errors import Abort, CommandError, LimitExceeded
 from shell.streams import to_bytes, to_text
 
 _VERSION = "jq-1.8.2"
+_CALLS_NOW = re.compile(r"(?<![\w.$])now\b")
 _OUT_OF_MEMORY = "limit exceeded: jq ran out of memory (max_memory of its worker); work on less at a time"
 
 
@@ -37,7 +39,19 @@ def run_jq(context: Context, args: list[str]) -> int:
 
 
 class _Run:
-    __slots__ = ("client", "context", "environment", "feed", "held", "line", "source", "status", "values", "verdict")
+    __slots__ = (
+        "client",
+        "context",
+        "environment",
+        "feed",
+        "held",
+        "line",
+        "now",
+        "source",
+        "status",
+        "values",
+        "verdict",
+    )
 
     def __init__(self, context: Context, line: CommandLine) -> None:
         self.context = context
@@ -56,6 +70,8 @@ class _Run:
         self.values = tuple(map(self._value, self.line.arguments))
         self.source = self._source()
         self.environment = self._environment(self.source[0])
+        # Read once, since a task may run again and must then write the same.
+        self.now = self.context.clock.now() if _CALLS_NOW.search(self.source[0]) else 0.0
         style, feed = self.line.style, self.feed
         if not style.null_input:
             feed.gather(everything=style.slurp)
@@ -94,6 +110,7 @@ class _Run:
             tuple(self.line.style),
             self.values,
             self.environment,
+            self.now,
             context.getenv("TZ"),
             context.budget.limits.max_memory,
             feed.pieces,

@@ -20,13 +20,14 @@ _MODULES_REFUSED: Final = f"jq: error: {_NO_MODULES}\njq: 1 compile error\n".enc
 
 _ARGUMENTS_KEY: Final = libjq.string(b"PROGRAM_ORIGIN")
 _POSITION_KEY: Final = libjq.string(b"JQ_ORIGIN")
-_FIRST_VALUE: Final = 2
+_FIRST_VALUE: Final = 3
 
 # Each is put before any program whose text holds its key. The order matters.
 _PREAMBLES: Final = {
     "$ENV": "get_prog_origin[1] as $ENV |",
     "$JQ_BUILD_CONFIGURATION": '"libjq" as $JQ_BUILD_CONFIGURATION |',
     "env": "def env: get_prog_origin[1];",
+    "now": "def now: get_prog_origin[2];",
     "input_filename": "def input_filename: get_jq_origin[0];",
     "input_line_number": "def input_line_number: get_jq_origin[1];",
     "modulemeta": f'def modulemeta: error("{_NO_MODULES}");',
@@ -62,7 +63,7 @@ class Machine:
         libjq.jq_teardown(libjq.new("address*", self.state))
 
     def set_arguments(self, arguments: Jv) -> None:
-        """An array: the program's entry, the environment, the named values, the positional values."""
+        """An array: the program's entry, the environment, the time, the named values, the positional values."""
         libjq.jq_set_attr(self.state, jv_copy(_ARGUMENTS_KEY), arguments)
 
     def set_position(self, name: Jv, line: int) -> None:

@@ -246,7 +246,7 @@ class Job:
 
 def _arguments(task: Task, entry: int) -> Jv:
     environment = libjq.jv_parse_sized(task.environment, len(task.environment)) if task.environment else libjq.jv_null()
-    arguments = libjq.array(libjq.jv_number(entry), environment)
+    arguments = libjq.array(libjq.jv_number(entry), environment, libjq.jv_number(task.now))
     try:
         for value in task.values:
             arguments = libjq.jv_array_append(arguments, _argument(value))

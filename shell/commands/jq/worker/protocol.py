@@ -77,6 +77,8 @@ class Task(NamedTuple):
     values: tuple[Value, ...]
     #: The exported variables as JSON, or empty if the program cannot see them.
     environment: bytes
+    #: What `now` gives, or 0 if the program cannot see it.
+    now: float
     zone: str | None
     #: The most bytes that one reply may hold.
     room: int
