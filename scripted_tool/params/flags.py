@@ -18,7 +18,7 @@ from scripted_tool.params.validation import Validation, unknown_name
 from scripted_tool.params.values import MAX_JSON_DEPTH, expected, read_json, read_value
 from scripted_tool.support.spelling import folded, nearest
 from scripted_tool.support.text import clipped, shown
-from shell import Argument, Budget, Unknown
+from shell import JSON_CHARACTER_COST, Argument, Budget, Unknown
 
 Path: TypeAlias = tuple[str, ...]
 
@@ -27,7 +27,6 @@ _ASSIGNMENT = re.compile(r"([^\W\d][\w.-]*)[=:](.*)", re.DOTALL)
 _FIRST_KEYS = re.compile(r'\s*\{\s*"')
 _TEXT = Shape({"type": "string"})
 _MOST_PROBLEMS = 10
-_BYTES_PER_JSON_CHARACTER = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +69,7 @@ class Flags:
         """A key of a JSON object on stdin that names a parameter, or nearly does."""
         if not self.known or not _FIRST_KEYS.match(stdin):
             return None
-        budget.charge(len(stdin) * _BYTES_PER_JSON_CHARACTER)
+        budget.charge(len(stdin) * JSON_CHARACTER_COST)
         try:
             first, _ = json.JSONDecoder().raw_decode(stdin.lstrip())
         except (ValueError, RecursionError):
@@ -338,7 +337,7 @@ class Request:
             return
         if word == "-" and stdin is not None:
             word, self.took_stdin = stdin(), True
-        self.size = len(word) * _BYTES_PER_JSON_CHARACTER
+        self.size = len(word) * JSON_CHARACTER_COST
         self.budget.charge(self.size)
         try:
             params = read_json(word)

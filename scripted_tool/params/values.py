@@ -10,7 +10,7 @@ from typing import Any, NoReturn, Protocol
 
 from scripted_tool.params.schema import Shape, kind_of
 from scripted_tool.support.text import HALF_CHARACTER, clipped, shown
-from shell import Budget
+from shell import STRING_COST, Budget
 
 MAX_JSON_DEPTH = 64
 _LONGEST_NUMBER = 1000
@@ -148,7 +148,7 @@ def _readings(text: str, shape: Shape) -> Iterator[Any]:
 def _read_items(word: str, array: Shape, index: int, judge: Judge) -> list[Any]:
     """The items in one word of an array: a JSON array, a list with commas, or a single one."""
     item = array.item(index)
-    judge.budget.charge(word.count(",") * 60)
+    judge.budget.charge(word.count(",") * STRING_COST)
     if word.lstrip().startswith("["):
         try:
             items: list[Any] = read_json(word)

@@ -6,7 +6,6 @@ client is handed a random session id, only as a label: nothing is stored under i
 
 from __future__ import annotations
 
-from secrets import token_hex
 from typing import Any
 
 import anyio
@@ -17,12 +16,14 @@ from mcp.shared.inbound import MCP_PROTOCOL_VERSION_HEADER
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from shell import random_id
+
 
 def with_labels(app: ASGIApp) -> ASGIApp:
     async def labelling(scope: Scope, receive: Receive, send: Send) -> None:
         async def send_labelled(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message)[MCP_SESSION_ID_HEADER] = token_hex(16)
+                MutableHeaders(scope=message)[MCP_SESSION_ID_HEADER] = random_id()
             await send(message)
 
         await app(scope, receive, send_labelled if _needs_label(scope) else send)

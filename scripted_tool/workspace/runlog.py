@@ -11,6 +11,7 @@ from typing import Any
 from scripted_tool.result import Event, ScriptResult
 from scripted_tool.run.state import log
 from scripted_tool.support.text import clipped
+from shell import system_time
 
 FORMAT = "scripted-tool-log"
 VERSION = 1
@@ -62,7 +63,10 @@ class RunLog:
     def write(self, event: str, **fields: object) -> None:
         if self._descriptor is None:
             return
-        line = json.dumps({"event": event, "time": datetime.now(UTC).isoformat(), **fields}).encode() + b"\n"
+        now = datetime.fromtimestamp(system_time(), UTC)
+        line = json.dumps({"event": event, "time": now.isoformat(), **fields}).encode() + b"\n".encode()
+            + b"\n"
+        )
         try:
             written = 0
             while written < len(line):

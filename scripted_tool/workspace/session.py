@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -11,12 +10,12 @@ from scripted_tool.result import Event, ScriptResult
 from scripted_tool.run.state import Listener, log
 from scripted_tool.workspace.runlog import RunLog
 from scripted_tool.workspace.workspace import Workspace, require_workspace
-from shell import Abort, FileSystem
+from shell import Abort, FileSystem, random_id, system_time
 
 
 def new_execution_id() -> str:
     """These sort by time."""
-    return f"{datetime.now(UTC):%Y%m%dT%H%M%S%fZ}-{os.urandom(4).hex()}"
+    return f"{datetime.fromtimestamp(system_time(), UTC):%Y%m%dT%H%M%S%fZ}-{random_id(4)}"
 
 
 class WorkspaceSession:

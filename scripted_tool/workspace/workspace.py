@@ -12,7 +12,20 @@ from typing import TYPE_CHECKING
 
 from scripted_tool.workspace.mounts import HostPath, HostPaths, Mount, checked_mounts, closed_folders
 from scripted_tool.workspace.storage import Storage, checked_id
-from shell import HOME, Abort, Budget, Directory, DiskStore, FileSystem, Limits, MemoryStore, Store, Volume, root_of
+from shell import (
+    HOME,
+    Abort,
+    Budget,
+    Directory,
+    DiskStore,
+    FileSystem,
+    Limits,
+    MemoryStore,
+    Store,
+    Volume,
+    random_id,
+    root_of,
+)
 
 _MEMORY_QUOTA = 256 * 1024**2
 _DISK_QUOTA = 1024**3
@@ -45,7 +58,7 @@ class Workspace:
             )
         if quota is not None and (type(quota) is not int or quota < 0):
             raise ValueError(f"quota must be a whole number of bytes, such as 10 * 1024**2, not {quota!r}")
-        self._id = os.urandom(16).hex() if id is None else checked_id(id)
+        self._id = random_id() if id is None else checked_id(id)
         self._quota = (_MEMORY_QUOTA if storage is None else _DISK_QUOTA) if quota is None else quota
         self._storage = None if storage is None else Storage(storage, self._id)
         self._mounts = checked_mounts(mounts, assets, self._storage.root if self._storage else None)

@@ -10,7 +10,6 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from time import time
 from typing import NoReturn
 from weakref import WeakKeyDictionary
 
@@ -24,7 +23,7 @@ from scripted_tool.sources.deno.view import View
 from scripted_tool.sources.outgoing import as_utf8_json
 from scripted_tool.workspace import Workspace
 from scripted_tool.workspace.session import WorkspaceSession, new_execution_id
-from shell import HOME, MOST_ENTRIES, Context, Volume
+from shell import HOME, MOST_ENTRIES, Context, Volume, system_time
 
 _TIMED_OUT, _KILLED = 124, 137
 _LONGEST_MESSAGE = 4000
@@ -212,7 +211,7 @@ class _Call:
         if self.program.trim_cache():
             return "it imported too much code"
         with suppress(FileNotFoundError):
-            if not open_files and time() - os.stat(self.view.reply).st_ctime > _LINGER_SECONDS:
+            if not open_files and system_time() - os.stat(self.view.reply).st_ctime > _LINGER_SECONDS:
                 return _LINGERED
         return None
 

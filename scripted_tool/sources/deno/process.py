@@ -11,9 +11,10 @@ import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
-from time import monotonic
 
 from deno import find_deno_bin
+
+from shell import monotonic
 
 LONGEST_CONSOLE = 64 * 1024
 _LOOK_SECONDS = 0.025

@@ -12,6 +12,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from shell import random_id
+
 _PREFIX = "scripted-tool-host-"
 
 
@@ -38,7 +40,7 @@ class _Top(_Folder):
         descriptor = os.open(unlocked, os.O_RDONLY)
         weakref.finalize(self, os.close, descriptor)
         fcntl.flock(descriptor, fcntl.LOCK_EX)
-        super().__init__(f"{temporary}/{_PREFIX}{os.urandom(8).hex()}")
+        super().__init__(f"{temporary}/{_PREFIX}{random_id(8)}")
         os.rename(unlocked, self.path)
 
 

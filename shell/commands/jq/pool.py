@@ -11,9 +11,9 @@ from collections import deque
 from concurrent.futures import Future, InvalidStateError
 from functools import partial
 from itertools import count
-from time import monotonic
 from typing import Any
 
+from shell.clock import monotonic
 from shell.commands.jq.process import Process, WorkerDied
 from shell.commands.jq.worker.protocol import RESUME
 from shell.scheduler import Scheduler

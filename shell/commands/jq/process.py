@@ -8,9 +8,9 @@ import subprocess
 import sys
 from functools import cache
 from importlib.util import find_spec
-from time import monotonic
 from typing import Any
 
+from shell.clock import monotonic
 from shell.commands.jq.worker.lookout import Lookout
 from shell.commands.jq.worker.protocol import HEADER_SIZE, frame
 from shell.errors import CommandError
