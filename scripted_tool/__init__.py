@@ -2,12 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from scripted_tool.builder import ScriptedToolBuilder
-from scripted_tool.definition import Tool, ToolArgs, ToolDef, ToolError
+from scripted_tool.definition import ApprovalRequest, Tool, ToolArgs, ToolDef, ToolError
 from scripted_tool.limits import Limits
 from scripted_tool.result import Event, ScriptResult, ToolCall
-from scripted_tool.run.approval import ApprovalRequest
-from scripted_tool.tool import ScriptedTool
+from scripted_tool.tool import ScriptedTool, ScriptedToolBuilder
 from shell import RunError
 
 if TYPE_CHECKING:

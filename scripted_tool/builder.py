@@ -1,4 +1,4 @@
-"""Assembles a `ScriptedTool`. Whatever is wrong with a tool raises here, and not in a script."""
+"""Gathers the settings of a `ScriptedTool`. Whatever is wrong with a tool raises here, and not in a script."""
 
 from __future__ import annotations
 
@@ -6,40 +6,32 @@ import json
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
-from scripted_tool.definition import Callback, Tool, ToolDef
+from scripted_tool.definition import ApprovalHook, Around, Callback, Tool, ToolDef
 from scripted_tool.limits import Limits, checked
 from scripted_tool.params.schema import Shape
-from scripted_tool.result import DEFAULT_TEXT_LIMIT, check_text_limit
-from scripted_tool.run.approval import ApprovalHook
+from scripted_tool.result import ToolCall, check_text_limit
 from scripted_tool.run.catalog import check_name, with_final_names
+from scripted_tool.run.hostcall import is_async
+from scripted_tool.run.settings import Settings
 from scripted_tool.support.spelling import command_key
-
-if TYPE_CHECKING:
-    from scripted_tool.tool import ScriptedTool
 
 _VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
-class ScriptedToolBuilder:
-    """Each method returns the builder. Changing it after `build` leaves what was built as it is."""
+class SettingsBuilder:
+    """All of `ScriptedToolBuilder` but `build`."""
 
     def __init__(self, name: str) -> None:
         if not isinstance(name, str) or not name.strip():
             raise ValueError(f"a ScriptedTool needs a name, not {name!r}")
-        self._name = name
-        self._short_description = ""
+        self._settings = Settings(name)
         self._tools: dict[tuple[str | None, str], Tool] = {}
-        self._env: dict[str, str] = {}
-        self._limits = Limits()
-        self._approve: ApprovalHook | None = None
-        self._text_limit = DEFAULT_TEXT_LIMIT
 
     def short_description(self, text: str) -> Self:
         """One line on what the tools are for, with which the prompt opens."""
-        self._short_description = text
-        return self
+        return self._with(short_description=text)
 
     def tool(
         self, tool: ToolDef | Tool | Callable[..., Any], callback: Callback | None = None, **overrides: Any
@@ -68,40 +60,42 @@ class ScriptedToolBuilder:
             raise ValueError(f"{name!r} cannot be a variable's name")
         if not isinstance(value, str):
             raise TypeError(f"the value of {name} must be a string, not {type(value).__name__}")
-        self._env[name] = value
-        return self
+        return self._with(env={**self._settings.env, name: value})
 
     def limits(self, limits: Limits) -> Self:
-        self._limits = checked(limits)
-        return self
+        return self._with(limits=checked(limits))
 
     def approve(self, hook: ApprovalHook) -> Self:
         """Ask `hook` before each call to a tool not marked `read_only`. It returns True, or the reason to deny."""
         if not callable(hook):
             raise TypeError(f"approve takes a function, not {hook!r}")
-        if self._approve is not None:
+        if self._settings.approve is not None:
             raise ValueError("there is already an approval hook; combine the two in one function")
-        self._approve = hook
-        return self
+        return self._with(approve=hook)
+
+    def around(self, function: Around) -> Self:
+        """Wrap each call that is really sent in `function(args, proceed)`, sync or async. The first is outermost."""
+        if not callable(function):
+            raise TypeError(f"around takes a function of (args, proceed), not {function!r}")
+        return self._with(arounds=(*self._settings.arounds, function))
+
+    def failed_if(self, predicate: Callable[[ToolCall], object]) -> Self:
+        """Fail each call that returned and that `predicate` is true of, for tools that report errors as results."""
+        if not callable(predicate) or is_async(predicate):
+            raise TypeError(f"failed_if takes a plain function of the ToolCall, not {predicate!r}")
+        return self._with(failure_tests=(*self._settings.failure_tests, predicate))
 
     def text_limit(self, max_chars: int) -> Self:
         """The most that `result.text()` gives."""
         check_text_limit(max_chars)
-        self._text_limit = max_chars
+        return self._with(text_limit=max_chars)
+
+    def _with(self, **changes: Any) -> Self:
+        self._settings = replace(self._settings, **changes)
         return self
 
-    def build(self) -> ScriptedTool:
-        from scripted_tool.tool import ScriptedTool
-
-        return ScriptedTool(
-            self._name,
-            with_final_names(list(self._tools.values())),
-            short_description=self._short_description,
-            env=self._env,
-            limits=self._limits,
-            approve=self._approve,
-            text_limit=self._text_limit,
-        )
+    def _finished(self) -> Settings:
+        return replace(self._settings, tools=with_final_names(list(self._tools.values())))
 
 
 def _as_tool(tool: object, callback: Callback | None, overrides: dict[str, Any]) -> Tool:
@@ -114,7 +108,7 @@ def _as_tool(tool: object, callback: Callback | None, overrides: dict[str, Any])
     if isinstance(tool, Tool):
         if not callable(tool.callback):
             raise TypeError(f"the callback of {tool.definition.name} is not a function: {tool.callback!r}")
-        return replace(tool, definition=replace(tool.definition, **overrides)) if overrides else tool
+        return tool.replace(**overrides) if overrides else tool
     if not callable(tool):
         raise TypeError(f"expected a ToolDef, a Tool or a function, not {tool!r}")
     from scripted_tool.sources.functions import from_function

@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
-
-if TYPE_CHECKING:
-    from shell import Context
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, Literal, Self, TypeAlias, get_args
 
 #: What a call changed. That of a read is always "none".
 Effect: TypeAlias = Literal["none", "done", "unknown"]
@@ -60,8 +57,14 @@ class ToolArgs:
     stdin: str | None = None
     #: What the host passed to `execute`.
     context: Any = None
-    #: The calling process, for this package's own tool sources.
-    shell: Context | None = field(default=None, repr=False, compare=False)
+    #: The call's `id`, which serves as an idempotency key.
+    call_id: str = ""
+    definition: ToolDef | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def name(self) -> str:
+        """The tool's name, as scripts call it."""
+        return "" if self.definition is None else self.definition.name
 
     def param_str(self, name: str, default: str | None = None) -> str | None:
         value = self.params.get(name)
@@ -112,6 +115,27 @@ class ToolError(Exception):
 
 #: Sync or async.
 Callback: TypeAlias = Callable[[ToolArgs], Any]
+#: `function(args, proceed)`, sync or async. `proceed(args)` makes the call; an async function awaits it.
+Around: TypeAlias = Callable[[ToolArgs, Callback], Any]
+
+
+@dataclass(frozen=True, slots=True)
+class ApprovalRequest:
+    """A validated call to a tool that is not marked `read_only`. Changing `params` changes nothing."""
+
+    name: str
+    params: dict[str, Any]
+    line: int
+    stdin: str | None
+    #: What the host passed to `execute`.
+    context: Any
+    definition: ToolDef
+    #: The call's `id`.
+    id: str = ""
+
+
+#: True allows the call. A string denies it with that reason; anything else denies it too.
+ApprovalHook: TypeAlias = Callable[[ApprovalRequest], bool | str | Awaitable[bool | str]]
 
 
 @dataclass(frozen=True)
@@ -122,3 +146,8 @@ class Tool:
     callback: Callback
     #: Where an imported tool came from. It becomes a prefix if the name is taken.
     source: str | None = None
+
+    def replace(self, *, callback: Callback | None = None, **fields: Any) -> Self:
+        """This tool with another `callback` or other `ToolDef` fields, as in `tool.replace(read_only=True)`."""
+        definition = replace(self.definition, **fields)
+        return replace(self, definition=definition, callback=self.callback if callback is None else callback)

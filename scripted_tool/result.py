@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias, get_args
 
@@ -53,6 +54,9 @@ class Event:
     text: str = ""
     #: The same output exactly, where `text` has U+FFFD for bytes that are not UTF-8.
     data: bytes = field(default=b"", repr=False)
+
+
+Listener: TypeAlias = Callable[[Event], object]
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Protocol, TypeAlias
 
 from shell.budget import Budget
 from shell.clock import RunClock
@@ -58,11 +58,6 @@ class Context(ABC):
     @property
     @abstractmethod
     def random(self) -> Randomness: ...
-
-    @property
-    @abstractmethod
-    def host(self) -> Any:
-        """What the host passed to `Shell.run`, for its own commands."""
 
     @abstractmethod
     def environment(self) -> dict[str, str]:
@@ -180,3 +175,9 @@ class Inputs:
 #: Called with the arguments after the name. It may raise `CommandError`, or `OSError` for status 1.
 #: One that has a true `writes_once` attribute may be run to its end before the next stage of a pipeline starts.
 Command: TypeAlias = Callable[[Context, list[str]], int]
+
+
+class Commands(Protocol):
+    """The host's commands, by name. A dict will do."""
+
+    def get(self, name: str, /) -> Command | None: ...

@@ -10,7 +10,7 @@ from typing import Literal, Unpack
 
 from shell import builtins
 from shell.budget import Budget, Limits
-from shell.context import Command, Context
+from shell.context import Commands, Context
 from shell.errors import Abort, ErrorKind, LimitExceeded, ParseError
 from shell.fs import HOME
 from shell.interp.processes import Hooks, Process, Session
@@ -44,6 +44,7 @@ class Result:
 class RunOptions(Hooks, total=False):
     #: In place of the shell's own.
     limits: Limits | None
+    commands: Commands
     #: The script's input, or its pieces. An iterator may block: it is read on a thread, and only as needed.
     stdin: str | Iterable[str] | None
     #: Sees the parsed script before anything runs, and may raise `Abort` to refuse it.
@@ -55,18 +56,18 @@ class RunOptions(Hooks, total=False):
 class Shell:
     """Runs each script in a fresh shell. Safe to share between threads and tasks.
 
-    `commands` adds the host's commands; only its `get` is used. `not_found` words the advice for an unknown name.
+    `commands` adds the host's commands. `not_found` words the advice for an unknown name.
     """
 
     def __init__(
         self,
         *,
-        commands: Mapping[str, Command] | None = None,
+        commands: Commands | None = None,
         env: Mapping[str, str] | None = None,
         limits: Limits | None = None,
         not_found: Callable[[str], str] | None = None,
     ) -> None:
-        self.commands = {} if commands is None else commands
+        self.commands: Commands = {} if commands is None else commands
         self.env: Mapping[str, str] = MappingProxyType(dict(env or {}))
         self._variables = initial_variables({**DEFAULT_ENVIRONMENT, **self.env}, HOME)
         self.limits = limits or Limits()
@@ -158,7 +159,7 @@ class _Run:
             raise Abort("syntax", f"{error}\nnothing was run", 2) from None
         if script.warnings:
             self.stderr.write("".join(f"bash: {warning}\n" for warning in script.warnings))
-        session = Session(self.budget, builtins.load, shell.commands, shell.not_found, options)
+        session = Session(self.budget, builtins.load, options.get("commands", shell.commands), shell.not_found, options)
         stdin = Null() if (pieces := options.get("stdin")) is None else _Input(pieces, self.scheduler)
         process = Process.first(session, self.scheduler, shell._variables, {0: stdin, 1: self.stdout, 2: self.stderr})
         if (before := options.get("before")) is not None:

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from scripted_tool.limits import Limits
-from scripted_tool.result import ScriptResult
-from scripted_tool.run.state import Listener
+from scripted_tool.result import Listener, ScriptResult
 from scripted_tool.sources.naming import command_name
 from scripted_tool.support.text import shown
 from scripted_tool.tool import ScriptedTool

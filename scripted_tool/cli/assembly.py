@@ -12,13 +12,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from scripted_tool.builder import ScriptedToolBuilder
 from scripted_tool.cli.problems import Problem, explained
 from scripted_tool.cli.selection import selected
 from scripted_tool.cli.setup import Setup
 from scripted_tool.cli.values import filled_in, pairs
 from scripted_tool.definition import Tool, ToolDef
-from scripted_tool.tool import ScriptedTool
+from scripted_tool.tool import ScriptedTool, ScriptedToolBuilder
 
 if TYPE_CHECKING:
     from scripted_tool.workspace import Workspace

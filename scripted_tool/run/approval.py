@@ -2,41 +2,56 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
-from scripted_tool.definition import ToolDef, ToolError
-from scripted_tool.run.concurrency import Lane
+from scripted_tool.definition import ApprovalHook, ApprovalRequest, ToolDef, ToolError
+from scripted_tool.params.values import copied
+from scripted_tool.run.call import DENIED, Call, Executor, Outcome
+from scripted_tool.run.concurrency import Gate, Lane
 from scripted_tool.run.hostcall import HostCall, is_async
-
-
-@dataclass(frozen=True, slots=True)
-class ApprovalRequest:
-    """A validated call to a tool that is not marked `read_only`. Changing `params` changes nothing."""
-
-    name: str
-    params: dict[str, Any]
-    line: int
-    stdin: str | None
-    #: What the host passed to `execute`.
-    context: Any
-    definition: ToolDef
-
-
-#: True allows the call. A string denies it with that reason; anything else denies it too.
-ApprovalHook: TypeAlias = Callable[[ApprovalRequest], bool | str | Awaitable[bool | str]]
+from scripted_tool.support.log import log
+from shell import Context
 
 
 class Approver:
-    def __init__(self, hook: ApprovalHook) -> None:
-        self.hook = hook
-        self.is_async = is_async(hook)
+    """One run's use of the hook."""
+
+    def __init__(self, hook: ApprovalHook, host_context: Any, gate: Gate, abandoned: list[HostCall]) -> None:
+        self._hook = hook
+        self._host_context = host_context
+        self._gate = gate
+        self._abandoned = abandoned
+        self._is_async = is_async(hook)
         # A sync hook may well be a prompt on a terminal, so it is asked one thing at a time.
-        self.lane = Lane(float("inf") if self.is_async else 1)
+        self._lane = Lane(float("inf") if self._is_async else 1)
+
+    def wrap(self, definition: ToolDef, send: Executor) -> Executor:
+        def send_if_approved(call: Call, context: Context) -> Outcome:
+            params = copied(call.params)
+            request = ApprovalRequest(call.name, params, call.line, call.stdin, self._host_context, definition, call.id)
+            asked = HostCall(self._hook, request)
+            self._ask(asked, context)
+            if asked.error is not None and not isinstance(asked.error, ToolError):
+                log.error("the approval hook raised for %s", call.name, exc_info=asked.error)
+            if (reason := _denial(asked)) is not None:
+                return Outcome("denied", reason, DENIED, exception=asked.error)
+            return send(call, context)
+
+        return send_if_approved
+
+    def _ask(self, asked: HostCall, context: Context) -> None:
+        context.budget.checkpoint()
+        with context.budget.clock_stopped():
+            self._gate.enter(self._lane)
+            try:
+                asked.run(context.scheduler, on_loop=self._is_async, on_thread=context.scheduler.loop is not None)
+            finally:
+                self._gate.leave(self._lane, asked.pending)
+                if not asked.ended:
+                    self._abandoned.append(asked)
 
 
-def denial(asked: HostCall) -> str | None:
+def _denial(asked: HostCall) -> str | None:
     """Why a hook's answer denies the call, or None if it allows it."""
     if isinstance(asked.error, ToolError):
         return asked.error.message

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 from scripted_tool.definition import Tool
-from scripted_tool.run.approval import Approver
-from scripted_tool.run.command import ToolCommand
+from scripted_tool.run.concurrency import Lane
+from scripted_tool.run.hostcall import mode_of
 from scripted_tool.support.spelling import command_key, nearest
 from shell import BUILTIN_NAMES, PROGRAM_NAMES, Command, advice_for
+
+if TYPE_CHECKING:
+    from scripted_tool.params.flags import Flags
 
 _USABLE_NAME = re.compile(r"\w[\w.-]{0,199}")
 _DISCOVERY = ("help", "discover")
@@ -45,21 +47,47 @@ def with_final_names(tools: Sequence[Tool]) -> tuple[Tool, ...]:
         for index in movable:
             tool = tools[index]
             prefix = re.sub(r"[^\w-]+", "_", str(tool.source)).lstrip("-")
-            named[index] = replace(tool, definition=replace(tool.definition, name=f"{prefix}_{tool.definition.name}"))
+            named[index] = tool.replace(name=f"{prefix}_{tool.definition.name}")
 
 
-class Commands(Mapping[str, Command]):
+class Entry:
+    """One tool, with what its calls need. It holds nothing of a run, so runs and threads share it."""
+
+    def __init__(self, tool: Tool) -> None:
+        self.tool = tool
+        self.definition = definition = tool.definition
+        self.mode = mode_of(tool.callback)
+        sync_write = not definition.read_only and self.mode != "async"
+        self.lane = Lane(definition.max_concurrency or (1 if sync_write else float("inf")), sync_write)
+
+    @cached_property
+    def flags(self) -> Flags:
+        from scripted_tool.params.flags import Flags
+
+        return Flags(self.definition.input_schema)
+
+    @cached_property
+    def usage(self) -> str:
+        from scripted_tool import prompt
+
+        return f"usage: {prompt.usage(self.definition)}"
+
+
+class Catalog:
     """The tools, under either spelling of `-` and `_`, with `help` and `discover`."""
 
-    def __init__(self, tools: Sequence[Tool], approver: Approver | None) -> None:
+    def __init__(self, tools: Sequence[Tool]) -> None:
         self._definitions = [tool.definition for tool in tools]
-        self._tools = {command_key(tool.definition.name): ToolCommand(tool, approver) for tool in tools}
+        self._tools = {command_key(tool.definition.name): Entry(tool) for tool in tools}
 
-    def tool(self, name: str) -> ToolCommand | None:
+    def tool(self, name: str) -> Entry | None:
         return self._tools.get(command_key(name))
 
-    def get(self, name: str, default: Any = None) -> Any:
-        return self._discovery[name] if name in _DISCOVERY else self._tools.get(command_key(name), default)
+    def is_write(self, name: str) -> bool:
+        return (entry := self.tool(name)) is not None and not entry.definition.read_only
+
+    def discovery_command(self, name: str) -> Command | None:
+        return self._discovery[name] if name in _DISCOVERY else None
 
     def advice(self, name: str, functions: Iterable[str] = ()) -> str:
         """What to say after "command not found"."""
@@ -71,15 +99,6 @@ class Commands(Mapping[str, Command]):
 
     def __contains__(self, name: object) -> bool:
         return name in _DISCOVERY or self.tool(str(name)) is not None
-
-    def __getitem__(self, name: str) -> Command:
-        return self._discovery[name] if name in _DISCOVERY else self._tools[command_key(name)]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter((*(definition.name for definition in self._definitions), *_DISCOVERY))
-
-    def __len__(self) -> int:
-        return len(self._tools) + len(_DISCOVERY)
 
     @cached_property
     def _discovery(self) -> dict[str, Command]:

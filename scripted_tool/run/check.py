@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from scripted_tool.run.catalog import Commands
+from scripted_tool.run.catalog import Catalog
 from scripted_tool.support.text import clipped
 from shell import (
     BUILTIN_NAMES,
@@ -32,7 +32,7 @@ class _Mistake(NamedTuple):
     usage: str = ""
 
 
-def check(commands: Commands, context: Context, script: Script) -> None:
+def check(catalog: Catalog, context: Context, script: Script) -> None:
     """Raise `Abort` with every mistake, if there is any."""
     found = survey_script(script, context.budget)
     mistakes = [_Mistake(node.line, f"{node.keyword} is not supported") for node in found.unsupported]
@@ -43,7 +43,7 @@ def check(commands: Commands, context: Context, script: Script) -> None:
         if use.name == "jq":
             jq_uses.append(use)
         elif not use.handled and use.name not in BUILTIN_NAMES and use.name not in PROGRAM_NAMES:
-            mistakes += _command_mistakes(commands, context, found, use)
+            mistakes += _command_mistakes(catalog, context, found, use)
             if len(mistakes) > _MOST_MISTAKES:
                 break
     if jq_uses:
@@ -52,24 +52,22 @@ def check(commands: Commands, context: Context, script: Script) -> None:
         raise _refusal(mistakes)
 
 
-def syntax_hint(commands: Commands, script: str) -> str | None:
+def syntax_hint(catalog: Catalog, script: str) -> str | None:
     """Advice on `tool()`. To the parser that starts a function definition, so it blames whatever follows."""
-    name = next((name for name in _EMPTY_CALL.findall(script) if commands.tool(name) is not None), None)
+    name = next((name for name in _EMPTY_CALL.findall(script) if catalog.tool(name) is not None), None)
     return name and f"a tool takes no parentheses: write {name}, not {name}()"
 
 
-def _command_mistakes(commands: Commands, context: Context, found: Survey, use: CommandUse) -> list[_Mistake]:
+def _command_mistakes(catalog: Catalog, context: Context, found: Survey, use: CommandUse) -> list[_Mistake]:
     context.budget.checkpoint()
-    if (tool := commands.tool(use.name)) is not None:
+    if (tool := catalog.tool(use.name)) is not None:
         request = tool.flags.parse(use.arguments, context.budget)
-        if not request.problems and request.is_complete:
-            context.host.checked[(use.name, *use.arguments)] = request
         if not request.problems or request.wants_help or found.may_define(use.name):
             return []
         return [_Mistake(use.line, f"{use.name}: {problem}", usage=tool.usage) for problem in request.problems]
-    if use.name in commands or found.may_provide(use.name) or context.which(use.name) is not None:
+    if use.name in catalog or found.may_provide(use.name) or context.which(use.name) is not None:
         return []
-    advice = _habit(use) or commands.advice(use.name, found.functions)
+    advice = _habit(use) or catalog.advice(use.name, found.functions)
     return [_Mistake(use.line, f"{clipped(use.name, 80)}: command not found{advice and '; '}{advice}", 127)]
 
 

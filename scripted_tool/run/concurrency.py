@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from collections import deque
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
-from shell import Scheduler
+from scripted_tool.run.call import Call, Executor, Outcome, Work
+from shell import Context, Scheduler
 
 _POLL_SECONDS = 0.005
-
-
-class _Work(Protocol):
-    def done(self) -> bool: ...
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -35,14 +32,28 @@ class Gate:
         self._width = width
         self._in_flight: list[Lane] = []
         self._queues: dict[Lane, deque[Any]] = {}
-        self._abandoned: dict[_Work, Lane] = {}
+        self._abandoned: dict[Work, Lane] = {}
+
+    def wrap(self, lane: Lane, send: Executor) -> Executor:
+        def send_in_turn(call: Call, context: Context) -> Outcome:
+            abandoned = None
+            self.enter(lane)
+            try:
+                context.budget.checkpoint()
+                outcome = send(call, context)
+                abandoned = outcome.abandoned
+                return outcome
+            finally:
+                self.leave(lane, abandoned)
+
+        return send_in_turn
 
     def enter(self, lane: Lane) -> None:
         if self._queues or (self._in_flight and not self._fits(lane)):
             self._wait_for_turn(lane)
         self._in_flight.append(lane)
 
-    def leave(self, lane: Lane, work: _Work | None = None) -> None:
+    def leave(self, lane: Lane, work: Work | None = None) -> None:
         """A thread cannot be stopped, so `work` that is still running keeps its place until it ends."""
         if work is None or work.done():
             self._in_flight.remove(lane)

@@ -3,29 +3,55 @@
 from __future__ import annotations
 
 import inspect
-import sys
+from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from functools import partial
 from threading import Lock
 from time import monotonic
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeAlias
 
-from shell import Pending, Scheduler, event_loop
+from scripted_tool.definition import Effect, ToolArgs, ToolDef, ToolError
+from shell import Abort, Context, Pending, Scheduler, Signalled, event_loop
+
+if TYPE_CHECKING:
+    from scripted_tool.workspace.session import WorkspaceSession
+
+#: How a function is called: directly, by awaiting it, or in a task of the script's.
+Mode: TypeAlias = Literal["sync", "async", "task"]
 
 _UNWIND_SECONDS = 0.25
-#: What counts as a function failing. `sys.exit` in a tool made from a command line must not end the host.
-_FAILURES = (Exception, SystemExit)
+#: All else that a function raises is its own failure: `sys.exit` in a tool must not end the host.
+_INTERRUPTIONS = (KeyboardInterrupt, Abort, Signalled)
 _FINISHED = frozenset([dict, list, str, type(None)])
+
+
+class InTask(ABC):
+    """A callback that works on the script's files, and so runs in a task of the script's."""
+
+    def __call__(self, args: ToolArgs) -> NoReturn:
+        raise TypeError("a code tool works on the script's files, so only builder.around can wrap its callback")
+
+    @abstractmethod
+    def call(self, definition: ToolDef, shell: Context, session: WorkspaceSession | None, args: ToolArgs) -> Any: ...
 
 
 def is_async(function: Callable[..., Any]) -> bool:
     return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
 
 
+def mode_of(function: Callable[..., Any]) -> Mode:
+    return "task" if isinstance(function, InTask) else "async" if is_async(function) else "sync"
+
+
+def effect_of(error: BaseException | None) -> Effect:
+    """Of a write whose callback has ended. An exception that nobody foresaw may have come after the change."""
+    return "done" if error is None else error.effect if isinstance(error, ToolError) else "unknown"
+
+
 class HostCall:
     """One call of a host's function. Once it has `ended`, it has a `value` or an `error`."""
 
-    __slots__ = ("_argument", "_function", "_running", "ended", "error", "pending", "value")
+    __slots__ = ("_argument", "_claim", "_function", "_running", "ended", "error", "pending", "value")
 
     def __init__(self, function: Callable[[Any], Any], argument: Any) -> None:
         self._function = function
@@ -35,55 +61,73 @@ class HostCall:
         self.error: BaseException | None = None
         #: The work on a thread or a loop, if it went there.
         self.pending: Pending[None] | None = None
+        #: Taken by whichever comes first: the function's start, or `abandon`.
+        self._claim = Lock()
         #: Held while the coroutine runs.
         self._running: Lock | None = None
 
-    def run(self, scheduler: Scheduler, *, on_loop: bool, on_thread: bool, timeout: float | None = None) -> bool:
-        """Make the call, and say whether it ended in time. If it did not, it is cancelled."""
+    def run(self, scheduler: Scheduler, *, on_loop: bool, on_thread: bool, timeout: float | None = None) -> None:
+        """Make the call. If it has not `ended` in time, it is cancelled."""
         if on_loop:
-            return self._run_on_loop(scheduler, partial(self._function, self._argument), timeout)
+            self._run_on_loop(scheduler, self._start, timeout)
+            return
         started = 0.0 if timeout is None else monotonic()
         if on_thread:
             self.pending = scheduler.in_thread(self._call)
             if not scheduler.wait(self.pending, timeout):
-                return False
+                return
             self.pending.result()
         else:
             self._call()
-        if self.ended:
-            return True
-        # A plain function, such as a lambda, has returned something to await.
-        time_left = None if timeout is None else timeout - (monotonic() - started)
-        return self._run_on_loop(scheduler, lambda: self.value, time_left)
+        if not self.ended:  # A plain function, such as a lambda, has returned something to await.
+            time_left = None if timeout is None else timeout - (monotonic() - started)
+            self._run_on_loop(scheduler, partial(getattr, self, "value"), time_left)
+
+    def effect(self) -> Effect:
+        """What it changed, if it is a write and has ended."""
+        return effect_of(self.error)
+
+    def abandon(self) -> bool:
+        """Whether the function had started. If it had not, it never will."""
+        return not self._claim.acquire(blocking=False)
+
+    def done(self) -> bool:
+        """Whether nothing of it is running any more."""
+        return self.pending is None or self.pending.done()
 
     def await_unwinding(self, since: float) -> None:
         """Block for a moment while a cancelled coroutine on another thread's loop runs its `finally` blocks."""
         if self._running is not None and self._running.acquire(timeout=max(0, since + _UNWIND_SECONDS - monotonic())):
             self._running.release()
 
+    def _start(self) -> Any:
+        if not self._claim.acquire(blocking=False):
+            raise ToolError("the call was abandoned before it started")
+        return self._function(self._argument)
+
     def _call(self) -> None:
         try:
-            value = self._function(self._argument)
+            value = self._start()
             if type(value) in _FINISHED:
                 self.value, self.ended = value, True
             else:
-                self.value = _collected(value)
+                self.value = collected(value)
                 self.ended = not inspect.isawaitable(self.value)
+        except _INTERRUPTIONS:
+            raise
         except BaseException as error:
-            if not _is_failure(error):
-                raise
             self.error, self.ended = error, True
 
-    def _run_on_loop(self, scheduler: Scheduler, start: Callable[[], Awaitable[Any]], timeout: float | None) -> bool:
+    def _run_on_loop(self, scheduler: Scheduler, start: Callable[[], Awaitable[Any]], timeout: float | None) -> None:
         from asyncio import CancelledError, _get_running_loop
 
         if scheduler.loop is None and (blocked := _get_running_loop()) is not None and blocked is event_loop():
             self.error, self.ended = RuntimeError("inside an async callback, run a script with aexecute"), True
-            return True
+            return
         running = self._running = Lock()
         self.pending = scheduler.in_loop(self._await(start, running))
         if not scheduler.wait(self.pending, timeout):
-            return False
+            return
         if self.pending.cancelled():
             # Not by us: it awaited something that another part of the host cancelled.
             self.error, self.ended = CancelledError(), True
@@ -91,28 +135,22 @@ class HostCall:
             self.pending.result()
         if isinstance(self.error, KeyboardInterrupt):
             raise self.error
-        return True
 
     async def _await(self, start: Callable[[], Awaitable[Any]], running: Lock) -> None:
+        from asyncio import CancelledError
+
         with running:
             try:
                 self.value = await start()
-            except _FAILURES as error:
+            except (CancelledError, GeneratorExit):
+                raise
+            except BaseException as error:
                 self.error = error
-            except KeyboardInterrupt as error:
-                # It is raised to the run's caller. Here it would stop the loop that all runs share.
-                self.error = error
-                return
-            self.ended = True
+            # Ctrl-C is raised to the run's caller. Here it would stop the loop that all runs share.
+            self.ended = not isinstance(self.error, KeyboardInterrupt)
 
 
-def _is_failure(error: BaseException) -> bool:
-    """Nothing cancels a sync function, so a `CancelledError` from one is about work of its own."""
-    asyncio = sys.modules.get("asyncio")
-    return isinstance(error, _FAILURES) or (asyncio is not None and isinstance(error, asyncio.CancelledError))
-
-
-def _collected(value: Any) -> Any:
+def collected(value: Any) -> Any:
     """A generator's body is the function's own work, and must run where and when the function does."""
     if isinstance(value, AsyncIterator):
         return _all_items(value)

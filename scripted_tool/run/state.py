@@ -1,129 +1,162 @@
-"""The tool side of one run: its record of calls, its counts, and whoever is listening."""
+"""One run: all that the tool layer keeps for it, and what it does before and after the shell."""
 
 from __future__ import annotations
 
-import logging
-from collections.abc import Callable
-from dataclasses import replace
-from time import monotonic
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from collections.abc import Iterable
+from functools import cached_property
+from time import monotonic, perf_counter
+from typing import TYPE_CHECKING, Any, Self
 
-from scripted_tool.limits import Limits
-from scripted_tool.result import Event, ToolCall
+from scripted_tool.limits import Limits, checked
+from scripted_tool.result import Listener, ScriptResult
+from scripted_tool.run.approval import Approver
+from scripted_tool.run.call import Call, Executor, Outcome
+from scripted_tool.run.callback import CallbackExecutor, judged
+from scripted_tool.run.catalog import Catalog, Entry
+from scripted_tool.run.check import check, syntax_hint
+from scripted_tool.run.command import ToolCommand
 from scripted_tool.run.concurrency import Gate
-from scripted_tool.run.hostcall import HostCall
+from scripted_tool.run.hostcall import HostCall, is_async
+from scripted_tool.run.record import Record
+from scripted_tool.run.settings import Settings
 from scripted_tool.run.tracing import Trace
-from scripted_tool.support.text import clipped
-from shell import Argument, Budget, LimitExceeded, Scheduler
+from shell import Command, Context, Result, RunError, RunOptions, Scheduler, Script
 
 if TYPE_CHECKING:
-    from scripted_tool.params.flags import Request
+    from scripted_tool.workspace import Workspace
     from scripted_tool.workspace.session import WorkspaceSession
 
-Listener: TypeAlias = Callable[[Event], object]
 
-log = logging.getLogger("scripted_tool")
-_RECORD_SIZE = 500
+class Run:
+    """A context manager around `Shell.run`, which finds the tools' commands through its `get`."""
 
+    _scheduler: Scheduler
 
-class Ledger:
-    """What a tool's command finds as `context.host`. Only the run's own thread uses it."""
+    def __init__(
+        self,
+        settings: Settings,
+        catalog: Catalog,
+        script: str,
+        limits: Limits | None = None,
+        context: Any = None,
+        workspace: Workspace | None = None,
+        on_event: Listener | None = None,
+    ) -> None:
+        if not isinstance(script, str):
+            raise TypeError(f"the script must be a string, not {type(script).__name__}")
+        if on_event is not None and (not callable(on_event) or is_async(on_event)):
+            raise TypeError("on_event must be a plain function; to await something, put the events on a queue")
+        self._settings = settings
+        self._catalog = catalog
+        self._script = script
+        self._limits = settings.limits if limits is None else checked(limits)
+        self._host_context = context
+        self._is_listened_to = on_event is not None
+        self._session = None if workspace is None else _open_session(workspace, script, on_event)
+        self._record = Record(self._limits, on_event if self._session is None else self._session.on_event)
+        self._trace = Trace(settings.name)
+        self._abandoned: list[HostCall] = []
+        self._started = perf_counter()
 
-    __slots__ = (
-        *("_admitted", "_budget", "_listener", "_scheduler", "_size", "_unsettled", "_waiters", "_writes"),
-        *("abandoned", "approvals", "calls", "checked", "context", "gate", "limits", "trace", "session"),
-    )
+    def __enter__(self) -> Self:
+        self._trace.__enter__()
+        return self
 
-    def __init__(self, limits: Limits, context: Any, listener: Listener | None, trace: Trace) -> None:
-        self.limits = limits
-        self.context = context
-        self.trace = trace
-        self.session: WorkspaceSession | None = None
-        #: In the order in which they started, or were turned away.
-        self.calls: list[ToolCall] = []
-        #: The literal commands that the check has read and found right, each for its first call to use.
-        self.checked: dict[tuple[Argument, ...], Request] = {}
-        self.abandoned: list[HostCall] = []
-        self._listener = listener
-        self._admitted = self._writes = self._unsettled = self._size = 0
-        self._waiters: list[Any] = []
-
-    def open(self, scheduler: Scheduler) -> None:
-        self._scheduler = scheduler
-        self._budget: Budget = scheduler.budget
-        self._budget.gauges.add(self._memory_size)
-        self.gate = Gate(scheduler, self.limits.max_concurrency)
-        self.approvals = Gate(scheduler, self.limits.max_concurrency)
-
-    def close(self) -> None:
-        if self.abandoned and self._scheduler.loop is None:
-            now = monotonic()
-            for work in self.abandoned:
-                work.await_unwinding(now)
-
-    def admit(self, size: int, *, writes: bool) -> None:
-        """Count a call with the memory that its input takes. It must then be passed to `settle`.
-
-        A call past a limit ends the run, but only after those within it have ended: cutting them short would
-        leave their outcome unknown.
-        """
-        size += _RECORD_SIZE
-        self._budget.charge(size)
-        self._size += size
-        limits = self.limits
-        while self._admitted >= limits.max_tool_calls or (writes and self._writes >= limits.max_write_calls):
-            if self._unsettled:
-                self._scheduler.wait_on(self._waiters)
-            elif self._admitted >= limits.max_tool_calls:
-                raise LimitExceeded("max_tool_calls", limits.max_tool_calls, "do the work in several scripts")
-            else:
-                raise LimitExceeded("max_write_calls", limits.max_write_calls, "check what took effect first")
-        self._admitted += 1
-        self._writes += writes
-        self._unsettled += 1
-
-    def settle(self, freed: int, *, unused_write: bool) -> None:
-        self._size -= freed
-        self._writes -= unused_write
-        self._unsettled -= 1
-        if self._waiters and not self._unsettled:
-            self._scheduler.wake_all(self._waiters)
-
-    def has_only_read(self) -> bool:
-        """Ending a loop early is safe only while it has changed nothing: refunds must not stop halfway unannounced."""
-        return self._admitted > 0 and not self._writes
-
-    def keep_output(self, call: ToolCall) -> None:
-        """Charge for what the record holds until the run ends. If that does not fit, it keeps only the start."""
-        size = len(call.output)
+    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: object) -> None:
         try:
-            self._budget.charge(size)
-        except LimitExceeded:
-            call.output = clipped(call.output, 1000)
-            raise
-        self._size += size
+            if error is not None:
+                self._attach_record(error)
+            if self._abandoned and self._scheduler.loop is None:
+                now = monotonic()
+                for work in self._abandoned:
+                    work.await_unwinding(now)
+        finally:
+            self._trace.__exit__(kind)
+            if self._session is not None:
+                self._session.close()
 
-    def started(self, call: ToolCall) -> None:
-        self.calls.append(call)
-        if self._listener is not None:
-            self._tell(Event("call_started", replace(call)))
+    def options(self, stdin: str | Iterable[str] | None) -> RunOptions:
+        return {
+            "limits": self._limits,
+            "commands": self,
+            "stdin": stdin,
+            "before": self._before,
+            "on_output": self._record.output if self._is_listened_to else None,
+            "prepare_files": None if self._session is None else self._session.prepare_files,
+            "may_stop_loops": self._record.has_only_read,
+        }
 
-    def finished(self, call: ToolCall) -> None:
-        if call.status in ("rejected", "denied"):
-            self.calls.append(call)
-        if self._listener is not None:
-            self._tell(Event("call_finished", call))
+    def get(self, name: str) -> Command | None:
+        if (entry := self._catalog.tool(name)) is None:
+            return self._catalog.discovery_command(name)
+        return ToolCommand(entry, self._executor(entry), self._record, self._trace)
 
-    def output(self, stream: Literal["stdout", "stderr"], data: bytes) -> None:
-        self._tell(Event("output", None, stream, data.decode("utf-8", "replace"), data))
+    def result(self, ending: Result) -> ScriptResult:
+        if ending.error is not None:
+            ending = self._explained(ending, ending.error)
+        duration = perf_counter() - self._started
+        calls, text_limit = self._record.calls, self._settings.text_limit
+        result = ScriptResult(ending.stdout, ending.stderr, ending.exit_code, duration, calls, ending.error, text_limit)
+        self._trace.finish(result)
+        return result if self._session is None else self._session.finish(result)
 
-    def _tell(self, event: Event) -> None:
-        assert self._listener is not None
-        try:
-            self._listener(event)
-        except Exception:
-            # A broken progress display must not stop a script between two writes.
-            log.exception("on_event raised")
+    def _before(self, context: Context, script: Script) -> None:
+        self._scheduler = context.scheduler
+        self._record.open(context.scheduler)
+        self._gate = Gate(context.scheduler, self._limits.max_concurrency)
+        check(self._catalog, context, script)
+        if self._session is not None:
+            context.fs.stat(context.cwd)  # Opened now, since a script must not lose its files after its first write.
 
-    def _memory_size(self) -> int:
-        return self._size
+    def _executor(self, entry: Entry) -> Executor:
+        """The path of one tool's calls, built from the inside out."""
+        settings, record = self._settings, self._record
+        approver = None if entry.definition.read_only else self._approver
+        leaf: Executor = CallbackExecutor(
+            entry,
+            settings.arounds,
+            self._host_context,
+            self._session,
+            self._abandoned,
+            approved=approver is not None,
+            may_overlap=entry.lane.width > 1 and self._limits.max_concurrency > 1,
+        )
+        if settings.transport is not None:
+            leaf = settings.transport(leaf)
+        if settings.failure_tests:
+            leaf = judged(settings.failure_tests, leaf)
+
+        def start(call: Call, context: Context) -> Outcome:
+            record.started(call)
+            return leaf(call, context)
+
+        send = self._gate.wrap(entry.lane, start)
+        return send if approver is None else approver.wrap(entry.definition, send)
+
+    @cached_property
+    def _approver(self) -> Approver | None:
+        if (hook := self._settings.approve) is None:
+            return None
+        return Approver(hook, self._host_context, Gate(self._scheduler, self._limits.max_concurrency), self._abandoned)
+
+    def _explained(self, ending: Result, error: RunError) -> Result:
+        """Add any hint to the reason why a run was cut short, and pass that on like the rest of stderr."""
+        if error.kind == "syntax" and (hint := syntax_hint(self._catalog, self._script)):
+            error = RunError(error.kind, f"{error.message}\n{hint}")
+            ending = Result(ending.stdout, f"{ending.stderr}{hint}\n", ending.exit_code, error)
+        if self._is_listened_to:
+            self._record.output("stderr", f"{error.message}\n".encode(errors="replace"))
+        return ending
+
+    def _attach_record(self, error: BaseException) -> None:
+        """Ctrl-C and cancellation leave no result, and the host must still learn which writes were made."""
+        calls = self._record.calls
+        vars(error)["calls"] = [*calls, *vars(error).get("calls", ())]  # A callback's own run may have added some.
+        if writes := sum(call.effect != "none" for call in calls):
+            error.add_note(f"{self._settings.name}: {writes} write(s) ran or may have; see this exception's .calls")
+
+
+def _open_session(workspace: Workspace, script: str, on_event: Listener | None) -> WorkspaceSession:
+    from scripted_tool.workspace.session import WorkspaceSession
+
+    return WorkspaceSession(workspace, script, on_event)

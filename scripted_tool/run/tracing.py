@@ -11,17 +11,13 @@ import sys
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
+from scripted_tool.run.call import Call, Executor, Outcome
+from shell import Context
+
 if TYPE_CHECKING:
     from opentelemetry.trace import Span, Tracer
 
 _log = logging.getLogger("scripted_tool.trace")
-
-
-class CallOutcome(Protocol):
-    @property
-    def status(self) -> str: ...
-    @property
-    def exception(self) -> BaseException | None: ...
 
 
 class RunOutcome(Protocol):
@@ -42,7 +38,7 @@ class Observer:
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         pass
 
-    def finish(self, record: CallOutcome) -> None:
+    def finish(self, outcome: Outcome) -> None:
         """Note how a call ended."""
 
     def conclude(self, result: RunOutcome) -> None:
@@ -60,10 +56,10 @@ class _Observed(Observer):
         #: A short, low-cardinality word for what went wrong.
         self.failure: str | None = None
 
-    def finish(self, record: CallOutcome) -> None:
-        self.facts["status"] = record.status
-        if record.status != "ok":
-            self.failure = record.status if record.exception is None else type(record.exception).__name__
+    def finish(self, outcome: Outcome) -> None:
+        self.facts["status"] = outcome.status
+        if outcome.status != "ok":
+            self.failure = outcome.status if outcome.exception is None else type(outcome.exception).__name__
 
     def conclude(self, result: RunOutcome) -> None:
         self.facts["exit_code"] = result.exit_code
@@ -154,9 +150,12 @@ class Trace:
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         self._observer.__exit__(kind)
 
-    def call(self, tool_name: str) -> Observer:
-        """A context manager around one call. Give the call's record to its `finish`."""
-        return self._observer.child(tool_name)
+    def call(self, send: Executor, call: Call, context: Context) -> Outcome:
+        """Send a call under a span of its own."""
+        with self._observer.child(call.name) as span:
+            outcome = send(call, context)
+            span.finish(outcome)
+            return outcome
 
     def finish(self, result: RunOutcome) -> None:
         """Note the run's exit code and the kind of its error."""

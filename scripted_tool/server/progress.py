@@ -7,8 +7,7 @@ from typing import Any
 import anyio
 from mcp.server import ServerRequestContext
 
-from scripted_tool.result import Event
-from scripted_tool.run.state import Listener
+from scripted_tool.result import Event, Listener
 
 
 @asynccontextmanager

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from scripted_tool.result import Event, ScriptResult
-from scripted_tool.run.state import log
+from scripted_tool.support.log import log
 from scripted_tool.support.text import clipped
 from shell import system_time
 

@@ -6,8 +6,8 @@ from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from scripted_tool.result import Event, ScriptResult
-from scripted_tool.run.state import Listener, log
+from scripted_tool.result import Event, Listener, ScriptResult
+from scripted_tool.support.log import log
 from scripted_tool.workspace.runlog import RunLog
 from scripted_tool.workspace.workspace import Workspace, require_workspace
 from shell import Abort, FileSystem, random_id, system_time

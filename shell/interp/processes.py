@@ -8,7 +8,7 @@ from typing import Any, Self, TypeAlias, TypedDict
 
 from shell.budget import Budget
 from shell.clock import Clock, RunClock
-from shell.context import Command
+from shell.context import Commands
 from shell.errors import SIGKILL, ExpansionError, Signalled
 from shell.fs import HOME, FileSystem
 from shell.interp import invocation, programs, signals, substitutions, traps
@@ -30,8 +30,6 @@ _SUBSHELLS_PER_STACK = 8
 class Hooks(TypedDict, total=False):
     """The host's part in one run."""
 
-    #: Anything; the host's commands get it as `context.host`.
-    host: Any
     #: Decides each time that the script sees. By default it sees the system's.
     clock: Clock | None
     #: The same seed gives the same random numbers, in any process. By default they cannot be predicted.
@@ -49,7 +47,7 @@ class Session:
         self,
         budget: Budget,
         load_builtin: Callable[[str], Builtin | None],
-        commands: Mapping[str, Command],
+        commands: Commands,
         not_found: Callable[[str], str] | None,
         hooks: Hooks,
     ) -> None:
@@ -58,7 +56,6 @@ class Session:
         self.commands = commands
         self.not_found = not_found
         self.hooks = hooks
-        self.host = hooks.get("host")
         self.clock = RunClock(hooks.get("clock"))
         #: The builtins and host commands that this run has used.
         self.resolved: dict[str, Builtin] = {}
@@ -146,10 +143,6 @@ class Process(State):
         fs = self.session.fs
         fs.umask = self.extras.umask
         return fs
-
-    @property
-    def host(self) -> Any:
-        return self.session.host
 
     @property
     def clock(self) -> RunClock:

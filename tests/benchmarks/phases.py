@@ -6,9 +6,8 @@ from statistics import median
 from time import perf_counter
 from unittest.mock import patch
 
-from scripted_tool import tool
 from scripted_tool.params import flags
-from scripted_tool.run import command, hostcall
+from scripted_tool.run import command, hostcall, state
 from shell import runner
 from shell.commands.jq import pool
 from shell.interp import compiler
@@ -18,7 +17,7 @@ from tests.benchmarks.timing import print_table
 ROUNDS = 41
 PHASES = {
     "parse": (runner, "parse"),
-    "check": (tool, "check"),
+    "check": (state, "check"),
     "compile": (compiler, "compile_command"),
     "flags and validation": (flags.Flags, "parse"),
     "limits and record": (command.ToolCommand, "__call__"),

@@ -10,10 +10,10 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import NoReturn
 from weakref import WeakKeyDictionary
 
 from scripted_tool.definition import ToolArgs, ToolDef, ToolError
+from scripted_tool.run.hostcall import InTask
 from scripted_tool.sources.deno.configuration import Configuration
 from scripted_tool.sources.deno.grants import Grants
 from scripted_tool.sources.deno.process import LONGEST_CONSOLE, Process
@@ -39,7 +39,7 @@ _idle_views: WeakKeyDictionary[Workspace, list[View]] = WeakKeyDictionary()
 _empty_views: list[View] = []
 
 
-class CodeTool:
+class CodeTool(InTask):
     """A tool's callback. It holds nothing of a run, so runs and threads share it."""
 
     def __init__(self, program: Program, configuration: Configuration, grants: Grants) -> None:
@@ -47,14 +47,9 @@ class CodeTool:
         self.configuration = configuration
         self.grants = grants
 
-    def __call__(self, args: ToolArgs) -> NoReturn:
-        raise TypeError("a code tool works on the script's files, so its callback cannot be wrapped or called directly")
-
-    def in_shell(self, definition: ToolDef, args: ToolArgs) -> str | None:
-        assert args.shell is not None
-        session: WorkspaceSession | None = args.shell.host.session
+    def call(self, definition: ToolDef, shell: Context, session: WorkspaceSession | None, args: ToolArgs) -> str | None:
         with _borrowed_view(session) as view:
-            return _Call(self, definition, args.shell, session, view).make(args.params)
+            return _Call(self, definition, shell, session, view).make(args.params)
 
 
 @contextmanager

@@ -1,0 +1,89 @@
+"""The boundary that every call crosses: a `Call` goes into an executor, and an `Outcome` comes out.
+
+An executor that adds a rule wraps another. From the outside in: the guard, approval, concurrency, the record,
+`failed_if`, and at last the callback with the host's `around` functions.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+from scripted_tool.definition import Effect
+from scripted_tool.result import CallStatus, ToolCall
+from shell import Context
+
+REJECTED, TIMED_OUT, DENIED = 2, 124, 126
+
+
+class Work(Protocol):
+    """Something on a thread or an event loop."""
+
+    def done(self) -> bool: ...
+
+
+class Call(NamedTuple):
+    """What a script asks of a tool. Nothing changes `params`: the host's code gets a copy."""
+
+    id: str
+    name: str
+    params: dict[str, Any]
+    stdin: str | None
+    line: int
+    read_only: bool
+
+    def to_json(self) -> str:
+        return json.dumps(self._asdict())
+
+    @classmethod
+    def from_json(cls, text: str) -> Call:
+        return cls(**json.loads(text))
+
+
+class Outcome(NamedTuple):
+    """What came of a call."""
+
+    status: CallStatus
+    #: What the command prints if the status is `ok`, and otherwise the reason. Bytes are surrogate escapes.
+    output: str
+    exit_code: int = 0
+    effect: Effect = "none"
+    #: Seconds in the callback.
+    duration: float = 0.0
+
+    # The rest belongs to this process, and is not in the JSON.
+
+    #: What the host's code raised.
+    exception: BaseException | None = None
+    #: What is ending the calling process or the run. The command raises it once the call is on record.
+    interruption: BaseException | None = None
+    #: The callback, if it was abandoned and may still be running.
+    abandoned: Work | None = None
+
+    def to_json(self) -> str:
+        return json.dumps({name: getattr(self, name) for name in self._fields[: self._fields.index("exception")]})
+
+    @classmethod
+    def from_json(cls, text: str) -> Outcome:
+        return cls(**json.loads(text))
+
+
+#: It runs in the calling process's task, and may wait on its scheduler.
+Executor: TypeAlias = Callable[[Call, Context], Outcome]
+
+
+def as_tool_call(call: Call, outcome: Outcome) -> ToolCall:
+    """The two as a host sees them."""
+    return ToolCall(
+        call.name,
+        call.params,
+        call.line,
+        call.read_only,
+        outcome.status,
+        outcome.output,
+        outcome.duration,
+        outcome.exception,
+        call.id,
+        outcome.effect,
+    )
