@@ -6,6 +6,7 @@ from shell.background import event_loop
 from shell.budget import Budget, Limits
 from shell.builtins import BUILTIN_NAMES
 from shell.clock import Clock, ClockKind, RunClock, monotonic, system_time
+from shell.commands import check_jq
 from shell.context import Command, Context
 from shell.costs import JSON_CHARACTER_COST, RECORD_COST, STRING_COST
 from shell.errors import Abort, CommandError, ErrorKind, LimitExceeded, Signalled
@@ -16,7 +17,7 @@ from shell.options import Options, Parsed
 from shell.randomness import Randomness, Seed, random_id
 from shell.runner import Result, RunError, RunOptions, Shell
 from shell.scheduler import Pending, Scheduler
-from shell.survey import Argument, CommandUse, Survey, Unknown, check_jq, survey_script
+from shell.survey import Argument, CommandUse, Survey, Unknown, survey_script
 from shell.syntax.nodes import Script
 from shell.text.patterns import Dialect, PatternError, compile_pattern
 

@@ -1,9 +1,10 @@
 """The name table of programs: commands that leave the shell's state alone. Each is loaded on first use."""
 
+from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
 
-from shell.context import Command
+from shell.context import Command, Context
 
 # The command NAME is the function `run_NAME` in the module `GROUP.NAME`.
 _GROUPS = {
@@ -35,3 +36,10 @@ PROGRAMS |= {name: module for module, names in _MODULES.items() for name in name
 def load_program(name: str) -> Command:
     command: Command = getattr(import_module(f"{__name__}.{PROGRAMS[name]}"), f"run_{name}")
     return command
+
+
+def check_jq(context: Context, invocations: Sequence[Sequence[str | None]]) -> list[str | None]:
+    """For each list of arguments to jq, why its program does not compile, or None. It is compiled for the run too."""
+    from shell.commands.jq import check_invocations
+
+    return check_invocations(context, invocations)

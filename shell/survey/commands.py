@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, fields, is_dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from shell.budget import Budget
-from shell.context import Context
+from shell.survey.arguments import Argument, Unknown, argument_of
+from shell.survey.tree import children_of
 from shell.syntax import nodes
-from shell.syntax.nodes import Assignment, DoubleQuoted, Literal, Parameter, Quoted, Script, Simple, Word
+from shell.syntax.nodes import Parameter, Script, Simple
 
-_LIVE = re.compile(r"[*?\[({~]|[+@!](?=\()")
-_PLAIN = re.compile(r"[\w./=:,-]+").fullmatch
 _READS_CODE = re.compile(r"\b(?:eval|source)\b")
 _DEFINITION = re.compile(r"(?<![\w.:-])([\w.:-]++) *+\( *+\)|\bfunction ++([\w.:-]+)")
 _COMPUTED_DEFINITION = re.compile(r"\$\{?\w++\}?\w*+ *+\( *+\)|\bfunction ++\w*+\$")
@@ -24,24 +23,6 @@ _WRAPPERS = frozenset(["builtin", "command", "exec", "timeout", "xargs"])
 _PROBES = frozenset(["type", "which", "hash", "declare", "typeset"])
 _XARGS_SWITCHES = frozenset(["-0", "-r", "-t", "-x", "--null", "--no-run-if-empty"])
 _XARGS_VALUE_OPTIONS = frozenset(["-I", "-P", "-n", "-L", "-d", "-a", "-s", "-E"])
-#: For each kind of node, the fields that may lead to a command.
-_BRANCHES = {
-    kind: [each.name for each in reversed(fields(kind)) if each.type not in ("str", "int", "bool", "int | str | None")]
-    for kind in vars(nodes).values()
-    if isinstance(kind, type) and is_dataclass(kind)
-}
-
-
-class Unknown(NamedTuple):
-    """An argument that is not known until it is expanded."""
-
-    #: The text that it certainly starts with.
-    prefix: str = ""
-    #: Whether it may come to no words, or to several.
-    splits: bool = False
-
-
-Argument: TypeAlias = str | Unknown
 
 
 @dataclass(slots=True)
@@ -108,7 +89,7 @@ def survey_script(script: Script, budget: Budget) -> Survey:
         kind = type(node)
         if kind is Simple:
             budget.checkpoint()
-            _note(found, [_argument(word) for word in node.words], node.line, place)
+            _note(found, [argument_of(word) for word in node.words], node.line, place)
         elif kind is nodes.FunctionDefinition:
             found.functions.add(node.name)
             place = _Place(False, node.name)
@@ -116,7 +97,7 @@ def survey_script(script: Script, budget: Budget) -> Survey:
             found.unsupported.append(node)
         if kind is Simple and not _may_hold_commands(node):
             continue
-        children = _children(node)
+        children = children_of(node)
         if kind in _GUARDS or (tests_status and kind in (Script, nodes.Sequence)):
             guarded, handled = set(map(id, _guarded(node))), _Place(True, place.function)
             pending += [(child, handled if id(child) in guarded else place) for child in children]
@@ -129,34 +110,11 @@ def survey_script(script: Script, budget: Budget) -> Survey:
     return found
 
 
-def check_jq(context: Context, invocations: Sequence[Sequence[str | None]]) -> list[str | None]:
-    """For each list of arguments to jq, why its program does not compile, or None. It is compiled for the run too."""
-    from shell.commands.jq import check_invocations
-
-    return check_invocations(context, invocations)
-
-
 def _may_hold_commands(node: Simple) -> bool:
     for word in (*node.words, *node.assignments):
         if "(" in word.source or "`" in word.source:
             return True
     return bool(node.redirects)
-
-
-def _children(node: Any) -> list[Any]:
-    """The nodes directly within a node, last first, less the words that are plain text."""
-    children = []
-    pending = [getattr(node, name) for name in reversed(_BRANCHES[type(node)])]
-    while pending:
-        value = pending.pop()
-        kind = type(value)
-        if kind is list or kind is tuple:
-            pending += value
-        elif kind is Word:
-            pending += value.parts
-        elif kind in _BRANCHES and kind is not Literal and kind is not Quoted:
-            children.append(value)
-    return children
 
 
 def _guarded(node: Any) -> Iterable[nodes.Command]:
@@ -179,7 +137,7 @@ def _reads_status(command: nodes.Command) -> bool:
         node = pending.pop()
         if isinstance(node, Parameter) and node.name in ("?", "PIPESTATUS"):
             return True
-        children = _children(node)
+        children = children_of(node)
         pending += children[-1:] if isinstance(node, (nodes.Sequence, *_GUARDS)) else children
     return False
 
@@ -258,43 +216,3 @@ def _filled(argument: Argument, marker: str) -> Argument:
     if isinstance(argument, Unknown):
         return Unknown(argument.prefix.partition(marker[:1] or " ")[0], argument.splits)
     return Unknown(argument[: argument.index(marker)]) if marker in argument else argument
-
-
-def _argument(word: Word | Assignment) -> Argument:
-    if isinstance(word, Assignment):
-        return Unknown(word.name)
-    if _PLAIN(word.source):
-        return word.source
-    prefix = ""
-    for part in word.parts:
-        if isinstance(part, Quoted) or (isinstance(part, Literal) and not _is_live(part, word)):
-            prefix += part.text
-            continue
-        if isinstance(part, DoubleQuoted) and isinstance(part.parts[0], Quoted):
-            prefix += part.parts[0].text
-        elif isinstance(part, Literal):
-            prefix += _LIVE.split(part.text, 1)[0]
-        return Unknown(prefix, _may_split(word))
-    return prefix
-
-
-def _is_live(part: Literal, word: Word) -> bool:
-    """Whether unquoted text may be a pattern, a tilde or a brace list. `{}` is none of those."""
-    if not _LIVE.search(part.text):
-        return False
-    return "," in word.source or ".." in word.source or _LIVE.search(part.text.replace("{", "")) is not None
-
-
-def _may_split(word: Word) -> bool:
-    # "$@", "${a[@]}", and "${!name}" where name is a[@]
-    lists = "@" in word.source or "${!" in word.source
-    for part in word.parts:
-        if isinstance(part, DoubleQuoted):
-            if lists and any(isinstance(inner, Parameter) for inner in part.parts):
-                return True
-        elif isinstance(part, Literal):
-            if _LIVE.search(part.text.replace("~", "")):
-                return True
-        elif not isinstance(part, Quoted | nodes.ArithmeticExpansion | nodes.ProcessSubstitution):
-            return True
-    return False
