@@ -13,11 +13,12 @@ from shell.errors import Abort, CommandError, ErrorKind, LimitExceeded, Signalle
 from shell.fs import HOME, Directory, File, FileSystem, Node, Symlink
 from shell.interp.names import advice_for
 from shell.interp.programs import PROGRAM_NAMES
+from shell.interp.written import Expansion, WrittenArgument, is_spelled_out, written_arguments
 from shell.options import Options, Parsed
 from shell.randomness import Randomness, Seed, random_id
 from shell.runner import Result, RunError, RunOptions, Shell
 from shell.scheduler import Pending, Scheduler
-from shell.survey import Argument, CommandUse, Survey, Unknown, survey_script
+from shell.survey import Argument, CommandUse, Survey, Unknown, script_may_run, survey_script
 from shell.syntax.nodes import Script
 from shell.text.patterns import Dialect, PatternError, compile_pattern
 
@@ -54,6 +55,7 @@ __all__ = [
     "Directory",
     "DiskStore",
     "ErrorKind",
+    "Expansion",
     "File",
     "FileSystem",
     "LimitExceeded",
@@ -80,13 +82,17 @@ __all__ = [
     "Symlink",
     "Unknown",
     "Volume",
+    "WrittenArgument",
     "advice_for",
     "check_jq",
     "compile_pattern",
     "event_loop",
+    "is_spelled_out",
     "monotonic",
     "random_id",
     "root_of",
+    "script_may_run",
     "survey_script",
     "system_time",
+    "written_arguments",
 ]

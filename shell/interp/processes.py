@@ -57,6 +57,8 @@ class Session:
         self.not_found = not_found
         self.hooks = hooks
         self.clock = RunClock(hooks.get("clock"))
+        #: The text of the script that the host sent.
+        self.source = ""
         #: The builtins and host commands that this run has used.
         self.resolved: dict[str, Builtin] = {}
         self.processes: dict[int, Process] = {}

@@ -27,6 +27,7 @@ def run_main(process: Process, script: nodes.Script) -> int:
             process.complain(f"{process.extras.script_name}: {script.final_complaint}\n")
         return status
 
+    process.session.source = script.source
     return process.run_as_task(run)
 
 

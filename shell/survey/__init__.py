@@ -2,5 +2,6 @@
 
 from shell.survey.arguments import Argument, Unknown
 from shell.survey.commands import CommandUse, Survey, survey_script
+from shell.survey.reach import may_run, script_may_run
 
-__all__ = ["Argument", "CommandUse", "Survey", "Unknown", "survey_script"]
+__all__ = ["Argument", "CommandUse", "Survey", "Unknown", "may_run", "script_may_run", "survey_script"]

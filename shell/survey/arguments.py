@@ -6,6 +6,8 @@ from typing import NamedTuple, TypeAlias
 from shell.syntax import nodes
 from shell.syntax.nodes import Assignment, DoubleQuoted, Literal, Parameter, Quoted, Word
 
+#: Stands for data within the text of a program.
+HOLE = "${_}"
 _LIVE = re.compile(r"[*?\[({~]|[+@!](?=\()")
 _PLAIN = re.compile(r"[\w./=:,-]+").fullmatch
 
@@ -17,6 +19,20 @@ class Unknown(NamedTuple):
     prefix: str = ""
     #: Whether it may come to no words, or to several.
     splits: bool = False
+    #: Its text, if all that is unknown is what xargs or find will put there, with `HOLE` in those places.
+    template: str | None = None
+    #: The word as the script has it.
+    word: Word | None = None
+
+    @property
+    def outline(self) -> str | None:
+        """Its text, with `HOLE` for each expansion."""
+        return None if self.word is None else _outline(self.word.parts)
+
+    @property
+    def may_be_list(self) -> bool:
+        """Whether it is `"$@"` or an array's elements."""
+        return self.splits and (self.word is None or "@" in self.word.source)
 
 
 Argument: TypeAlias = str | Unknown
@@ -36,8 +52,19 @@ def argument_of(word: Word | Assignment) -> Argument:
             prefix += part.parts[0].text
         elif isinstance(part, Literal):
             prefix += _LIVE.split(part.text, 1)[0]
-        return Unknown(prefix, _may_split(word))
+        return Unknown(prefix, _may_split(word), word=word)
     return prefix
+
+
+def _outline(parts: list[nodes.Part]) -> str:
+    return "".join(
+        part.text
+        if isinstance(part, Literal | Quoted)
+        else _outline(part.parts)
+        if isinstance(part, DoubleQuoted)
+        else HOLE
+        for part in parts
+    )
 
 
 def _is_live(part: Literal, word: Word) -> bool:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from shell.budget import Budget
 from shell.survey.arguments import Argument, Unknown, argument_of
+from shell.survey.launchers import Program, launched_by
 from shell.survey.tree import children_of
 from shell.syntax import nodes
 from shell.syntax.nodes import Parameter, Script, Simple
@@ -21,8 +22,6 @@ _COMPUTED_DEFINITION = re.compile(r"\$\{?\w++\}?\w*+ *+\( *+\)|\bfunction ++\w*+
 _GUARDS = (nodes.AndOr, nodes.If, nodes.While)
 _WRAPPERS = frozenset(["builtin", "command", "exec", "timeout", "xargs"])
 _PROBES = frozenset(["type", "which", "hash", "declare", "typeset"])
-_XARGS_SWITCHES = frozenset(["-0", "-r", "-t", "-x", "--null", "--no-run-if-empty"])
-_XARGS_VALUE_OPTIONS = frozenset(["-I", "-P", "-n", "-L", "-d", "-a", "-s", "-E"])
 
 
 @dataclass(slots=True)
@@ -73,6 +72,11 @@ class Survey:
     @cached_property
     def _computes_functions(self) -> bool:
         return self.open_ended and _COMPUTED_DEFINITION.search(self.source) is not None
+
+    @property
+    def extends_path(self) -> bool:
+        """Whether a plain name may be that of a script file."""
+        return "PATH=" in self.source or "PATH+=" in self.source
 
     @cached_property
     def _mentions_path(self) -> bool:
@@ -183,36 +187,7 @@ def _note_probe(found: Survey, name: str, arguments: list[Argument]) -> None:
 
 def _wrapped(name: str, arguments: list[Argument]) -> list[Argument]:
     """The command that this one runs, where that is plain to see."""
-    if name == "xargs":
-        return _run_by_xargs(arguments)
-    own = 1 if name == "timeout" else 0
-    plain = all(isinstance(word, str) and not word.startswith("-") for word in arguments[: own + 1])
-    return arguments[own:] if plain else []
-
-
-def _run_by_xargs(arguments: list[Argument]) -> list[Argument]:
-    marker: Argument | None = None
-    words = iter(arguments)
-    for word in words:
-        if isinstance(word, Unknown):
-            break
-        if not word.startswith("-"):
-            if marker is None:
-                return [word, *words, Unknown(splits=True)]
-            return [_filled(each, marker) for each in (word, *words)] if isinstance(marker, str) else []
-        if word[:2] in _XARGS_VALUE_OPTIONS:
-            value = word[2:] or next(words, "")
-            if isinstance(value, Unknown) and value.splits:
-                break
-            # A later -n or -L may cancel -I.
-            marker = value if word[1] == "I" else Unknown() if marker is not None and word[1] in "nL" else marker
-        elif word not in _XARGS_SWITCHES:
-            break
+    for launch in launched_by(name, arguments):
+        if isinstance(launch, Program) and launch.is_certain:
+            return launch.words
     return []
-
-
-def _filled(argument: Argument, marker: str) -> Argument:
-    """An argument in which xargs will replace `marker`."""
-    if isinstance(argument, Unknown):
-        return Unknown(argument.prefix.partition(marker[:1] or " ")[0], argument.splits)
-    return Unknown(argument[: argument.index(marker)]) if marker in argument else argument
