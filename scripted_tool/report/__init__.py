@@ -2,100 +2,116 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
-from scripted_tool.support.text import as_unicode, clipped, shown
+from scripted_tool.report.listing import batches, listing
+from scripted_tool.support.text import as_unicode, clipped
 
 if TYPE_CHECKING:
     from scripted_tool.result import ScriptResult, ToolCall
 
 _ASK_FOR_LESS = "; print less, with jq, grep or head"
-#: How much more room the lists of writes get than any other part of the text.
-_WEIGHT_OF_WRITES = 8
+#: Told only to print less, a model would send the whole script again.
+_DO_NOT_REPEAT = "; the script's writes ran, so do not repeat them"
 
 
-def report(result: ScriptResult, limit: int) -> str:
-    failed = [call for call in result.calls if call.status not in ("ok", "unknown")]
-    unknown = [call for call in result.calls if call.status == "unknown"]
-    written = [call for call in result.calls if call.effect == "done"]
-    if result.success and not result.stderr and not failed and not unknown:
-        # Told only to print less, a model would send the whole script again.
-        warning = "; the script's writes took effect, so do not repeat them" if written else ""
-        return _cut(result.stdout, limit, _ASK_FOR_LESS + warning)
-    sections = [
-        _Section("", result.stdout, _ASK_FOR_LESS),
-        _Section("[stderr]\n", result.stderr),
-        _Section("", f"[exit code {result.exit_code}]"),
-        _listing("failed", failed, limit),
-        _listing("abandoned, and may have taken effect", unknown, limit, _WEIGHT_OF_WRITES),
-        _listing("already took effect; do not repeat", written, limit, _WEIGHT_OF_WRITES),
-    ]
-    return _fitted([section for section in sections if section.body], limit)
+class _Verdict(NamedTuple):
+    noun: str
+    predicate: str
+    #: Its share of the room, where stdout has 1.
+    weight: int
+
+    def heading(self, count: int) -> str:
+        return f"[{count} {self.noun}{'s' * (count != 1)} {self.predicate}]\n"
+
+
+_FAILED = _Verdict("call", "failed", 1)
+_NOT_MADE = _Verdict("call", "not made", 1)
+_IN_DOUBT = _Verdict("write", "may have taken effect; check before repeating", 8)
+#: Not "took effect": a tool may report an error as its result.
+_RAN = _Verdict("write", "ran; do not repeat", 8)
 
 
 @dataclass(frozen=True, slots=True)
 class _Section:
     heading: str
-    body: str
-    advice: str = ""
+    #: Its body, in at most so many characters.
+    within: Callable[[int], str]
     weight: int = 1
 
 
-def _listing(verdict: str, calls: list[ToolCall], limit: int, weight: int = 1) -> _Section:
-    """The more calls there are, the more briefly each is shown. Only those that are alike in full share a line."""
-    width = max(60, min(200, limit // (2 * len(calls) or 1)))
-    counted = Counter((_summary(call, width), hash(repr(call.params))) for call in calls)
-    lines = (line if count == 1 else f"{line} ({count} times)" for (line, _), count in counted.items())
-    return _Section(f"[{len(calls)} call{'s' * (len(calls) != 1)} {verdict}]\n", "\n".join(lines), weight=weight)
+def report(result: ScriptResult, limit: int) -> str:
+    lists: dict[_Verdict, list[ToolCall]] = {_FAILED: [], _NOT_MADE: [], _IN_DOUBT: [], _RAN: []}
+    for call in result.calls:
+        if verdict := _verdict(call):
+            lists[verdict].append(call)
+    notes = as_unicode("".join(f"[note] {note}\n" for note in dict.fromkeys(result.notes)))
+    if result.success and not result.stderr and all(call.status == "ok" for call in result.calls):
+        advice = (_ASK_FOR_LESS, _DO_NOT_REPEAT) if lists[_RAN] else (_ASK_FOR_LESS,)
+        stdout = result.stdout
+        if notes and stdout:
+            stdout = stdout.removesuffix("\n") + "\n"
+        notes = _cut(notes, max(limit // 2, limit - len(stdout)))
+        return _cut(stdout, limit - len(notes), advice) + notes
+
+    sections = []
+    if result.stdout:
+        sections.append(_Section("", partial(_cut, result.stdout.removesuffix("\n"), advice=(_ASK_FOR_LESS,))))
+    if result.stderr:
+        sections.append(_Section("[stderr]\n", partial(_cut, result.stderr.removesuffix("\n"))))
+    sections.append(_Section(f"[exit code {result.exit_code}]\n", lambda _: ""))
+    for (verdict, calls), grouped in zip(lists.items(), batches(list(lists.values())), strict=True):
+        if calls:
+            sections.append(_Section(verdict.heading(len(calls)), partial(listing, grouped), verdict.weight))
+    if notes:
+        # As much as all the rest together.
+        weight = sum(section.weight for section in sections)
+        sections.append(_Section("", partial(_cut, notes.removesuffix("\n")), weight))
+    return _fitted(sections, limit)
 
 
-def _summary(call: ToolCall, width: int) -> str:
-    # Long values give way first, so that the id after a message's text still shows.
-    for longest in (width, width // 3, 12):
-        if len(params := shown(_abridged(call.params, longest), 200)) < width:
-            break
-    summary = f"line {call.line}: {call.name} {params}"
-    if call.status not in ("ok", "unknown"):
-        reason = call.output[:200].partition("\n")[0]
-        summary += f" -> {call.status}: {clipped(reason, 160)}"
-    return as_unicode(summary)
-
-
-def _abridged(value: Any, longest: int) -> Any:
-    if isinstance(value, dict):
-        return {key: _abridged(item, longest) for key, item in value.items()}
-    if isinstance(value, list):
-        kept = [_abridged(item, longest) for item in value[: longest // 4]]
-        return kept if len(kept) == len(value) else [*kept, f"… {len(value) - len(kept)} more"]
-    # A word such as a UUID is what tells one call from another.
-    return clipped(value, longest if " " in value else max(longest, 64)) if isinstance(value, str) else value
+def _verdict(call: ToolCall) -> _Verdict | None:
+    if call.effect != "none":
+        return _RAN if call.effect == "done" else _IN_DOUBT
+    if call.status == "stopped":
+        return _NOT_MADE
+    return None if call.status == "ok" else _FAILED
 
 
 def _fitted(sections: list[_Section], limit: int) -> str:
     """Short sections stay whole, and the long ones share the rest, so that no output crowds out the writes."""
-    bodies = [section.body.removesuffix("\n") for section in sections]
-    room = limit - sum(len(section.heading) + 1 for section in sections)
+    room = limit - sum(len(section.heading) for section in sections)
+    bodies = [section.within(room - 1) for section in sections]
     weights = sum(section.weight for section in sections)
     for index in sorted(range(len(sections)), key=lambda index: len(bodies[index]) / sections[index].weight):
         section = sections[index]
-        bodies[index] = _cut(bodies[index], room * section.weight // weights, section.advice)
+        share = room * section.weight // weights
+        if len(bodies[index]) >= share:
+            bodies[index] = section.within(share - 1)
+        if bodies[index]:
+            bodies[index] += "\n"
         room -= len(bodies[index])
         weights -= section.weight
-    return _cut("".join(f"{section.heading}{body}\n" for section, body in zip(sections, bodies, strict=True)), limit)
+    return "".join(section.heading + body for section, body in zip(sections, bodies, strict=True))
 
 
-def _cut(text: str, limit: int, advice: str = "") -> str:
-    """Keep the head and the tail, in whole lines where lines are short."""
-    note = "\n[… {:,} of {:,} characters cut{} …]\n"
-    longest_note = len(note.format(len(text), len(text), advice))
-    if len(text) <= max(limit, longest_note):
+def _cut(text: str, limit: int, advice: tuple[str, ...] = ()) -> str:
+    """Keep the head and the tail, in whole lines where lines are short. The last advice is the last to give way."""
+    if len(text) <= limit:
         return text
-    kept = max(0, limit - longest_note)
+    note = f"\n[… {{:,}} of {len(text):,} characters cut{''.join(advice)} …]\n"
+    kept = limit - len(note.format(len(text)))
+    if kept < 0 and advice:
+        return _cut(text, limit, advice[1:])
+    if kept < limit // 2 and not advice:
+        # The note would say less than the text that it displaced.
+        return clipped(text, limit) if limit > 0 else ""
     head, tail = text[: kept - kept // 2], text[len(text) - kept // 2 :]
     if (end := head.rfind("\n")) > len(head) // 2:
         head = head[:end]
     if 0 <= (start := tail.find("\n")) < len(tail) // 2:
         tail = tail[start + 1 :]
-    return head + note.format(len(text) - len(head) - len(tail), len(text), advice) + tail
+    return head + note.format(len(text) - len(head) - len(tail)) + tail

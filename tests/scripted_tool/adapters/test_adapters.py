@@ -251,7 +251,7 @@ def test_the_model_is_told_of_the_tools_and_reads_each_result(loop):
     seen = loop(scripts("price --item 'thé' | jq -r .item", *failing, "true"))
     assert (seen.name, seen.description, seen.schema) == (NAME, SHOP.description(), SHOP.input_schema())
     assert seen.texts == ["thé\n", *(SHOP.execute(script).text() for script in failing), "(no output)"]
-    assert "already took effect" in seen.texts[2]
+    assert "ran; do not repeat" in seen.texts[2]
     assert seen.errors in (None, [False, True, True, True, False])
 
 
