@@ -64,9 +64,7 @@ class RunLog:
         if self._descriptor is None:
             return
         now = datetime.fromtimestamp(system_time(), UTC)
-        line = json.dumps({"event": event, "time": now.isoformat(), **fields}).encode() + b"\n".encode()
-            + b"\n"
-        )
+        line = json.dumps({"event": event, "time": now.isoformat(), **fields}).encode() + b"\n"
         try:
             written = 0
             while written < len(line):
