@@ -26,8 +26,8 @@ class RunLog:
         self._path = path
         self._size = 0
         self._calls = 0
-        #: The number of each call in flight, by the identity of its parameters, which both its events share.
-        self._in_flight: dict[int, int] = {}
+        #: The number of each call in flight, by its id.
+        self._in_flight: dict[str, int] = {}
         self._descriptor: int | None = None
         try:
             self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
@@ -43,17 +43,19 @@ class RunLog:
     def call_changed(self, event: Event) -> None:
         if (call := event.call) is None:
             return
-        fields: dict[str, Any] = {"tool": call.name, "line": call.line}
-        if (number := self._in_flight.pop(id(call.params), None)) is None:
+        fields: dict[str, Any] = {"id": call.id, "tool": call.name, "line": call.line}
+        if (number := self._in_flight.pop(call.id, None)) is None:
             number = self._calls = self._calls + 1
             text = json.dumps(call.params)
             fields["params"] = call.params if len(text) <= _LONGEST_TEXT else clipped(text, _LONGEST_TEXT)
         if event.kind == "call_started":
-            self._in_flight[id(call.params)] = number
-        elif call.status == "ok":
-            fields |= {"status": "ok", "duration": call.duration, "output_size": len(call.output)}
+            self._in_flight[call.id] = number
         else:
-            fields |= {"status": call.status, "duration": call.duration, "message": clipped(call.output, _LONGEST_TEXT)}
+            fields |= {"status": call.status, "effect": call.effect, "duration": call.duration}
+            if call.status == "ok":
+                fields["output_size"] = len(call.output)
+            else:
+                fields["message"] = clipped(call.output, _LONGEST_TEXT)
         self.write(event.kind, call=number, **fields)
 
     def run_finished(self, result: ScriptResult) -> None:

@@ -1,5 +1,6 @@
 """What lasts, for whom, and what the host and the model are told."""
 
+import asyncio
 import json
 import shutil
 import subprocess
@@ -155,6 +156,24 @@ def test_the_log(entry, tmp_path):
     ]
     assert (last["event"], last["exit_code"], last["error"]["kind"]) == ("run_finished", 125, "limit")
     assert sum(event.kind == "call_started" for event in heard) == 2
+
+
+def test_the_log_pairs_the_events_of_calls_that_overlap(tmp_path):
+    delays = [0, 0.05]
+
+    async def callback(_):
+        await asyncio.sleep(delays.pop())
+
+    result = single(callback).execute("t --id 1 & t --id 1 & wait", workspace=Workspace(storage=tmp_path, id="a"))
+    _, *calls, _ = events(tmp_path / f"a/logs/{result.execution_id}.jsonl")
+    first, second = (call.id for call in result.calls)
+    assert first != second
+    assert sorted((each["call"], each["event"], each["id"], each.get("effect")) for each in calls) == [
+        (1, "call_finished", first, "done"),
+        (1, "call_started", first, None),
+        (2, "call_finished", second, "done"),
+        (2, "call_started", second, None),
+    ]
 
 
 def test_the_prompt_says_what_lasts_and_what_is_mounted(tmp_path):
