@@ -14,7 +14,7 @@ from scripted_tool.support.text import as_shell_text, shown
 from shell import Context
 
 if TYPE_CHECKING:
-    from scripted_tool.params.flags import Request
+    from scripted_tool.params.request import Request
 
 _WORD_SIZE = 60
 
