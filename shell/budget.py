@@ -108,7 +108,7 @@ class Budget:
         return Abort("timeout", f"limit exceeded: timeout ({self.limits.timeout:g} s)", 124)
 
     @contextmanager
-    def clock_stopped(self) -> Iterator[None]:
+    def deadline_paused(self) -> Iterator[None]:
         """Time spent in this block does not count against the timeout."""
         if not self._pauses:
             self._paused_at = monotonic()

@@ -41,7 +41,7 @@ class Approver:
 
     def _ask(self, asked: HostCall, context: Context) -> None:
         context.budget.checkpoint()
-        with context.budget.clock_stopped():
+        with context.budget.deadline_paused():
             self._gate.enter(self._lane)
             try:
                 asked.run(context.scheduler, on_loop=self._is_async, on_thread=context.scheduler.loop is not None)

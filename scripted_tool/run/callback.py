@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from scripted_tool.definition import Around, Callback, Effect, ToolArgs, ToolError
@@ -16,7 +15,7 @@ from scripted_tool.run.hostcall import HostCall, InTask, Mode, effect_of
 from scripted_tool.run.output import as_output
 from scripted_tool.support.log import log
 from scripted_tool.support.text import as_shell_text
-from shell import Context
+from shell import Context, monotonic
 
 if TYPE_CHECKING:
     from scripted_tool.workspace.session import WorkspaceSession
@@ -67,14 +66,14 @@ class CallbackExecutor:
     def _send(
         self, call: Call, work: HostCall, context: Context, mode: Mode, on_thread: bool, timeout: float | None
     ) -> Outcome:
-        interruption, started = None, perf_counter()
+        interruption, started = None, monotonic()
         try:
             work.run(
                 context.scheduler, on_loop=mode == "async", on_thread=on_thread and mode != "task", timeout=timeout
             )
         except BaseException as error:
             interruption = error
-        duration = perf_counter() - started
+        duration = monotonic() - started
         if work.ended:
             outcome = _ended(call, work, duration)
         else:

@@ -11,12 +11,10 @@ from scripted_tool.run.catalog import Entry
 from scripted_tool.run.record import Record
 from scripted_tool.run.tracing import Trace
 from scripted_tool.support.text import as_shell_text, shown
-from shell import Context
+from shell import STRING_COST, Context
 
 if TYPE_CHECKING:
     from scripted_tool.params.request import Request
-
-_WORD_SIZE = 60
 
 
 class ToolCommand:
@@ -45,7 +43,7 @@ class ToolCommand:
             context.stdout.write(json.dumps(request.params, ensure_ascii=False, separators=(",", ":")) + "\n")
             return 0
 
-        size = request.size + sum(map(len, args)) + _WORD_SIZE * len(args) + len(stdin or "")
+        size = request.size + sum(map(len, args)) + STRING_COST * len(args) + len(stdin or "")
         id = record.admit(size, writes=not definition.read_only and not request.problems)
         call = Call(id, definition.name, request.params, stdin, context.line, definition.read_only)
         send = partial(_reject, request.problems) if request.problems else self._send

@@ -7,11 +7,10 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from functools import partial
 from threading import Lock
-from time import monotonic
 from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeAlias
 
 from scripted_tool.definition import Effect, ToolArgs, ToolDef, ToolError
-from shell import Abort, Context, Pending, Scheduler, Signalled, event_loop
+from shell import Abort, Context, Pending, Scheduler, Signalled, event_loop, monotonic
 
 if TYPE_CHECKING:
     from scripted_tool.workspace.session import WorkspaceSession

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -11,9 +10,7 @@ from scripted_tool.result import Event, Listener, ToolCall
 from scripted_tool.run.call import Call, Outcome, as_tool_call
 from scripted_tool.support.log import log
 from scripted_tool.support.text import clipped
-from shell import LimitExceeded, Scheduler
-
-_RECORD_SIZE = 500
+from shell import RECORD_COST, LimitExceeded, Scheduler, random_id
 
 
 class Record:
@@ -45,7 +42,7 @@ class Record:
         A call past a limit ends the run, but only after those within it have ended: cutting them short would
         leave their outcome unknown.
         """
-        size += _RECORD_SIZE
+        size += RECORD_COST
         self._scheduler.budget.charge(size)
         self._size += size
         limits = self._limits
@@ -59,7 +56,7 @@ class Record:
         self._admitted += 1
         self._writes += writes
         self._unfinished += 1
-        self._salt = self._salt or os.urandom(12).hex()
+        self._salt = self._salt or random_id(12)
         return f"{self._salt}-{self._admitted}"
 
     def started(self, call: Call) -> None:

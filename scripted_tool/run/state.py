@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import cached_property
-from time import monotonic, perf_counter
 from typing import TYPE_CHECKING, Any, Self
 
 from scripted_tool.limits import Limits, checked
@@ -20,7 +19,7 @@ from scripted_tool.run.hostcall import HostCall, is_async
 from scripted_tool.run.record import Record
 from scripted_tool.run.settings import Settings
 from scripted_tool.run.tracing import Trace
-from shell import Command, Context, Result, RunError, RunOptions, Scheduler, Script
+from shell import Command, Context, Result, RunError, RunOptions, Scheduler, Script, monotonic
 
 if TYPE_CHECKING:
     from scripted_tool.workspace import Workspace
@@ -56,7 +55,7 @@ class Run:
         self._record = Record(self._limits, on_event if self._session is None else self._session.on_event)
         self._trace = Trace(settings.name)
         self._abandoned: list[HostCall] = []
-        self._started = perf_counter()
+        self._started = monotonic()
 
     def __enter__(self) -> Self:
         self._trace.__enter__()
@@ -94,7 +93,7 @@ class Run:
     def result(self, ending: Result) -> ScriptResult:
         if ending.error is not None:
             ending = self._explained(ending, ending.error)
-        duration = perf_counter() - self._started
+        duration = monotonic() - self._started
         calls, text_limit = self._record.calls, self._settings.text_limit
         result = ScriptResult(ending.stdout, ending.stderr, ending.exit_code, duration, calls, ending.error, text_limit)
         self._trace.finish(result)

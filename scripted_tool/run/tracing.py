@@ -8,11 +8,10 @@ from __future__ import annotations
 
 import logging
 import sys
-from time import perf_counter
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from scripted_tool.run.call import Call, Executor, Outcome
-from shell import Context
+from shell import Context, monotonic
 
 if TYPE_CHECKING:
     from opentelemetry.trace import Span, Tracer
@@ -80,7 +79,7 @@ class _Logged(_Observed):
         super().__init__()
         self.subject = subject
         self.level = level
-        self.started = perf_counter()
+        self.started = monotonic()
 
     def child(self, name: str) -> _Logged:
         return _Logged(f"call {name}", logging.DEBUG)
@@ -88,7 +87,7 @@ class _Logged(_Observed):
     def close(self, failure: str | None) -> None:
         facts = self.facts | ({"error": failure} if failure else {})
         details = "".join(f" {key}={value}" for key, value in facts.items())
-        _log.log(self.level, "%s:%s duration=%.1fms", self.subject, details, (perf_counter() - self.started) * 1000)
+        _log.log(self.level, "%s:%s duration=%.1fms", self.subject, details, (monotonic() - self.started) * 1000)
 
 
 class _Spanned(_Observed):

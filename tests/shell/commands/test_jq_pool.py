@@ -151,13 +151,13 @@ def test_an_endless_job_gives_way(one_worker):
 
 def test_a_long_job_that_gave_way_still_finishes(one_worker, monkeypatch):
     monkeypatch.setattr(pool, "_FIRST_TURN_SECONDS", 0.01)
-    result = run("jq -n 'now as $t | until(now > $t + 0.5; .) | 2' & sleep 0.05; jq -n 1; wait")
+    result = run("jq -n 'last(range(3e6)) | 2' & sleep 0.05; jq -n 1; wait")
     assert result.stdout == "1\n2\n"
 
 
 def test_a_blocked_event_loop_holds_no_worker(one_worker):
     async def main():
-        slow = asyncio.create_task(Shell().arun("jq -n 'now as $t | until(now > $t + 0.1; .) | 1'"))
+        slow = asyncio.create_task(Shell().arun("jq -n 'last(range(6e5)) | 1'"))
         await asyncio.sleep(0.02)
         return run("jq -n 2", timeout=10).stdout, (await slow).stdout
 
