@@ -1,21 +1,44 @@
 """For LangChain and LangGraph: `create_agent(model, tools=[as_tool(shop)])`."""
 
-from typing import Any, Unpack
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Annotated, Any, Unpack
+
+from pydantic import BaseModel
 
 from scripted_tool.adapters.offer import Offer, Options, Reply
+from scripted_tool.sources.frameworks import called_with
 from scripted_tool.support.extras import requires_extra
 from scripted_tool.tool import ScriptedTool
 
 with requires_extra("langchain"):
-    from langchain_core.runnables import ensure_config
-    from langchain_core.tools import BaseTool, ToolException
+    from langchain_core.runnables import RunnableConfig, ensure_config
+    from langchain_core.tools import BaseTool, InjectedToolArg, ToolException
 
 __all__ = ["as_tool"]
+
+#: LangGraph passes its `ToolRuntime` to an input named `runtime`, in place of any that the model sent.
+_Runtime = Annotated[Any, InjectedToolArg]
+
+
+class _Input(BaseModel):
+    commands: str
+    runtime: _Runtime = None
 
 
 def as_tool(tool: ScriptedTool, **options: Unpack[Options]) -> BaseTool:
     """For `invoke` and `ainvoke`. Unless `context` is given here, callbacks get the run's `RunnableConfig`."""
     offer = Offer(tool, **options)
+
+    @contextmanager
+    def run_context(runtime: Any) -> Iterator[Any]:
+        config = ensure_config()
+        if "context" in options and hasattr(runtime, "context"):
+            runtime = replace(runtime, context=options["context"])
+        context = options.get("context", config)
+        with called_with(config, runtime, context=context):
+            yield context
 
     # `StructuredTool` would take a model's stray `config` or `self` argument for its own.
     class ScriptTool(BaseTool):
@@ -25,11 +48,16 @@ def as_tool(tool: ScriptedTool, **options: Unpack[Options]) -> BaseTool:
         async def arun(self, tool_input: str | dict[str, Any], *args: Any, **kwargs: Any) -> Any:
             return await super().arun(_as_arguments(tool_input), *args, **kwargs)
 
-        def _run(self, /, **arguments: Any) -> str:
-            return _content(offer.answer(arguments, context=options.get("context", ensure_config())))
+        def get_input_schema(self, config: RunnableConfig | None = None) -> type[BaseModel]:
+            return _Input
 
-        async def _arun(self, /, **arguments: Any) -> str:
-            return _content(await offer.aanswer(arguments, context=options.get("context", ensure_config())))
+        def _run(self, /, runtime: _Runtime = None, **arguments: Any) -> str:
+            with run_context(runtime) as context:
+                return _content(offer.answer(arguments, context=context))
+
+        async def _arun(self, /, runtime: _Runtime = None, **arguments: Any) -> str:
+            with run_context(runtime) as context:
+                return _content(await offer.aanswer(arguments, context=context))
 
     schema = offer.input_schema
     return ScriptTool(name=offer.name, description=offer.description, args_schema=schema, handle_tool_error=True)

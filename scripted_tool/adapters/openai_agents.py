@@ -3,6 +3,7 @@
 from typing import Any, Unpack
 
 from scripted_tool.adapters.offer import Offer, Options
+from scripted_tool.sources.frameworks import called_with
 from scripted_tool.support.extras import requires_extra
 from scripted_tool.tool import ScriptedTool
 
@@ -18,6 +19,8 @@ def as_tool(tool: ScriptedTool, **options: Unpack[Options]) -> FunctionTool:
     offer = Offer(tool, **options)
 
     async def invoke(run: ToolContext[Any], arguments: str) -> str:
-        return (await offer.aanswer(arguments, context=options.get("context", run.context))).text
+        context = options.get("context", run.context)
+        with called_with(run, context=context):
+            return (await offer.aanswer(arguments, context=context)).text
 
     return FunctionTool(offer.name, offer.description, offer.input_schema, invoke)

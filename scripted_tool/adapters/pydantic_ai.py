@@ -3,6 +3,7 @@
 from typing import Any, Unpack
 
 from scripted_tool.adapters.offer import Offer, Options
+from scripted_tool.sources.frameworks import called_with
 from scripted_tool.support.extras import requires_extra
 from scripted_tool.tool import ScriptedTool
 
@@ -18,7 +19,9 @@ def as_tool(tool: ScriptedTool, **options: Unpack[Options]) -> Tool[Any]:
     offer = Offer(tool, **options)
 
     async def call(run: RunContext[Any], /, **arguments: Any) -> str:
-        reply = await offer.aanswer(arguments, context=options.get("context", run.deps))
+        context = options.get("context", run.deps)
+        with called_with(run, context=context):
+            reply = await offer.aanswer(arguments, context=context)
         if reply.is_error:
             # `ModelRetry` would end the agent's run at the second script that fails.
             raise ToolFailed(reply.text)

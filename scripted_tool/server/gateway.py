@@ -10,6 +10,7 @@ from mcp.server import Server, ServerRequestContext
 
 from scripted_tool.adapters.offer import Offer, Options, RunOptions
 from scripted_tool.server.progress import reporting_progress
+from scripted_tool.sources.frameworks import called_with
 from scripted_tool.support.text import shown
 from scripted_tool.support.version import VERSION
 from scripted_tool.tool import ScriptedTool
@@ -50,7 +51,8 @@ def gateway(tool: ScriptedTool, *, per_request: PerRequest | None = None, **opti
             raise MCPError(types.INVALID_PARAMS, f"there is no tool named {shown(params.name)}; {advice}")
         own = RunOptions() if per_request is None else RunOptions(workspace=None) | per_request(call)
         async with reporting_progress(call, own.get("on_event", options.get("on_event"))) as on_event:
-            reply = await offer.aanswer(params.arguments or {}, **own | {"on_event": on_event})
+            with called_with(call, context=own.get("context", options.get("context"))):
+                reply = await offer.aanswer(params.arguments or {}, **own | {"on_event": on_event})
         # No `structuredContent`: some clients would show the model that, and not the text.
         return types.CallToolResult(content=[types.TextContent(text=reply.text)], is_error=reply.is_error)
 

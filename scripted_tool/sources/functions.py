@@ -23,6 +23,7 @@ from pydantic_core import PydanticUndefined, to_json
 from scripted_tool.definition import Callback, Tool, ToolArgs, ToolDef, ToolError
 from scripted_tool.run.hostcall import is_async
 from scripted_tool.sources.annotations import parameter_schemas, result_schema
+from scripted_tool.sources.injection import Injection, injection_for
 from scripted_tool.sources.outgoing import as_utf8_json
 
 _log = logging.getLogger("scripted_tool")
@@ -34,6 +35,7 @@ def from_function(function: Callable[..., Any], /, **overrides: Any) -> Tool:
     """A tool that calls `function`, sync or async, with real enums, dates, dataclasses and models.
 
     `overrides` are `ToolDef` fields. A parameter annotated `ToolArgs` is no flag: it gets the call's stdin and context.
+    Nor is one that an agent framework injects, such as a `RunContext`.
     """
     original = _innermost(function)
     name = overrides.pop("name", None) or _name_of(original)
@@ -65,13 +67,22 @@ def _description(text: str, docstring: docstring_parser.Docstring) -> str:
 
 def _evaluated(function: Callable[..., Any], annotations: dict[str, Any]) -> dict[str, Any]:
     """With the names in quotes looked up where the function was defined."""
-    inner = inspect.unwrap(_innermost(function))
+    inner = inspect.unwrap(function)
+    while isinstance(inner, partial):
+        inner = inspect.unwrap(inner.func)
     names = getattr(inner, "__globals__", None) or vars(sys.modules[inner.__module__])
     return get_type_hints(SimpleNamespace(__annotations__=annotations), names, {}, include_extras=True)
 
 
 def _innermost(function: Callable[..., Any]) -> Callable[..., Any]:
     return _innermost(function.func) if isinstance(function, partial) else function
+
+
+def _bound_names(function: Callable[..., Any] | None) -> set[str]:
+    """The keywords of each `partial`, under decorators too."""
+    if isinstance(function, partial):
+        return {*function.keywords, *_bound_names(function.func)}
+    return set() if function is None else _bound_names(getattr(function, "__wrapped__", None))
 
 
 def _name_of(function: Callable[..., Any]) -> str:
@@ -83,7 +94,13 @@ def _name_of(function: Callable[..., Any]) -> str:
 
 def _callback(function: Callable[..., Any], binder: _Binder, awaits: bool) -> Callback:
     def call(args: ToolArgs) -> Any:
-        positional, named = binder.bind(args)
+        try:
+            positional, named = binder.bind(args)
+        except ToolError:
+            raise
+        except Exception as error:  # From a validator, say.
+            _log.exception("%s: cannot make the function's arguments", args.name)
+            raise ToolError(f"its arguments failed with {type(error).__name__}; the call was not made") from error
         return function(*positional, **named)
 
     async def call_and_await(args: ToolArgs) -> Any:
@@ -137,11 +154,10 @@ class _Binder:
 
     def __init__(self, function: Callable[..., Any], signature: inspect.Signature) -> None:
         # What the host bound with `partial` (a connection, a key) is neither shown to scripts nor theirs to change.
-        bound = function.keywords if isinstance(function, partial) else {}
+        bound = _bound_names(function)
         parameters = [parameter for parameter in signature.parameters.values() if parameter.name not in bound]
         hints = _evaluated(function, {p.name: p.annotation for p in parameters if p.annotation is not p.empty})
-        self.receivers = [name for name, hint in hints.items() if hint in (ToolArgs, ToolArgs | None)]
-        self.reserved = {*bound, *self.receivers}
+        self.injected: dict[str, Injection] = {}
         self.positional = [parameter.name for parameter in parameters if parameter.kind is parameter.POSITIONAL_ONLY]
         # Fields are numbered because pydantic reserves some names (`json`, `model_config`, `_x`).
         self.fields: dict[str, _Flag] = {}
@@ -151,10 +167,13 @@ class _Binder:
             annotation = hints.get(parameter.name, Any)
             if parameter.kind is parameter.VAR_POSITIONAL:
                 raise TypeError(f"*{parameter.name} has no flag; take a list instead")
-            if parameter.kind is parameter.VAR_KEYWORD:
+            if injection := injection_for(parameter, annotation):
+                self.injected[parameter.name] = injection
+            elif parameter.kind is parameter.VAR_KEYWORD:
                 self.extra = annotation
-            elif parameter.name not in self.receivers:
+            else:
                 self.fields[f"field{len(self.fields)}"] = _Flag(parameter, annotation)
+        self.reserved = {*bound, *self.injected}
 
     @cached_property
     def model(self) -> type[BaseModel]:
@@ -168,7 +187,7 @@ class _Binder:
     def schema(self, descriptions: dict[str, str | None]) -> dict[str, Any]:
         flags = [flag for flag in self.fields.values() if not flag.hidden]
         extras = [] if self.extra is None else [self.extra]
-        if self.receivers and not self.fields and not extras:
+        if not self.fields and not extras and any(each.kind == "ToolArgs" for each in self.injected.values()):
             return {}  # An ordinary callback, which says nothing of its flags.
         types, definitions = parameter_schemas([*(flag.value_type() for flag in flags), *extras])
         properties = {
@@ -199,7 +218,8 @@ class _Binder:
             use_own = key not in given and parameter.default is not parameter.empty
             use_own = use_own and not isinstance(parameter.default, FieldInfo)
             named[parameter.name] = parameter.default if use_own else getattr(values, key)
-        named.update(dict.fromkeys(self.receivers, args))
+        for name, injection in self.injected.items():
+            named[name] = injection.value(args)
         return [named.pop(name) for name in self.positional], named
 
 

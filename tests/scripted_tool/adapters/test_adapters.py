@@ -165,7 +165,7 @@ def openai_chat_loop(calls, *, freeform=False, **options):
     return Seen(entry["name"], entry["description"], entry.get("parameters"), [each["content"] for each in results])
 
 
-def agents_loop(calls, *, run_context=None, **options):
+def agents_loop(calls, *, shop=SHOP, run_context=None, **options):
     from agents import Agent, RunConfig, Runner
     from agents.testing import ScriptedModel, assistant_message, function_call
 
@@ -173,7 +173,7 @@ def agents_loop(calls, *, run_context=None, **options):
 
     steps = [[function_call(NAME, call, call_id=f"call{turn}")] for turn, call in enumerate(calls)]
     model = ScriptedModel([*steps, [assistant_message("done")]])
-    agent = Agent(name="clerk", model=model, tools=[as_tool(SHOP, **options)])
+    agent = Agent(name="clerk", model=model, tools=[as_tool(shop, **options)])
     run = Runner.run(agent, "go", context=run_context, run_config=RunConfig(tracing_disabled=True))
     assert asyncio.run(run).final_output == "done"
     [entry] = model.first_call.tools
@@ -181,7 +181,7 @@ def agents_loop(calls, *, run_context=None, **options):
     return Seen(entry.name, entry.description, entry.params_json_schema, texts)
 
 
-def pydantic_loop(calls, *, run_context=None, **options):
+def pydantic_loop(calls, *, shop=SHOP, run_context=None, **options):
     from pydantic_ai import Agent, ModelResponse, TextPart, ToolCallPart
     from pydantic_ai.models.function import FunctionModel
 
@@ -194,14 +194,14 @@ def pydantic_loop(calls, *, run_context=None, **options):
         received.append((messages[-1].parts[0], *info.function_tools))
         return ModelResponse(parts=[ToolCallPart(NAME, calls[turn]) if turn < len(calls) else TextPart("done")])
 
-    agent = Agent(FunctionModel(model), tools=[as_tool(SHOP, **options)])
+    agent = Agent(FunctionModel(model), tools=[as_tool(shop, **options)])
     assert asyncio.run(agent.run("go", deps=run_context)).output == "done"
     entry, parts = received[0][1], [part for part, _ in received[1:]]
     texts, errors = [part.content for part in parts], [part.outcome == "failed" for part in parts]
     return Seen(entry.name, entry.description, entry.parameters_json_schema, texts, errors)
 
 
-def langchain_loop(calls, *, use_async=False, run_context=None, **options):
+def langchain_loop(calls, *, shop=SHOP, use_async=False, run_context=None, deps=None, store=None, **options):
     from langchain.agents import create_agent
     from langchain_core.language_models import GenericFakeChatModel
     from langchain_core.messages import AIMessage
@@ -217,9 +217,10 @@ def langchain_loop(calls, *, use_async=False, run_context=None, **options):
             return self
 
     turns = [AIMessage("", tool_calls=[{"name": NAME, "args": call, "id": f"c{n}"}]) for n, call in enumerate(calls)]
-    agent = create_agent(Model(messages=iter([*turns, "done"])), tools=[as_tool(SHOP, **options)])
+    agent = create_agent(Model(messages=iter([*turns, "done"])), tools=[as_tool(shop, **options)], store=store)
     start = {"messages": [("user", "go")]}, {"configurable": run_context or {}}
-    messages = (asyncio.run(agent.ainvoke(*start)) if use_async else agent.invoke(*start))["messages"]
+    end = asyncio.run(agent.ainvoke(*start, context=deps)) if use_async else agent.invoke(*start, context=deps)
+    messages = end["messages"]
     assert messages[-1].content == "done"
     results, entry = [message for message in messages if message.type == "tool"], entries[0]
     texts, errors = [each.content for each in results], [each.status == "error" for each in results]
