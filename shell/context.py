@@ -173,7 +173,6 @@ class Inputs:
 
 
 #: Called with the arguments after the name. It may raise `CommandError`, or `OSError` for status 1.
-#: One that has a true `writes_once` attribute may be run to its end before the next stage of a pipeline starts.
 Command: TypeAlias = Callable[[Context, list[str]], int]
 
 

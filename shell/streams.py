@@ -257,14 +257,12 @@ class PipeReader(Stream):
 class PipeWriter(Stream):
     """The writing end of a pipe. One write is never split, so one command's output is not torn by another's."""
 
-    __slots__ = ("reader", "waits")
+    __slots__ = ("reader",)
 
-    def __init__(self, reader: PipeReader, *, waits: bool = True) -> None:
+    def __init__(self, reader: PipeReader) -> None:
         self.buffer = ""
         self.position = self.references = 0
         self.reader = reader
-        #: Whether a full pipe holds the writer up. It must not if the reader starts only afterwards.
-        self.waits = waits
 
     def write(self, text: str) -> None:
         pipe = self.reader
@@ -279,7 +277,7 @@ class PipeWriter(Stream):
         if pipe.size > CHUNK_SIZE:
             pipe.scheduler.budget.charge(pipe.size)
             pipe.scheduler.budget.gauges.add(pipe.memory_size)
-            while pipe.size > CHUNK_SIZE and self.waits:
+            while pipe.size > CHUNK_SIZE:
                 if pipe.readers_gone:
                     raise Signalled(SIGPIPE)
                 pipe.scheduler.wait_on(pipe.waiters)

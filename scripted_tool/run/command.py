@@ -21,7 +21,6 @@ class ToolCommand:
     """One tool's command in one run."""
 
     __slots__ = ("_entry", "_record", "_send", "_trace")
-    writes_once = True
 
     def __init__(self, entry: Entry, send: Executor, record: Record, trace: Trace) -> None:
         self._entry = entry

@@ -45,7 +45,7 @@ def _negated(inner: Run) -> Run:
 
 
 def _connected(node: nodes.Pipeline) -> Run:
-    compiled = list(map(stages.Stage, node.stages))
+    compiled = [stages.Stage(stage, compiler.compile_forked(stage)) for stage in node.stages]
     last = node.stages[-1]
     line = max([stage.line if type(stage) is nodes.Simple else 0 for stage in node.stages])
 
