@@ -54,6 +54,9 @@ class Stream:
     def close(self) -> None:
         """Called when the last reference goes."""
 
+    def abort(self, cause: BaseException) -> None:
+        """Call before `release` when an exception is the reason, so that a file is not left half written."""
+
     def is_broken(self) -> bool:
         """Whether this is a pipe that nobody reads any more."""
         return False
@@ -68,6 +71,8 @@ class Stream:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        if error is not None:
+            self.abort(error)
         self.release()
 
     def read(self, most: int = CHUNK_SIZE) -> str:

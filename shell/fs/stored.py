@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import codecs
 import errno
-import sys
 from collections.abc import Iterator
 from typing import NoReturn
 from weakref import WeakValueDictionary
@@ -192,12 +191,11 @@ class _Reader(_StoredStream):
 
 
 class _Writer(_StoredStream):
-    __slots__ = ("_draft", "_handling")
+    __slots__ = ("_draft", "_is_whole")
 
     def __init__(self, file: StoredFile, mode: OpenMode) -> None:
         super().__init__(file, mode)
-        #: An exception that was already being handled, as in a trap, says nothing about this file.
-        self._handling = sys.exception()
+        self._is_whole = True
         self._draft = self.volume.start_writing(file.path, mode, file.mode)
 
     def fill(self) -> str:
@@ -216,18 +214,19 @@ class _Writer(_StoredStream):
 
     def close(self) -> None:
         try:
-            self.volume.stop_writing(self._draft, whole=not self._is_cut_short())
+            self.volume.stop_writing(self._draft, whole=self._is_whole)
         except OSError as error:
             # The command has reported success, and the script may go on to delete the only other copy.
             name = "/".join(self._draft.path) or "a mounted file"
             raise Abort("limit", f"could not save {name}: {error.strerror}", 125) from None
 
-    def _is_cut_short(self) -> bool:
-        """Whether the run is ending, or what was replacing a file has been killed or could not read its source."""
-        error = sys.exception()
-        while error is not None and error is not self._handling:
-            stopped = isinstance(error, OSError) or (isinstance(error, Signalled) and error.number != SIGPIPE)
-            if isinstance(error, _RUN_ENDINGS) or (stopped and self._draft.frees):
-                return True
-            error = error.__context__ if isinstance(error, Signalled) else None
-        return False
+    def abort(self, cause: BaseException) -> None:
+        """Nothing is saved if the run is ending, or if what was replacing a file was killed or lost its source."""
+        stopped = isinstance(cause, OSError) or (isinstance(cause, Signalled) and cause.number != SIGPIPE)
+        if self.references == 1 and (_ends_run(cause) or (stopped and self._draft.frees)):
+            self._is_whole = False
+
+
+def _ends_run(cause: BaseException | None) -> bool:
+    """A process that waits while the run unwinds is signalled."""
+    return _ends_run(cause.__context__) if isinstance(cause, Signalled) else isinstance(cause, _RUN_ENDINGS)

@@ -193,6 +193,9 @@ def redirected(inner: Run, written: list[nodes.Redirect], node: nodes.Simple | n
         try:
             if redirections.apply(process, redirects, undo):
                 return inner(process)
+        except BaseException as error:
+            redirections.abort(process, undo, error)
+            raise
         finally:
             redirections.restore(process, undo)
         process.status = 1

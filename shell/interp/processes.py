@@ -109,6 +109,7 @@ class Process(State):
 
     def run_to_exit(self, body: Run) -> int:
         """Run `body` as the whole life of this process: then its EXIT trap runs and its descriptors close."""
+        cause = None
         try:
             try:
                 deep = self.subshell_level % _SUBSHELLS_PER_STACK == _SUBSHELLS_PER_STACK - 1
@@ -125,9 +126,12 @@ class Process(State):
                     return signal.status
                 raise
             return traps.on_exit(self, status) if self.traps else status
+        except BaseException as error:
+            cause = error
+            raise
         finally:
             del self.session.processes[self.pid]
-            self.close()
+            self.close(cause)
 
     def run_as_task(self, body: Run) -> int:
         try:

@@ -68,7 +68,7 @@ def reads_stdin(redirects: list[nodes.Redirect]) -> bool:
 
 
 def apply(process: Process, redirects: list[Redirect], undo: Undo) -> bool:
-    """Says whether all of them worked. Either way, pass `undo` to `restore` or `keep`."""
+    """Says whether all of them worked. Either way, pass `undo` to `restore`, `abort` or `keep`."""
     try:
         for redirect in redirects:
             redirect(process, undo)
@@ -85,6 +85,15 @@ def restore(process: Process, undo: Undo) -> None:
             process.descriptors[number] = stream
         if current is not None:
             current.release()
+
+
+def abort(process: Process, undo: Undo, cause: BaseException) -> None:
+    """`restore`, when an exception is ending the command."""
+    while undo:
+        last = undo.pop()
+        if (current := process.descriptors.get(last[0])) is not None:
+            current.abort(cause)
+        restore(process, [last])
 
 
 def keep(undo: Undo) -> None:

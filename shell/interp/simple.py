@@ -154,6 +154,9 @@ def _redirecting(node: nodes.Simple, launch: Launch, *, in_environment: bool) ->
                 redirections.keep(undo)
             process.direct_stdin |= feeds_stdin
             return launch(process, argv)
+        except BaseException as error:
+            redirections.abort(process, undo, error)
+            raise
         finally:
             process.direct_stdin = False
             redirections.restore(process, undo)

@@ -262,9 +262,11 @@ class State(Context):
             stream.references += 1
         return child
 
-    def close(self) -> None:
+    def close(self, cause: BaseException | None) -> None:
         self.variables.release()
         for stream in self.descriptors.values():
+            if cause is not None:
+                stream.abort(cause)
             stream.references -= 1
             if not stream.references:
                 stream.close()

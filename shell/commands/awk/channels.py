@@ -209,6 +209,10 @@ class Channels:
             self._close(key)
         self.stdout.flush()
 
+    def abort(self, cause: BaseException) -> None:
+        for end, _ in self.open.values():
+            end.stream.abort(cause)
+
     def release(self) -> None:
         """Let go of everything, however the program ended. What it had printed is kept where it can be."""
         for end, child in ((self.stdout, None), *self.open.values()):

@@ -88,6 +88,7 @@ class Program:
                 return self._run_and_finish(rt)
         except BaseException as failure:
             rt.input.end_edit(failure)
+            rt.channels.abort(failure)
             raise
         finally:
             rt.input.close()

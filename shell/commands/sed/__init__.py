@@ -81,6 +81,10 @@ def run_sed(context: Context, args: list[str]) -> int:
         raise CommandError(str(error)) from None
     except OSError as error:
         raise CommandError(f"couldn't read or write: {error.strerror}", 4) from None
+    except BaseException as error:
+        for output in files.written.values():
+            output.stream.abort(error)
+        raise
     finally:
         files.close()
 
