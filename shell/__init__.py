@@ -1,5 +1,6 @@
 """A sandboxed bash in pure Python. `Shell().run(script)` gives `.stdout`, `.stderr` and `.exit_code`."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from shell.background import event_loop
@@ -24,14 +25,21 @@ from shell.text.patterns import Dialect, PatternError, compile_pattern
 
 if TYPE_CHECKING:
     from shell.fs.lasting import MOST_ENTRIES, DiskStore, MemoryStore, Store, StoredFile, Volume, root_of
+    from shell.platform.children import Child, Exit
+    from shell.platform.files import is_own_file, lock_file, open_for_listing, try_lock_file
 else:
+    # Most hosts need none of these, so each is imported when it is first used.
+    _LAZY = {
+        "fs.lasting": "MOST_ENTRIES DiskStore MemoryStore Store StoredFile Volume root_of",
+        "platform.children": "Child Exit",
+        "platform.files": "is_own_file lock_file open_for_listing try_lock_file",
+    }
 
     def __getattr__(name):
-        if name not in __all__:
-            raise AttributeError(f"module 'shell' has no attribute {name!r}")
-        from shell.fs import lasting
-
-        return getattr(lasting, name)
+        for module, names in _LAZY.items():
+            if name in names.split():
+                return getattr(import_module(f"shell.{module}"), name)
+        raise AttributeError(f"module 'shell' has no attribute {name!r}")
 
 
 __all__ = [
@@ -45,6 +53,7 @@ __all__ = [
     "Abort",
     "Argument",
     "Budget",
+    "Child",
     "Clock",
     "ClockKind",
     "Command",
@@ -55,6 +64,7 @@ __all__ = [
     "Directory",
     "DiskStore",
     "ErrorKind",
+    "Exit",
     "Expansion",
     "File",
     "FileSystem",
@@ -87,12 +97,16 @@ __all__ = [
     "check_jq",
     "compile_pattern",
     "event_loop",
+    "is_own_file",
     "is_spelled_out",
+    "lock_file",
     "monotonic",
+    "open_for_listing",
     "random_id",
     "root_of",
     "script_may_run",
     "survey_script",
     "system_time",
+    "try_lock_file",
     "written_arguments",
 ]

@@ -6,13 +6,14 @@ from exiting; and the pool grows on demand, so such a callback cannot starve oth
 
 from __future__ import annotations
 
-import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextvars import copy_context
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, TypeVar
+
+from shell.platform.host import after_fork
 
 if TYPE_CHECKING:
     import asyncio
@@ -43,7 +44,7 @@ class _Threads:
 
 
 _threads = _Threads()
-os.register_at_fork(after_in_child=_threads.reset)
+after_fork(_threads.reset)
 
 
 def in_thread(function: Callable[[], T]) -> Future[T]:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import re
 from pathlib import Path
 
 from scripted_tool.workspace.mounts import HostPath
-from shell import DiskStore
+from shell import DiskStore, lock_file
 
 #: Of the layout. Raise it with any change that an earlier release would misread, and go on reading the earlier ones.
 _VERSION = "1"
@@ -53,7 +52,7 @@ class Storage:
     def _record(self, name: str, ours: str) -> str:
         """What a one-line file says. The first to come writes it."""
         with open(self.folder / name, "a+", encoding="utf-8-sig", errors="replace") as record:
-            fcntl.flock(record, fcntl.LOCK_EX)
+            lock_file(record.fileno())
             record.seek(0)
             if found := record.read(200).strip():
                 return found

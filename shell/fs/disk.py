@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import errno
-import fcntl
 import os
 import stat
 from collections.abc import Iterable, Iterator
@@ -11,13 +10,12 @@ from contextlib import contextmanager
 
 from shell.clock import block_thread, monotonic
 from shell.fs.store import Content, Info, Usage
+from shell.platform import files
 from shell.randomness import random_id
 from shell.streams import os_error
 
 #: Names that begin like this are a store's own. Scripts can neither see nor make them.
 RESERVED = ".scripted-tool-"
-#: Opening a pipe or a terminal that was put in a file's place must neither wait nor take it over.
-CAUTIOUS = os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 _LOCK_SECONDS = 10
 #: Nothing is below /dev/null, so a program on the host cannot follow a link that begins like this.
 _ESCAPED_LINK = "/dev/null/to:"
@@ -36,18 +34,13 @@ def open_directory(start: int, names: Iterable[str]) -> int:
     current = os.dup(start)
     for name in names:
         with closing(current) as parent:
-            current = os.open(checked_name(name), os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
+            current = files.open_for_lookup(checked_name(name), parent)
     return current
 
 
 def open_real_directory(path: str) -> int:
-    with closing(os.open("/", os.O_PATH)) as top:
+    with closing(files.open_for_lookup("/")) as top:
         return open_directory(top, filter(None, path.split("/")))
-
-
-def reopen(directory: int, name: str = ".") -> int:
-    """A descriptor with which a directory can be listed or locked."""
-    return os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=directory)
 
 
 def checked_name(name: str) -> str:
@@ -56,25 +49,17 @@ def checked_name(name: str) -> str:
     return name
 
 
-def try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
 @contextmanager
 def lock(descriptor: int) -> Iterator[None]:
     give_up = monotonic() + _LOCK_SECONDS
-    while not try_lock(descriptor):
+    while not files.try_lock_file(descriptor):
         if monotonic() > give_up:
             raise OSError(errno.EBUSY, "locked by another process")
         block_thread(0.0005)
     try:
         yield
     finally:
-        fcntl.flock(descriptor, fcntl.LOCK_UN)
+        files.unlock_file(descriptor)
 
 
 def describe(directory: int, name: str) -> Info:
@@ -106,7 +91,7 @@ def measure(root: int) -> Usage:
     pending: list[tuple[str, ...]] = [()]
     while pending:
         path = pending.pop()
-        with closing(open_directory(root, path)) as found, closing(reopen(found)) as directory:
+        with closing(open_directory(root, path)) as found, closing(files.open_for_listing(".", found)) as directory:
             for entry in list(os.scandir(directory)):
                 usage.entries += 1
                 if entry.is_file(follow_symlinks=False):
@@ -150,7 +135,7 @@ class DiskDraft(DiskContent):
         self.name = self.PREFIX + random_id(8)
         super().__init__(os.open(self.name, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=staging))
         self._staging = staging
-        try_lock(self.descriptor)
+        files.try_lock_file(self.descriptor)
 
     def close(self) -> None:
         with closing(self.descriptor):
@@ -168,8 +153,8 @@ def sweep_drafts(staging: int) -> None:
     for name in os.listdir(staging):
         if name.startswith(DiskDraft.PREFIX):
             try:
-                with closing(os.open(name, os.O_RDONLY | CAUTIOUS, dir_fd=staging)) as draft:
-                    if try_lock(draft):
+                with closing(os.open(name, os.O_RDONLY | files.CAUTIOUS, dir_fd=staging)) as draft:
+                    if files.try_lock_file(draft):
                         discard(staging, name)
             except OSError:
                 continue  # It has just been published, or is another user's.

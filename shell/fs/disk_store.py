@@ -12,8 +12,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 
 from shell.fs import disk
-from shell.fs.disk import CAUTIOUS, RESERVED, DiskContent, DiskDraft, closing
+from shell.fs.disk import RESERVED, DiskContent, DiskDraft, closing
 from shell.fs.store import Content, Info, Names, Store, Usage
+from shell.platform.files import CAUTIOUS, open_for_listing
 from shell.streams import os_error
 
 #: Exists while an append is under way: the file's inode, its size before and after, and its path.
@@ -81,7 +82,7 @@ class DiskStore(Store):
             return None
 
     def names(self, path: Names) -> list[str]:
-        with self._place(path) as (parent, name), closing(disk.reopen(parent, name)) as directory:
+        with self._place(path) as (parent, name), closing(open_for_listing(name, parent)) as directory:
             return [name for name in os.listdir(directory) if not name.lower().startswith(RESERVED)]
 
     def open(self, path: Names) -> Content:
@@ -177,9 +178,9 @@ class DiskStore(Store):
     @cached_property
     def _staging(self) -> int:
         if self._staging_path is None:
-            return self._close_later(disk.reopen(self._above if self._is_file else self._root))
+            return self._close_later(open_for_listing(".", self._above if self._is_file else self._root))
         with closing(disk.open_real_directory(self._staging_path)) as staging:
-            return self._close_later(disk.reopen(staging))
+            return self._close_later(open_for_listing(".", staging))
 
     @cached_property
     def _usage_file(self) -> int:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 import os
 import re
-import signal
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -23,7 +22,7 @@ from scripted_tool.sources.deno.view import View
 from scripted_tool.sources.outgoing import as_utf8_json
 from scripted_tool.workspace import Workspace
 from scripted_tool.workspace.session import WorkspaceSession, new_execution_id
-from shell import HOME, MOST_ENTRIES, Context, Volume, system_time
+from shell import HOME, MOST_ENTRIES, Context, Exit, Volume, system_time
 
 _TIMED_OUT, _KILLED = 124, 137
 _LONGEST_MESSAGE = 4000
@@ -143,28 +142,28 @@ class _Call:
         process = Process(arguments, self._environment(), home)
         try:
             process.confine(self.tool.grants.max_memory, max(most_bytes, LARGEST_CACHE))
-            served = scheduler.in_thread(partial(process.serve, request, partial(self._verdict, process, most_bytes)))
+            served = scheduler.in_thread(partial(process.serve, request, partial(self._watchdog, process, most_bytes)))
             if not scheduler.wait(served, timeout):
                 raise ToolError(f"killed after {timeout:g} s; {_NOTHING_KEPT}", _TIMED_OUT)
             served.result()
         finally:
-            process.stop()
+            ending = process.reap()
             self._log_console(bytes(process.console))
         self.program.trim_cache()
-        self._check_ending(process)
+        self._check_ending(process, ending)
 
-    def _check_ending(self, process: Process) -> None:
-        verdict = process.verdict
-        if verdict == _LINGERED:
+    def _check_ending(self, process: Process, ending: Exit) -> None:
+        reason = process.kill_reason
+        if reason == _LINGERED:
             return
-        if process.status == -signal.SIGXFSZ:
-            verdict = _OVER_QUOTA
-        elif process.status < 0 and b"Fatal JavaScript out of memory" in process.console:
-            verdict = self._out_of_memory()
-        if verdict is not None:
-            raise ToolError(f"killed: {verdict}; {_NOTHING_KEPT}", _KILLED)
-        if process.status or not os.path.isfile(self.view.reply):
-            raise ToolError(f"the tool ended with status {process.status} and no result; {_NOTHING_KEPT}")
+        if ending.passed_file_size:
+            reason = _OVER_QUOTA
+        elif ending.status < 0 and b"Fatal JavaScript out of memory" in process.console:
+            reason = self._out_of_memory()
+        if reason is not None:
+            raise ToolError(f"killed: {reason}; {_NOTHING_KEPT}", _KILLED)
+        if ending.status or not os.path.isfile(self.view.reply):
+            raise ToolError(f"the tool ended with status {ending.status} and no result; {_NOTHING_KEPT}")
 
     def _environment(self) -> dict[str, str]:
         session = self.session
@@ -188,7 +187,7 @@ class _Call:
     def _in_view(self, paths: list[str]) -> list[str]:
         return [self.view.root + path for path in paths]
 
-    def _verdict(self, process: Process, most_bytes: int) -> str | None:
+    def _watchdog(self, process: Process, most_bytes: int) -> str | None:
         """Why to kill the process now, if at all. It runs on the thread that watches it."""
         if process.memory() > self.tool.grants.max_memory:
             return self._out_of_memory()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import shutil
 import stat
@@ -12,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from shell import random_id
+from shell import is_own_file, lock_file, open_for_listing, random_id, try_lock_file
 
 _PREFIX = "scripted-tool-host-"
 
@@ -30,40 +29,39 @@ class _Folder:
         return self._owner == os.getpid() and os.path.isdir(self.path)
 
 
-class _Top(_Folder):
+class _Root(_Folder):
     """Holds a process's scratch folders. It is locked while in use, so one that is not was left by a killed process."""
 
     def __init__(self, temporary: str) -> None:
         _sweep(temporary)
         # It takes the name that a sweep looks for only once it is locked.
         unlocked = tempfile.mkdtemp(prefix="scripted-tool-", dir=temporary)
-        descriptor = os.open(unlocked, os.O_RDONLY)
+        descriptor = open_for_listing(unlocked)
         weakref.finalize(self, os.close, descriptor)
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        lock_file(descriptor)
         super().__init__(f"{temporary}/{_PREFIX}{random_id(8)}")
         os.rename(unlocked, self.path)
 
 
-_tops: weakref.WeakValueDictionary[str, _Top] = weakref.WeakValueDictionary()
+_roots: weakref.WeakValueDictionary[str, _Root] = weakref.WeakValueDictionary()
 
 
 class Scratch(_Folder):
     def __init__(self) -> None:
         temporary = os.path.realpath(tempfile.gettempdir())
-        top = _tops.get(temporary)
-        if top is None or not top.is_usable():
-            top = _tops[temporary] = _Top(temporary)
-        self._top = top
-        super().__init__(tempfile.mkdtemp(prefix="", dir=top.path))
+        root = _roots.get(temporary)
+        if root is None or not root.is_usable():
+            root = _roots[temporary] = _Root(temporary)
+        self._root = root
+        super().__init__(tempfile.mkdtemp(prefix="", dir=root.path))
 
 
 def _sweep(temporary: str) -> None:
     for path in Path(temporary).glob(f"{_PREFIX}*"):
-        with suppress(OSError):  # It is in use, or another user's.
-            descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+        with suppress(OSError):  # It has gone, or is another user's.
+            descriptor = open_for_listing(str(path))
             try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                if os.fstat(descriptor).st_uid == os.geteuid():
+                if try_lock_file(descriptor) and is_own_file(descriptor):
                     delete(str(path))
             finally:
                 os.close(descriptor)

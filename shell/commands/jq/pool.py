@@ -5,7 +5,6 @@ through and frees the worker. So no worker ever waits on a script, however that 
 """
 
 import atexit
-import os
 import threading
 from collections import deque
 from concurrent.futures import Future, InvalidStateError
@@ -16,6 +15,7 @@ from typing import Any
 from shell.clock import monotonic
 from shell.commands.jq.process import Process, WorkerDied
 from shell.commands.jq.worker.protocol import RESUME
+from shell.platform.host import after_fork, processor_count
 from shell.scheduler import Scheduler
 
 _INLINE_SECONDS = 0.002
@@ -43,7 +43,7 @@ class _Seat:
 
     def vacate(self) -> WorkerDied | None:
         process, self.process = self.process, None
-        return process.bury() if process else None
+        return process.reap() if process else None
 
 
 class _Call:
@@ -256,15 +256,15 @@ class Pool:
 
 
 def _new_pool() -> Pool:
-    return Pool(len(os.sched_getaffinity(0)))
+    return Pool(processor_count())
 
 
-def _after_fork() -> None:
+def _replace_pool() -> None:
     global pool
     pool.disown()
     pool = _new_pool()
 
 
 pool = _new_pool()
-os.register_at_fork(after_in_child=_after_fork)
+after_fork(_replace_pool)
 atexit.register(lambda: pool.close())

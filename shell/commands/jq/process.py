@@ -2,35 +2,41 @@
 
 import marshal
 import os
-import select
-import signal
-import subprocess
 import sys
 from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
+import shell
 from shell.clock import monotonic
 from shell.commands.jq.worker.lookout import Lookout
 from shell.commands.jq.worker.protocol import HEADER_SIZE, frame
 from shell.errors import CommandError
+from shell.platform.children import Child, Exit
 
-_BOOTSTRAP = "import sys; sys.path += sys.argv[1:]; from worker.server import serve; serve()"
+# An empty package stands in for `shell`, so that the worker can import `shell.platform` and pay for nothing else.
+_BOOTSTRAP = """import sys
+shell = sys.modules["shell"] = type(sys)("shell")
+shell.__path__ = sys.argv[1:2]
+sys.path += sys.argv[2:]
+from worker.server import serve
+serve()"""
 _READ_SIZE = 64 * 1024
 _OUT_OF_MEMORY = ("cannot allocate memory", "MemoryError")
 
 
 class WorkerDied(Exception):
-    def __init__(self, status: int, last_words: str) -> None:
-        super().__init__(status, last_words)
-        self.out_of_memory = any(sign in last_words for sign in _OUT_OF_MEMORY)
+    def __init__(self, ending: Exit, stderr: str) -> None:
+        status = ending.status
+        super().__init__(status, stderr)
+        self.out_of_memory = any(sign in stderr for sign in _OUT_OF_MEMORY)
         #: Whether the work killed it, rather than a signal from outside.
-        self.crashed = status > 0 or -status in (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS)
+        self.crashed = status > 0 or ending.faulted
         self.status = 128 - status if status < 0 else 2
-        if status == -signal.SIGSEGV:
+        if ending.segfaulted:
             self.reason = "stack overflow, most likely; is the program or its data nested too deeply?"
         else:
-            self.reason = last_words.strip().rpartition("\n")[2] or f"status {self.status}"
+            self.reason = stderr.strip().rpartition("\n")[2] or f"status {self.status}"
 
 
 @cache
@@ -43,24 +49,17 @@ def _command() -> list[str]:
             raise CommandError(f"error: the Python module '{name}' is not installed", 2)
         folder = os.path.dirname(os.path.abspath(spec.origin))
         folders.append(os.path.dirname(folder) if spec.submodule_search_locations else folder)
-    return [sys.executable, "-I", "-S", "-c", _BOOTSTRAP, *dict.fromkeys(folders)]
+    return [sys.executable, "-I", "-S", "-c", _BOOTSTRAP, os.path.dirname(shell.__file__), *dict.fromkeys(folders)]
 
 
 class Process:
     """One request at a time: `send` it, then `advance` until that is true, then take the `reply`."""
 
     def __init__(self) -> None:
-        pipe = subprocess.PIPE
-        # In a group of its own, it does not get the terminal's Ctrl-C. A new session could not be yielded to.
-        self._child = child = subprocess.Popen(
-            _command(), bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe, env={}, cwd="/", process_group=0
-        )
-        assert child.stdin and child.stdout and child.stderr
-        self._pipes = child.stdin, child.stdout, child.stderr
+        self._child = child = Child(_command(), {}, "/")
         self._requests, self._replies = child.stdin.fileno(), child.stdout.fileno()
         os.set_blocking(self._requests, False)
-        self._writable, self._lookout = select.poll(), Lookout(self._replies)
-        self._writable.register(self._requests, select.POLLOUT)
+        self._lookout = Lookout(self._replies)
         self._unsent = memoryview(b"")
         self._received: list[bytes] = []
         self._missing = 0
@@ -83,9 +82,9 @@ class Process:
         ends = monotonic() + seconds
         while seconds > 0:
             if self._unsent:
-                if self._writable.poll(seconds * 1000):
+                if self._child.poll_stdin(seconds * 1000):
                     self._write()
-            elif (self._lookout.sees_input() or self._lookout.poller.poll(seconds * 1000)) and self._read():
+            elif (self._lookout.sees_input() or self._child.poll_stdout(seconds * 1000)) and self._read():
                 return True
             seconds = ends - monotonic()
         return False
@@ -99,19 +98,18 @@ class Process:
         """Safe from any thread."""
         self._child.kill()
 
-    def bury(self) -> WorkerDied:
-        """Kill the process if it lives, reap it, and say how it ended."""
-        self.kill()
-        status = self._child.wait()
-        last_words = self._pipes[2].read(_READ_SIZE)
-        self.disown()
-        return WorkerDied(status, last_words.decode(errors="replace"))
+    def reap(self) -> WorkerDied:
+        """Kill the process if it lives, wait for it, and say how it ended."""
+        child = self._child
+        ending = child.reap()
+        assert child.stderr
+        stderr = child.stderr.read(_READ_SIZE)
+        child.close()
+        return WorkerDied(ending, stderr.decode(errors="replace"))
 
     def disown(self) -> None:
         """Let go of the process, as a forked copy of the host must."""
-        self._child.poll()
-        for pipe in self._pipes:
-            pipe.close()
+        self._child.close()
 
     def _write(self) -> None:
         try:

@@ -194,9 +194,11 @@ def test_a_workers_memory_is_flat(one_worker):
     assert resident_after(60) - warm < 3_000_000
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
-def test_a_spinning_worker_ends_with_its_host(number):
-    with start_host(f"try: Shell().run({ENDLESS!r})\nexcept KeyboardInterrupt: pass") as host:
+@pytest.mark.parametrize(
+    ("number", "setup"), [(signal.SIGKILL, ""), (signal.SIGINT, ""), (signal.SIGKILL, "import os; os.close(0)")]
+)
+def test_a_spinning_worker_ends_with_its_host(number, setup):
+    with start_host(f"{setup}\ntry: Shell().run({ENDLESS!r})\nexcept KeyboardInterrupt: pass") as host:
         (pid,) = eventually(lambda: workers(host.pid))
         eventually(lambda: is_spinning(pid))
         os.killpg(host.pid, number)

@@ -9,7 +9,7 @@ from typing import Final, NamedTuple, Protocol
 
 from . import libjq
 from .libjq import Jv, encode, jv_copy
-from .prelude import Prelude
+from .prelude import find_prelude
 from .protocol import Source
 
 _GROUP_SIZE: Final = 8
@@ -101,7 +101,7 @@ class CompileError(Exception):
 
 class Compiler:
     def __init__(self) -> None:
-        self._prelude = Prelude()
+        self._prelude = find_prelude()
         self._scratch = Machine()
         self._programs: dict[Source, Program] = {}
         self._seconds = 0.0
@@ -170,7 +170,8 @@ class Compiler:
     def _load(self, machine: Machine, text: str, variables: Jv) -> bool:
         program = encode(text)
         _messages.clear()
-        self._prelude.narrow_to(program)
+        if self._prelude is not None:
+            self._prelude.narrow_to(program)
         return bool(libjq.jq_compile_args(machine.state, program, variables))
 
     def _keep(self, source: Source, machine: Machine, entry: int, seconds: float) -> None:

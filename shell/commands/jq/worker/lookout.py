@@ -1,9 +1,10 @@
 """Watches a pipe for a moment without sleeping, since waking an idle core takes longer than a small jq job does."""
 
 import os
-import select
 from time import monotonic
 from typing import Final
+
+from shell.platform.pipes import poll_for_input
 
 _WATCH_SECONDS: Final = 0.0004
 _LOST_TURN_SECONDS: Final = 0.001
@@ -15,15 +16,14 @@ _RELAPSE_SECONDS: Final = 0.02
 
 class Lookout:
     def __init__(self, descriptor: int) -> None:
-        self.poller = select.poll()
-        self.poller.register(descriptor, select.POLLIN)
+        self._poll = poll_for_input(descriptor)
         self._rest = self._rests_until = 0.0
 
     def sees_input(self) -> bool:
         now = monotonic()
         ends = now + _WATCH_SECONDS
         while self._rests_until < now < ends:
-            if self.poller.poll(0):
+            if self._poll(0):
                 return True
             os.sched_yield()  # The other side may need this core.
             before, now = now, monotonic()

@@ -3,11 +3,12 @@
 libjq parses and binds all of that text for every program, which is three quarters of the time to compile one.
 It has no option for this, so the text is rewritten where it lies, in this process's private copy of the library.
 A program can only call what it names, or what `..` and the assignments stand for, so the bytecode is the same.
+Where the text cannot be found or changed, programs are compiled with all of it.
 """
 
-import os
-from mmap import PAGESIZE, PROT_EXEC, PROT_READ, PROT_WRITE
 from typing import Final
+
+from shell.platform.libraries import readable_regions
 
 from . import libjq
 
@@ -27,8 +28,8 @@ def _words(text: bytes) -> set[bytes]:
 
 
 class Prelude:
-    def __init__(self) -> None:
-        self._memory = _writable_prelude()
+    def __init__(self, memory: memoryview) -> None:
+        self._memory = memory
         self._whole = bytes(self._memory)
         # Only top-level definitions start a line.
         self._definitions = [b"def " + rest + b"\n" for rest in (b"\n" + self._whole).split(b"\ndef ")[1:]]
@@ -53,19 +54,18 @@ class Prelude:
         self._memory[:] = (text or b"#\n").rjust(len(self._whole))[: len(self._whole)]
 
 
-def _writable_prelude() -> memoryview:
-    library = os.fsencode(os.path.realpath(libjq.PATH))
-    with open("/proc/self/maps", "rb") as maps:
-        regions = [line.split()[:2] for line in maps if line.rstrip().endswith(library)]
-    for span, access in regions:
-        low, high = (int(address, 16) for address in span.split(b"-"))
-        data = bytes(libjq.memory(low, high - low)) if access.startswith(b"r") else b""
+def find_prelude() -> Prelude | None:
+    try:
+        regions = readable_regions(libjq.PATH)
+    except OSError:
+        return None
+    for region in regions:
+        data = bytes(libjq.memory(region.start, region.size))
         landmark = data.find(_LANDMARK)
         if landmark < 0:
             continue
-        start = low + data.index(b"def ", data.rfind(b"\0", 0, landmark) + 1)
-        end = low + data.index(b"\0", landmark)
-        page = start - start % PAGESIZE
-        if libjq.mprotect(page, end - page, PROT_READ | PROT_WRITE | (PROT_EXEC if b"x" in access else 0)) == 0:
-            return libjq.memory(start, end - start)
-    raise RuntimeError("this build of the 'jq' package is not supported")
+        start = region.start + data.index(b"def ", data.rfind(b"\0", 0, landmark) + 1)
+        end = region.start + data.index(b"\0", landmark)
+        if libjq.mprotect(*region.to_make_writable(start, end)) == 0:
+            return Prelude(libjq.memory(start, end - start))
+    return None
