@@ -9,6 +9,10 @@ def processor_count() -> int:
     return len(os.sched_getaffinity(0))
 
 
+def yield_processor() -> None:
+    os.sched_yield()
+
+
 def after_fork(callback: Callable[[], None]) -> None:
     """Call this in each forked copy of the host, which has none of its threads or children."""
     os.register_at_fork(after_in_child=callback)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from shell.commands.jq import pool
 from shell.commands.jq.arguments import Undecided, VersionRequested, parse
 from shell.commands.jq.pool import Client
 from shell.commands.jq.process import WorkerDied
@@ -24,7 +23,6 @@ def check_invocations(context: Context, invocations: Sequence[Sequence[str | Non
     sources = [_source(args) for args in invocations]
     fresh = tuple(dict.fromkeys(source for source in sources if source is not None and source not in _known_good))
     if not fresh:
-        pool.pool.rouse()
         return [None] * len(sources)
     errors = _compile(context, fresh)
     return [errors.get(source) if source else None for source in sources]
@@ -35,13 +33,13 @@ def _source(args: Sequence[str | None]) -> Source | None:
         line = parse(args)
     except (Undecided, VersionRequested, HelpRequested, CommandError):
         return None
-    return None if line.from_file or "\0" in line.program else (line.program, line.names)
+    return None if line.from_file or "\0" in line.program else Source(line.program, line.names)
 
 
 def _compile(context: Context, sources: tuple[Source, ...]) -> dict[Source, str]:
     client = Client(context.scheduler)
     try:
-        messages: list[bytes | None] = client.ask(COMPILE, sources)
+        messages: list[bytes | None] = client.ask(COMPILE, list(map(tuple, sources)))
     except (WorkerDied, CommandError, OSError):
         return {}  # The command at fault will say so when it runs.
     finally:
@@ -52,6 +50,6 @@ def _compile(context: Context, sources: tuple[Source, ...]) -> dict[Source, str]
     for source, message in zip(sources, messages, strict=True):
         if message is not None:
             errors[source] = to_text(message).rstrip("\n")
-        elif len(source[0]) + sum(map(len, source[1])) <= _LONGEST_REMEMBERED:
+        elif len(source.text) + sum(map(len, source.names)) <= _LONGEST_REMEMBERED:
             _known_good.add(source)
     return errors

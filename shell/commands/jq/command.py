@@ -47,10 +47,10 @@ class _Run:
         "held",
         "line",
         "now",
+        "output_status",
         "source",
         "status",
         "values",
-        "verdict",
     )
 
     def __init__(self, context: Context, line: CommandLine) -> None:
@@ -61,7 +61,7 @@ class _Run:
         #: The bytes read for `--rawfile` and `--slurpfile`.
         self.held = 0
         self.status: int = wire.NO_OUTPUT
-        self.verdict: int = wire.NO_OUTPUT
+        self.output_status: int = wire.NO_OUTPUT
 
     def memory_size(self) -> int:
         return self.held + self.feed.size
@@ -69,14 +69,14 @@ class _Run:
     def to_end(self) -> int:
         self.values = tuple(map(self._value, self.line.arguments))
         self.source = self._source()
-        self.environment = self._environment(self.source[0])
+        self.environment = self._environment(self.source.text)
         # Read once, since a task may run again and must then write the same.
-        self.now = self.context.clock.now() if _CALLS_NOW.search(self.source[0]) else 0.0
+        self.now = self.context.clock.now() if _CALLS_NOW.search(self.source.text) else 0.0
         style, feed = self.line.style, self.feed
         if not style.null_input:
             feed.gather(everything=style.slurp)
         reply = self._run_task(0)
-        while reply.state == wire.STARVED:
+        while reply.state == wire.NEEDS_INPUT:
             if reply.consumed is not None:
                 feed.drop(*reply.consumed)
             settled = reply.consumed is not None and not feed.size
@@ -84,7 +84,7 @@ class _Run:
                 break
             reply = self._run_task(reply.skip)
         if self.line.exit_status:
-            return abs(self.verdict if self.status == wire.NO_OUTPUT else self.status) & 255
+            return abs(self.output_status if self.status == wire.NO_OUTPUT else self.status) & 255
         return max(self.status, 0) & 255
 
     def _run_task(self, skip: int) -> Reply:
@@ -106,14 +106,14 @@ class _Run:
         context, feed = self.context, self.feed
         return Task(
             self.client.ticket,
-            self.source,
+            tuple(self.source),
             tuple(self.line.style),
             self.values,
             self.environment,
             self.now,
             context.getenv("TZ"),
             context.budget.limits.max_memory,
-            feed.pieces,
+            list(map(tuple, feed.pieces)),
             feed.final,
             feed.lines_before,
             skip,
@@ -125,8 +125,8 @@ class _Run:
             raise LimitExceeded("max_memory", budget.limits.max_memory, "jq wrote too much at once")
         if reply.status is not None:
             self.status = reply.status
-        if reply.verdict is not None:
-            self.verdict = reply.verdict
+        if reply.output_status is not None:
+            self.output_status = reply.output_status
         for descriptor, data in reply.writes:
             budget.charge(len(data))
             if descriptor == 2:
@@ -142,7 +142,7 @@ class _Run:
         text = self._read(self.line.program, "") if self.line.from_file else self.line.program
         if "\0" in text:
             raise CommandError("program file contains NUL bytes", wire.SYSTEM_ERROR)
-        return text, self.line.names
+        return Source(text, self.line.names)
 
     def _environment(self, program: str) -> bytes:
         if "env" in program or "$ENV" in program:

@@ -49,9 +49,9 @@ class Feed:
         """Forget the input before this offset in this piece."""
         name, data, lines_before, _ = self.pieces[index]
         lines = data.count(b"\n", 0, offset)
-        self.lines_before += lines + sum(piece[1].count(b"\n") for piece in self.pieces[:index])
-        self.pieces[: index + 1] = [(name, data[offset:], lines_before + lines, "")]
-        self.size = sum(len(piece[1]) for piece in self.pieces)
+        self.lines_before += lines + sum(piece.data.count(b"\n") for piece in self.pieces[:index])
+        self.pieces[: index + 1] = [Piece(name, data[offset:], lines_before + lines, "")]
+        self.size = sum(len(piece.data) for piece in self.pieces)
 
     def _open_next(self) -> None:
         name, failure = self._names.pop(), ""
@@ -61,7 +61,7 @@ class Feed:
             failure = "" if error.errno == errno.EISDIR else f"Could not open file {name}: "
             failure += error.strerror or ""
             self.final = not self._names
-        self.pieces.append(("<stdin>" if name == "-" else name, b"", 0, failure))
+        self.pieces.append(Piece("<stdin>" if name == "-" else name, b"", 0, failure))
 
     def _read(self, stream: Stream, least: int | None) -> bool:
         """Add to the last piece, until the stream ends (True) or there is a batch of at least this size (False)."""
@@ -81,7 +81,7 @@ class Feed:
             budget.charge(len(parts[-1]))
             self.size += len(parts[-1])
             budget.checkpoint()
-        self.pieces[-1] = name, b"".join(parts), lines_before, failure
+        self.pieces[-1] = Piece(name, b"".join(parts), lines_before, failure)
         return ended
 
     def _worth_reading(self, stream: Stream, last_chunk: str) -> bool:

@@ -1,7 +1,7 @@
 """Shares a worker a core among every run in the process.
 
-A worker is held for one request only. A quick answer is awaited inline; past that, a thread sees the request
-through and frees the worker. So no worker ever waits on a script, however that script's thread is blocked.
+A worker is held for one request only. A quick answer is awaited inline; past that, a thread completes the
+request and frees the worker. So no worker ever waits on a script, however that script's thread is blocked.
 """
 
 import atexit
@@ -25,23 +25,23 @@ _STALL_SECONDS = 0.2
 _tickets = count()
 
 
-class _GaveWay(Exception):
+class _Preempted(Exception):
     """The request was stopped so that others could run."""
 
 
-class _Seat:
+class _Slot:
     """A place for one worker, which is started when first needed and again after it dies."""
 
     __slots__ = ("call", "holder", "process")
 
     def __init__(self) -> None:
         self.process: Process | None = None
-        #: The call that a thread is seeing through.
+        #: The call that a thread is completing.
         self.call: _Call | None = None
-        #: The client that is using it inline. Ctrl-C can land anywhere, and the seat must still be found.
+        #: The client that is using it inline. Ctrl-C can land anywhere, and the slot must still be found.
         self.holder: Client | None = None
 
-    def vacate(self) -> WorkerDied | None:
+    def reap(self) -> WorkerDied | None:
         process, self.process = self.process, None
         return process.reap() if process else None
 
@@ -75,7 +75,7 @@ class Client:
         while True:
             try:
                 return pool.exchange(self, verb, body, turn)
-            except _GaveWay:
+            except _Preempted:
                 self.scheduler.sleep(turn)
                 turn *= 4
             except WorkerDied as death:
@@ -91,8 +91,8 @@ class Client:
         if process is not None:
             process.tickets.discard(self.ticket)
 
-    def send(self, seat: _Seat, verb: int, body: object) -> Process:
-        process = seat.process = seat.process or Process()
+    def send(self, slot: _Slot, verb: int, body: object) -> Process:
+        process = slot.process = slot.process or Process()
         if process is not self.process:
             self.leave()
             self.process = process
@@ -104,91 +104,85 @@ class Client:
 class Pool:
     def __init__(self, size: int) -> None:
         self._lock = threading.Lock()
-        self._seats = [_Seat() for _ in range(size)]
-        #: The seat that was used last comes last. None is free while any call is queued.
-        self._free = deque(self._seats)
+        self._slots = [_Slot() for _ in range(size)]
+        #: The slot that was used last comes last. None is free while any call is queued.
+        self._free = deque(self._slots)
         self._queue: deque[_Call] = deque()
         #: When the queue formed or last moved.
         self._moved_at = 0.0
 
     def exchange(self, client: Client, verb: int, body: object, turn: float) -> Any:
         try:
-            seat = self._take(client, client.process if verb == RESUME else None)
-            if seat is None:
+            slot = self._take(client, client.process if verb == RESUME else None)
+            if slot is None:
                 return None if verb == RESUME else self._wait(_Call(client, verb, body, turn), None)
-            process = client.send(seat, verb, body)
+            process = client.send(slot, verb, body)
             try:
                 answered = process.advance(_INLINE_SECONDS)
             except EOFError:
                 answered = False
             if not answered:
-                return self._wait(_Call(client, verb, body, turn), seat)
+                return self._wait(_Call(client, verb, body, turn), slot)
             reply = process.reply()
-            self._hand_on(seat, client.scheduler)
+            self._release(slot, client.scheduler)
         except BaseException:
             with self._lock:
-                held = [seat for seat in self._seats if seat.holder is client and seat not in self._free]
-            for seat in held:
-                self._recover(seat, client.scheduler)
+                held = [slot for slot in self._slots if slot.holder is client and slot not in self._free]
+            for slot in held:
+                self._recover(slot, client.scheduler)
             raise
         return reply
-
-    def rouse(self) -> None:
-        """A request is coming: have the worker that will get it wake up meanwhile."""
-        with self._lock:
-            if self._free and (process := self._free[-1].process):
-                process.rouse()
 
     def close(self) -> None:
         """End every worker. Those that are busy are reaped by their threads."""
         with self._lock:
-            for seat in self._seats:
-                if seat in self._free:
-                    seat.vacate()
-                elif process := seat.process:
+            for slot in self._slots:
+                if slot in self._free:
+                    slot.reap()
+                elif process := slot.process:
                     process.kill()
 
     def disown(self) -> None:
-        for seat in self._seats:
-            if seat.process is not None:
-                seat.process.disown()
+        for slot in self._slots:
+            if slot.process is not None:
+                slot.process.disown()
 
-    def _take(self, client: Client, wanted: Process | None) -> _Seat | None:
+    def _take(self, client: Client, wanted: Process | None) -> _Slot | None:
         with self._lock:
-            for seat in reversed(self._free):
-                if wanted is None or seat.process is wanted:
-                    seat.holder = client
-                    self._free.remove(seat)
-                    return seat
+            for slot in reversed(self._free):
+                if wanted is None or slot.process is wanted:
+                    slot.holder = client
+                    self._free.remove(slot)
+                    return slot
             return None
 
-    def _hand_on(self, seat: _Seat, scheduler: Scheduler) -> None:
-        if call := self._next_call(seat):
-            scheduler.in_thread(lambda: self._serve(seat, call, sent=False))
+    def _release(self, slot: _Slot, scheduler: Scheduler) -> None:
+        if call := self._next_call(slot):
+            scheduler.in_thread(lambda: self._serve(slot, call, sent=False))
 
-    def _next_call(self, seat: _Seat) -> _Call | None:
-        """Give the seat to the call that has waited longest, or else free it."""
+    def _next_call(self, slot: _Slot) -> _Call | None:
+        """Give the slot to the call that has waited longest, or else free it."""
         with self._lock:
             while self._queue:
-                call = seat.call = self._queue.popleft()
+                call = slot.call = self._queue.popleft()
                 if not call.future.cancelled():
-                    self._moved_at, seat.holder = monotonic(), None
+                    self._moved_at, slot.holder = monotonic(), None
                     return call
-            seat.call = None
-            if seat.process is None:
-                self._free.appendleft(seat)
+            slot.call = None
+            if slot.process is None:
+                self._free.appendleft(slot)
             else:
-                self._free.append(seat)
-            seat.holder = None
+                self._free.append(slot)
+            slot.holder = None
             return None
 
-    def _wait(self, call: _Call, sent_to: _Seat | None) -> Any:
+    def _wait(self, call: _Call, sent_to: _Slot | None) -> Any:
         scheduler = call.client.scheduler
-        if seat := self._seat_or_queue(call, sent_to):
+        if slot := self._slot_or_queue(call, sent_to):
             try:
-                scheduler.in_thread(lambda: self._serve(seat, call, sent=sent_to is not None))
+                scheduler.in_thread(lambda: self._serve(slot, call, sent=sent_to is not None))
             except BaseException:
-                self._recover(seat, scheduler)
+                self._recover(slot, scheduler)
                 raise
         try:
             scheduler.wait(call.future)
@@ -197,55 +191,55 @@ class Pool:
             raise
         return call.future.result()
 
-    def _seat_or_queue(self, call: _Call, seat: _Seat | None) -> _Seat | None:
+    def _slot_or_queue(self, call: _Call, slot: _Slot | None) -> _Slot | None:
         with self._lock:
-            seat = seat or (self._free.pop() if self._free else None)
-            if seat is not None:
-                seat.call, seat.holder = call, None
+            slot = slot or (self._free.pop() if self._free else None)
+            if slot is not None:
+                slot.call, slot.holder = call, None
             else:
                 self._moved_at = self._moved_at if self._queue else monotonic()
                 self._queue.append(call)
-            return seat
+            return slot
 
-    def _recover(self, seat: _Seat, scheduler: Scheduler) -> None:
+    def _recover(self, slot: _Slot, scheduler: Scheduler) -> None:
         """After Ctrl-C, say, there is no knowing how far the worker's request has got."""
-        seat.vacate()
-        self._hand_on(seat, scheduler)
+        slot.reap()
+        self._release(slot, scheduler)
 
     def _abandon(self, call: _Call) -> None:
         if call.future.cancel():
             with self._lock:
-                for seat in self._seats:
-                    if seat.call is call and (process := seat.process):
+                for slot in self._slots:
+                    if slot.call is call and (process := slot.process):
                         process.kill()
 
-    def _serve(self, seat: _Seat, first: _Call, *, sent: bool) -> None:
-        """On a thread: see a call through, and then as many from the queue as there are."""
+    def _serve(self, slot: _Slot, first: _Call, *, sent: bool) -> None:
+        """On a thread: complete a call, and then as many from the queue as there are."""
         call: _Call | None = first
         while call is not None:
             try:
-                settle = partial(call.future.set_result, self._see_through(seat, call, sent))
+                settle = partial(call.future.set_result, self._complete(slot, call, sent))
             except BaseException as error:
-                death = seat.vacate()
+                death = slot.reap()
                 settle = partial(call.future.set_exception, death if isinstance(error, EOFError) else error)
-            client, call, sent = call.client, self._next_call(seat), False
+            client, call, sent = call.client, self._next_call(slot), False
             try:
                 settle()
             except InvalidStateError:
                 client.leave()  # It was abandoned, perhaps before it was even sent.
 
-    def _see_through(self, seat: _Seat, call: _Call, sent: bool) -> Any:
-        process = seat.process if sent and seat.process else call.client.send(seat, call.verb, call.body)
+    def _complete(self, slot: _Slot, call: _Call, sent: bool) -> Any:
+        process = slot.process if sent and slot.process else call.client.send(slot, call.verb, call.body)
         budget, started = call.client.scheduler.budget, monotonic()
         while not process.advance(_TICK_SECONDS):
             # The run applies its own deadline, unless a tool's callback is blocking its thread.
             if call.future.cancelled() or budget.time_left() < 0:
                 raise budget.timed_out()
-            if self._must_give_way(call, monotonic() - started):
-                raise _GaveWay
+            if self._should_preempt(call, monotonic() - started):
+                raise _Preempted
         return process.reply()
 
-    def _must_give_way(self, call: _Call, elapsed: float) -> bool:
+    def _should_preempt(self, call: _Call, elapsed: float) -> bool:
         """When long jobs hold every worker, one of them starts over later, with a longer turn."""
         with self._lock:
             turns = [waiting.turn for waiting in self._queue if not waiting.future.cancelled()]

@@ -9,8 +9,8 @@ from typing import Any
 
 import shell
 from shell.clock import monotonic
-from shell.commands.jq.worker.lookout import Lookout
 from shell.commands.jq.worker.protocol import HEADER_SIZE, frame
+from shell.commands.jq.worker.spinner import Spinner
 from shell.errors import CommandError
 from shell.platform.children import Child, Exit
 
@@ -59,7 +59,7 @@ class Process:
         self._child = child = Child(_command(), {}, "/")
         self._requests, self._replies = child.stdin.fileno(), child.stdout.fileno()
         os.set_blocking(self._requests, False)
-        self._lookout = Lookout(self._replies)
+        self._spinner = Spinner(self._replies)
         self._unsent = memoryview(b"")
         self._received: list[bytes] = []
         self._missing = 0
@@ -70,13 +70,6 @@ class Process:
         self._unsent = memoryview(frame((tuple(self.tickets), verb, body)))
         self._write()
 
-    def rouse(self) -> None:
-        """Send an empty message, which has no reply."""
-        try:
-            os.write(self._requests, bytes(HEADER_SIZE))
-        except OSError:
-            pass  # The next request will find out what is wrong.
-
     def advance(self, seconds: float) -> bool:
         """Send and receive for about this long, and say whether the reply is whole. Raises EOFError if it died."""
         ends = monotonic() + seconds
@@ -84,7 +77,7 @@ class Process:
             if self._unsent:
                 if self._child.poll_stdin(seconds * 1000):
                     self._write()
-            elif (self._lookout.sees_input() or self._child.poll_stdout(seconds * 1000)) and self._read():
+            elif (self._spinner.spin_for_input() or self._child.poll_stdout(seconds * 1000)) and self._read():
                 return True
             seconds = ends - monotonic()
         return False

@@ -224,7 +224,7 @@ if child:
     assert (output.replace("\n", ""), errors) == ("200" * 3, "")
 
 
-@pytest.mark.parametrize("step", ["_take", "_hand_on", "_next_call"])
+@pytest.mark.parametrize("step", ["_take", "_release", "_next_call"])
 @pytest.mark.parametrize("event", ["call", "return"])
 def test_ctrl_c_while_a_worker_changes_hands_does_not_lose_it(one_worker, monkeypatch, step, event):
     def interrupt(frame, happening, _):

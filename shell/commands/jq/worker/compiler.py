@@ -115,10 +115,10 @@ class Compiler:
             program = self._programs[source]
         return program
 
-    def check(self, sources: tuple[Source, ...]) -> list[bytes | None]:
+    def check(self, sources: list[Source]) -> list[bytes | None]:
         """Each source's compile error, if any. Most of the cost of compiling is for each call, so they share calls."""
         # `$__loc__` would see the lines of the programs before it.
-        fresh = [source for source in sources if source not in self._programs and "$__loc__" not in source[0]]
+        fresh = [source for source in sources if source not in self._programs and "$__loc__" not in source.text]
         fresh = list(filter(self._is_expression, fresh))
         for start in range(0, len(fresh), _GROUP_SIZE):
             self._compile(fresh[start : start + _GROUP_SIZE])
@@ -141,7 +141,7 @@ class Compiler:
 
     def _imports(self, source: Source) -> int | None:
         """How many modules the program imports, or None if it does not parse. Nothing is loaded."""
-        text, tree = encode(source[0]), libjq.new("block*")
+        text, tree = encode(source.text), libjq.new("block*")
         file = libjq.locfile_init(self._scratch.state, b"<top-level>", text, len(text))
         count = None
         if not libjq.jq_parse(file, tree):
@@ -154,7 +154,7 @@ class Compiler:
     def _compile(self, group: list[Source]) -> bool:
         started = process_time()
         # A comment that ends in a backslash takes in one more line.
-        *branches, text = (f"({_preamble(source)}{source[0]}\n\n)" for source in group)
+        *branches, text = (f"({_preamble(source)}{source.text}\n\n)" for source in group)
         if branches:
             tests = (f"if get_prog_origin[0] == {entry} then {branch}" for entry, branch in enumerate(branches))
             text = f"{' el'.join(tests)} else {text} end"
@@ -177,7 +177,7 @@ class Compiler:
     def _keep(self, source: Source, machine: Machine, entry: int, seconds: float) -> None:
         replaced = self._programs.pop(source, None)
         self._seconds += seconds - (replaced.seconds if replaced else 0)
-        text = source[0]
+        text = source.text
         self._programs[source] = Program(
             machine,
             entry,

@@ -8,8 +8,8 @@ from . import libjq
 from . import protocol as wire
 from .compiler import CompileError, Compiler, Machine, Program, listeners
 from .libjq import FALSE, INVALID, KIND, TEXT, Jv, encode, is_error, take_json, take_string
-from .outbox import Outbox
-from .protocol import Style, Task, Value
+from .output import OutputBuffer
+from .protocol import Source, Style, Task, Value
 from .reader import Reader, parse_all
 
 #: A `Reply`, as the plain tuple that is sent.
@@ -31,7 +31,8 @@ class Job:
         "_consumed",
         "_count",
         "_first_input",
-        "_outbox",
+        "_output",
+        "_output_status",
         "_program",
         "_reader",
         "_reply_at",
@@ -39,19 +40,18 @@ class Job:
         "_status",
         "_style",
         "_task",
-        "_verdict",
     )
     _program: Program
     _reader: Reader
 
-    def __init__(self, task: Task, outbox: Outbox) -> None:
+    def __init__(self, task: Task, output: OutputBuffer) -> None:
         self._task = task
-        self._outbox = outbox
+        self._output = output
         self._style = Style._make(task.style)
         #: Why the job has stopped, once it has.
         self._state: int | None = None
         self._status: int | None = None
-        self._verdict: int | None = None
+        self._output_status: int | None = None
         #: Kept until after the last reply, since freeing a large document takes a tenth as long as parsing it.
         self._first_input: Jv = None
         self._reply_at = self._next_reply_time()
@@ -63,7 +63,7 @@ class Job:
     def replies(self, compiler: Compiler) -> Iterator[Packed]:
         """A reply at each pause, and one at the end. Dropping the iterator frees what the job holds."""
         try:
-            self._program = program = compiler.program(self._task.source)
+            self._program = program = compiler.program(Source._make(self._task.source))
             program.machine.set_arguments(_arguments(self._task, program.entry))
         except _BadValue as error:
             yield wire.FINISHED, [(2, b"jq: %s\n" % error.args[0])], 0, None, wire.SYSTEM_ERROR, None
@@ -85,7 +85,7 @@ class Job:
         if value is not None:
             return value
         if not self._task.final:
-            self._stop(wire.STARVED)
+            self._stop(wire.NEEDS_INPUT)
         return libjq.jv_invalid()
 
     def on_debug(self, value: Jv) -> None:
@@ -97,9 +97,9 @@ class Job:
         self._complain(libjq.take_text(value))
 
     def _run(self, state: int) -> Iterator[Packed]:
-        task, reader, outbox = self._task, self._reader, self._outbox
+        task, reader, output = self._task, self._reader, self._output
         _, _, _, parse_flags, flags, raw, terminator, _ = self._style
-        skip, stdout, sequence = task.skip, outbox.stdout, parse_flags & wire.SEQ
+        skip, stdout, sequence = task.skip, output.stdout, parse_flags & wire.SEQ
         # With these flags the parser's state runs on from line to line.
         divisible = not (task.final or parse_flags or self._style.null_input)
         jq_start, jq_next, jv_dumpf, fputc = libjq.jq_start, libjq.jq_next, libjq.jv_dumpf, libjq.fputc
@@ -127,7 +127,7 @@ class Job:
                     if terminator:
                         fputc(terminator[0], stdout)
                 self._count += 1
-                if (outbox.size > _REPLY_SIZE or monotonic() > self._reply_at) and self._may_pause():
+                if (output.size > _REPLY_SIZE or monotonic() > self._reply_at) and self._may_pause():
                     yield self._reply(wire.PAUSED)
                     self._reply_at = self._next_reply_time()
             if may_halt and libjq.jq_halted(state):
@@ -137,13 +137,13 @@ class Job:
                 self._report_error(libjq.jv_invalid_get_msg(value))
                 status = wire.RUNTIME_ERROR
             elif status != wire.NO_OUTPUT:
-                self._verdict = status
+                self._output_status = status
             self._status = status
             if self._state is not None:
                 break
             if divisible and not reader.failed and (place := reader.line_end()):
                 self._consumed = place, self._count
-        if reader.failed and self._state != wire.STARVED:
+        if reader.failed and self._state != wire.NEEDS_INPUT:
             self._status = wire.SYSTEM_ERROR
         yield self._reply(self._state or wire.FINISHED)
 
@@ -165,7 +165,7 @@ class Job:
                 return
             if reader.failed:
                 return
-        self._state = wire.FINISHED if self._task.final else wire.STARVED
+        self._state = wire.FINISHED if self._task.final else wire.NEEDS_INPUT
 
     def _show_position(self) -> None:
         if self._program.sees_position:
@@ -186,7 +186,7 @@ class Job:
 
     def _may_pause(self) -> bool:
         """A job that had to start over at least doubles its progress, which keeps the total work linear."""
-        return self._count >= 2 * self._task.skip or self._outbox.size > _LARGEST_CATCH_UP
+        return self._count >= 2 * self._task.skip or self._output.size > _LARGEST_CATCH_UP
 
     def _conclude_halt(self, state: int, ending: Jv) -> None:
         libjq.jv_free(ending)
@@ -194,7 +194,7 @@ class Job:
             self._state = wire.FINISHED
             self._status = self._report_halt(state)
             if self._status in (0, wire.FALSY):
-                self._verdict = self._status
+                self._output_status = self._status
 
     def _report_halt(self, state: int) -> int:
         message, code = libjq.jq_get_error_message(state), libjq.jq_get_exit_code(state)
@@ -216,9 +216,9 @@ class Job:
         if self._count <= self._task.skip:
             return
         if self._style.unbuffered:
-            self._outbox.flush_stdout()
-        self._outbox.write_stderr(text)
-        if self._outbox.size > self._task.room:
+            self._output.flush_stdout()
+        self._output.write_stderr(text)
+        if self._output.size > self._task.room:
             self._stop(wire.OVERFLOWED)
 
     def _stop(self, state: int) -> None:
@@ -228,11 +228,11 @@ class Job:
             libjq.jq_halt(self._program.machine.state, libjq.jv_invalid(), libjq.jv_invalid())
 
     def _reply(self, state: int) -> Packed:
-        size, writes = self._outbox.size, self._outbox.take()
+        size, writes = self._output.size, self._output.take()
         if size > self._task.room:
             return wire.OVERFLOWED, [], 0, None, None, None
-        consumed, count = self._consumed if state == wire.STARVED else (None, 0)
-        return state, writes, self._count - count, consumed, self._status, self._verdict
+        consumed, count = self._consumed if state == wire.NEEDS_INPUT else (None, 0)
+        return state, writes, self._count - count, consumed, self._status, self._output_status
 
     def _clean_up(self, machine: Machine) -> None:
         """Leave none of this job's data in a machine that stays cached."""

@@ -12,7 +12,7 @@ from shell.platform.libraries import readable_regions
 
 from . import libjq
 
-_LANDMARK: Final = b"def map(f):"
+_MARKER: Final = b"def map(f):"
 _NAME_BYTES: Final = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 _ONLY_NAMES: Final = bytes(byte if byte in _NAME_BYTES else ord(" ") for byte in range(256))
 
@@ -61,11 +61,11 @@ def find_prelude() -> Prelude | None:
         return None
     for region in regions:
         data = bytes(libjq.memory(region.start, region.size))
-        landmark = data.find(_LANDMARK)
-        if landmark < 0:
+        marker = data.find(_MARKER)
+        if marker < 0:
             continue
-        start = region.start + data.index(b"def ", data.rfind(b"\0", 0, landmark) + 1)
-        end = region.start + data.index(b"\0", landmark)
+        start = region.start + data.index(b"def ", data.rfind(b"\0", 0, marker) + 1)
+        end = region.start + data.index(b"\0", marker)
         if libjq.mprotect(*region.to_make_writable(start, end)) == 0:
             return Prelude(libjq.memory(start, end - start))
     return None

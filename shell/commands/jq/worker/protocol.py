@@ -12,14 +12,14 @@ from typing import Any, Final, NamedTuple, TypeAlias
 HEADER_SIZE: Final = 8
 
 # Verbs.
-COMPILE: Final = 0  # A tuple of `Source`s. Gives the compile error, or None, for each.
+COMPILE: Final = 0  # A list of `Source`s. Gives the compile error, or None, for each.
 RUN: Final = 1  # A `Task`. Gives a `Reply`.
 RESUME: Final = 2  # A ticket. Gives the paused job's next `Reply`, or None if the job is gone.
 
 # Why a job replied.
 FINISHED: Final = 0
 PAUSED: Final = 1  # It has output to hand over.
-STARVED: Final = 2  # It needs more input than the task held.
+NEEDS_INPUT: Final = 2  # It needs more input than the task held.
 OVERFLOWED: Final = 3  # It has more to write than the host has room for.
 
 # What the command line makes of a value.
@@ -47,12 +47,25 @@ SEQ: Final = 1
 STREAM: Final = 2
 STREAM_ERRORS: Final = 4
 
-#: A program's text, and the names of its `--arg` variables.
-Source: TypeAlias = tuple[str, tuple[str, ...]]
 #: A value's form, its text, and the words to use if it is not JSON.
 Value: TypeAlias = tuple[int, bytes, str]
-#: Part of one input: its name, its text, how many of its lines came earlier, and why it is unreadable, or "".
-Piece: TypeAlias = tuple[str, bytes, int, str]
+
+
+class Source(NamedTuple):
+    text: str
+    #: Of its `--arg` variables.
+    names: tuple[str, ...]
+
+
+class Piece(NamedTuple):
+    """Part of one input."""
+
+    name: str
+    data: bytes
+    #: How many of that input's lines came earlier.
+    lines_before: int
+    #: Why it is unreadable, or "".
+    failure: str
 
 
 class Style(NamedTuple):
@@ -70,7 +83,8 @@ class Style(NamedTuple):
 
 class Task(NamedTuple):
     ticket: int
-    source: Source
+    #: A `Source`.
+    source: tuple[Any, ...]
     #: A `Style`.
     style: tuple[Any, ...]
     #: The named values, in the order of the source's names, then the positional ones.
@@ -82,7 +96,8 @@ class Task(NamedTuple):
     zone: str | None
     #: The most bytes that one reply may hold.
     room: int
-    pieces: list[Piece]
+    #: Each is a `Piece`.
+    pieces: list[tuple[Any, ...]]
     #: Whether the input ends with these pieces.
     final: bool
     #: The lines of input that earlier tasks dealt with.
@@ -101,7 +116,7 @@ class Reply(NamedTuple):
     consumed: tuple[int, int] | None
     #: The status for the last input, and for the last input that gave output. None if there was no such input.
     status: int | None
-    verdict: int | None
+    output_status: int | None
 
 
 def frame(message: Any) -> bytes:

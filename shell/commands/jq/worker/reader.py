@@ -7,7 +7,7 @@ from typing import Final
 
 from . import libjq
 from .libjq import INVALID, KIND, TEXT, Jv, is_error, jv_parser_next, jv_parser_remaining, string
-from .protocol import Style, Task
+from .protocol import Piece, Style, Task
 
 #: jq reads a line in parts of this size, and has counted the line once it has read the last part.
 _READ_SIZE: Final = 4091
@@ -27,6 +27,7 @@ class Reader:
         "_last",
         "_next_place",
         "_parser",
+        "_pieces",
         "_task",
         "by_line",
         "failed",
@@ -35,6 +36,7 @@ class Reader:
 
     def __init__(self, task: Task, style: Style, complain: Callable[[bytes], None]) -> None:
         self._task = task
+        self._pieces = list(map(Piece._make, task.pieces))
         self._complain = complain
         self._parser = 0
         #: The current piece, and how much of it has been read or given to the parser.
@@ -62,7 +64,7 @@ class Reader:
         """The current file's name and line."""
         if self._index < 0:
             return None, 0
-        name, data, lines_before, _ = self._task.pieces[self._index]
+        name, data, lines_before, _ = self._pieces[self._index]
         offset = self._offset()
         start, count = self._counted
         end = max(start, data.find(b"\n", max(offset - 1, 0), offset + _READ_SIZE) + 1 or offset)
@@ -72,7 +74,7 @@ class Reader:
 
     def line_end(self) -> tuple[int, int] | None:
         """Where a new reader could carry on from: the end of this line, if the last value is the last thing on it."""
-        data, offset = self._task.pieces[self._index][1], self._offset()
+        data, offset = self._pieces[self._index].data, self._offset()
         if offset < self._next_place:
             return None
         end = data.find(b"\n", offset - 1, offset + 2) + 1
@@ -88,7 +90,7 @@ class Reader:
         return self._fed - jv_parser_remaining(self._parser) if self._parser else self._fed
 
     def _texts(self) -> Iterator[bytes]:
-        for self._index, (_, data, _, failure) in enumerate(self._task.pieces):  # noqa: B020
+        for self._index, (_, data, _, failure) in enumerate(self._pieces):  # noqa: B020
             self._fed, self._next_place, self._counted = 0, 0, (0, 0)
             if failure:
                 self.failed = True

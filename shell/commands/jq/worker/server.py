@@ -7,9 +7,9 @@ from typing import Any, Final
 from .compiler import Compiler
 from .confinement import confine, set_zone
 from .job import Job, Packed
-from .lookout import Lookout
-from .outbox import Outbox
-from .protocol import COMPILE, HEADER_SIZE, PAUSED, RUN, Task, frame
+from .output import OutputBuffer
+from .protocol import COMPILE, HEADER_SIZE, PAUSED, RUN, Source, Task, frame
+from .spinner import Spinner
 
 _MOST_PAUSED: Final = 32
 
@@ -17,7 +17,7 @@ _MOST_PAUSED: Final = 32
 class Server:
     def __init__(self) -> None:
         self._compiler = Compiler()
-        self._outbox = Outbox()
+        self._output = OutputBuffer()
         self._latest: Iterator[Packed] | None = None
         self._zone: str | None = None
         self._paused: dict[int, tuple[Iterator[Packed], str | None]] = {}
@@ -26,11 +26,11 @@ class Server:
         if self._paused:
             self._paused = {ticket: job for ticket, job in self._paused.items() if ticket in tickets}
         if verb == COMPILE:
-            return self._compiler.check(body)
+            return self._compiler.check(list(map(Source._make, body)))
         if verb == RUN:
             task = Task._make(body)
             self._paused.pop(task.ticket, None)
-            return self._advance(task.ticket, Job(task, self._outbox).replies(self._compiler), task.zone)
+            return self._advance(task.ticket, Job(task, self._output).replies(self._compiler), task.zone)
         return self._advance(body, *self._paused.pop(body)) if body in self._paused else None
 
     def tidy(self) -> None:
@@ -43,8 +43,8 @@ class Server:
             self._zone = zone
             set_zone(zone)
         self._latest = replies
-        reply = next(replies)
-        if reply[0] == PAUSED:
+        state, *_ = reply = next(replies)
+        if state == PAUSED:
             if len(self._paused) == _MOST_PAUSED:
                 del self._paused[next(iter(self._paused))]
             self._paused[ticket] = replies, zone
@@ -53,12 +53,12 @@ class Server:
 
 def serve() -> None:
     confine()
-    server, lookout = Server(), Lookout(0)
-    # With a larger buffer, a request could wait in it while the lookout watches the pipe.
+    server, spinner = Server(), Spinner(0)
+    # With a larger buffer, a request could wait in it while the spinner watches the pipe.
     with open(0, "rb", buffering=HEADER_SIZE) as requests, open(1, "wb") as replies:
         while header := requests.read(HEADER_SIZE):
-            if size := int.from_bytes(header):
-                replies.write(frame(server.answer(*marshal.loads(requests.read(size)))))
-                replies.flush()
-                server.tidy()
-            lookout.sees_input()
+            size = int.from_bytes(header)
+            replies.write(frame(server.answer(*marshal.loads(requests.read(size)))))
+            replies.flush()
+            server.tidy()
+            spinner.spin_for_input()

@@ -1,35 +1,36 @@
-"""Watches a pipe for a moment without sleeping, since waking an idle core takes longer than a small jq job does."""
+"""Polls a pipe for a moment without sleeping, since waking an idle core takes longer than a small jq job does."""
 
-import os
 from time import monotonic
 from typing import Final
 
+from shell.platform.host import yield_processor
 from shell.platform.pipes import poll_for_input
 
-_WATCH_SECONDS: Final = 0.0004
+_SPIN_SECONDS: Final = 0.0004
 _LOST_TURN_SECONDS: Final = 0.001
 _SHORTEST_REST_SECONDS: Final = 0.005
 _LONGEST_REST_SECONDS: Final = 1.0
 #: Losing a turn again this soon after a rest shows that the machine is busy, and not that it hiccuped.
-_RELAPSE_SECONDS: Final = 0.02
+_RECURRENCE_SECONDS: Final = 0.02
 
 
-class Lookout:
+class Spinner:
     def __init__(self, descriptor: int) -> None:
         self._poll = poll_for_input(descriptor)
         self._rest = self._rests_until = 0.0
 
-    def sees_input(self) -> bool:
+    def spin_for_input(self) -> bool:
+        """Whether input came. If not, the caller waits for it in the usual way."""
         now = monotonic()
-        ends = now + _WATCH_SECONDS
+        ends = now + _SPIN_SECONDS
         while self._rests_until < now < ends:
             if self._poll(0):
                 return True
-            os.sched_yield()  # The other side may need this core.
+            yield_processor()  # The other side may need this core.
             before, now = now, monotonic()
             # On a busy machine, yielding gives a whole turn away, and it is the sleeper that is served first.
             if now - before > _LOST_TURN_SECONDS:
-                relapsed = before < self._rests_until + _RELAPSE_SECONDS
-                self._rest = min(4 * self._rest, _LONGEST_REST_SECONDS) if relapsed else _SHORTEST_REST_SECONDS
+                recurred = before < self._rests_until + _RECURRENCE_SECONDS
+                self._rest = min(4 * self._rest, _LONGEST_REST_SECONDS) if recurred else _SHORTEST_REST_SECONDS
                 self._rests_until = now + self._rest
         return False

@@ -8,7 +8,7 @@ _LOCKING_BY_CALLER: Final = 2
 _COST_OF_A_WRITE: Final = 128
 
 
-class Outbox:
+class OutputBuffer:
     """Like jq, this holds stdout back and lets stderr pass it."""
 
     def __init__(self) -> None:
