@@ -7,7 +7,7 @@ from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
-import shell
+from shell import platform
 from shell.clock import monotonic
 from shell.commands.jq.worker.protocol import HEADER_SIZE, frame
 from shell.commands.jq.worker.spinner import Spinner
@@ -42,6 +42,7 @@ class WorkerDied(Exception):
 @cache
 def _command() -> list[str]:
     """The worker runs isolated and without `site`, so it is told where its few packages are."""
+    shell_folder = os.path.dirname(platform.__path__[0])
     folders = [os.path.dirname(__file__)]
     for name in ("jq", "_cffi_backend", "tzdata"):
         spec = find_spec(name)
@@ -49,7 +50,7 @@ def _command() -> list[str]:
             raise CommandError(f"error: the Python module '{name}' is not installed", 2)
         folder = os.path.dirname(os.path.abspath(spec.origin))
         folders.append(os.path.dirname(folder) if spec.submodule_search_locations else folder)
-    return [sys.executable, "-I", "-S", "-c", _BOOTSTRAP, os.path.dirname(shell.__file__), *dict.fromkeys(folders)]
+    return [sys.executable, "-I", "-S", "-c", _BOOTSTRAP, shell_folder, *dict.fromkeys(folders)]
 
 
 class Process:
