@@ -14,12 +14,22 @@ from shell.errors import Abort, CommandError, ErrorKind, LimitExceeded, Signalle
 from shell.fs import HOME, Directory, File, FileSystem, Node, Symlink
 from shell.interp.names import advice_for
 from shell.interp.programs import PROGRAM_NAMES
-from shell.interp.written import Expansion, WrittenArgument, is_spelled_out, written_arguments
+from shell.interp.written import Expansion, WrittenArgument, fills_template, is_spelled_out, written_arguments
 from shell.options import Options, Parsed
 from shell.randomness import Randomness, Seed, random_id
 from shell.runner import Result, RunError, RunOptions, Shell
 from shell.scheduler import Pending, Scheduler
-from shell.survey import Argument, CommandUse, Survey, Unknown, script_may_run, survey_script
+from shell.state.special import SHELL_VARIABLES
+from shell.survey import (
+    Argument,
+    CommandUse,
+    Survey,
+    Unknown,
+    UnsetVariable,
+    script_may_run,
+    survey_script,
+    unset_variables,
+)
 from shell.syntax.nodes import Script
 from shell.text.patterns import Dialect, PatternError, compile_pattern
 
@@ -49,6 +59,7 @@ __all__ = [
     "MOST_ENTRIES",
     "PROGRAM_NAMES",
     "RECORD_COST",
+    "SHELL_VARIABLES",
     "STRING_COST",
     "Abort",
     "Argument",
@@ -91,12 +102,14 @@ __all__ = [
     "Survey",
     "Symlink",
     "Unknown",
+    "UnsetVariable",
     "Volume",
     "WrittenArgument",
     "advice_for",
     "check_jq",
     "compile_pattern",
     "event_loop",
+    "fills_template",
     "is_own_file",
     "is_spelled_out",
     "lock_file",
@@ -108,5 +121,6 @@ __all__ = [
     "survey_script",
     "system_time",
     "try_lock_file",
+    "unset_variables",
     "written_arguments",
 ]

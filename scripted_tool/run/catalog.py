@@ -79,6 +79,7 @@ class Catalog:
     def __init__(self, tools: Sequence[Tool]) -> None:
         self._definitions = [tool.definition for tool in tools]
         self._tools = {command_key(tool.definition.name): Entry(tool) for tool in tools}
+        self.has_writes = not all(definition.read_only for definition in self._definitions)
 
     def tool(self, name: str) -> Entry | None:
         return self._tools.get(command_key(name))

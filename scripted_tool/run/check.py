@@ -6,22 +6,28 @@ import re
 from typing import NamedTuple
 
 from scripted_tool.run.catalog import Catalog
+from scripted_tool.support.spelling import nearest
 from scripted_tool.support.text import clipped
 from shell import (
     BUILTIN_NAMES,
     PROGRAM_NAMES,
+    SHELL_VARIABLES,
     Abort,
     CommandUse,
     Context,
     Script,
     Survey,
     Unknown,
+    UnsetVariable,
     check_jq,
+    script_may_run,
     survey_script,
+    unset_variables,
 )
 
 _MOST_MISTAKES = 20
 _EMPTY_CALL = re.compile(r"(?<![\w.-])([\w.-]++)\(\)")
+_MAY_EXPAND = re.compile(r"[$\[]|\(\(|let\b").search
 _OTHER_LANGUAGES = frozenset(["await", "const", "def", "from", "import", "print", "var"])
 
 
@@ -48,6 +54,8 @@ def check(catalog: Catalog, context: Context, script: Script) -> None:
                 break
     if jq_uses:
         mistakes += _jq_mistakes(context, found, jq_uses)
+    if catalog.has_writes and _MAY_EXPAND(script.source) and script_may_run(found, catalog.is_write, context.scheduler):
+        mistakes += _variable_mistakes(context, script)
     if mistakes:
         raise _refusal(mistakes)
 
@@ -93,6 +101,40 @@ def _jq_mistakes(context: Context, found: Survey, uses: list[CommandUse]) -> lis
 
 def _splits(use: CommandUse) -> bool:
     return any(isinstance(word, Unknown) and word.splits for word in use.arguments)
+
+
+def _variable_mistakes(context: Context, script: Script) -> list[_Mistake]:
+    def is_preset(name: str) -> bool:
+        return name in SHELL_VARIABLES or context.getenv(name) is not None
+
+    return [
+        _Mistake(unset.line, f"{_quoted_command(unset)}: {_why_unset(unset, context)}")
+        for unset in unset_variables(script, is_preset, context.scheduler)
+    ]
+
+
+def _quoted_command(unset: UnsetVariable) -> str:
+    command = " ".join(unset.command.split())
+    start = max(command.find(f"${unset.name}"), command.find(f"${{{unset.name}")) - 60
+    return f"`{clipped(command if start <= 0 or len(command) <= 120 else f'…{command[start:]}', 120)}`"
+
+
+def _why_unset(unset: UnsetVariable, context: Context) -> str:
+    name = clipped(unset.name, 80)
+    literal = "for a literal $, as in a price or a jq or awk program, use single quotes or \\$"
+    if unset.cause == "not exported":
+        return f"${name} is not set in the new shell; export {name} first"
+    if unset.cause == "no argument":
+        return (
+            f"${name} is not given to the new shell, whose first argument is $0: write bash -c '…' _ VALUE; {literal}"
+        )
+    if unset.cause == "not passed":
+        return f"${name} is never passed to {unset.function}; pass it, or write ${{{name}:-default}}; {literal}"
+    if name.isdecimal():
+        return f"${name} is never set, since the script has no arguments; {literal}"
+    guess = nearest(name, sorted({*unset.candidates, *context.environment()}), cutoff=0.7)
+    advice = f"did you mean ${guess}? Or," if guess else f"set it, or write ${{{name}:-default}};"
+    return f"${name} is never set; {advice} {literal}"
 
 
 def _refusal(mistakes: list[_Mistake]) -> Abort:

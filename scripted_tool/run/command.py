@@ -6,6 +6,7 @@ import json
 from functools import partial
 from typing import TYPE_CHECKING
 
+from scripted_tool.run.blanks import blank_value_problems
 from scripted_tool.run.call import REJECTED, Call, Executor, Outcome
 from scripted_tool.run.catalog import Entry
 from scripted_tool.run.record import Record
@@ -35,6 +36,8 @@ class ToolCommand:
         request = self._entry.flags.parse(args, context.budget, partial(_all_input, context))
         if request.wants_help:
             return self._show_help(context)
+        if not definition.read_only and not request.problems:
+            request.problems += blank_value_problems(request, context)
         stdin = None
         if (context.direct_stdin or definition.reads_stdin) and not request.took_stdin:
             stdin = self._read_stdin(context, request)

@@ -13,6 +13,7 @@ from shell.context import Context
 from shell.survey.arguments import Unknown, argument_of
 from shell.survey.launchers import FIND_ACTIONS, xargs_placeholder
 from shell.survey.reach import program_name
+from shell.survey.templates import has_template
 from shell.syntax import nodes
 
 if TYPE_CHECKING:
@@ -61,6 +62,11 @@ def is_spelled_out(context: Context, argument: str) -> bool:
     """Whether the running command has this argument as literal text of the script, and nowhere from data."""
     found = [each.is_literal for each in written_arguments(context) if each.text == argument]
     return bool(found) and all(found)
+
+
+def fills_template(context: Context, text: str, value: str) -> bool:
+    """Whether `text` reads like one of the script's own strings, with `value` in the place of an expansion."""
+    return has_template(cast("Process", context).session.source, text, value, context.budget)
 
 
 def _own_words(process: Process, written: list[nodes.Word | nodes.Assignment]) -> list[_Word]:

@@ -138,3 +138,5 @@ COMPUTED: dict[str, Callable[[State], Value | None]] = {
     "SRANDOM": lambda state: state.random.bits(32),
     "_": lambda state: str(state.argv[-1]),
 }
+#: The names that a new shell has whatever its environment.
+SHELL_VARIABLES = frozenset([*_VALUES, *_ATTRIBUTES, *COMPUTED, "BASH_EXECUTION_STRING", "PWD", "SHLVL"])

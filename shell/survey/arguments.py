@@ -9,7 +9,7 @@ from shell.syntax.nodes import Assignment, DoubleQuoted, Literal, Parameter, Quo
 #: Stands for data within the text of a program.
 HOLE = "${_}"
 _LIVE = re.compile(r"[*?\[({~]|[+@!](?=\()")
-_PLAIN = re.compile(r"[\w./=:,-]+").fullmatch
+_PLAIN = re.compile(r"[\w./=:,-]+|\[").fullmatch
 
 
 class Unknown(NamedTuple):
@@ -24,10 +24,13 @@ class Unknown(NamedTuple):
     #: The word as the script has it.
     word: Word | None = None
 
+    def __hash__(self) -> int:
+        return hash(self.prefix)
+
     @property
     def outline(self) -> str | None:
         """Its text, with `HOLE` for each expansion."""
-        return None if self.word is None else _outline(self.word.parts)
+        return None if self.word is None else outline_of(self.word.parts)
 
     @property
     def may_be_list(self) -> bool:
@@ -56,11 +59,12 @@ def argument_of(word: Word | Assignment) -> Argument:
     return prefix
 
 
-def _outline(parts: list[nodes.Part]) -> str:
+def outline_of(parts: list[nodes.Part]) -> str:
+    """The text, with `HOLE` for each expansion."""
     return "".join(
         part.text
         if isinstance(part, Literal | Quoted)
-        else _outline(part.parts)
+        else outline_of(part.parts)
         if isinstance(part, DoubleQuoted)
         else HOLE
         for part in parts

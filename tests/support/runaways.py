@@ -73,7 +73,7 @@ RUNAWAYS = {
     "file doubling": "echo x > f; while :; do cat f f > g; mv g f; done",
     "many files": "while :; do : > f$((i++)); done",
     "removed files held open": _BIG + 'while :; do exec {fd}> f; echo "$x$x$x$x" >&$fd; rm f; done',
-    "stderr flood": "while :; do nope$i; done",
+    "stderr flood": "while :; do nope${i:-}; done",
     "awk loop": "awk 'BEGIN { while (1) ; }'",
     "awk doubling": "awk 'BEGIN { s = \"a\"; while (1) s = s s }'",
     "awk array": "awk 'BEGIN { while (1) a[i++] = sprintf(\"%9999d\", i) }'",

@@ -52,6 +52,7 @@ $tool --id 1
 """
 MAY_NOT = r"""
 echo delete
+[ "$a" = delete ] && :
 jq .delete
 get --name delete | grep delete
 xargs -I{} sh -c 'get --id {}'
