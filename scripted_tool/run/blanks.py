@@ -40,7 +40,7 @@ def blank_value_problems(request: Request, context: Context) -> list[str]:
         context.budget.checkpoint()
         flag = next((flag for flag in suspects[word] if folded(flag.name) == folded(typed)), suspects[word][0])
         if flag.name not in problems and (cause := _cause(word, argument, _value(request, flag), context)):
-            problems[flag.name] = f"{flag.name}: {cause}. {_advice(flag)}"
+            problems[flag.name] = f"{flag.name}: {cause}. {_advice(flag, context.argv[0])}"
     return list(problems.values())
 
 
@@ -111,8 +111,8 @@ def _strings(value: Any) -> Iterator[str]:
             yield from _strings(item)
 
 
-def _advice(flag: Flag) -> str:
+def _advice(flag: Flag, tool: str) -> str:
     template = ".field"
     for key in reversed(flag.path):
         template = f"{{{key if key.isidentifier() else shown(key)}: {template}}}"
-    return f"Check the field's name and the data. If it is meant, pass it as JSON: … | jq '{template}' | TOOL --json -"
+    return f"Check the field's name. If that is meant, pass it as JSON: … | jq '{template}' | {tool} --json -"

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias, cast
 
 from shell.context import Context
@@ -66,7 +67,8 @@ def is_spelled_out(context: Context, argument: str) -> bool:
 
 def fills_template(context: Context, text: str, value: str) -> bool:
     """Whether `text` reads like one of the script's own strings, with `value` in the place of an expansion."""
-    return has_template(cast("Process", context).session.source, text, value, context.budget)
+    process = cast("Process", context)
+    return has_template(process.session.source, text, value, partial(_plain_value, process), process.budget)
 
 
 def _own_words(process: Process, written: list[nodes.Word | nodes.Assignment]) -> list[_Word]:
@@ -85,6 +87,7 @@ def _own_words(process: Process, written: list[nodes.Word | nodes.Assignment]) -
     script = _flattened(process.session.source) if process.depth else None
     words = []
     for index in range(start + 1, end):
+        process.budget.checkpoint()
         word, argument = written[index], known[index]
         if isinstance(word, nodes.Assignment):
             pieces: list[Piece] = [Expansion(word.source)]

@@ -1,6 +1,8 @@
 """Tells whether some text was built from one of a script's strings, however it then travelled."""
 
 import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from shell.budget import Budget
 
@@ -11,30 +13,44 @@ _PLACEHOLDER = re.compile(r"""\s-I ?["']?([^\s"']{1,20})""")
 _ENDS = ("", "\n", '"', "'")
 
 
-def has_template(source: str, text: str, value: str, budget: Budget) -> bool:
-    """For `"Dear $name,"`, `printf 'Dear %s,'` or jq's `"Dear \\(.name),"`: whether `text` has a line `Dear VALUE,`."""
-    placeholders = "".join(f"|{re.escape(each)}" for each in sorted(set(_PLACEHOLDER.findall(source)))[:10])
-    # Literal text alternates with a slot, or with None for the end of a string.
-    parts = [None, *re.split(f"({_SLOT}{placeholders})|{_STRING_END}", source), None]
-    templates = {
-        (parts[at - 2] is None, parts[at - 1], "", False)
-        if slot.endswith("(")  # Its end is not in sight.
-        else (parts[at - 2] is None, parts[at - 1], parts[at + 1], parts[at + 2] is None)
-        for at in range(2, len(parts) - 1, 2)
-        if (slot := parts[at]) is not None
-    }
-    for starts_string, before, after, ends_string in templates:
-        # Punctuation alone, as in "$a: $b", is in too much prose to tell anything.
-        if not any(map(str.isalpha, f"{before}{after}")):
-            continue
-        filled = f"{before}{value}{after}"
-        at = -1
+class _Template(NamedTuple):
+    """A slot with the literal text on either side, each of which reaches the next slot or the string's end."""
+
+    starts_string: bool
+    before: str
+    slot: str
+    after: str
+    ends_string: bool
+
+
+def has_template(source: str, text: str, value: str, value_of: Callable[[str], str | None], budget: Budget) -> bool:
+    """For `"Dear $name,"`, `printf 'Dear %s,'` or jq's `"Dear \\(.name),"`: whether `text` has a line `Dear VALUE,`.
+
+    `value_of` gives a variable's present value.
+    """
+    text = "\n".join({line for line in text.split("\n") if value in line})
+    for starts_string, before, slot, after, ends_string in set(_templates(source)):
         budget.checkpoint()
-        while (at := text.find(filled, at + 1)) >= 0:
+        # Punctuation, as in "$a: $b", is in too much prose to tell anything alone.
+        is_telling = any(map(str.isalpha, before + after)) or (before + after and value_of(slot.strip("${}")) == value)
+        filled, at = before + value + after, -1
+        while is_telling and (at := text.find(filled, at + 1)) >= 0:
             budget.checkpoint()
-            end = at + len(filled)
-            if (not starts_string or text[max(at - 1, 0) : at] in _ENDS) and (
-                not ends_string or text[end : end + 1] in _ENDS
-            ):
+            previous, following = text[max(at - 1, 0) : at], text[at + len(filled) : at + len(filled) + 1]
+            if (previous in _ENDS or not starts_string) and (following in _ENDS or not ends_string):
                 return True
     return False
+
+
+def _templates(source: str) -> Iterator[_Template]:
+    placeholders = "".join(f"|{re.escape(each)}" for each in sorted(set(_PLACEHOLDER.findall(source)))[:10])
+    parts = re.split(f"({_SLOT}{placeholders})|{_STRING_END}", f"\n{source}\n")
+    # Between each two texts stands a slot, or None for the end of a string.
+    texts, slots = parts[::2], parts[1::2]
+    for at, slot in enumerate(slots):
+        if slot is not None:
+            starts_string = slots[at - 1] is None and not texts[at - 1].endswith("+=")
+            if slot.endswith("("):  # Its end is not in sight.
+                yield _Template(starts_string, texts[at], slot, "", False)
+            else:
+                yield _Template(starts_string, texts[at], slot, texts[at + 1], slots[at + 1] is None)
