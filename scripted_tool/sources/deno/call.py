@@ -11,14 +11,15 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from weakref import WeakKeyDictionary
 
-from scripted_tool.definition import ToolArgs, ToolDef, ToolError
+from scripted_tool.definition import Effect, ToolArgs, ToolDef, ToolError
 from scripted_tool.run.hostcall import InTask
 from scripted_tool.sources.deno.configuration import Configuration
 from scripted_tool.sources.deno.grants import Grants
 from scripted_tool.sources.deno.process import LONGEST_CONSOLE, Process
 from scripted_tool.sources.deno.program import LARGEST_CACHE, Program
 from scripted_tool.sources.deno.scratch import walk
-from scripted_tool.sources.deno.view import View
+from scripted_tool.sources.deno.view import NoRoom, View
+from scripted_tool.sources.effects import failure
 from scripted_tool.sources.outgoing import as_utf8_json
 from scripted_tool.workspace import Workspace
 from scripted_tool.workspace.session import WorkspaceSession, new_execution_id
@@ -26,7 +27,6 @@ from shell import HOME, MOST_ENTRIES, Context, Exit, Volume, system_time
 
 _TIMED_OUT, _KILLED = 124, 137
 _LONGEST_MESSAGE = 4000
-_NOTHING_KEPT = "its changes to files were dropped"
 _LINGER_SECONDS = 1
 _LINGERED = "it had answered, and only left a timer or a connection open"
 _OVER_QUOTA = "its files passed the quota"
@@ -48,7 +48,7 @@ class CodeTool(InTask):
 
     def call(self, definition: ToolDef, shell: Context, session: WorkspaceSession | None, args: ToolArgs) -> str | None:
         with _borrowed_view(session) as view:
-            return _Call(self, definition, shell, session, view).make(args.params)
+            return _Call(self, definition, shell, session, view, args).make()
 
 
 @contextmanager
@@ -83,13 +83,22 @@ class _Thrown(ToolError):
 
 class _Call:
     def __init__(
-        self, tool: CodeTool, definition: ToolDef, shell: Context, session: WorkspaceSession | None, view: View
+        self,
+        tool: CodeTool,
+        definition: ToolDef,
+        shell: Context,
+        session: WorkspaceSession | None,
+        view: View,
+        args: ToolArgs,
     ) -> None:
         self.tool = tool
         self.definition = definition
         self.shell = shell
         self.session = session
         self.view = view
+        self.args = args
+        #: Of a call that fails once the tool has started. Its files are dropped, but not what it sent.
+        self.effect: Effect = "unknown" if tool.grants.net else "none"
         self.program = tool.program.installed()
         mounts = () if session is None else session.workspace.mounts
         self.mounts = [mount.path for mount in mounts if mount.writable]
@@ -97,13 +106,13 @@ class _Call:
         self.shown = [HOME, *self.mounts, *self.assets]
         self.writable = [] if definition.read_only else [HOME, *self.mounts]
 
-    def make(self, inputs: dict[str, object]) -> str | None:
+    def make(self) -> str | None:
         fs, view = self.shell.fs, self.view
         request = as_utf8_json(
             {
                 "entry": self.program.entry.as_uri(),
                 "config": self.tool.configuration.values,
-                "inputs": inputs,
+                "inputs": self.args.params,
                 "reply": view.reply,
                 "view": view.root,
                 "shown": self.shown,
@@ -119,7 +128,9 @@ class _Call:
             view.carry_back(fs, self._rooms())
         except OSError as error:
             message = f"the tool ran, but {error.filename} could not be saved: {error.strerror}"
-            raise ToolError(self._presentable(message)) from error
+            # Any error but `NoRoom` may leave some files changed.
+            effect: Effect = "done" if self.tool.grants.net else "none" if isinstance(error, NoRoom) else "unknown"
+            raise failure(self.args, self._presentable(message), effect) from error
         return result
 
     def _rooms(self) -> dict[str, int]:
@@ -139,12 +150,15 @@ class _Call:
         readable = [os.path.relpath(path, home) for path in (self.view.root, self.program.code)]
         writable = [os.path.relpath(path, home) for path in (self.view.reply, *self._in_view(self.writable))]
         arguments = [*self.tool.grants.flags(readable, writable), str(self.program.runner)]
-        process = Process(arguments, self._environment(), home)
+        try:
+            process = Process(arguments, self._environment(), home)
+        except OSError as error:
+            raise ToolError(f"cannot start Deno: {error.strerror}; the call was not made") from error
         try:
             process.confine(self.tool.grants.max_memory, max(most_bytes, LARGEST_CACHE))
             served = scheduler.in_thread(partial(process.serve, request, partial(self._watchdog, process, most_bytes)))
             if not scheduler.wait(served, timeout):
-                raise ToolError(f"killed after {timeout:g} s; {_NOTHING_KEPT}", _TIMED_OUT)
+                raise self._cut_short(f"killed after {timeout:g} s", _TIMED_OUT)
             served.result()
         finally:
             ending = process.reap()
@@ -161,9 +175,12 @@ class _Call:
         elif ending.status < 0 and b"Fatal JavaScript out of memory" in process.console:
             reason = self._out_of_memory()
         if reason is not None:
-            raise ToolError(f"killed: {reason}; {_NOTHING_KEPT}", _KILLED)
+            raise self._cut_short(f"killed: {reason}", _KILLED)
         if ending.status or not os.path.isfile(self.view.reply):
-            raise ToolError(f"the tool ended with status {ending.status} and no result; {_NOTHING_KEPT}")
+            raise self._cut_short(f"the tool ended with status {ending.status} and no result")
+
+    def _cut_short(self, reason: str, exit_code: int = 1) -> ToolError:
+        return failure(self.args, f"{reason}; its changes to files were dropped", self.effect, exit_code)
 
     def _environment(self) -> dict[str, str]:
         session = self.session
@@ -214,9 +231,11 @@ class _Call:
 
     def _reply(self) -> str | None:
         with open(self.view.reply, "rb") as reply:
-            if reply.read(1) != b"+":
-                message = reply.read(_LONGEST_MESSAGE)
-                raise _Thrown(self._presentable(message.decode(errors="replace"), cut=bool(reply.read(1))))
+            if (sign := reply.read(1)) != b"+":
+                message = reply.read(_LONGEST_MESSAGE).decode(errors="replace")
+                message = self._presentable(message, cut=bool(reply.read(1)))
+                thrown = failure(self.args, message, "none" if sign == b"!" else self.effect)
+                raise _Thrown(thrown.message, effect=thrown.effect)
             self.shell.budget.charge(2 * os.fstat(reply.fileno()).st_size)
             return reply.read().decode(errors="replace").replace(self.view.root, "") or None
 

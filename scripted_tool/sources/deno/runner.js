@@ -1,4 +1,5 @@
-// Makes one call. The request arrives as JSON on stdin; the reply, "+" and JSON or "-" and a message, goes to a file.
+// Makes one call. The request arrives as JSON on stdin. The reply goes to a file: "+" and JSON, or a message after "-",
+// or after "!" if the tool could not be loaded.
 //
 // Deno lets the main module's static imports read any file. This one has none, and loads the tool by a name that is
 // known only at run time, so that every module of the tool is checked against the grants.
@@ -30,8 +31,10 @@ function asJson(_key, value) {
   return value instanceof Map ? Object.fromEntries(value) : value instanceof Set ? [...value] : value;
 }
 
+let failed = "!";
+
 function fail(error) {
-  writeTextFileSync(request.reply, "-" + (typeof error === "string" ? error : error?.message || Deno.inspect(error)));
+  writeTextFileSync(request.reply, failed + (typeof error === "string" ? error : error?.message || Deno.inspect(error)));
   exit(0);
 }
 
@@ -55,6 +58,7 @@ try {
   const tool = await import(request.entry);
   const run = tool.run ?? tool.unexportedRun$;
   if (typeof run !== "function") throw new Error("the tool has no function named run");
+  failed = "-";
   const result = await run(request.config, request.inputs);
   const json = stringify(result, asJson);
   writeTextFileSync(request.reply, "+" + (json ?? ""));

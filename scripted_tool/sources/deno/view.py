@@ -39,6 +39,10 @@ class _Copy(NamedTuple):
         return cls((status.st_ino, status.st_size, status.st_ctime_ns), status.st_size, status.st_mode & 0o777)
 
 
+class NoRoom(OSError):
+    """The tool's changes would pass the quota, so none was applied."""
+
+
 class View:
     """Mirrors paths below `root`. One call uses it at a time, and the next copies only what has changed."""
 
@@ -80,7 +84,7 @@ class View:
         for top, present in found.items():
             changes = {path: now for path, now in present.items() if self._differs(path, now)}
             if sum(now.size - self._old_size(path) for path, now in changes.items()) > max(0, rooms[top]):
-                raise OSError(errno.EDQUOT, os.strerror(errno.EDQUOT), top)
+                raise NoRoom(errno.EDQUOT, os.strerror(errno.EDQUOT), top)
             changed |= changes
         gone = [path for top, present in found.items() for path in self._below(top) if path not in present]
         # What shrinks makes room first. Removals come last, so that a file that was renamed is never in neither place.

@@ -6,7 +6,8 @@ import asyncio
 import sys
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
-from contextvars import Context
+from contextvars import Context, ContextVar
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import anyio
@@ -20,6 +21,18 @@ from mcp.client.streamable_http import streamable_http_client
 Transport: TypeAlias = Callable[[Callable[[], None]], AbstractAsyncContextManager[Any]]
 
 _MAX_MESSAGE_SIZE = 64 * 1024 * 1024
+
+
+@dataclass
+class Exchange:
+    """What HTTP said of one call. The SDK's errors do not give the status, nor tell a proxy's from the server's."""
+
+    #: That of its last POST, once there is one. A redirect or `auth` may lead to several.
+    status: int | None = None
+
+
+#: The SDK sends a request in the context of its caller.
+_exchange: ContextVar[Exchange] = ContextVar("scripted_tool_exchange")
 
 
 @asynccontextmanager
@@ -46,9 +59,10 @@ async def over_stdio(parameters: mcp.StdioServerParameters, on_end: Callable[[],
 async def over_http(
     url: str, headers: Mapping[str, str], auth: httpx2.Auth | None, on_end: Callable[[], None]
 ) -> AsyncIterator[Any]:
+    hooks: dict[str, list[Callable[..., Any]]] = {"request": [_sending], "response": [_admitted]}
     # A call may take as long as the script's deadline allows.
     async with (
-        httpx2.AsyncClient(headers=headers, auth=auth, timeout=None, event_hooks={"response": [_admitted]}) as client,
+        httpx2.AsyncClient(headers=headers, auth=auth, timeout=None, event_hooks=hooks) as client,
         streamable_http_client(
             url, http_client=client, max_sse_event_size=_MAX_MESSAGE_SIZE, keep_open_on_network_error=True
         ) as streams,
@@ -56,8 +70,15 @@ async def over_http(
         yield streams
 
 
+async def _sending(request: httpx2.Request) -> None:
+    if (exchange := _exchange.get(None)) is not None and request.method == "POST":
+        exchange.status = None
+
+
 async def _admitted(response: httpx2.Response) -> None:
     """The SDK's own error for a refused credential does not give the status."""
+    if (exchange := _exchange.get(None)) is not None and response.request.method == "POST":
+        exchange.status = response.status_code
     if response.status_code in (401, 403):
         raise httpx2.RequestError(f"HTTP {response.status_code}; check the credentials", request=response.request)
 
@@ -87,13 +108,17 @@ class Connection:
             raise ConnectionError(str(self._failure) or type(self._failure).__name__) from self._failure
         return self._client
 
-    async def call(self, name: str, params: dict[str, Any]) -> types.CallToolResult | types.InputRequiredResult:
+    async def call(
+        self, name: str, params: dict[str, Any], exchange: Exchange
+    ) -> types.CallToolResult | types.InputRequiredResult:
         self._calls += 1
+        token = _exchange.set(exchange)
         try:
             client = await self.ready()
             # `Client.call_tool` would send the call again by itself, in some cases.
             return await client.session.call_tool(name, params, allow_input_required=True)
         finally:
+            _exchange.reset(token)
             self._calls -= 1
             if self._retired:
                 self.retire()

@@ -9,25 +9,32 @@ import shutil
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlsplit
 
+import httpx2
 import mcp
 from mcp import types
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
+from pydantic import ValidationError
 
-from scripted_tool.definition import Tool, ToolArgs, ToolDef, ToolError
+from scripted_tool.definition import Effect, Tool, ToolArgs, ToolDef, ToolError
 from scripted_tool.params.dialects import check_schema
-from scripted_tool.sources.mcp.connection import Connection, Transport, over_http, over_stdio
+from scripted_tool.sources.effects import effect_of_status, failure
+from scripted_tool.sources.mcp.connection import Connection, Exchange, Transport, over_http, over_stdio
 from scripted_tool.sources.mcp.results import printed, printed_schema
 from scripted_tool.sources.naming import command_name, command_names
 from scripted_tool.sources.outgoing import as_utf8_json, checked_headers
 from scripted_tool.sources.source import Source, on_home_loop
 
-if TYPE_CHECKING:
-    import httpx2
-
 _CONNECT_TIMEOUT = 60.0
+#: With these a server turns a call down. Any other error may have come in the middle of one.
+_REFUSALS = (
+    types.INVALID_PARAMS,
+    types.METHOD_NOT_FOUND,
+    types.MISSING_REQUIRED_CLIENT_CAPABILITY,
+    types.URL_ELICITATION_REQUIRED,
+)
 _log = logging.getLogger("scripted_tool")
 
 
@@ -127,7 +134,7 @@ class Server(Source):
 
     def _tool(self, name: str, remote: types.Tool) -> Tool:
         async def call(args: ToolArgs) -> Any:
-            return printed(await on_home_loop(self._call(remote.name, args.params)), remote.output_schema)
+            return printed(await on_home_loop(self._call(remote.name, args)), remote.output_schema)
 
         definition = ToolDef(
             name,
@@ -139,14 +146,14 @@ class Server(Source):
         )
         return Tool(definition, call, self.name)
 
-    async def _call(self, name: str, params: dict[str, Any]) -> types.CallToolResult:
-        server = self._label
+    async def _call(self, name: str, args: ToolArgs) -> types.CallToolResult:
+        server, params, exchange = self._label, args.params, Exchange()
         if self._closed:
             raise ToolError(f"the host has closed {server}; the call was not made")
         as_utf8_json(params)  # The SDK would lose the connection, and every call on it, over such a value.
         connection = self._connection()
         try:
-            result = await connection.call(name, params)
+            result = await connection.call(name, params, exchange)
         except ConnectionError as error:
             # The reason may hold a URL or a path, so only the host is told it.
             _log.warning("cannot connect to %s: %s", server, error)
@@ -154,13 +161,31 @@ class Server(Source):
         except SessionNotFoundError as error:
             connection.retire()
             raise ToolError(f"{server} has restarted; the call was not made, and the next one reconnects") from error
-        except ConnectionClosedError as error:
-            connection.retire()
-            raise ToolError(
-                f"lost the connection to {server}; the call may have taken effect, and the next one reconnects"
-            ) from error
         except mcp.MCPError as error:
-            raise ToolError(error.message) from error
+            if isinstance(error, ConnectionClosedError):
+                connection.retire()
+            effect = _effect_of(error, exchange.status)
+            raise failure(args, self._reason(error, exchange.status, effect), effect) from error
+        except ValidationError as error:
+            raise failure(args, f"{server} answered with something that is not a tool's result", "unknown") from error
         if isinstance(result, types.InputRequiredResult):
-            raise ToolError(f"{server} asked for more input in mid-call, which a script cannot give")
+            # A server that has state to carry over may have done a part of the work.
+            effect = "none" if result.request_state is None else "unknown"
+            raise failure(args, f"{server} asked for more input in mid-call, which a script cannot give", effect)
         return result
+
+    def _reason(self, error: mcp.MCPError, status: int | None, effect: Effect) -> str:
+        http = f" (HTTP {status})" if status is not None and status >= 300 and error.code not in _REFUSALS else ""
+        if not isinstance(error, ConnectionClosedError):
+            return error.message + http
+        if effect == "none":
+            return f"cannot connect to {self._label}{http}; the call was not made"
+        return f"lost the connection to {self._label}{http}"
+
+
+def _effect_of(error: mcp.MCPError, status: int | None) -> Effect:
+    if status is None:
+        was_refused = isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.PoolTimeout)
+    else:
+        was_refused = effect_of_status(status) == "none"
+    return "none" if was_refused or error.code in _REFUSALS else "unknown"

@@ -119,7 +119,7 @@ def test_an_error_result_is_a_failure(tool):
 
 def test_a_request_for_input_fails_the_call(tool, way):
     result = tool.execute("ask")
-    assert statuses(result) == ["error"]
+    assert statuses(result) == ["unknown"]
     assert way[1] == "legacy" or "more input" in result.stderr
 
 
@@ -179,7 +179,7 @@ def test_a_server_that_dies_is_restarted_and_the_call_is_not_repeated(protocol, 
     with demo(protocol=protocol) as server:
         tool = build(server)
         result = tool.execute(f"die --log {log}; demo_echo --text back")
-        assert (result.stdout, statuses(result)) == ("back\n", ["error", "ok"])
+        assert (result.stdout, statuses(result)) == ("back\n", ["unknown", "ok"])
         assert "lost the connection to the MCP server demo; the call may have taken effect" in result.stderr
         assert log.read_text() == "called\n"
 
