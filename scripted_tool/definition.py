@@ -146,6 +146,8 @@ class Tool:
     callback: Callback
     #: Where an imported tool came from. It becomes a prefix if the name is taken.
     source: str | None = None
+    #: Its results may hold `[redacted]` in place of a credential, so no write beside it may hold that.
+    redacts: bool = False
 
     def replace(self, *, callback: Callback | None = None, **fields: Any) -> Self:
         """This tool with another `callback` or other `ToolDef` fields, as in `tool.replace(read_only=True)`."""

@@ -53,9 +53,10 @@ def with_final_names(tools: Sequence[Tool]) -> tuple[Tool, ...]:
 class Entry:
     """One tool, with what its calls need. It holds nothing of a run, so runs and threads share it."""
 
-    def __init__(self, tool: Tool) -> None:
+    def __init__(self, tool: Tool, *, beside_redaction: bool) -> None:
         self.tool = tool
         self.definition = definition = tool.definition
+        self.refuses_redacted = beside_redaction and not definition.read_only
         self.mode = mode_of(tool.callback)
         sync_write = not definition.read_only and self.mode != "async"
         self.lane = Lane(definition.max_concurrency or (1 if sync_write else float("inf")), sync_write)
@@ -78,8 +79,9 @@ class Catalog:
 
     def __init__(self, tools: Sequence[Tool]) -> None:
         self._definitions = [tool.definition for tool in tools]
-        self._tools = {command_key(tool.definition.name): Entry(tool) for tool in tools}
         self.has_writes = not all(definition.read_only for definition in self._definitions)
+        redacts = any(tool.redacts for tool in tools)
+        self._tools = {command_key(tool.definition.name): Entry(tool, beside_redaction=redacts) for tool in tools}
 
     def tool(self, name: str) -> Entry | None:
         return self._tools.get(command_key(name))

@@ -10,6 +10,7 @@ from scripted_tool.run.blanks import blank_value_problems
 from scripted_tool.run.call import REJECTED, Call, Executor, Outcome
 from scripted_tool.run.catalog import Entry
 from scripted_tool.run.record import Record
+from scripted_tool.run.redacted import redaction_problems
 from scripted_tool.run.tracing import Trace
 from scripted_tool.support.text import as_shell_text, shown
 from shell import STRING_COST, Context
@@ -41,6 +42,8 @@ class ToolCommand:
         stdin = None
         if (context.direct_stdin or definition.reads_stdin) and not request.took_stdin:
             stdin = self._read_stdin(context, request)
+        if self._entry.refuses_redacted:
+            request.problems += redaction_problems(request.params, stdin)
         if request.dry_run and not request.problems:
             context.stdout.write(json.dumps(request.params, ensure_ascii=False, separators=(",", ":")) + "\n")
             return 0

@@ -73,6 +73,8 @@ def injection_for(parameter: inspect.Parameter, annotation: Any) -> Injection | 
     """None for an ordinary parameter. Raises `TypeError` for one that only its own framework can fill in."""
     if _marker_name(parameter.default):
         raise _refusal(parameter)
+    if annotation in (str, int, float, bool):
+        return None
     parts = [] if parameter.kind is parameter.VAR_KEYWORD else list(_alternatives(annotation))
     allows_none = any(part is NoneType for part in parts)
     for part in parts:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -11,16 +10,13 @@ from scripted_tool.params.dialects import BUDGET, validator_for
 from scripted_tool.params.schema import Shape
 from scripted_tool.sources.deno.metadata import object_schema
 from scripted_tool.sources.documents import DocumentError, expect
+from scripted_tool.sources.redaction import redact, secret
 from scripted_tool.support.spelling import nearest
 from shell import Budget, Limits
 
 _HIDDEN = "[hidden]"
 #: Hiding every "1" or "en" would garble messages, and give the value away by doing so.
-_SHORTEST_SECRET = 4
-_ESCAPABLE = re.compile("[^A-Za-z0-9]")
-_LONGEST_ESCAPE = "%F0%9F%98%80"
-#: In a query, and by the URL parser.
-_ALSO_SPELT = {" ": ["+"], "\t": [""], "\n": [""], "\r": [""]}
+_SHORTEST = 4
 
 
 class Configuration:
@@ -34,13 +30,12 @@ class Configuration:
             _refuse_unknown_keys(Shape(schema), values)
         self.values: dict[str, Any] = _defaults(schema) | values
         _validate(schema, self.values)
-        secrets = _secrets(values)
-        self._longest = max((len(_ESCAPABLE.sub(_LONGEST_ESCAPE, secret)) for secret in secrets), default=0)
-        self._secrets = re.compile("|".join(map(_pattern, secrets)) or "(?!)")
+        self._secrets = [secret(text, name) for text, name in set(_texts(values, "")) if len(text.strip()) >= _SHORTEST]
+        self._longest = max((each.longest for each in self._secrets), default=0)
 
     def hidden(self, text: str, *, cut: bool = False) -> str:
         """`text` without the values that the host gave. Text that was `cut` may end in the start of one."""
-        text = self._secrets.sub(_HIDDEN, text)
+        text = redact(text, self._secrets, _HIDDEN)
         return text[: max(0, len(text) - self._longest)] + "…" if cut else text
 
 
@@ -87,29 +82,13 @@ def _validate(schema: Mapping[str, Any], values: dict[str, Any]) -> None:
         raise DocumentError(f"its configuration{place} breaks the rule `{error.validator}{rule}`")
 
 
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
+def _texts(value: Any, name: str) -> Iterator[tuple[str, str]]:
+    """Each value and each line of one, with the name of its setting."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _texts(item, key)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _texts(item, name)
     elif value is not None and not isinstance(value, bool):
-        yield str(value)
-
-
-def _secrets(values: Mapping[str, Any]) -> list[str]:
-    """Each value and each line of one, the longest first."""
-    texts = {part for text in _texts(values) for part in (text, *map(str.strip, text.splitlines()))}
-    return sorted((text for text in texts if len(text.strip()) >= _SHORTEST_SECRET), key=len, reverse=True)
-
-
-def _pattern(secret: str) -> str:
-    """Strings and URLs each escape their own choice of characters, so any character may be escaped or not."""
-    return f"{re.escape(secret)}|{_ESCAPABLE.sub(lambda found: _spellings(found[0]), secret)}"
-
-
-def _spellings(character: str) -> str:
-    in_url = "".join(f"%{byte:02X}" for byte in character.encode("utf-8", "replace"))
-    in_strings = json.dumps(character)[1:-1], repr(character)[1:-1], f"\\{character}"
-    forms = {character, in_url, in_url.lower(), *in_strings, *_ALSO_SPELT.get(character, ())}
-    choice = "|".join(map(re.escape, sorted(forms, key=len, reverse=True)))
-    # Backtracking would take too long in a row of backslashes, but "%25" may be one character or three.
-    return f"(?:{choice})" if character == "%" else f"(?>{choice})"
+        yield from ((part, name) for part in (str(value), *map(str.strip, str(value).splitlines())))

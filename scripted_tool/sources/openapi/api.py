@@ -114,6 +114,7 @@ class Api(Source):
         keys = set(self._api_keys())
         self._routes = Routes()
         self._client = Client(credentials, {name for _, name in keys}, self._routes, allow_slashes)
+        self._redacts = self._client.redacts or "@" in urlsplit(self.base_url).netloc
         operations = list(self._operations(keys | set(_supplied(credentials))))
         if not operations:
             reasons = "".join(f"; {route}: {reason}" for route, reason in list(self.skipped.items())[:3])
@@ -183,7 +184,7 @@ class Api(Source):
 
     def _tool(self, name: str, operation: Operation, base_url: str) -> Tool:
         async def call(args: ToolArgs) -> str | bytes | None:
-            return await on_home_loop(self._client.call(base_url, operation, args.params))
+            return await on_home_loop(self._client.call(base_url, operation, args))
 
         definition = ToolDef(
             name,
@@ -194,7 +195,7 @@ class Api(Source):
             tags=operation.tags,
             category=operation.tags[0] if operation.tags else self.name,
         )
-        return Tool(definition, call, self.name)
+        return Tool(definition, call, self.name, self._redacts)
 
 
 def _supplied(credentials: Credentials) -> Iterator[tuple[str, str]]:
