@@ -11,6 +11,7 @@ from shell.commands import check_jq
 from shell.context import Command, Context
 from shell.costs import JSON_CHARACTER_COST, RECORD_COST, STRING_COST
 from shell.errors import Abort, CommandError, ErrorKind, LimitExceeded, Signalled
+from shell.failures import Failure, Failures, Obstacle
 from shell.fs import HOME, Directory, File, FileSystem, Node, Symlink
 from shell.interp.names import advice_for
 from shell.interp.programs import PROGRAM_NAMES
@@ -77,12 +78,15 @@ __all__ = [
     "ErrorKind",
     "Exit",
     "Expansion",
+    "Failure",
+    "Failures",
     "File",
     "FileSystem",
     "LimitExceeded",
     "Limits",
     "MemoryStore",
     "Node",
+    "Obstacle",
     "Options",
     "Parsed",
     "PatternError",

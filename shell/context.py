@@ -9,6 +9,7 @@ from typing import Protocol, TypeAlias
 
 from shell.budget import Budget
 from shell.clock import RunClock
+from shell.failures import Ancestry, FailedStatus, Failures, Hold, Veto, hold
 from shell.fs import FileSystem, OpenMode, absolute
 from shell.randomness import Randomness
 from shell.scheduler import Scheduler, Task
@@ -20,7 +21,10 @@ _STANDARD_PATHS = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
 class Context(ABC):
     """The process that a command runs in."""
 
-    __slots__ = ("argv", "budget", "cwd", "descriptors", "direct_stdin", "line", "parallel", "scheduler")
+    __slots__ = (
+        *("ancestry", "argv", "budget", "complaint", "cwd", "descriptors", "direct_stdin", "failures", "line"),
+        *("parallel", "scheduler", "upstream"),
+    )
 
     budget: Budget
     scheduler: Scheduler
@@ -34,6 +38,13 @@ class Context(ABC):
     direct_stdin: bool
     #: Whether this process runs under `&` or `xargs -P`.
     parallel: bool
+    #: The run's failures, if its host keeps track of them.
+    failures: Failures | None
+    #: The first error that the running command has reported, unless that went to /dev/null.
+    complaint: str | None
+    ancestry: Ancestry
+    #: The pids of the earlier stages of the pipelines that this process is in.
+    upstream: tuple[int, ...]
 
     @property
     def stdin(self) -> Stream:
@@ -95,13 +106,49 @@ class Context(ABC):
         except BaseException as error:
             self.scheduler.interrupt(child, error)
             raise
+        hold(child.result, None)
         return child.result
+
+    @abstractmethod
+    def met_closed_pipe(self, status: int) -> int:
+        """The status to give, for a command that stops early because a child's pipe was closed."""
+
+    def fail(self, status: int, message: str, *, is_interrupted: bool = False) -> int:
+        """The status to give for a failure that counts wherever stderr goes. Call it last, after any waiting."""
+        if self.failures is None:
+            return status
+        failure = self.failures.add(self.line, message, self.ancestry, self.descriptors[2])
+        failure.is_interrupted = is_interrupted
+        self.complaint = message
+        return FailedStatus.of(status, [failure])
+
+    def fail_midway(self, message: str) -> int:
+        """For jq and bc, which read on after an error and may exit with 0, so that their output is silently short.
+
+        It is in the way of later stages at once. Pass the result to `failed_at_last`.
+        """
+        if self.stdout.discards() and self.stderr.discards():
+            return 0
+        status = self.fail(0, message)
+        hold(status, Hold(self.ancestry[-2:][0], self.ancestry[-1]))
+        return status
 
     def error(self, message: str) -> None:
         """Print `name: message` on stderr."""
         self.complain(f"{self.argv[0]}: {message}\n")
 
     def complain(self, text: str) -> None:
+        """Print an error. With a status other than 0, it makes the command a failure."""
+        self.complain_quietly(text)
+        self.inform(text)
+
+    def complain_quietly(self, text: str) -> None:
+        """For an error that has been printed in some other way."""
+        if self.complaint is None and not self.descriptors[2].discards():
+            self.complaint = text
+
+    def inform(self, text: str) -> None:
+        """Print something on stderr that is no error."""
         try:
             self.stderr.write(text)
         except OSError:
@@ -130,7 +177,10 @@ class Context(ABC):
             return stream
         if name.startswith("/dev/fd/"):
             raise os_error(errno.ENOENT, name)
-        return self.fs.open(self.path(name), mode)
+        stream = self.fs.open(self.path(name), mode)
+        if stream.replaces_file and self.failures is not None:
+            stream.submit_to(Veto(self.failures, name, self.ancestry, self.upstream))
+        return stream
 
     def open_input(self, name: str) -> Stream:
         """Like `open`, where `-` is stdin."""

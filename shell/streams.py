@@ -11,6 +11,7 @@ from typing import Any, Self
 from shell.budget import Budget
 from shell.costs import SLOT_COST
 from shell.errors import SIGPIPE, Signalled
+from shell.failures import Veto
 from shell.scheduler import Scheduler, Task
 
 #: A pipe's capacity, and the most that one `read` returns.
@@ -38,6 +39,9 @@ class Stream:
     __slots__ = ("buffer", "position", "references")
     #: Whether input that a command did not need can be left for the next one, as with a file but not a pipe.
     seekable = False
+    #: Whether it is to replace a lasting file when it closes, and what may then forbid that.
+    replaces_file = False
+    veto: Veto | None = None
 
     def __init__(self, text: str = "") -> None:
         self.buffer = text
@@ -60,6 +64,13 @@ class Stream:
     def is_broken(self) -> bool:
         """Whether this is a pipe that nobody reads any more."""
         return False
+
+    def submit_to(self, veto: Veto) -> None:
+        """For a stream that `replaces_file`."""
+
+    def discards(self) -> bool:
+        """Whether this is /dev/null, or closed."""
+        return type(self) in (Null, Stream)
 
     def release(self) -> None:
         self.references -= 1

@@ -28,11 +28,12 @@ _RULES = """\
 - Flags: `--id 42`, `--on`, `--no-on`, `--list a b`, `--object '{"k":1}'`, or all as `--json '{"id":42}'`. \
 `--dry-run` only validates.
 - A result is text or one line of JSON (shape after `->`). You see only what the script prints: filter with jq.
-- A failed call prints to stderr and exits non-zero; the script goes on unless you `set -e`.
+- A failed call or command prints to stderr and fails its pipeline. Unless you test it, the next write stops the script.
+- To go on, test it: `x=$(tool | jq …) || x=default`, `if tool; then …`, `tool || true`.
 - Run calls side by side with `&` and `wait`, or `xargs -P 8`."""
 _BRIEF_RULES = """\
 Flags: `--id 42`, `--list a b`, or `--json '{"id":42}'`. Filter results with jq, awk, sed, grep and coreutils; \
-no network, python or curl. Overlap calls with `&` and `wait`."""
+no network, python or curl. Overlap calls with `&` and `wait`. An untested failure stops writes: use `|| true`."""
 
 
 def system_prompt(

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from scripted_tool.run.blanks import blank_value_problems
 from scripted_tool.run.call import REJECTED, Call, Executor, Outcome
 from scripted_tool.run.catalog import Entry
+from scripted_tool.run.guard import Guard
 from scripted_tool.run.record import Record
 from scripted_tool.run.redacted import redaction_problems
 from scripted_tool.run.tracing import Trace
@@ -22,11 +23,12 @@ if TYPE_CHECKING:
 class ToolCommand:
     """One tool's command in one run."""
 
-    __slots__ = ("_entry", "_record", "_send", "_trace")
+    __slots__ = ("_entry", "_guard", "_record", "_send", "_trace")
 
-    def __init__(self, entry: Entry, send: Executor, record: Record, trace: Trace) -> None:
+    def __init__(self, entry: Entry, send: Executor, guard: Guard, record: Record, trace: Trace) -> None:
         self._entry = entry
         self._send = send
+        self._guard = guard
         self._record = record
         self._trace = trace
 
@@ -51,7 +53,7 @@ class ToolCommand:
         size = request.size + sum(map(len, args)) + STRING_COST * len(args) + len(stdin or "")
         id = record.admit(size, writes=not definition.read_only and not request.problems)
         call = Call(id, definition.name, request.params, stdin, context.line, definition.read_only)
-        send = partial(_reject, request.problems) if request.problems else self._send
+        send = self._rejecting(request.problems) if request.problems else self._send
         try:
             outcome = self._trace.call(send, call, context) if self._trace.is_observed else send(call, context)
         except BaseException:
@@ -59,14 +61,23 @@ class ToolCommand:
             raise
         entry = record.finished(call, outcome)
         if outcome.interruption is not None:
+            if outcome.status != "ok":
+                context.fail(outcome.exit_code, f"{call.name}: {outcome.output}", is_interrupted=True)
             raise outcome.interruption
         record.keep_output(entry)
         if outcome.status != "ok":
-            self._report_failure(context, outcome)
-        elif outcome.output:
+            return self._fail(context, outcome)
+        if outcome.output:
             context.descriptors[1].write(outcome.output)
         context.budget.checkpoint()
-        return outcome.exit_code
+        return 0
+
+    def _rejecting(self, problems: list[str]) -> Executor:
+        def reject(call: Call, context: Context) -> Outcome:
+            return Outcome("rejected", "\n".join(problems), REJECTED)
+
+        # If a failure left a write's flags wrong, that failure is what the model needs to hear of.
+        return reject if self._entry.definition.read_only else self._guard.before_write(reject)
 
     def _show_help(self, context: Context) -> int:
         from scripted_tool import prompt
@@ -84,18 +95,17 @@ class ToolCommand:
             )
         return text if text or context.direct_stdin else None
 
-    def _report_failure(self, context: Context, outcome: Outcome) -> None:
+    def _fail(self, context: Context, outcome: Outcome) -> int:
         name = self._entry.definition.name
         if outcome.status == "rejected":
             problems = "".join(f"{name}: {problem}\n" for problem in outcome.output.split("\n"))
-            context.complain(f"{problems}{self._entry.usage}\n")
+            message = f"{problems}{self._entry.usage}\n"
         else:
-            verdict = "denied: " if outcome.status == "denied" else ""
-            context.complain(f"{name}: {verdict}{outcome.output.rstrip()}\n")
-
-
-def _reject(problems: list[str], call: Call, context: Context) -> Outcome:
-    return Outcome("rejected", "\n".join(problems), REJECTED)
+            message = f"{name}: {'denied: ' if outcome.status == 'denied' else ''}{outcome.output.rstrip()}\n"
+        # First, since a write may be next in line, and since stderr may be a closed pipe.
+        status = context.fail(outcome.exit_code, message)
+        context.inform(message)
+        return status
 
 
 def _all_input(context: Context) -> str:

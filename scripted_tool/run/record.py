@@ -52,7 +52,7 @@ class Record:
             elif self._admitted >= limits.max_tool_calls:
                 raise LimitExceeded("max_tool_calls", limits.max_tool_calls, "do the work in several scripts")
             else:
-                raise LimitExceeded("max_write_calls", limits.max_write_calls, "check what took effect first")
+                raise LimitExceeded("max_write_calls", limits.max_write_calls, "check which writes ran first")
         self._admitted += 1
         self._writes += writes
         self._unfinished += 1
@@ -94,10 +94,6 @@ class Record:
             entry.output = clipped(entry.output, 1000)
             raise
         self._size += size
-
-    def has_only_read(self) -> bool:
-        """Ending a loop early is safe only while it has changed nothing: refunds must not stop halfway unannounced."""
-        return self._admitted > 0 and not self._writes
 
     def output(self, stream: Literal["stdout", "stderr"], data: bytes) -> None:
         self._emit(Event("output", None, stream, data.decode("utf-8", "replace"), data))

@@ -15,6 +15,7 @@ from scripted_tool.run.catalog import Catalog, Entry
 from scripted_tool.run.check import check, syntax_hint
 from scripted_tool.run.command import ToolCommand
 from scripted_tool.run.concurrency import Gate
+from scripted_tool.run.guard import Guard
 from scripted_tool.run.hostcall import HostCall, is_async
 from scripted_tool.run.record import Record
 from scripted_tool.run.settings import Settings
@@ -53,6 +54,7 @@ class Run:
         self._is_listened_to = on_event is not None
         self._session = None if workspace is None else _open_session(workspace, script, on_event)
         self._record = Record(self._limits, on_event if self._session is None else self._session.on_event)
+        self._guard = Guard(catalog)
         self._trace = Trace(settings.name)
         self._abandoned: list[HostCall] = []
         self._started = monotonic()
@@ -82,20 +84,29 @@ class Run:
             "before": self._before,
             "on_output": self._record.output if self._is_listened_to else None,
             "prepare_files": None if self._session is None else self._session.prepare_files,
-            "may_stop_loops": self._record.has_only_read,
+            "failures": self._guard.failures,
         }
 
     def get(self, name: str) -> Command | None:
         if (entry := self._catalog.tool(name)) is None:
             return self._catalog.discovery_command(name)
-        return ToolCommand(entry, self._executor(entry), self._record, self._trace)
+        return ToolCommand(entry, self._executor(entry), self._guard, self._record, self._trace)
 
     def result(self, ending: Result) -> ScriptResult:
         if ending.error is not None:
             ending = self._explained(ending, ending.error)
         duration = monotonic() - self._started
-        calls, text_limit = self._record.calls, self._settings.text_limit
-        result = ScriptResult(ending.stdout, ending.stderr, ending.exit_code, duration, calls, ending.error, text_limit)
+        has_hidden_failure = not ending.exit_code and bool(self._guard.failures.untested())
+        result = ScriptResult(
+            ending.stdout,
+            ending.stderr,
+            1 if has_hidden_failure else int(ending.exit_code),
+            duration,
+            self._record.calls,
+            ending.error,
+            self._settings.text_limit,
+            notes=self._guard.notes(has_changed_exit_code=has_hidden_failure),
+        )
         self._trace.finish(result)
         return result if self._session is None else self._session.finish(result)
 
@@ -109,7 +120,7 @@ class Run:
 
     def _executor(self, entry: Entry) -> Executor:
         """The path of one tool's calls, built from the inside out."""
-        settings, record = self._settings, self._record
+        settings, record, guard = self._settings, self._record, self._guard
         approver = None if entry.definition.read_only else self._approver
         leaf: Executor = CallbackExecutor(
             entry,
@@ -129,8 +140,11 @@ class Run:
             record.started(call)
             return leaf(call, context)
 
-        send = self._gate.wrap(entry.lane, start)
-        return send if approver is None else approver.wrap(entry.definition, send)
+        if entry.definition.read_only:
+            return self._gate.wrap(entry.lane, guard.in_flight(start))
+        # A failure may come while a write waits for its turn, and nobody should be asked about one that is stopped.
+        send = self._gate.wrap(entry.lane, guard.before_write(guard.in_flight(start)))
+        return send if approver is None else guard.before_write(approver.wrap(entry.definition, send))
 
     @cached_property
     def _approver(self) -> Approver | None:

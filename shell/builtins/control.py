@@ -3,9 +3,10 @@
 from shell.builtins.arguments import integer, operands
 from shell.errors import ArithmeticFailure, CommandError
 from shell.expand.arithmetic import evaluate
-from shell.interp import traps
+from shell.interp import failing, traps
 from shell.interp.control import Abandon, Break, Continue, Exit, Jump, Return
 from shell.interp.processes import Process
+from shell.survey.statuses import passes_status_on
 
 
 def run_colon(process: Process, args: list[str]) -> int:
@@ -50,7 +51,10 @@ def run_continue(process: Process, args: list[str]) -> int:
 
 def _status(process: Process, args: list[str], default: int) -> int:
     status = _only_number(process, args, default)
-    return 2 if status is None else status & 255
+    if status is None or (status and process.complaint is not None):
+        return failing.concluded(process, 2 if status is None else status & 255)
+    process.complaint = None
+    return default if status == default and passes_status_on(process.command) else status & 255
 
 
 def run_return(process: Process, args: list[str]) -> int:

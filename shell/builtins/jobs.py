@@ -6,6 +6,7 @@ from itertools import islice
 from shell.builtins.arguments import builtin_options, integer
 from shell.errors import CommandError
 from shell.expand import references
+from shell.failures import hold
 from shell.interp import traps
 from shell.interp.processes import Process
 from shell.state.shell import Job
@@ -89,6 +90,7 @@ def _await_any(process: Process, pids: Iterable[int]) -> int | None:
 def _collect(process: Process, pid: int) -> int:
     """Take an ended job off the list. Its status can still be asked for by pid."""
     status = process.collected[pid] = process.jobs.pop(pid).task.result
+    hold(status, None)
     return status
 
 
@@ -142,6 +144,10 @@ def _wait_for(process: Process, spec: str) -> tuple[int | None, int]:
 
 
 def _wait_for_all(process: Process) -> None:
+    for job in process.jobs.values():
+        job.is_status_lost = True
+        if job.task.done:
+            hold(job.task.result, None)
     for pid, job in list(process.jobs.items()):
         if job.number or pid == process.extras.last_job_pid:
             _await_any(process, [pid])

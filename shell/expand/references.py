@@ -61,7 +61,7 @@ def follow(state: State, name: str) -> tuple[str, str | None]:
             return name, subscript
         name, inner = split_reference(value.target) or (value.target, None)
         subscript = subscript or inner
-    state.report(f"warning: {start}: circular name reference")
+    state.warn(f"{start}: circular name reference")
     return "", None
 
 

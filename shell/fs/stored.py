@@ -11,6 +11,7 @@ from weakref import WeakValueDictionary
 from shell.budget import Budget
 from shell.clock import RunClock
 from shell.errors import SIGPIPE, Abort, Signalled
+from shell.failures import Veto
 from shell.fs.nodes import Device, Directory, File, Node, OpenFile, OpenMode, Symlink
 from shell.fs.store import Content, Info, Names
 from shell.fs.volume import Volume
@@ -191,12 +192,13 @@ class _Reader(_StoredStream):
 
 
 class _Writer(_StoredStream):
-    __slots__ = ("_draft", "_is_whole")
+    __slots__ = ("_draft", "_is_whole", "replaces_file", "veto")
 
     def __init__(self, file: StoredFile, mode: OpenMode) -> None:
         super().__init__(file, mode)
         self._is_whole = True
         self._draft = self.volume.start_writing(file.path, mode, file.mode)
+        self.replaces_file, self.veto = mode == "w" and self._draft.frees > 0, None
 
     def fill(self) -> str:
         if self.mode != "r+":
@@ -213,12 +215,16 @@ class _Writer(_StoredStream):
         self.offset = start + len(data)
 
     def close(self) -> None:
+        is_vetoed = self.veto is not None and self.veto.applies()
         try:
-            self.volume.stop_writing(self._draft, whole=self._is_whole)
+            self.volume.stop_writing(self._draft, whole=self._is_whole and not is_vetoed)
         except OSError as error:
             # The command has reported success, and the script may go on to delete the only other copy.
             name = "/".join(self._draft.path) or "a mounted file"
             raise Abort("limit", f"could not save {name}: {error.strerror}", 125) from None
+
+    def submit_to(self, veto: Veto) -> None:
+        self.veto = veto
 
     def abort(self, cause: BaseException) -> None:
         """Nothing is saved if the run is ending, or if what was replacing a file was killed or lost its source."""

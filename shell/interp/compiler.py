@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from shell.errors import Abort
 from shell.expand import locales, operators, words
-from shell.interp import conditions, loops, pipelines, redirections, simple, substitutions, tracing, traps
+from shell.failures import FailedStatus
+from shell.interp import conditions, failing, loops, pipelines, redirections, simple, substitutions, tracing, traps
 from shell.state.shell import Function
 from shell.syntax import nodes
 
@@ -35,7 +36,7 @@ def compile_command(node: nodes.Command) -> Run:
         case nodes.Conditional() | nodes.ArithmeticCommand():
             return conditions.compile_condition(node)
         case nodes.Case():
-            return _case(node)
+            return failing.examining(_case(node), node)
         case nodes.Group():
             return compile_command(node.body)
         case nodes.Subshell():
@@ -78,9 +79,13 @@ def tested(inner: Run) -> Run:
     def run(process: Process) -> int:
         process.tested += 1
         try:
-            return inner(process)
+            status = inner(process)
         finally:
             process.tested -= 1
+        if type(status) is FailedStatus and process.failures is not None:
+            process.failures.test(status)
+            return int(status)
+        return status
 
     return run
 
@@ -189,18 +194,19 @@ def redirected(inner: Run, written: list[nodes.Redirect], node: nodes.Simple | n
 
     def run(process: Process) -> int:
         undo: redirections.Undo = []
-        process.line = node.line
+        process.line, process.command = node.line, node
         try:
             if redirections.apply(process, redirects, undo):
-                return inner(process)
+                return redirections.ended(process, undo, inner(process))
+            status = redirections.ended(process, undo, failing.concluded(process, 1))
         except BaseException as error:
             redirections.abort(process, undo, error)
             raise
         finally:
             redirections.restore(process, undo)
-        process.status = 1
+        process.status = status
         traps.failed(process)
-        return 1
+        return status
 
     return substitutions.closing_substitutions(run, [redirect.target.source for redirect in written])
 
@@ -211,7 +217,6 @@ def _function_definition(node: nodes.FunctionDefinition) -> Run:
     def run(process: Process) -> int:
         process.budget.step()
         previous = process.functions.get(node.name)
-        process.status = 1
         if previous is not None and previous.readonly:
             process.report(f"{node.name}: readonly function")
         elif any(char in node.name for char in "$`'\"\\"):
@@ -221,8 +226,9 @@ def _function_definition(node: nodes.FunctionDefinition) -> Run:
             process.functions[node.name] = Function(node, body, process.current_file(), exported)
             process.status = 0
             return 0
+        status = process.status = failing.concluded(process, 1)
         traps.failed(process)
-        return 1
+        return status
 
     return run
 

@@ -9,7 +9,7 @@ from shell.errors import ArithmeticFailure
 from shell.expand import arithmetic, operators, references, regexes, subscripts, words
 from shell.expand.locales import characters
 from shell.expand.references import AssignmentError
-from shell.interp import predicates, tracing, traps
+from shell.interp import failing, predicates, tracing, traps
 from shell.state.arrays import IndexedArray
 from shell.state.shell import State
 from shell.syntax import nodes
@@ -41,12 +41,14 @@ def compile_condition(node: nodes.Conditional | nodes.ArithmeticCommand, *, test
         except (ArithmeticFailure, AssignmentError) as error:
             process.report(error.message)
             status = 1
+        if process.complaint is not None:  # Even `[[ ! 1.5 -gt 1 ]]`, which is true, has failed.
+            failing.concluded(process, 1, ["[["])
         process.status = process.pipe_status = status
         if status and not tested:
             traps.failed(process)
         return status
 
-    return run
+    return failing.examining(run, node)
 
 
 def _watched(process: Process, node: nodes.Conditional | nodes.ArithmeticCommand, test: Test) -> object:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from shell.errors import SIGPIPE, CommandError, ExpansionError, HelpRequested, Signalled, describe
 from shell.expand.arithmetic import plain_number
 from shell.expand.references import AssignmentError, scalar
-from shell.interp import programs, scripts, signals, traps
+from shell.interp import failing, programs, scripts, signals, traps
 from shell.interp.control import Return
 from shell.interp.names import advice_for
 from shell.state.shell import Frame, Function, words_size
@@ -26,15 +26,16 @@ def invoke(process: Process, argv: list[str], use_functions: bool = True) -> int
     command = process.session.resolved.get(name) or resolve(process, name) or _run_program
     process.argv = argv
     try:
-        return command(process, argv[1:])
+        status = command(process, argv[1:])
     except (CommandError, OSError, AssignmentError, HelpRequested) as error:
-        return _report(process, name, error)
+        status = _report(process, name, error)
     except Signalled as signal:
         if signal.target == signals.PROGRAM:
-            return signal.status
+            return failing.killed(process, signal)
         if signal.number != SIGPIPE or signal.target:
             raise
         return _met_closed_pipe(process, name)
+    return status if process.complaint is None else failing.concluded(process, status, argv)
 
 
 def _met_closed_pipe(process: Process, name: str) -> int:
@@ -43,8 +44,13 @@ def _met_closed_pipe(process: Process, name: str) -> int:
     if trap == "" or (trap and builtin):
         if trap:
             signals.make_pending(process, "SIGPIPE")
-        return _report(process, name, CommandError("write error: Broken pipe"))
-    if builtin or should_end_loop(process):
+        status = _report(process, name, CommandError("write error: Broken pipe"))
+        process.complaint = None
+        return status
+    process.complaint = None
+    # In `{ look || create; } | head` the closed pipe would pass for an answer.
+    is_misleading = (process.tested or "errexit" in process.options) and process.stage is not process.command
+    if builtin or failing.should_end_loop(process) or (is_misleading and failing.has_essential_work(process)):
         raise Signalled(SIGPIPE) from None
     return 128 + SIGPIPE
 
@@ -80,7 +86,7 @@ def run_as_program(process: Process, argv: list[str]) -> int:
     process.functions.pop(_NOT_FOUND_HANDLER, None)
     if argv[0] in programs.BUILTIN_PROGRAMS or process.session.load_builtin(argv[0]) is None:
         return scripts.nested(process, lambda process: invoke(process, argv, use_functions=False))
-    return _not_found(process, argv)
+    return failing.concluded(process, _not_found(process, argv))
 
 
 def _report(process: Process, name: str, error: Exception) -> int:
@@ -108,12 +114,6 @@ def _run_program(process: Process, args: list[str]) -> int:
         process.in_program = False
 
 
-def should_end_loop(process: Process) -> bool:
-    """Whether to end a loop whose output nobody reads, where bash would go on. So `head` can stop a paging loop."""
-    may_stop = process.session.hooks.get("may_stop_loops")
-    return process.loop_depth > 0 and process.stdout.is_broken() and may_stop is not None and may_stop()
-
-
 def _not_found(process: Process, argv: list[str]) -> int:
     name = argv[0]
     if handler := process.functions.get(_NOT_FOUND_HANDLER):
@@ -134,7 +134,7 @@ def call_function(process: Process, function: Function, argv: list[str]) -> int:
     if "FUNCNEST" in variables.values:
         _check_nesting(process, argv[0])
     process.budget.charge(words_size(argv))
-    process.frame = Frame(argv[0], function.file, process.line, positional, caller)
+    process.frame = Frame(argv[0], function.file, process.line, positional, caller, process.command)
     process.positional = argv[1:]
     process.loop_depth = 0
     process.direct_stdin = False

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from shell.errors import ArithmeticFailure
 from shell.expand import arithmetic, references, words
 from shell.expand.references import AssignmentError
-from shell.interp import compiler, substitutions, tracing, traps
+from shell.interp import compiler, failing, substitutions, tracing, traps
 from shell.interp.control import Break, Continue
 from shell.state.shell import words_size
 from shell.state.variables import NAMEREF
@@ -41,7 +41,7 @@ def _loop(turns: Callable[[Process], Iterable[object]], body: Run) -> Run:
             status = jump.args[1]
         except _HeaderFailure as failure:
             process.report(str(failure))
-            status = 1
+            status = failing.concluded(process, 1)
         finally:
             process.loop_depth -= 1
         process.status = status
@@ -83,7 +83,7 @@ def compile_for(node: nodes.For) -> Run:
     expand = None if node.words is None else words.compile_list(node.words)
 
     def turns(process: Process) -> Iterator[None]:
-        process.line = node.line
+        process.line, process.command = node.line, node
         if not references.is_name(name):
             raise _HeaderFailure(f"`{name}': not a valid identifier")
         values = process.positional.copy() if expand is None else expand(process)

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
+from functools import partial
 from typing import TYPE_CHECKING
 
 from shell.clock import BILLION
 from shell.costs import ENTRY_COST, PROCESS_COST, STRING_COST
 from shell.errors import SIGPIPE, Signalled
 from shell.expand import references
-from shell.interp import compiler, invocation, stages, traps
+from shell.failures import Hold, hold, obstruct
+from shell.interp import compiler, failing, stages, traps
 from shell.interp.control import Break, Continue, Return
 from shell.state.shell import Job
 from shell.streams import Null
@@ -38,7 +40,10 @@ def _negated(inner: Run) -> Run:
 
     def run(process: Process) -> int:
         # `!` shields only from a `set -e` that is already on: in `! f`, one within `f` takes effect.
-        status = process.status = 0 if (tested if "errexit" in process.options else inner)(process) else 1
+        status = (tested if "errexit" in process.options else inner)(process)
+        if process.failures is not None:
+            process.failures.test(status)
+        status = process.status = 0 if status else 1
         return status
 
     return run
@@ -52,12 +57,9 @@ def _connected(node: nodes.Pipeline) -> Run:
     def run(process: Process) -> int:
         if process.watched:
             _announce(process, node)
-        statuses = stages.run_stages(process, compiled)
-        status = statuses[-1]
-        if status == 128 + SIGPIPE and invocation.should_end_loop(process):
+        status, statuses = stages.run_stages(process, compiled)
+        if statuses[-1] == 128 + SIGPIPE and failing.should_end_loop(process):
             raise Signalled(SIGPIPE)
-        if "pipefail" in process.options:
-            status = next(filter(None, reversed(statuses)), 0)
         process.status, process.pipe_status = status, statuses
         if status and not node.negated:
             process.command, process.line = last, line or process.line
@@ -98,7 +100,7 @@ def _report_time(process: Process, keyword: str, started_ns: int, cpu_ns: int) -
     if layout != "":
         layout = layout or _TIME_FORMATS[keyword]
         process.budget.charge(STRING_COST * layout.count("%"))
-        process.complain(_TIME_FIELD.sub(lambda field: _time_field(field, seconds), layout) + "\n")
+        process.inform(_TIME_FIELD.sub(lambda field: _time_field(field, seconds), layout) + "\n")
 
 
 def _time_field(field: re.Match[str], seconds: dict[str, float]) -> str:
@@ -126,9 +128,17 @@ def compile_background(node: nodes.Background) -> Run:
             child.set_descriptor(0, Null())
         number = next((job.number for job in reversed(process.jobs.values()) if job.number), 0) + 1
         process.scheduler.make_room()
-        process.jobs[child.pid] = Job(number, child.spawn(job), node.command)
+        process.jobs[child.pid] = Job(number, child.spawn(job, partial(_hold_for_wait, process)), node.command)
         process.extras = process.extras._replace(last_job_pid=child.pid)
         process.status = 0
         return 0
 
     return run
+
+
+def _hold_for_wait(parent: Process, child: Process, status: int) -> None:
+    """`wait ID` may yet test it. Until then it is in the way of the shell, and of the jobs that start later."""
+    obstruct(status, "job")
+    job = parent.jobs.get(child.ancestry[-1])
+    if job is not None and not job.is_status_lost:
+        hold(status, Hold(parent.ancestry[-1], parent.session.last_pid))

@@ -10,8 +10,9 @@ from shell.budget import Budget
 from shell.clock import Clock, RunClock
 from shell.context import Commands
 from shell.errors import SIGKILL, ExpansionError, Signalled
+from shell.failures import FailedStatus, Failures, Hold, hold
 from shell.fs import HOME, FileSystem
-from shell.interp import invocation, programs, signals, substitutions, traps
+from shell.interp import failing, invocation, programs, signals, substitutions, traps
 from shell.interp.control import Exit, Jump, Return
 from shell.randomness import Randomness, Seed
 from shell.scheduler import Scheduler, Task
@@ -23,6 +24,7 @@ from shell.syntax import nodes
 #: A compiled command. It sets `$?` and also returns it.
 Run: TypeAlias = Callable[["Process"], int]
 Builtin: TypeAlias = Callable[["Process", list[str]], int]
+OnFailure: TypeAlias = Callable[["Process", int], None]
 
 _SUBSHELLS_PER_STACK = 8
 
@@ -36,8 +38,8 @@ class Hooks(TypedDict, total=False):
     seed: Seed | None
     #: Fills the file system, when the script first needs it.
     prepare_files: Callable[[FileSystem], None] | None
-    #: Asked when a command in a loop dies of a closed pipe: whether the loop may end too. In bash it goes on.
-    may_stop_loops: Callable[[], bool] | None
+    #: Told of each failure, and of whether the script tests it.
+    failures: Failures | None
 
 
 class Session:
@@ -58,7 +60,7 @@ class Session:
         self.hooks = hooks
         self.clock = RunClock(hooks.get("clock"))
         #: The text of the script that the host sent.
-        self.source = ""
+        self.script = nodes.Script([], "")
         #: The builtins and host commands that this run has used.
         self.resolved: dict[str, Builtin] = {}
         self.processes: dict[int, Process] = {}
@@ -97,6 +99,10 @@ class Process(State):
         process.session = session
         session.processes[process.pid] = process
         process.task = scheduler.current
+        process.failures = failures = session.hooks.get("failures")
+        if failures is not None:
+            failures.live = session.processes
+            session.budget.gauges.add(failures.memory_size)
         return process
 
     def fork(self) -> Self:
@@ -104,6 +110,7 @@ class Process(State):
         session = child.session = self.session
         child.task = self.task
         child.pid = session.last_pid = session.last_pid + 1
+        child.ancestry = (*self.ancestry, child.pid)
         session.processes[child.pid] = child
         return child
 
@@ -123,8 +130,10 @@ class Process(State):
                 if self.traps and signal.number != SIGKILL:
                     traps.on_exit(self, self.status)
                 if signal.ends(self.pid):
-                    return signal.status
+                    return failing.killed(self, signal)
                 raise
+            if self.complaint is not None:
+                status = failing.concluded(self, status)
             return traps.on_exit(self, status) if self.traps else status
         except BaseException as error:
             cause = error
@@ -133,15 +142,18 @@ class Process(State):
             del self.session.processes[self.pid]
             self.close(cause)
 
-    def run_as_task(self, body: Run) -> int:
+    def run_as_task(self, body: Run, on_failure: OnFailure | None = None) -> int:
         try:
-            return self.run_to_exit(body)
+            status = self.run_to_exit(body)
         except Signalled as signal:
-            return signal.status
+            status = failing.killed(self, signal)
+        if on_failure is not None and type(status) is FailedStatus:
+            on_failure(self, status)
+        return status
 
-    def spawn(self, body: Run) -> Task[int]:
-        """Like `run_to_exit`, as a task of its own."""
-        task = self.task = self.scheduler.spawn(partial(self.run_as_task, body))
+    def spawn(self, body: Run, on_failure: OnFailure | None = None) -> Task[int]:
+        """Like `run_to_exit`, as a task of its own. `on_failure` may hold a failure for whoever takes the status."""
+        task = self.task = self.scheduler.spawn(partial(self.run_as_task, body, on_failure))
         return task
 
     @property
@@ -182,7 +194,10 @@ class Process(State):
         child.cwd = cwd or self.cwd
         if environment is not None:
             programs.replace_environment(child, environment)
-        return child.spawn(lambda process: invocation.run_as_leader(process, list(argv)))
+        return child.spawn(lambda process: invocation.run_as_leader(process, list(argv)), _hold_for_starter)
+
+    def met_closed_pipe(self, status: int) -> int:
+        return failing.met_closed_pipe(self, status)
 
     def signal(self, child: Task[int], number: int) -> None:
         signals.send_to_family(self, child, number)
@@ -191,3 +206,13 @@ class Process(State):
         if isinstance(node, nodes.CommandSubstitution):
             return substitutions.compile_command_substitution(node)
         return substitutions.compile_process_substitution(node)
+
+
+def _hold_for_starter(child: Process, status: int) -> None:
+    """xargs goes on after a child has failed. It may only if the script is going to learn of that."""
+    starter = child.session.processes.get(child.ancestry[-2])
+    if starter is not None:
+        beside: float = child.ancestry[-1]
+        if starter.argv[0].rpartition("/")[2] == "xargs":
+            beside = float("inf") if failing.is_status_tested(starter) else 0
+        hold(status, Hold(child.ancestry[-2], beside))

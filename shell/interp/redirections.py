@@ -10,7 +10,10 @@ from typing import TYPE_CHECKING, TypeAlias
 from shell.budget import Budget
 from shell.errors import describe
 from shell.expand import references, words
+from shell.failures import Veto
 from shell.fs import File, OpenMode, Symlink
+from shell.interp import failing
+from shell.interp.control import Exit, Return
 from shell.state.shell import State
 from shell.streams import CHUNK_SIZE, Stream, Text, os_error
 from shell.syntax import nodes
@@ -87,8 +90,23 @@ def restore(process: Process, undo: Undo) -> None:
             current.release()
 
 
+def ended(process: Process, undo: Undo, status: int) -> int:
+    """Call before `restore` with the command's status, which bears on whether its stdout replaces a lasting file."""
+    if status and (veto := _own_veto(process, undo)) is not None:
+        veto.command_ended_badly()
+    return status
+
+
+def _own_veto(process: Process, undo: Undo) -> Veto | None:
+    stdout = process.descriptors[1]
+    holders = sum(process.descriptors.get(number) is stdout for number, _ in undo)
+    return stdout.veto if holders >= stdout.references else None
+
+
 def abort(process: Process, undo: Undo, cause: BaseException) -> None:
     """`restore`, when an exception is ending the command."""
+    if isinstance(cause, Exit | Return):
+        ended(process, undo, cause.args[0])
     while undo:
         last = undo.pop()
         if (current := process.descriptors.get(last[0])) is not None:
@@ -96,8 +114,10 @@ def abort(process: Process, undo: Undo, cause: BaseException) -> None:
         restore(process, [last])
 
 
-def keep(undo: Undo) -> None:
+def keep(process: Process, undo: Undo) -> None:
     """Make the changes last, as `exec` does."""
+    if (veto := _own_veto(process, undo)) is not None:
+        veto.since = None
     while undo:
         if (stream := undo.pop()[1]) is not None:
             stream.release()
@@ -112,7 +132,9 @@ def compile_redirect(node: nodes.Redirect) -> Redirect:
     if operator in ("<&", ">&"):
         return _duplicate(node, target, place)
     if operator[0] == "&":
-        return lambda process, undo: _both_outputs(process, undo, _open(process, target(process), operator))
+        return lambda process, undo: _both_outputs(process, undo, _open_stdout(process, target(process), operator))
+    if operator[0] == ">" and node.descriptor in (None, 1):
+        return lambda process, undo: place(process, undo, _open_stdout(process, target(process), operator))
     return lambda process, undo: place(process, undo, _open(process, target(process), operator))
 
 
@@ -152,6 +174,14 @@ def _open(process: Process, name: str, operator: str) -> Stream:
         if error.errno == errno.EISDIR and operator == "<":
             return _OpenDirectory()
         raise OSError(error.errno, error.strerror, name) from None
+
+
+def _open_stdout(process: Process, name: str, operator: str) -> Stream:
+    stream = _open(process, name, operator)
+    if stream.veto is not None and not stream.references:
+        command, mark = process.extras.began or (None, None)
+        stream.veto.since = mark if mark is not None and command is process.command else failing.now(process)
+    return stream
 
 
 def _would_clobber(process: Process, name: str) -> bool:
@@ -210,7 +240,7 @@ def _duplicate(node: nodes.Redirect, target: words.Text, place: Place) -> Redire
             return
         digits = text.removesuffix("-") if moves else text
         if not digits.isdigit() and node.operator == ">&" and own == 1:
-            _both_outputs(process, undo, _open(process, text, "&>"))
+            _both_outputs(process, undo, _open_stdout(process, text, "&>"))
             return
         number = _number(digits, node.target.source)
         stream = process.descriptors.get(number)

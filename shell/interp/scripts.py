@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from shell.costs import SCRIPT_CHARACTER_COST
 from shell.errors import ExpansionError, ParseError
-from shell.interp import compiler
+from shell.interp import compiler, failing
 from shell.interp.control import Abandon, Exit
 from shell.syntax import as_saved, command_texts, nodes, parse_commands
 from shell.syntax.mistakes import MalformedArray, MalformedCondition
@@ -27,7 +27,7 @@ def run_main(process: Process, script: nodes.Script) -> int:
             process.complain(f"{process.extras.script_name}: {script.final_complaint}\n")
         return status
 
-    process.session.source = script.source
+    process.session.script = script
     return process.run_as_task(run)
 
 
@@ -45,7 +45,7 @@ def run_text(
         process.complain(f"{process.current_file() or process.extras.script_name}: {error}\n")
         if is_whole_shell and isinstance(error, MalformedCondition):
             return process.status
-        return 1 if isinstance(error, MalformedArray) else 2
+        return failing.concluded(process, 1 if isinstance(error, MalformedArray) else 2)
     finally:
         process.trace_level -= indent
 
@@ -55,16 +55,16 @@ def _run_commands(process: Process, commands: Iterable[nodes.Command], source: s
     texts = command_texts(source, process.scheduler)
     for index, command in enumerate(commands):
         if "verbose" in process.options:
-            process.complain(next(islice(texts, index - shown, None)).removesuffix("\n") + "\n")
+            process.inform(next(islice(texts, index - shown, None)).removesuffix("\n") + "\n")
             shown = index + 1
         if "noexec" in process.options:
             continue
         try:
             status = compiler.compile_command(command)(process)
         except ExpansionError as error:
-            status = process.status = _recover(process, error)
+            status = process.status = failing.concluded(process, _recover(process, error))
         except Abandon as jump:
-            status = process.status = jump.args[0]
+            status = process.status = failing.concluded(process, jump.args[0])
             if not outermost or (status and not process.extras.script_file):
                 raise
     return status

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from shell.errors import SIGPIPE, ExpansionError, Signalled
 from shell.expand import words
-from shell.interp import assignments, invocation, programs, redirections, substitutions, tracing, traps
+from shell.interp import assignments, failing, invocation, programs, redirections, substitutions, tracing, traps
 from shell.state.variables import CommandScope, Variables
 from shell.syntax import nodes
 from shell.text.quoting import quoted_if_needed
@@ -27,7 +27,7 @@ def compile_simple(node: nodes.Simple, *, checked: bool = True) -> Run:
     sources = [word.source for word in (*node.words, *node.assignments)]
     if node.redirects:
         sources += [redirect.target.source for redirect in node.redirects]
-    return substitutions.closing_substitutions(run, sources)
+    return failing.watching(substitutions.closing_substitutions(run, sources), node, " ".join(sources))
 
 
 def _assignments(node: nodes.Simple, checked: bool) -> Run:
@@ -143,17 +143,18 @@ def _redirecting(node: nodes.Simple, launch: Launch, *, in_environment: bool) ->
         try:
             try:
                 if not apply(process, redirects, undo):
-                    return 1
+                    return redirections.ended(process, undo, failing.concluded(process, 1, argv))
             except ExpansionError as error:
                 # bash has forked by now, so only the program is lost.
                 if argv is _NO_WORDS or not invocation.is_program(process, argv[0]):
                     raise
                 process.report(error.message)
-                return 1
+                return redirections.ended(process, undo, failing.concluded(process, 1, argv))
             if argv in _BARE_EXEC and argv[0] not in process.functions:
-                redirections.keep(undo)
+                redirections.keep(process, undo)
             process.direct_stdin |= feeds_stdin
-            return launch(process, argv)
+            status = launch(process, argv)
+            return redirections.ended(process, undo, status) if status else status
         except BaseException as error:
             redirections.abort(process, undo, error)
             raise
@@ -190,7 +191,7 @@ def _programs_in_child(launch: Launch) -> Launch:
             return launch(process, argv)
         process.argv = argv
         status = programs.child_for_program(process).run_to_exit(lambda child: launch(child, argv))
-        if status == 128 + SIGPIPE and invocation.should_end_loop(process):
+        if status == 128 + SIGPIPE and failing.should_end_loop(process):
             raise Signalled(SIGPIPE)
         return status
 

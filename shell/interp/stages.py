@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from shell.errors import Signalled
-from shell.interp import redirections
+from shell.failures import FailedStatus, Hold, hold
+from shell.interp import failing, redirections
 from shell.streams import PipeReader, PipeWriter, Stream
 from shell.syntax import nodes
 
@@ -19,48 +20,68 @@ class Stage(NamedTuple):
     run: Run
 
 
-def run_stages(process: Process, stages: list[Stage]) -> list[int]:
+def run_stages(process: Process, stages: list[Stage]) -> tuple[int, list[int]]:
+    """The status of the pipeline, and of each stage."""
     scheduler, last = process.scheduler, stages[-1]
+    children: list[Process] = []
+    pipes: list[Stream] = []
     tasks: list[Task[int]] = []
     reader: Stream | None = None
     try:
         for stage in stages[:-1]:
-            child = _child_for(process, stage.node, reader)
+            child = _add_child(process, stage.node, reader, children)
             reader = PipeReader(scheduler)
-            child.set_descriptor(1, PipeWriter(reader))
-            tasks.append(child.spawn(stage.run))
+            pipes.append(PipeWriter(reader))
+            child.set_descriptor(1, pipes[-1])
+            tasks.append(child.spawn(stage.run, _hold_for_pipeline))
         scheduler.pause()  # The earlier stages go first, so that `ls | true` never meets a closed pipe.
         options = process.options
         if "lastpipe" in options and "monitor" not in options and type(last.node) is not nodes.Subshell:
-            status = _in_this_shell(process, last, reader)
+            status = _in_this_shell(process, last, reader, children)
         else:
-            status = _child_for(process, last.node, reader).run_to_exit(last.run)
+            status = _add_child(process, last.node, reader, children).run_to_exit(last.run)
+        if type(status) is FailedStatus:
+            hold(status, Hold(process.ancestry[-1], process.session.last_pid))
         for task in tasks:
             if not task.done:
                 scheduler.join(task)
     except Signalled as signal:
         for task in tasks:
             scheduler.interrupt(task, Signalled(signal.number))
+        if process.failures is not None:
+            scheduler.pause()  # The calls that this cuts short are then part of the status.
         raise
-    return [*[task.result for task in tasks], status]
+    statuses = [*[task.result for task in tasks], status]
+    if FailedStatus in map(type, statuses):
+        return failing.pipeline_status(process, children, pipes, statuses), statuses
+    return next(filter(None, reversed(statuses)), 0) if "pipefail" in process.options else status, statuses
 
 
-def _child_for(process: Process, stage: nodes.Command, stdin: Stream | None) -> Process:
+def _hold_for_pipeline(stage: Process, status: int) -> None:
+    hold(status, Hold(stage.ancestry[-2], stage.ancestry[-1]))
+
+
+def _add_child(process: Process, stage: nodes.Command, stdin: Stream | None, children: list[Process]) -> Process:
     child = process.fork()
+    child.stage = stage
     if stdin is not None:
         child.set_descriptor(0, stdin)
+        child.upstream = (*children[-1].upstream, children[-1].ancestry[-1])
     if type(stage) is nodes.Simple:
         child.direct_stdin = stdin is not None
     else:
         child.loop_depth = 0
+    children.append(child)
     return child
 
 
-def _in_this_shell(process: Process, stage: Stage, stdin: Stream | None) -> int:
+def _in_this_shell(process: Process, stage: Stage, stdin: Stream | None, children: list[Process]) -> int:
     undo: redirections.Undo = [(0, process.replace_descriptor(0, stdin))]
+    upstream, process.upstream = process.upstream, (*children[-1].upstream, children[-1].ancestry[-1])
     process.direct_stdin = type(stage.node) is nodes.Simple
+    children.append(process)
     try:
         return stage.run(process)
     finally:
-        process.direct_stdin = False
+        process.direct_stdin, process.upstream = False, upstream
         redirections.restore(process, undo)

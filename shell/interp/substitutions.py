@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
+from shell.failures import FailedStatus, obstruct
 from shell.interp import compiler
 from shell.state.shell import Job
 from shell.streams import Capture, pipe
@@ -28,10 +29,14 @@ def compile_command_substitution(node: nodes.CommandSubstitution) -> Callable[[P
         child.trace_level += 1
         if "errexit" in child.options:
             child.options = _inherited(child.options)
-        process.status = process.substitution_status = child.run_to_exit(body)
+        status = child.run_to_exit(body)
+        if type(status) is FailedStatus and (type(process.command) is not nodes.Simple or process.command.words):
+            obstruct(status, "substitution")
+            status = int(status)
+        process.status = process.substitution_status = status
         text = capture.result().rstrip("\n")
         if "\0" in text:
-            process.report("warning: command substitution: ignored null byte in input")
+            process.warn("command substitution: ignored null byte in input")
             text = text.replace("\0", "").rstrip("\n")
         # Bytes that were written one at a time may make up characters.
         return join_characters(text)
@@ -70,6 +75,7 @@ def compile_process_substitution(node: nodes.ProcessSubstitution) -> Callable[[P
     def run(process: Process) -> str:
         reader, writer = pipe(process.scheduler)
         child = process.fork()
+        child.stage = node.body
         if node.direction == "<":
             child.set_descriptor(1, writer)
         else:
@@ -80,12 +86,18 @@ def compile_process_substitution(node: nodes.ProcessSubstitution) -> Callable[[P
         process.set_descriptor(number, reader if node.direction == "<" else writer)
         process.substitutions += (number,)
         _forget_last_substitution(process)
-        process.jobs[child.pid] = Job(0, child.spawn(body), node.body)
+        process.jobs[child.pid] = Job(0, child.spawn(partial(_losing_status, body)), node.body)
         process.extras = process.extras._replace(last_job_pid=child.pid)
         process.scheduler.pause()
         return f"/dev/fd/{number}"
 
     return run
+
+
+def _losing_status(body: Run, process: Process) -> int:
+    status = body(process)
+    obstruct(status, "process substitution")
+    return int(status)
 
 
 def _forget_last_substitution(process: Process) -> None:

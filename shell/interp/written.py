@@ -84,7 +84,7 @@ def _own_words(process: Process, written: list[nodes.Word | nodes.Assignment]) -
         appended = [] if placeholder else [_Word((Expansion("xargs's input"),), splits=True)]
     elif any(action in names[:start] for action in FIND_ACTIONS):
         end, placeholder = next((at for at in range(start, end) if known[at] in (";", "+")), end), "{}"
-    script = _flattened(process.session.source) if process.depth else None
+    script = _flattened(process.session.script.source) if process.depth else None
     words = []
     for index in range(start + 1, end):
         process.budget.checkpoint()

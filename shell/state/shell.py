@@ -19,6 +19,7 @@ from shell.costs import (
     SLOT_COST,
     STRING_COST,
 )
+from shell.failures import Mark
 from shell.scheduler import Scheduler, Task
 from shell.state.settings import DEFAULT_OPTIONS
 from shell.state.variables import Variables
@@ -54,6 +55,8 @@ class Frame:
     line: int
     caller_positional: list[str]
     caller: Frame | None
+    #: The command that called it.
+    call: nodes.Command | None = None
 
 
 @dataclass(slots=True)
@@ -64,6 +67,8 @@ class Job:
     command: nodes.Command
     #: The last signal that `kill` sent it.
     signal: int = 0
+    #: Whether a bare `wait` has it, and so will lose its status.
+    is_status_lost: bool = False
 
 
 @dataclass(slots=True)
@@ -134,6 +139,8 @@ class Extras(NamedTuple):
     leaders: tuple[Task[Any], ...] = ()
     #: The stdin that a `bash` began with, which its background jobs do not share.
     first_stdin: Stream | None = None
+    #: The latest command that has both substitutions and redirections, and when it began.
+    began: tuple[nodes.Command, Mark] | None = None
 
 
 class State(Context):
@@ -157,6 +164,7 @@ class State(Context):
         "pipe_status",
         "positional",
         "sole_command",
+        "stage",
         "status",
         "subshell_level",
         "substitution_status",
@@ -177,6 +185,10 @@ class State(Context):
         self.line = 0
         self.command: nodes.Command | None = None
         self.direct_stdin = self.parallel = False
+        self.failures = self.complaint = None
+        self.ancestry, self.upstream = (FIRST_PID,), ()
+        #: The innermost pipeline stage or process substitution that this process runs, or is part of.
+        self.stage: nodes.Command | None = None
         self.variables = variables
         self.positional: list[str] = []
         self.functions: dict[str, Function] = {}
@@ -231,6 +243,10 @@ class State(Context):
         child.command = self.command
         child.direct_stdin = False
         child.parallel = self.parallel
+        child.failures = self.failures
+        child.complaint = None
+        child.upstream = self.upstream
+        child.stage = self.stage
         child.variables = self.variables.fork()
         child.positional = self.positional.copy()
         child.functions = self.functions.copy()
@@ -326,7 +342,13 @@ class State(Context):
 
     def report(self, message: str) -> None:
         """Print one of the shell's own complaints."""
-        self.complain(f"{self.current_file() or self.extras.script_name}: line {self.line}: {message}\n")
+        self.complain(self._located(message))
+
+    def warn(self, message: str) -> None:
+        self.inform(self._located(f"warning: {message}"))
+
+    def _located(self, message: str) -> str:
+        return f"{self.current_file() or self.extras.script_name}: line {self.line}: {message}\n"
 
     def memory_size(self, seen: set[int]) -> int:
         total = self.variables.memory_size(seen) + FUNCTION_COST * len(self.functions) + JOB_COST * len(self.jobs)

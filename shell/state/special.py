@@ -8,6 +8,7 @@ from shell.state.arrays import IndexedArray
 from shell.state.settings import SET_LETTERS, SET_OPTIONS, SHOPT_OPTIONS
 from shell.state.shell import Frame, GetoptsPosition, RandomState, SecondsOrigin, State
 from shell.state.variables import EXPORT, INTEGER, MAGIC, READONLY, Value, Variables
+from shell.syntax.nodes import Simple
 
 DEFAULT_IFS = " \t\n"
 DEFAULT_PATH = "/usr/local/bin:/usr/bin:/bin"
@@ -106,6 +107,11 @@ def _in_function(state: State) -> bool:
     return any(frame.name != "source" for frame in state.frames())
 
 
+def _subshell_level(state: State) -> int:
+    """bash counts a pipeline's simple command as a subshell only once its words are expanded."""
+    return state.subshell_level - (state.stage is state.command and type(state.stage) is Simple)
+
+
 def _command(state: State) -> str:
     from shell.syntax.printer import unparse
 
@@ -123,7 +129,7 @@ COMPUTED: dict[str, Callable[[State], Value | None]] = {
     "BASH_COMMAND": _command,
     "BASH_LINENO": lambda state: _call_stack(state, lambda frame: frame.line, "0"),
     "BASH_SOURCE": lambda state: _call_stack(state, lambda frame: frame.file, state.extras.script_file),
-    "BASH_SUBSHELL": lambda state: state.subshell_level,
+    "BASH_SUBSHELL": _subshell_level,
     "BASH_VERSINFO": lambda _: IndexedArray(["5", "2", "15", "1", "release", _MACHINE]),
     "DIRSTACK": lambda state: IndexedArray([state.cwd, *state.extras.directories]),
     "EPOCHREALTIME": lambda state: "{}.{:06d}".format(*divmod(state.clock.now_ns() // 1000, 1_000_000)),

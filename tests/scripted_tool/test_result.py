@@ -28,7 +28,7 @@ def test_stdout_alone_when_all_went_well():
 
 
 def test_a_failure_lists_what_failed_and_what_ran():
-    assert TOOL.execute("look\nrefund --id 1\nfor n in 1 2; do order; done").text() == (
+    assert TOOL.execute("look\nrefund --id 1\nfor n in 1 2; do order || false; done").text() == (
         "{}\n"
         "[stderr]\norder: out of stock\norder: out of stock\n"
         "[exit code 1]\n"

@@ -7,6 +7,7 @@ from shell.commands.bc.numbers import Failure
 from shell.commands.bc.parser import BadSyntax, Parser
 from shell.context import Context
 from shell.errors import CommandError
+from shell.failures import failed_at_last
 from shell.options import Options
 from shell.streams import Stream
 from shell.text.formats import parse_count
@@ -18,6 +19,7 @@ _LINE_LENGTH = 70
 def run_bc(context: Context, args: list[str]) -> int:
     options = _OPTIONS.parse(args)
     machine = Machine(context, _line_length(context.getenv("BC_LINE_LENGTH")), has_library="l" in options)
+    errors: list[int] = []
     try:
         for name in options.operands:
             try:
@@ -25,11 +27,11 @@ def run_bc(context: Context, args: list[str]) -> int:
             except OSError as error:
                 raise CommandError(f"File {name} is unavailable: {error.strerror}") from None
             with stream:
-                _run(machine, name, stream)
-        _run(machine, "(standard_in)", context.stdin)
+                _run(machine, name, stream, errors)
+        _run(machine, "(standard_in)", context.stdin, errors)
     except Halt:
         pass
-    return 0
+    return failed_at_last(errors[0], 0, 1) if errors else 0
 
 
 def _line_length(setting: str | None) -> int:
@@ -40,7 +42,8 @@ def _line_length(setting: str | None) -> int:
     return _LINE_LENGTH if length in (1, 2) else length
 
 
-def _run(machine: Machine, name: str, stream: Stream) -> None:
+def _run(machine: Machine, name: str, stream: Stream, errors: list[int]) -> None:
+    """The failure of the first error is left in `errors`."""
     budget = machine.budget
     lexer = Lexer(stream, budget)
     parser = Parser(lexer, machine)
@@ -53,9 +56,15 @@ def _run(machine: Machine, name: str, stream: Stream) -> None:
                 budget.step()
                 machine.nested(line.height, line.run)
             except BadSyntax as error:
-                machine.context.complain(f"{name} {lexer.line}: syntax error: {error}\n")
+                _report(machine, errors, f"{name} {lexer.line}: syntax error: {error}\n")
                 parser.recover()
             except Failure as error:
-                machine.context.complain(f"Runtime error ({name} {lexer.line}): {error}\n")
+                _report(machine, errors, f"Runtime error ({name} {lexer.line}): {error}\n")
             if machine.definitions == definitions:  # Only functions outlive their line.
                 machine.code_size = code_size
+
+
+def _report(machine: Machine, errors: list[int], message: str) -> None:
+    machine.context.inform(message)
+    if not errors:
+        errors.append(machine.context.fail_midway(f"bc: {message}"))

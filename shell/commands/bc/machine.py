@@ -107,7 +107,7 @@ class Machine:
                 self.literal_base = value
 
     def warn(self, message: str) -> None:
-        self.context.complain(f"Runtime warning: {message}\n")
+        self.context.inform(f"Runtime warning: {message}\n")
 
     def show(self, number: Number, end: str = "") -> None:
         self.variables["last"] = number

@@ -41,7 +41,7 @@ def run_dd(context: Context, args: list[str]) -> int:
     if given.get("status") != "none":
         records = f"{copied // block}+{int(copied % block > 0)} records"
         transfer = "" if given.get("status") == "noxfer" else f"{copied} bytes copied\n"
-        context.complain(f"{records} in\n{records} out\n{transfer}")
+        context.inform(f"{records} in\n{records} out\n{transfer}")
     return 0
 
 

@@ -100,7 +100,7 @@ class Report:
         """Ask on stderr, and read the answer from stdin."""
         self.flush()
         context = self.context
-        context.complain(f"{context.argv[0]}: {question}? ")
+        context.inform(f"{context.argv[0]}: {question}? ")
         return context.stdin.read_line(context.budget).startswith(("y", "Y"))
 
 

@@ -12,6 +12,7 @@ from shell.commands.jq.worker import protocol as wire
 from shell.commands.jq.worker.protocol import Reply, Source, Task, Value
 from shell.context import Context
 from shell.errors import Abort, CommandError, LimitExceeded
+from shell.failures import failed_at_last
 from shell.streams import to_bytes, to_text
 
 _VERSION = "jq-1.8.2"
@@ -21,14 +22,21 @@ _OUT_OF_MEMORY = "limit exceeded: jq ran out of memory (max_memory of its worker
 
 def run_jq(context: Context, args: list[str]) -> int:
     try:
-        line = parse(args)
+        return _run(context, parse(args))
     except VersionRequested:
         context.stdout.write(f"{_VERSION}\n")
         return 0
+    except CommandError as error:
+        message = f"{context.argv[0]}: {error.message}\n"
+        context.inform(message)
+        return failed_at_last(context.fail_midway(message), error.status, error.status)
+
+
+def _run(context: Context, line: CommandLine) -> int:
     run = _Run(context, line)
     try:
         with context.budget.gauge(run.memory_size):
-            return run.to_end()
+            status = run.to_end()
     except WorkerDied as death:
         if death.out_of_memory:
             raise Abort("limit", _OUT_OF_MEMORY, 125) from None
@@ -36,6 +44,7 @@ def run_jq(context: Context, args: list[str]) -> int:
     finally:
         run.client.leave()
         run.feed.close()
+    return status if run.failure is None else failed_at_last(run.failure, status, wire.RUNTIME_ERROR)
 
 
 class _Run:
@@ -43,6 +52,7 @@ class _Run:
         "client",
         "context",
         "environment",
+        "failure",
         "feed",
         "held",
         "line",
@@ -60,6 +70,7 @@ class _Run:
         self.feed = Feed(context, line.files)
         #: The bytes read for `--rawfile` and `--slurpfile`.
         self.held = 0
+        self.failure: int | None = None
         self.status: int = wire.NO_OUTPUT
         self.output_status: int = wire.NO_OUTPUT
 
@@ -127,10 +138,13 @@ class _Run:
             self.status = reply.status
         if reply.output_status is not None:
             self.output_status = reply.output_status
-        for descriptor, data in reply.writes:
+        # Before any of the output that goes with it.
+        if self.failure is None and (errors := [data for kind, data in reply.writes if kind == wire.ERROR]):
+            self.failure = context.fail_midway(to_text(errors[0]))
+        for kind, data in reply.writes:
             budget.charge(len(data))
-            if descriptor == 2:
-                context.complain(to_text(data))
+            if kind != wire.OUTPUT:
+                context.inform(to_text(data))
                 continue
             try:
                 context.stdout.write(to_text(data))

@@ -3,6 +3,7 @@
 from shell.commands.helpers.durations import parse_duration
 from shell.context import Context
 from shell.errors import SIGKILL, SIGTERM, CommandError
+from shell.failures import passed_on
 from shell.options import Options
 from shell.text.signals import SIGNALS, signal_number
 
@@ -42,4 +43,5 @@ def run_timeout(context: Context, args: list[str]) -> int:
         scheduler.interrupt(child, error)
         raise
     status = context.finish(child)
-    return _TIMED_OUT if timed_out and "preserve-status" not in options and status != 128 + SIGKILL else status
+    is_replaced = timed_out and "preserve-status" not in options and status != 128 + SIGKILL
+    return passed_on(_TIMED_OUT, status) if is_replaced else status

@@ -10,6 +10,7 @@ from shell.commands.helpers.filters import remembered
 from shell.context import Context
 from shell.costs import STRING_COST
 from shell.errors import SIGKILL, SIGPIPE, SIGTERM, CommandError
+from shell.failures import carried, hold, passed_on
 from shell.options import Options, Parsed
 from shell.scheduler import Task
 from shell.streams import Null, Stream, to_bytes
@@ -244,7 +245,8 @@ class _Children:
         self.free_slots = list(range(self.capacity - 1, -1, -1))
         self.running: dict[Task[int], tuple[list[str], int]] = {}
         self.status = 0
-        self.stopped = False
+        self.stopped = self.met_closed_pipe = False
+        self.failed: list[int] = []
 
     def run(self, commands: Iterable[list[str]]) -> int:
         try:
@@ -256,7 +258,10 @@ class _Children:
             for child in self.running:
                 self.context.scheduler.interrupt(child, error)
             raise
-        return self.status
+        status = self.context.met_closed_pipe(self.status) if self.met_closed_pipe else self.status
+        status = passed_on(status, status, *self.failed)
+        hold(status, None)
+        return status
 
     def _memory_size(self) -> int:
         return sum(STRING_COST * len(argv) + _size(argv) for argv, _ in self.running.values())
@@ -276,7 +281,7 @@ class _Children:
         context, request = self.context, self.request
         context.budget.charge(STRING_COST * len(argv))
         if request.verbose:
-            context.complain(" ".join([word if word == "{}" else quoted_if_needed(word) for word in argv]) + "\n")
+            context.inform(" ".join([word if word == "{}" else quoted_if_needed(word) for word in argv]) + "\n")
         slot, variable = self.free_slots.pop(), request.slot_variable
         child = context.start(
             argv,
@@ -291,11 +296,14 @@ class _Children:
         argv, slot = self.running.pop(child)
         self.free_slots.append(slot)
         name, status = argv[0], child.result
+        if carried(status):
+            self.failed.append(status)
         if not status or self.stopped:
             return
         if status == 255:
             self._stop(_GAVE_UP, f"{name}: exited with status 255; aborting")
         elif status in _SIGNAL_STATUSES:
+            self.met_closed_pipe = status == 128 + SIGPIPE
             self._stop(_KILLED, f"{name}: terminated by signal {status - 128}")
         elif status in (126, 127) and self.context.which(name) is None:
             self.status, self.stopped = status, True  # The child has said why it could not be run.

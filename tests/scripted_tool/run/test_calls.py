@@ -253,8 +253,8 @@ def test_waiting_for_approval_is_not_counted(entry):
 
 def test_a_denied_call_is_no_write_but_is_a_call():
     tool = guarded(lambda request: request.params["amount"] == 3)
-    assert tool.execute("for n in 1 2 3; do refund --amount $n; done", limits=Limits(max_write_calls=1)).success
-    endless = tool.execute("while :; do refund --amount 1; done", limits=Limits(max_tool_calls=5))
+    assert tool.execute("for n in 1 2 3; do refund --amount $n || :; done", limits=Limits(max_write_calls=1)).success
+    endless = tool.execute("while :; do refund --amount 1 || :; done", limits=Limits(max_tool_calls=5))
     assert (endless.error.kind, statuses(endless)) == ("limit", ["denied"] * 5)
 
 

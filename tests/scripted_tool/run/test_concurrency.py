@@ -83,9 +83,9 @@ def test_sync_writes_of_different_tools_do_not_overlap(entry):
 @pytest.mark.parametrize(
     ("entry", "fields", "script"),
     [
-        ("execute", {"timeout": 0.05}, "t --slow; t"),
-        ("aexecute", {}, "timeout 0.05 t --slow; t"),
-        ("aexecute", {}, "t --slow & first=$!; t & sleep 0.05; kill $first; wait"),
+        ("execute", {"timeout": 0.05}, "t --slow || t"),
+        ("aexecute", {}, "timeout 0.05 t --slow || t"),
+        ("aexecute", {}, "t --slow & first=$!; t & sleep 0.05; kill $first; wait $first || wait"),
     ],
 )
 def test_an_abandoned_write_still_keeps_the_next_one_out(entry, fields, script):

@@ -66,10 +66,10 @@ class Job:
             self._program = program = compiler.program(Source._make(self._task.source))
             program.machine.set_arguments(_arguments(self._task, program.entry))
         except _BadValue as error:
-            yield wire.FINISHED, [(2, b"jq: %s\n" % error.args[0])], 0, None, wire.SYSTEM_ERROR, None
+            yield wire.FINISHED, [(wire.ERROR, b"jq: %s\n" % error.args[0])], 0, None, wire.SYSTEM_ERROR, None
             return
         except CompileError as error:
-            yield wire.FINISHED, [(2, error.message)], 0, None, wire.COMPILE_ERROR, None
+            yield wire.FINISHED, [(wire.ERROR, error.message)], 0, None, wire.COMPILE_ERROR, None
             return
         self._reader = Reader(self._task, self._style, self._complain)
         self._reader.by_line = program.survives_bad_input
@@ -91,10 +91,10 @@ class Job:
     def on_debug(self, value: Jv) -> None:
         message = libjq.array(libjq.string(b"DEBUG:"), value)
         flags = self._style.print_flags & (wire.ASCII | wire.COLOR | wire.SORTED)
-        self._complain(take_json(message, flags) + b"\n")
+        self._complain(take_json(message, flags) + b"\n", wire.REMARK)
 
     def on_stderr(self, value: Jv) -> None:
-        self._complain(libjq.take_text(value))
+        self._complain(libjq.take_text(value), wire.REMARK)
 
     def _run(self, state: int) -> Iterator[Packed]:
         task, reader, output = self._task, self._reader, self._output
@@ -211,13 +211,13 @@ class Job:
         remark = b"" if message.flags & KIND == TEXT else b" (not a string)"
         self._complain(b"jq: error (at %s)%s: %s\n" % (place, remark, libjq.take_text(message).partition(b"\0")[0]))
 
-    def _complain(self, text: bytes) -> None:
+    def _complain(self, text: bytes, kind: int = wire.ERROR) -> None:
         self._count += 1
         if self._count <= self._task.skip:
             return
         if self._style.unbuffered:
             self._output.flush_stdout()
-        self._output.write_stderr(text)
+        self._output.write_stderr(text, kind)
         if self._output.size > self._task.room:
             self._stop(wire.OVERFLOWED)
 

@@ -3,6 +3,7 @@
 from typing import Any, Final
 
 from . import libjq
+from .protocol import OUTPUT
 
 _LOCKING_BY_CALLER: Final = 2
 _COST_OF_A_WRITE: Final = 128
@@ -22,18 +23,18 @@ class OutputBuffer:
         self._held_back: list[bytes] = []
         self._writes: list[tuple[int, bytes]] = []
 
-    def write_stderr(self, data: bytes) -> None:
-        self._writes.append((2, data))
+    def write_stderr(self, data: bytes, kind: int) -> None:
+        self._writes.append((kind, data))
         self.size += len(data) + _COST_OF_A_WRITE
 
     def flush_stdout(self) -> None:
         libjq.fflush(self.stdout)
         if self._held_back:
-            self._writes.append((1, b"".join(self._held_back)))
+            self._writes.append((OUTPUT, b"".join(self._held_back)))
             self._held_back.clear()
 
     def take(self) -> list[tuple[int, bytes]]:
-        """Each write's descriptor and text."""
+        """Each write's kind and text."""
         self.flush_stdout()
         writes, self._writes, self.size = self._writes, [], 0
         return writes

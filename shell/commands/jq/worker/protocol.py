@@ -22,6 +22,11 @@ PAUSED: Final = 1  # It has output to hand over.
 NEEDS_INPUT: Final = 2  # It needs more input than the task held.
 OVERFLOWED: Final = 3  # It has more to write than the host has room for.
 
+# What a write is. The last two go to stderr.
+OUTPUT: Final = 1
+ERROR: Final = 2
+REMARK: Final = 3  # From `debug` or `stderr`.
+
 # What the command line makes of a value.
 STRING: Final = 0
 JSON: Final = 1
@@ -108,7 +113,7 @@ class Task(NamedTuple):
 
 class Reply(NamedTuple):
     state: int
-    #: Descriptor and text.
+    #: Kind and text.
     writes: list[tuple[int, bytes]]
     #: The `skip` for the next task.
     skip: int
