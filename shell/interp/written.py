@@ -68,7 +68,7 @@ def is_spelled_out(context: Context, argument: str) -> bool:
 def fills_template(context: Context, text: str, value: str) -> bool:
     """Whether `text` reads like one of the script's own strings, with `value` in the place of an expansion."""
     process = cast("Process", context)
-    return has_template(process.session.source, text, value, partial(_plain_value, process), process.budget)
+    return has_template(process.session.script.source, text, value, partial(_plain_value, process), process.budget)
 
 
 def _own_words(process: Process, written: list[nodes.Word | nodes.Assignment]) -> list[_Word]:
