@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 from scripted_tool.definition import ApprovalRequest, Tool, ToolArgs, ToolDef, ToolError
 from scripted_tool.limits import Limits
 from scripted_tool.result import Event, ScriptResult, ToolCall
+from scripted_tool.support.numbers import ExactFloat
+from scripted_tool.support.upload import Upload
 from scripted_tool.tool import ScriptedTool, ScriptedToolBuilder
 from shell import RunError
 
@@ -23,6 +25,7 @@ else:
 __all__ = [
     "ApprovalRequest",
     "Event",
+    "ExactFloat",
     "Limits",
     "RunError",
     "ScriptResult",
@@ -33,5 +36,6 @@ __all__ = [
     "ToolCall",
     "ToolDef",
     "ToolError",
+    "Upload",
     "Workspace",
 ]

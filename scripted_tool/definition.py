@@ -7,6 +7,9 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal, Self, TypeAlias, get_args
 
+from scripted_tool.support.json_data import compact_json, is_plain
+from scripted_tool.support.upload import Upload
+
 #: What a call changed. That of a read is always "none".
 Effect: TypeAlias = Literal["none", "done", "unknown"]
 
@@ -70,7 +73,11 @@ class ToolArgs:
         value = self.params.get(name)
         if value is None:
             return default
-        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        if isinstance(value, Upload):
+            return value.decode(errors="surrogateescape")
+        if isinstance(value, str):
+            return value
+        return json.dumps(value, ensure_ascii=False) if is_plain(value) else compact_json(value)
 
     def param_int(self, name: str, default: int | None = None) -> int | None:
         value = self._converted(name, "integer")

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias, get_args
 
 from scripted_tool.definition import Effect
+from scripted_tool.support.json_data import as_plain
 from scripted_tool.support.text import as_unicode
 from shell import ErrorKind, RunError
 
@@ -39,7 +40,7 @@ class ToolCall:
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON data, without the exception."""
         names = ("id", "name", "params", "line", "read_only", "status", "effect", "output", "duration")
-        text = json.dumps({name: getattr(self, name) for name in names}, ensure_ascii=False)
+        text = json.dumps(as_plain({name: getattr(self, name) for name in names}), ensure_ascii=False)
         record: dict[str, Any] = json.loads(as_unicode(text))
         return record
 

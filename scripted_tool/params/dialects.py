@@ -7,7 +7,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextvars import ContextVar
 from datetime import datetime, time
-from functools import cache, lru_cache
+from decimal import Decimal
+from functools import cache, lru_cache, partial
 from typing import Any, TypeAlias
 from urllib.parse import urljoin
 
@@ -16,7 +17,9 @@ from jsonschema.protocols import Validator
 from jsonschema_specifications import REGISTRY  # type: ignore[import-untyped]
 from referencing import Registry
 
-from scripted_tool.params.schema import Schema, kind_of, resolve
+from scripted_tool.params.schema import Schema, resolve
+from scripted_tool.support.numbers import exact
+from scripted_tool.support.upload import Upload
 from shell import Budget, Dialect, PatternError, compile_pattern
 
 Errors: TypeAlias = Iterable[ValidationError]
@@ -29,9 +32,9 @@ _HOLDS_SCHEMA = {"items", "additionalItems", "additionalProperties", "unevaluate
 _HOLDS_SCHEMA |= {"contains", "propertyNames", "not", "if", "then", "else"}
 _HOLDS_LIST = frozenset(["allOf", "anyOf", "oneOf", "prefixItems", "items"])
 _HOLDS_MAPPING = frozenset(["properties", "patternProperties", "dependentSchemas", "$defs", "definitions"])
+_BOUNDS = frozenset(["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"])
 _ANY_VALUE = frozenset(["default", "const", "examples"])
 _PROSE = frozenset(["description", "title"])
-_STANDARD_TYPE: Keyword = Draft202012Validator.VALIDATORS["type"]
 _DEFS = "#/$defs/"
 _OLDEST_DRAFT = "draft-03"
 
@@ -149,16 +152,21 @@ def _extended(dialect: type[Validator]) -> type[Validator]:
     keywords: dict[str, Keyword] = {
         **dialect.VALIDATORS,
         "additionalProperties": _additional_properties,
+        "enum": _enum,
         "multipleOf": _multiple_of,
         "pattern": _pattern,
         "patternProperties": _pattern_properties,
-        "type": _type,
         "uniqueItems": _unique_items,
     }
+    for bound in keywords.keys() & _BOUNDS:
+        keywords[bound] = partial(_exact_bound, keywords[bound])
+    if "const" in keywords:
+        keywords["const"] = lambda validator, value, instance, schema: _enum(validator, [value], instance, schema)
     if "unevaluatedProperties" in keywords:
         keywords["unevaluatedProperties"] = _unevaluated_properties
     within_budget = {name: _within_budget(keyword) for name, keyword in keywords.items()}
-    extended: Any = validators.extend(dialect, within_budget)  # type: ignore[no-untyped-call]
+    types = dialect.TYPE_CHECKER.redefine("string", lambda _, instance: isinstance(instance, str | Upload))
+    extended: Any = validators.extend(dialect, within_budget, type_checker=types)  # type: ignore[no-untyped-call]
     evolve = extended.evolve
 
     def evolve_in_kind(self: Any, **changes: Any) -> Any:
@@ -178,11 +186,6 @@ def _within_budget(keyword: Keyword) -> Keyword:
         return keyword(validator, rule, instance, schema)
 
     return apply
-
-
-def _type(validator: Any, kinds: str | list[str], instance: Any, schema: Any) -> Errors:
-    """Nearly every value is of just the type named, which takes far longer to ask `jsonschema` about."""
-    return () if kind_of(instance) == kinds else _STANDARD_TYPE(validator, kinds, instance, schema)
 
 
 def _matches(pattern: str, text: str) -> bool:
@@ -244,6 +247,25 @@ def _applied(validator: Any, instance: dict[str, Any], schema: Schema) -> Iterat
         yield from _applied(validator, instance, each)
 
 
+class _Written(Decimal):
+    """For `jsonschema` to compare, and to quote with `repr`."""
+
+    __repr__ = Decimal.__str__
+
+
+def _exact_bound(standard: Keyword, validator: Any, bound: float, instance: Any, schema: Any) -> Errors:
+    """As floats, 100.000000000000000001 is no more than 100."""
+    if not validator.is_type(instance, "number"):
+        return ()
+    return standard(validator, _Written(exact(bound)), _Written(exact(instance)), schema)
+
+
+def _enum(validator: Any, values: list[Any], instance: Any, schema: Any) -> Errors:
+    found = instance in values if isinstance(instance, str) else _hashable(instance) in map(_hashable, values)
+    if not found:
+        yield ValidationError(f"{instance!r} is not one of {values!r}")
+
+
 def _multiple_of(validator: Any, step: float, instance: Any, schema: Any) -> Errors:
     """As the decimals that were typed: in binary, 19.99 is no multiple of 0.01."""
     from fractions import Fraction
@@ -264,6 +286,8 @@ def _hashable(value: Any) -> object:
         return frozenset((key, _hashable(item)) for key, item in value.items())
     if isinstance(value, list):
         return ("array", *map(_hashable, value))
+    if isinstance(value, float):
+        return exact(value)
     return ("boolean", value) if isinstance(value, bool) else value
 
 

@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
+from scripted_tool.params.caller import Caller
 from scripted_tool.params.names import Names
 from scripted_tool.params.request import Request
 from scripted_tool.support.spelling import folded, nearest
@@ -21,10 +22,10 @@ _FIRST_KEYS = re.compile(r'\s*\{\s*"')
 class Flags(Names):
     """The flags of one tool. It holds nothing of a run, so runs and threads share it."""
 
-    def parse(self, arguments: Sequence[Argument], budget: Budget, stdin: Callable[[], str] | None = None) -> Request:
-        """`stdin` gives the text for `--json -`. Without it, those parameters count as unknown."""
-        request = Request(self, budget)
-        request.read(arguments, stdin)
+    def parse(self, arguments: Sequence[Argument], budget: Budget, caller: Caller | None = None) -> Request:
+        """The check has no `caller`, so to it whatever comes from stdin or a file is unknown."""
+        request = Request(self, budget, caller)
+        request.read(arguments)
         return request
 
     def piped_parameter(self, stdin: str, budget: Budget) -> str | None:

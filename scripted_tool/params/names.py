@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, TypeAlias
 
 from scripted_tool.params.schema import Shape
@@ -25,10 +24,22 @@ class Flag:
     negated: bool = False
     #: The schema does not name it, so nothing says whether it needs a value.
     undeclared: bool = False
+    #: It is `--NAME-file`, so each word is the path of a value.
+    from_file: bool = False
 
     @property
     def name(self) -> str:
-        return f"--{clipped('.'.join(self.path), 100)}"
+        return f"--{clipped('.'.join(self.path), 100)}{'-file' * self.from_file}"
+
+    @property
+    def needs_value(self) -> bool:
+        is_switch = self is HELP or self is DRY_RUN or "boolean" in self.shape.types
+        return not is_switch and not (self.undeclared and self.shape is TEXT)
+
+    @property
+    def text_shape(self) -> Shape:
+        """The shape of what one word gives."""
+        return self.shape.items if "array" in self.shape.types else self.shape
 
 
 HELP, DRY_RUN, JSON = (Flag((name,), TEXT) for name in ("help", "dry-run", "json"))
@@ -44,13 +55,15 @@ class Names:
         #: Each parameter's flag as the schema spells it, and with hyphens where that can mean no other.
         self.known = {f"--{name}": Flag((name,), shape) for name, shape in self.shape.properties.items()}
         for name in [name.replace("_", "-") for name in self.shape.properties if "_" in name]:
-            if isinstance(flag := self._find(name), Flag):
+            if isinstance(flag := self.find(name), Flag):
                 self.known[f"--{name}"] = flag
-        self.find = lru_cache(256)(self._find)
 
-    def _find(self, name: str) -> Flag | str:
+    def find(self, name: str) -> Flag | str:
         """The flag that `--name` stands for, or what is wrong with it."""
-        if flag := self._locate(name, self.shape, ()):
+        own = self._locate(name, self.shape, ())
+        if isinstance(own, Flag) and not own.undeclared:
+            return own
+        if flag := self._from_file(name) or own:
             return flag
         if flag := _COMMON_FLAGS.get(folded(name)):
             return flag
@@ -61,6 +74,15 @@ class Names:
         if self.validation.extra is not None:
             return _undeclared((name,), self.validation.extra)
         return unknown_name("flag --", name, self.shape.properties)
+
+    def _from_file(self, name: str) -> Flag | str | None:
+        """`--NAME-file`, where the schema names NAME. In a tool that takes any flag, `--log-file` is one of its own."""
+        flag = self._locate(name[:-5], self.shape, ()) if name.endswith(("-file", "_file")) else None
+        if not isinstance(flag, Flag) or flag.undeclared:
+            return None
+        if not flag.text_shape.allows("string"):
+            return f'--{name}: {flag.name} is {expected(flag.shape)}, not a string; write {flag.name} "$(cat PATH)"'
+        return Flag(flag.path, flag.shape, from_file=True)
 
     def _locate(self, name: str, shape: Shape, path: Path) -> Flag | str | None:
         """Follow a name, which may be dotted, through an object's properties."""

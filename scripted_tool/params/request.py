@@ -3,36 +3,46 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
-from scripted_tool.params.names import DRY_RUN, HELP, JSON, TEXT, Flag, Names, Path
+from scripted_tool.params.caller import Caller
+from scripted_tool.params.names import DRY_RUN, HELP, JSON, Flag, Names, Path
 from scripted_tool.params.schema import Shape
-from scripted_tool.params.values import expected, read_json, read_value
+from scripted_tool.params.values import as_declared, expected, read_json, read_value
 from scripted_tool.support.spelling import nearest
 from scripted_tool.support.text import clipped, shown
+from scripted_tool.support.upload import Upload
 from shell import JSON_CHARACTER_COST, Argument, Budget, Unknown
+
+#: A flag or what is wrong with it, and any value that is attached with `=`.
+_Found: TypeAlias = tuple[Flag | str, list[Argument]]
 
 _FLAG = re.compile(r"--[^\W\d][\w.-]*")
 _ASSIGNMENT = re.compile(r"([^\W\d][\w.-]*)[=:](.*)", re.DOTALL)
 _MOST_PROBLEMS = 10
 
 
+class _Unread(Exception):
+    """The value is in a file or on stdin, which the check cannot read."""
+
+
 class Request:
     """One command line, read. It may be called if it has no `problems` and asks for neither help nor a dry run."""
 
     __slots__ = (
-        *("_flags", "_json", "_open", "_unsure"),
-        *("budget", "dry_run", "given", "params", "problems", "size", "took_stdin", "wants_help"),
+        *("_caller", "_flags", "_json", "_open", "_unsure"),
+        *("budget", "dry_run", "given", "params", "problems", "size", "wants_help"),
     )
 
-    def __init__(self, flags: Names, budget: Budget) -> None:
+    def __init__(self, flags: Names, budget: Budget, caller: Caller | None) -> None:
         self.params: dict[str, Any] = {}
         self.problems: list[str] = []
-        self.wants_help = self.dry_run = self.took_stdin = False
-        #: About how many bytes the parameters take beyond the arguments' text.
+        self.wants_help = self.dry_run = False
+        #: About how many bytes the parameters take beyond the arguments' text, without uploads.
         self.size = 0
         self._flags = flags
+        self._caller = caller
         self.budget = budget
         #: Each flag's words. A boolean without one has its value instead.
         self.given: dict[Path, tuple[Flag, list[Any]]] = {}
@@ -42,19 +52,23 @@ class Request:
         #: Parameters that are given, but whose whole value is not known.
         self._unsure: set[str] = set()
 
-    def read(self, arguments: Sequence[Argument], stdin: Callable[[], str] | None) -> None:
+    def read(self, arguments: Sequence[Argument]) -> None:
         """Split the arguments into flags, each with the words up to the next."""
         known = self._flags.known
         flag: Flag | str | None = None
         attached = False
         words: list[Argument] = []
-        for argument in arguments:
-            found: tuple[Flag | str, list[Argument]] | None = None
+        for index, argument in enumerate(arguments):
+            found: _Found | None = None
             text = argument if isinstance(argument, str) else argument.prefix
             if text is argument and text in known:
                 found = known[text], []
             elif text[:2] == "--":
                 found = self._as_flag(argument)
+                if found is not None and (found[0] is HELP or found[0] is DRY_RUN):
+                    found = self._switch(found, text, index, flag, words)
+            elif argument == "-h" and not _awaits_word(flag, words):
+                found = self._switch((HELP, []), text, index, flag, words)
             if found is None:
                 words.append(argument)
                 continue
@@ -67,7 +81,7 @@ class Request:
             attached = bool(words)
         self._take(flag, words, attached, None)
         if not self.wants_help:
-            self._assemble(stdin)
+            self._assemble()
             self._validate()
 
     @property
@@ -78,7 +92,28 @@ class Request:
     def accepts(self, shape: Shape, value: Any) -> bool:
         return self._flags.validation.rules[shape].accepts(value, self.budget)
 
-    def _as_flag(self, argument: Argument) -> tuple[Flag | str, list[Argument]] | None:
+    def upload(self, word: str) -> Upload:
+        return self._running().upload(word.removeprefix("@"))
+
+    def _running(self) -> Caller:
+        if self._caller is None:
+            raise _Unread
+        return self._caller
+
+    def _switch(self, found: _Found, text: str, index: int, before: Flag | str | None, words: list[Argument]) -> _Found:
+        """`--help` and `--dry-run` succeed without a call, so a value that reads like one must not be taken for it."""
+        if isinstance(before, Flag) and not words and before.needs_value:
+            return "", []  # That the flag before it has no value says it all.
+        caller, may_be_value = self._caller, _awaits_word(before, words)
+        if caller is None or not (caller.writes or may_be_value) or caller.spelled_out(index, bare=may_be_value):
+            return found
+        name = before.name if isinstance(before, Flag) else "--NAME"
+        return (
+            f"{shown(text)} is quoted or comes from an expansion, so it may be data; as a value, write"
+            f" {name}={clipped(text, 40)}; as a flag, write it out bare, or as ${{x:+{clipped(text, 40)}}}"
+        ), []
+
+    def _as_flag(self, argument: Argument) -> _Found | None:
         """The flag, and any value attached with `=`. None for text such as `--- hi ---`."""
         name, equals, value = (argument if isinstance(argument, str) else argument.prefix).partition("=")
         if name not in self._flags.known and (len(name) > 1000 or not _FLAG.fullmatch(name)):
@@ -103,14 +138,34 @@ class Request:
         elif words:
             taken = len(words) if "array" in flag.shape.types else 1
             self._give(flag, words[:taken])
+            if self._caller is not None and self._caller.writes:
+                self._refuse_file_habits(self._caller, flag, words[attached:taken])
         else:
             self._lacks_value(flag, following)
             return
         if taken < len(words):
             self._take_rest(words[taken:], flag)
 
+    def _refuse_file_habits(self, caller: Caller, flag: Flag, words: list[Argument]) -> None:
+        """To curl and gh, `-` is stdin and `@f` a file. A write must not store those words in place of the content."""
+        for word in words:
+            if not isinstance(word, str):
+                continue
+            names_input = caller.is_piped if word == "-" else word[:1] == "@" and caller.has_file(word[1:])
+            if not names_input or flag is JSON or flag.from_file:
+                continue
+            if flag.text_shape.is_binary or not flag.text_shape.allows("string"):
+                continue
+            word = clipped(word, 80)
+            path = word.removeprefix("@")
+            content = f'{flag.name} "$(cat {path})"' if flag.undeclared else f"{flag.name}-file {path}"
+            self.problems.append(
+                f"{flag.name} {word} would send the text {shown(word)}; for {'stdin' if word == '-' else 'the file'},"
+                f" write {content}; for the text, write {flag.name}={word}"
+            )
+
     def _refuse_flag(self, problem: str) -> None:
-        self.problems.append(problem)
+        self.problems += filter(None, [problem])
         # Having said that --ammount is unknown, do not add that --amount is missing.
         self._unsure.update(name for name in self._flags.shape.required if problem.endswith(f"mean --{name}?"))
 
@@ -133,7 +188,7 @@ class Request:
         return int(attached)
 
     def _lacks_value(self, flag: Flag, following: str | None) -> None:
-        if flag.undeclared and flag.shape is TEXT:
+        if not flag.needs_value:
             self._give(flag, [True])
             return
         self._unsure.add(flag.path[0])
@@ -156,6 +211,8 @@ class Request:
             self._give_json(words[0])
         elif flag.path not in self.given:
             self.given[flag.path] = flag, words
+        elif flag.from_file != self.given[flag.path][0].from_file:
+            self.problems.append(f"{self.given[flag.path][0].name} and {flag.name} are both given; use one")
         elif "array" in flag.shape.types:
             self.given[flag.path][1].extend(words)
         else:
@@ -177,8 +234,6 @@ class Request:
             text = word if isinstance(word, str) else f"{word.prefix}…"
             if text.lstrip().startswith("{"):
                 self._give_json(word)
-            elif text == "-h":
-                self.wants_help = True
             else:
                 self.problems.append(f"unexpected argument {shown(text)}; {self._habit(text, after)}")
                 self._open = True
@@ -201,9 +256,9 @@ class Request:
             return f"each value needs its flag, as in --{wanted[0]} {clipped(text, 40)}"
         return "each value needs a flag" if self._flags.validation.extra else "this tool takes no parameters"
 
-    def _assemble(self, stdin: Callable[[], str] | None) -> None:
+    def _assemble(self) -> None:
         if self._json is not None:
-            self._read_json(self._json, stdin)
+            self._read_json(self._json)
         given = self.given
         # Whole objects first, so that `--address.city` overrides `--address` wherever it stands.
         for path in sorted(given, key=len) if len(given) > 1 else given:
@@ -213,37 +268,66 @@ class Request:
             try:
                 if len(words) > 1:
                     words = [str(word).lower() if isinstance(word, bool) else word for word in words]
-                value = words[0] if type(words[0]) is bool else read_value(words, flag.shape, self)
+                if flag.from_file:
+                    value = self._read_files(flag, words)
+                else:
+                    value = words[0] if type(words[0]) is bool else read_value(words, flag.shape, self)
+            except _Unread:
+                self._unsure.add(path[0])
             except ValueError as error:
                 self.problems.append(f"{flag.name}: {error}")
                 self._unsure.add(path[0])
             else:
                 _place(self.params, path, value)
 
-    def _read_json(self, word: Argument, stdin: Callable[[], str] | None) -> None:
-        if isinstance(word, Unknown) or (word == "-" and stdin is None):
+    def _read_files(self, flag: Flag, paths: list[str]) -> Any:
+        caller, values = self._running(), list[Any]()
+        for path in paths:
+            if flag.text_shape.is_binary:
+                values.append(caller.upload(path))
+            else:
+                values.append(text := caller.text(path))
+                self.size += text.__sizeof__()
+                self.budget.charge(self.size)  # The earlier files are in no gauge yet.
+        return values if "array" in flag.shape.types else values[0]
+
+    def _read_json(self, word: Argument) -> None:
+        if isinstance(word, Unknown) or (word == "-" and self._caller is None):
             self._open = True
             return
-        if word == "-" and stdin is not None:
-            word, self.took_stdin = stdin(), True
+        try:
+            word = self._running().text(word) if word == "-" else word
+        except ValueError as error:
+            self._refuse_json(str(error))
+            return
         self.size = len(word) * JSON_CHARACTER_COST
         self.budget.charge(self.size)
         try:
             params = read_json(word)
-            if isinstance(params, dict):
-                self.params = {name: self._as_declared(name, value) for name, value in params.items()}
-                return
-            reason = f"{shown(params)} is not a JSON object"
         except ValueError as error:
             reason = f"{shown(word)} is not valid JSON: {error}" if word.strip() else "the input is empty"
+        else:
+            if isinstance(params, dict):
+                self._take_members(params)
+                return
+            reason = f"{shown(params)} is not a JSON object"
+        self._refuse_json(reason)
+
+    def _refuse_json(self, reason: str) -> None:
         self.problems.append(f"--json: {reason}")
         self._open = True
 
-    def _as_declared(self, name: str, value: Any) -> Any:
-        """To JSON Schema 5.0 is an integer, but a callback that asked for one expects an `int`."""
-        if type(value) is float and value.is_integer() and name in (properties := self._flags.shape.properties):
-            return int(value) if properties[name].sole_type == "integer" else value
-        return value
+    def _take_members(self, params: dict[str, Any]) -> None:
+        for name, value in params.items():
+            shape = self._flags.shape.properties.get(name, self._flags.validation.extra)
+            try:
+                # A flag overrides it, as when `get | put --json - --logo new.png` replaces a file.
+                self.params[name] = value if shape is None or (name,) in self.given else as_declared(value, shape, self)
+            except _Unread:
+                self._unsure.add(name)
+            except ValueError as error:
+                self.problems.append(f"--{clipped(name, 60)}: {error}")
+                self._unsure.add(name)
 
     def _validate(self) -> None:
         validation, params = self._flags.validation, self.params
@@ -265,6 +349,13 @@ class Request:
             return True
         flag, _ = self.given.get((name,), (None, None))
         return flag is not None and not flag.shape.allows("array") and not flag.shape.allows("object")
+
+
+def _awaits_word(flag: Flag | str | None, words: list[Argument]) -> bool:
+    """Whether one more word would be a value of the flag."""
+    if not isinstance(flag, Flag) or flag is HELP or flag is DRY_RUN or flag.negated:
+        return False
+    return not words or "array" in flag.shape.types
 
 
 def _is_value(words: list[Argument], shape: Shape) -> bool:

@@ -8,10 +8,14 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Generic, TypeAlias, TypeVar
 
+from scripted_tool.support.numbers import ExactFloat
+from scripted_tool.support.upload import Upload
+
 T = TypeVar("T")
 Schema: TypeAlias = Mapping[str, Any] | bool
 
 _KINDS = {type(None): "null", bool: "boolean", int: "integer", float: "number", str: "string", list: "array"}
+_KINDS |= {ExactFloat: "number", Upload: "string"}
 _IMPLIED_TYPES = {"properties": "object", "items": "array", "prefixItems": "array"}
 
 
@@ -170,6 +174,14 @@ class Shape:
                 return [self._joined("allOf", [schema]) for schema in schemas]
         branches = self._branches("array")
         return branches[0].prefix_items if len(branches) == 1 else []
+
+    @_lazy
+    def is_binary(self) -> bool:
+        """Whether a string here is a file's bytes. With an encoding such as base64, it is text like any other."""
+        if not self.allows("string") or self.keyword("contentEncoding"):
+            return False
+        branches = self._branches("string")
+        return "binary" in self._values("format") or (bool(branches) and all(each.is_binary for each in branches))
 
     @property
     def description(self) -> str:

@@ -27,43 +27,35 @@ _FORMAT_EXAMPLES = {
     "duration": "P1DT2H",
     "uri": "https://example.com/a",
 }
-_REMEMBERED_VALUES = 128
-_LONGEST_REMEMBERED = 64
+#: Past this, a float and an integer may compare otherwise than their digits do.
+_WHOLE_FLOATS = 2**53
+_NUMBERS = ("integer", "number")
 
 
 class _Rule:
-    """One subschema's validator, which remembers a few short values that it has accepted."""
+    """One subschema's validator."""
 
-    __slots__ = ("accepted", "bounds", "kind", "validator")
+    __slots__ = ("bounds", "kind", "validator")
 
     def __init__(self, root: Validator, schema: Schema) -> None:
         self.validator = root.evolve(schema=schema)
         plain = schema if isinstance(schema, Mapping) and schema.keys() <= _ONLY_A_TYPE else {}
         #: The type and range, where the schema says no more than that, which is true of most parameters.
         self.kind = plain.get("type")
-        self.bounds = plain.get("minimum", -inf), plain.get("maximum", inf)
-        self.accepted: set[tuple[type, Any]] = set()
+        self.bounds = max(plain.get("minimum", -inf), -_WHOLE_FLOATS), min(plain.get("maximum", inf), _WHOLE_FLOATS)
 
     def accepts(self, value: Any, budget: Budget) -> bool:
-        kind = type(value)
-        if kind_of(value) == self.kind and (
-            (kind is not int and kind is not float) or self.bounds[0] <= value <= self.bounds[1]
-        ):
-            return True
-        small = len(value) <= _LONGEST_REMEMBERED if kind is str else kind is not dict and kind is not list
-        if small and (kind, value) in self.accepted:
-            return True
+        kind = kind_of(value)
+        if kind == self.kind:
+            low, high = self.bounds
+            # A float that equals a bound may have been written as a little more.
+            if kind not in _NUMBERS or (low <= value <= high if kind == "integer" else low < value < high):
+                return True
         token = BUDGET.set(budget)
         try:
-            if not self.validator.is_valid(value):
-                return False
+            return self.validator.is_valid(value)
         finally:
             BUDGET.reset(token)
-        if small:
-            if len(self.accepted) >= _REMEMBERED_VALUES:
-                self.accepted.clear()
-            self.accepted.add((kind, value))
-        return True
 
     def first_error(self, value: Any, budget: Budget) -> ValidationError:
         token = BUDGET.set(budget)

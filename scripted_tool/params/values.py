@@ -9,13 +9,15 @@ from collections.abc import Iterator
 from typing import Any, NoReturn, Protocol
 
 from scripted_tool.params.schema import Shape, kind_of
+from scripted_tool.support.numbers import is_rounded, read_float
 from scripted_tool.support.text import HALF_CHARACTER, clipped, shown
 from shell import STRING_COST, Budget
 
 MAX_JSON_DEPTH = 64
 _LONGEST_NUMBER = 1000
 _BOOLEANS = {"true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}
-_NUMBER = re.compile(r"\s*[+-]?(?:[0-9]+(\.[0-9]*)?|(\.[0-9]+))([eE][+-]?[0-9]{1,4})?\s*")
+_NUMBER = re.compile(r"\s*(?:\+|(-))?(?=\.?[0-9])([0-9]*)(\.[0-9]*)?([eE][+-]?[0-9]{1,4})?\s*")
+_HUGE_EXPONENT = re.compile(r"[eE][+-]?0*+[0-9]{5}")
 _READING_ORDER = ("null", "integer", "number", "boolean", "object", "array")
 _OPENERS = {"object": "{", "array": "["}
 _LIST_OF_STRINGS = re.compile(r"""\s*\[\s*["'{]""")
@@ -31,13 +33,15 @@ _KIND_NAMES = {
 }
 
 
-class Judge(Protocol):
-    """Decides between the readings of an ambiguous word."""
+class Reader(Protocol):
+    """Decides between the readings of an ambiguous word, and reads the files of binary flags."""
 
     @property
     def budget(self) -> Budget: ...
 
     def accepts(self, shape: Shape, value: Any) -> bool: ...
+
+    def upload(self, word: str) -> Any: ...
 
 
 def expected(shape: Shape) -> str:
@@ -70,24 +74,51 @@ def read_scalar(text: str, kind: str) -> Any:
     if kind == "boolean" and text.lower() in _BOOLEANS:
         return _BOOLEANS[text.lower()]
     if kind in ("integer", "number") and len(text) <= _LONGEST_NUMBER and (match := _NUMBER.fullmatch(text)):
-        if not match.lastindex:
+        sign, whole, fraction, exponent = match.groups("")
+        if not fraction and not exponent:
             return int(text)
-        return _finite(text) if kind == "number" else _whole(text)
+        # In JSON, `+.5` is written `0.5`.
+        number = _number(f"{sign}{whole.lstrip('0') or 0}{'.0' if fraction == '.' else fraction}{exponent}")
+        if kind == "number":
+            return number
+        if number.is_integer():
+            return int(number)
     raise ValueError(text)
 
 
-def read_value(words: list[str], shape: Shape, judge: Judge) -> Any:
+def read_value(words: list[str], shape: Shape, reader: Reader) -> Any:
     """The value of a flag. Only an array may have several words. Raises `ValueError` with the reason."""
-    if "array" not in shape.types:
-        return _read_word(words[0], shape, judge)
+    if "array" not in shape.types or (len(words) == 1 and shape.is_binary):
+        return _read_word(words[0], shape, reader)
     if len(words) == 1 and len(shape.types) > 1:
         for value in _readings(words[0], shape):
-            if judge.accepts(shape, value) and not _meant_as_list(words[0]):
-                return value
+            if reader.accepts(shape, value) and not _meant_as_list(words[0]):
+                return as_declared(value, shape, reader)
     items: list[Any] = []
     for word in words:
-        items += _read_items(word, shape, len(items), judge)
+        items += _read_items(word, shape, len(items), reader)
     return items
+
+
+def as_declared(value: Any, shape: Shape, reader: Reader) -> Any:
+    """A value that was given as JSON, with its integers and files as the schema has them. Raises `ValueError`."""
+    if type(value) is dict and "object" in shape.types:
+        reader.budget.checkpoint()
+        for key, item in value.items():
+            if (inner := shape.properties.get(key, shape.extra)) is not None:
+                value[key] = as_declared(item, inner, reader)
+    elif type(value) is list and "array" in shape.types:
+        reader.budget.checkpoint()
+        value[:] = [as_declared(item, shape.item(index), reader) for index, item in enumerate(value)]
+    elif type(value) is str and shape.is_binary:
+        # Whether any other string is a path or the content would be a guess.
+        if not value.startswith("@"):
+            raise ValueError(f'{shown(value)} stands where a file belongs; within JSON, write "@PATH"')
+        return reader.upload(value)
+    elif isinstance(value, float) and "integer" in shape.types and value.is_integer():
+        # To JSON Schema 5.0 is an integer, but a callback that asked for one expects an `int`.
+        return value if "number" in shape.types and not is_rounded(value) else int(value)
+    return value
 
 
 def copied(value: Any) -> Any:
@@ -101,19 +132,21 @@ def copied(value: Any) -> Any:
     return [copied(item) for item in value] if type(value) is list else value
 
 
-def _read_word(text: str, shape: Shape, judge: Judge) -> Any:
+def _read_word(text: str, shape: Shape, reader: Reader) -> Any:
+    if shape.is_binary and (text != "null" or "null" not in shape.types):
+        return reader.upload(text)
     kind = shape.sole_type
     if kind is not None and (text != "null" or "null" not in shape.types):
         try:
-            return text if kind == "string" else _read_as(text, kind)
+            value = text if kind == "string" else _read_as(text, kind)
         except ValueError as error:
             raise _unreadable(text, shape, error) from None
+        return as_declared(value, shape, reader) if kind in _OPENERS else value
     readings = list(_readings(text, shape))
     if not readings:
         raise _unreadable(text, shape)
-    if len(readings) == 1:
-        return readings[0]
-    return next((value for value in readings if judge.accepts(shape, value)), readings[0])
+    fitting = (value for value in readings if len(readings) == 1 or reader.accepts(shape, value))
+    return as_declared(next(fitting, readings[0]), shape, reader)
 
 
 def _read_as(text: str, kind: str) -> Any:
@@ -145,10 +178,10 @@ def _readings(text: str, shape: Shape) -> Iterator[Any]:
         yield text
 
 
-def _read_items(word: str, array: Shape, index: int, judge: Judge) -> list[Any]:
+def _read_items(word: str, array: Shape, index: int, reader: Reader) -> list[Any]:
     """The items in one word of an array: a JSON array, a list with commas, or a single one."""
     item = array.item(index)
-    judge.budget.charge(word.count(",") * STRING_COST)
+    reader.budget.charge(word.count(",") * STRING_COST)
     if word.lstrip().startswith("["):
         try:
             items: list[Any] = read_json(word)
@@ -156,15 +189,16 @@ def _read_items(word: str, array: Shape, index: int, judge: Judge) -> list[Any]:
             if _meant_as_list(word) or not item.allows("string"):
                 raise ValueError(f"{shown(word)} is not valid JSON: {error}") from None
         else:
-            is_one_item = "array" in item.types and items and not all(judge.accepts(item, each) for each in items)
-            return [items] if is_one_item and judge.accepts(item, items) else items
+            is_one_item = "array" in item.types and items and not all(reader.accepts(item, each) for each in items)
+            items = [items] if is_one_item and reader.accepts(item, items) else items
+            return [as_declared(each, array.item(place), reader) for place, each in enumerate(items, index)]
     pieces = [piece.strip() for piece in word.split(",")] if "," in word and _holds_no_comma(item) else [word]
     if len(pieces) > 1 and _THOUSANDS.search(word) and item.enum is None:
         raise ValueError(f"{shown(word)}: a comma separates items, so write numbers without one")
     values = []
     for place, piece in enumerate(pieces, index):
-        judge.budget.checkpoint()
-        values.append(_read_word(piece, array.item(place), judge))
+        reader.budget.checkpoint()
+        values.append(_read_word(piece, array.item(place), reader))
     return values
 
 
@@ -184,21 +218,11 @@ def _unreadable(text: str, shape: Shape, error: ValueError | None = None) -> Val
     return ValueError(f"{shown(text)} is not {expected(shape)}{detail}")
 
 
-def _finite(text: str) -> float:
-    if not math.isfinite(number := float(text)):
+def _number(text: str) -> float:
+    # Exact arithmetic on `1e-999999999` would not end.
+    if len(text) > _LONGEST_NUMBER or _HUGE_EXPONENT.search(text) or not math.isfinite(number := read_float(text)):
         raise ValueError(f"{clipped(text, 30)} is out of range")
     return number
-
-
-def _whole(text: str) -> int:
-    """`5.0` or `1e3`, exactly."""
-    from decimal import Decimal
-
-    _finite(text)
-    number = Decimal(text)
-    if number != number.to_integral_value():
-        raise ValueError(text)
-    return int(number)
 
 
 def _depth(value: Any) -> int:
@@ -224,4 +248,4 @@ def _not_json(constant: str) -> NoReturn:
     raise ValueError(f"{constant} is not a JSON number")
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_float=_finite, parse_constant=_not_json)
+_DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_float=_number, parse_constant=_not_json)

@@ -26,7 +26,7 @@ _FIND_TOOLS = (
 )
 _RULES = """\
 - Flags: `--id 42`, `--on`, `--no-on`, `--list a b`, `--object '{"k":1}'`, or all as `--json '{"id":42}'`. \
-`--dry-run` only validates.
+`--NAME-file PATH` reads a string. `--dry-run` only validates.
 - A result is text or one line of JSON (shape after `->`). You see only what the script prints: filter with jq.
 - A failed call or command prints to stderr and fails its pipeline. Unless you test it, the next write stops the script.
 - To go on, test it: `x=$(tool | jq …) || x=default`, `if tool; then …`, `tool || true`.

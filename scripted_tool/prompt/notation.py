@@ -77,6 +77,8 @@ class _Types:
             return self.of_object(shape, depth)
         if kind == "array" and shape.prefix_items:
             return f"[{', '.join(self.described(item, depth) for item in shape.prefix_items)}]"
+        if kind == "string" and self.for_input and shape.is_binary:
+            return "file path"
         text = f"[{self.described(shape.items, depth)}]" if kind == "array" else kind
         rules = _rules(kind, shape) if self.for_input else [shape.keyword("format")] * (kind == "string")
         return f"{text}({', '.join(filter(None, rules))})" if any(rules) else text
@@ -197,6 +199,8 @@ def _placeholder(shape: Shape) -> str:
     suffix = ""
     if kinds == ["array"] and not shape.prefix_items:
         shape, suffix = shape.items, "..."
+    if shape.is_binary:
+        return f" <path>{suffix}"
     choices = shape.types if shape.enum is None else shape.enum
     words = [value if isinstance(value, str) else as_json(value) for value in choices if value not in (None, "null")]
     return f" <{clipped('|'.join(words), _USAGE_TYPE_LENGTH) or 'value'}>{suffix}"

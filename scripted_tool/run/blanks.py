@@ -21,13 +21,19 @@ _NULL_WORD = re.compile(r"(?<![^\W_])null(?![^\W_])").search
 def blank_value_problems(request: Request, context: Context) -> list[str]:
     """One for each flag whose value, or a part of it, is empty or null without the script's having spelled that out."""
     suspects: dict[str, list[Flag]] = {}
+    problems: dict[str, str] = {}
     for flag, words in request.given.values():
+        if flag.from_file:
+            texts = (text.rstrip("\n") for text in _strings(_value(request, flag)))
+            if (blank := next((text for text in texts if text in ("", _NULL)), None)) is not None:
+                advice = _advice(flag, context.argv[0])
+                problems[flag.name] = f"{flag.name}: the content is {blank or 'empty'}. {advice}"
+            continue
         for word in words:
             if type(word) is str and (not word or _NULL in word):
                 suspects.setdefault(word, []).append(flag)
     if not suspects:
-        return []
-    problems: dict[str, str] = {}
+        return list(problems.values())
     typed = ""
     for argument in written_arguments(context):
         word = argument.text

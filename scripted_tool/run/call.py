@@ -12,6 +12,8 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from scripted_tool.definition import Effect
 from scripted_tool.result import CallStatus, ToolCall
+from scripted_tool.support.json_data import compact_json, put_uploads_back, uploads_apart, without_bytes
+from scripted_tool.support.numbers import read_float
 from shell import Context
 
 REJECTED, TIMED_OUT, DENIED = 2, 124, 126
@@ -32,13 +34,24 @@ class Call(NamedTuple):
     stdin: str | None
     line: int
     read_only: bool
+    #: The bytes of the uploads in `params`, if it has any.
+    upload_size: int | None = None
+
+    @property
+    def recorded_params(self) -> dict[str, Any]:
+        """A record outlasts the call, and keeps only the summary of an upload."""
+        return self.params if self.upload_size is None else without_bytes(self.params)
 
     def to_json(self) -> str:
-        return json.dumps(self._asdict())
+        params, uploads = uploads_apart(self.params)
+        text = compact_json(self._asdict() | {"params": params, "uploads": uploads})
+        return text.encode("utf-8", "backslashreplace").decode()  # A byte that is not UTF-8 becomes a JSON escape.
 
     @classmethod
     def from_json(cls, text: str) -> Call:
-        return cls(**json.loads(text))
+        fields = json.loads(text, parse_float=read_float)
+        put_uploads_back(fields["params"], fields.pop("uploads"))
+        return cls(**fields)
 
 
 class Outcome(NamedTuple):
@@ -77,7 +90,7 @@ def as_tool_call(call: Call, outcome: Outcome) -> ToolCall:
     """The two as a host sees them."""
     return ToolCall(
         call.name,
-        call.params,
+        call.recorded_params,
         call.line,
         call.read_only,
         outcome.status,

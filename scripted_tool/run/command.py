@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import json
-from functools import partial
 from typing import TYPE_CHECKING
 
+from scripted_tool.params.caller import Caller
 from scripted_tool.run.blanks import blank_value_problems
 from scripted_tool.run.call import REJECTED, Call, Executor, Outcome
 from scripted_tool.run.catalog import Entry
@@ -13,6 +12,7 @@ from scripted_tool.run.guard import Guard
 from scripted_tool.run.record import Record
 from scripted_tool.run.redacted import redaction_problems
 from scripted_tool.run.tracing import Trace
+from scripted_tool.support.json_data import compact_json
 from scripted_tool.support.text import as_shell_text, shown
 from shell import STRING_COST, Context
 
@@ -36,23 +36,25 @@ class ToolCommand:
         # Let the next stage see earlier output first, so that `head` can end a paging loop.
         context.scheduler.pause()
         definition, record = self._entry.definition, self._record
-        request = self._entry.flags.parse(args, context.budget, partial(_all_input, context))
+        caller = Caller(context, writes=not definition.read_only)
+        request = self._entry.flags.parse(args, context.budget, caller)
         if request.wants_help:
             return self._show_help(context)
         if not definition.read_only and not request.problems:
             request.problems += blank_value_problems(request, context)
         stdin = None
-        if (context.direct_stdin or definition.reads_stdin) and not request.took_stdin:
+        if (context.direct_stdin or definition.reads_stdin) and not caller.took_stdin:
             stdin = self._read_stdin(context, request)
         if self._entry.refuses_redacted:
             request.problems += redaction_problems(request.params, stdin)
         if request.dry_run and not request.problems:
-            context.stdout.write(json.dumps(request.params, ensure_ascii=False, separators=(",", ":")) + "\n")
+            context.stdout.write(compact_json(request.params) + "\n")
             return 0
 
-        size = request.size + sum(map(len, args)) + STRING_COST * len(args) + len(stdin or "")
+        size = request.size + sum(map(len, args)) + STRING_COST * len(args)
+        size += len(stdin or "") + (caller.upload_size or 0)
         id = record.admit(size, writes=not definition.read_only and not request.problems)
-        call = Call(id, definition.name, request.params, stdin, context.line, definition.read_only)
+        call = Call(id, definition.name, request.params, stdin, context.line, definition.read_only, caller.upload_size)
         send = self._rejecting(request.problems) if request.problems else self._send
         try:
             outcome = self._trace.call(send, call, context) if self._trace.is_observed else send(call, context)
@@ -86,7 +88,7 @@ class ToolCommand:
         return 0
 
     def _read_stdin(self, context: Context, request: Request) -> str | None:
-        text, entry = _all_input(context), self._entry
+        text, entry = as_shell_text(context.stdin.read_all(context.budget)), self._entry
         if not entry.definition.reads_stdin and (key := entry.flags.piped_parameter(text, context.budget)):
             request.problems.insert(
                 0,
@@ -106,7 +108,3 @@ class ToolCommand:
         status = context.fail(outcome.exit_code, message)
         context.inform(message)
         return status
-
-
-def _all_input(context: Context) -> str:
-    return as_shell_text(context.stdin.read_all(context.budget))

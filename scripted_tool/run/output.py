@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, MappingView
 from functools import cache
 from typing import Any
 
+from scripted_tool.support.json_data import compact_json, with_leaves
+from scripted_tool.support.numbers import Digits, ExactFloat
 from scripted_tool.support.text import as_shell_text
 
 
@@ -18,12 +20,14 @@ def as_output(value: Any) -> str:
         return ""
     if isinstance(value, bytes):
         return value.decode("utf-8", "surrogateescape")
+    digits = Digits()
     try:
-        return _json_writer()(value, inf_nan_mode="null", fallback=_as_container).decode() + "\n"
+        text = _json_writer()(value, inf_nan_mode="null", fallback=_as_container, context=digits).decode()
+        return digits.unmarked(text) + "\n"
     except ValueError as error:
         if "surrogates not allowed" not in str(error):
             raise
-        return _with_raw_bytes(value) + "\n"
+        return _with_raw_bytes(value, digits) + "\n"
 
 
 @cache
@@ -33,18 +37,18 @@ def _json_writer() -> Callable[..., bytes]:
     return to_json
 
 
-def _with_raw_bytes(value: Any) -> str:
+def _with_raw_bytes(value: Any, digits: Digits) -> str:
     """pydantic cannot write a string that holds bytes which are not UTF-8, as an echoed argument may."""
     from pydantic_core import to_jsonable_python
 
     def plain(part: Any) -> Any:
         if isinstance(part, Iterator):
             raise TypeError("the first try may have used up an iterator")
-        return to_jsonable_python(part, fallback=_as_container)
+        return to_jsonable_python(part, fallback=_as_container, context=digits)
 
-    text = json.dumps(value, default=plain)
-    without_nan = json.loads(text, parse_constant=lambda _: None)
-    return as_shell_text(json.dumps(without_nan, ensure_ascii=False, separators=(",", ":")))
+    marked = with_leaves(value, lambda leaf: digits.marked(leaf) if isinstance(leaf, ExactFloat) else leaf)
+    without_nan = json.loads(json.dumps(marked, default=plain), parse_constant=lambda _: None)
+    return as_shell_text(digits.unmarked(compact_json(without_nan)))
 
 
 def _as_container(value: Any) -> list[Any] | dict[Any, Any]:

@@ -61,7 +61,7 @@ class Record:
 
     def started(self, call: Call) -> None:
         self._places[call.id] = len(self.calls)
-        entry = ToolCall(call.name, call.params, call.line, call.read_only, "unknown", "", 0.0, None, call.id)
+        entry = ToolCall(call.name, call.recorded_params, call.line, call.read_only, "unknown", "", 0.0, None, call.id)
         entry.effect = "none" if call.read_only else "unknown"
         self.calls.append(entry)
         if self._listener is not None:
@@ -99,7 +99,7 @@ class Record:
         self._emit(Event("output", None, stream, data.decode("utf-8", "replace"), data))
 
     def _release(self, call: Call, *, is_unused: bool) -> None:
-        self._size -= len(call.stdin or "")
+        self._size -= len(call.stdin or "") + (call.upload_size or 0)
         self._writes -= is_unused and not call.read_only
         self._unfinished -= 1
         if self._waiters:

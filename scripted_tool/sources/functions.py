@@ -15,7 +15,7 @@ from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 import docstring_parser
 from docstring_parser.google import DEFAULT_SECTIONS
-from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
+from pydantic import ConfigDict, Field, PydanticUserError, ValidationError, create_model
 from pydantic.fields import FieldInfo
 from pydantic.json_schema import SkipJsonSchema
 from pydantic_core import PydanticUndefined, to_json
@@ -23,8 +23,8 @@ from pydantic_core import PydanticUndefined, to_json
 from scripted_tool.definition import Callback, Tool, ToolArgs, ToolDef, ToolError
 from scripted_tool.run.hostcall import is_async
 from scripted_tool.sources.annotations import parameter_schemas, result_schema
+from scripted_tool.sources.binding import Validator
 from scripted_tool.sources.injection import Injection, injection_for
-from scripted_tool.sources.outgoing import as_utf8_json
 
 _log = logging.getLogger("scripted_tool")
 _GOOGLE_HEADINGS = tuple(f"{section.title}:" for section in DEFAULT_SECTIONS)
@@ -176,13 +176,14 @@ class _Binder:
         self.reserved = {*bound, *self.injected}
 
     @cached_property
-    def model(self) -> type[BaseModel]:
+    def validator(self) -> Validator:
         """Made on the first call: it takes longer than all else, and most of many tools are never called."""
         declarations: dict[str, Any] = {key: flag.declaration() for key, flag in self.fields.items()}
         if self.extra is not None:
-            declarations["__pydantic_extra__"] = dict[str, self.extra]  # type: ignore[name-defined]
+            # A bare `Any` would have no schema, and so no place for exact numbers.
+            declarations["__pydantic_extra__"] = dict[str, Annotated[self.extra, None]]  # type: ignore[name-defined]
         config = ConfigDict(extra="ignore" if self.extra is None else "allow")
-        return create_model("Parameters", __config__=config, **declarations)
+        return Validator(create_model("Parameters", __config__=config, **declarations))
 
     def schema(self, descriptions: dict[str, str | None]) -> dict[str, Any]:
         flags = [flag for flag in self.fields.values() if not flag.hidden]
@@ -203,8 +204,7 @@ class _Binder:
 
     def bind(self, args: ToolArgs) -> tuple[list[Any], dict[str, Any]]:
         try:
-            # As JSON, so that strict models take dates and enums in the only form that a script can give.
-            values = self.model.model_validate_json(as_utf8_json(args.params))
+            values = self.validator.validate(args.params)
         except ValidationError as error:
             problems = (f"--{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
             raise ToolError("; ".join(problems), 2) from None

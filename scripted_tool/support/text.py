@@ -1,8 +1,9 @@
 """Values as the text of a message, and text as the shell or a model can take it."""
 
-import json
 import re
 from typing import Any
+
+from scripted_tool.support.json_data import compact_json
 
 #: Surrogates other than those that stand for a byte.
 HALF_CHARACTER = re.compile("[\ud800-\udc7f\udd00-\udfff]")
@@ -12,7 +13,7 @@ def shown(value: Any, width: int = 80) -> str:
     """A value as one short line of JSON."""
     if isinstance(value, str):
         value = value[:width]
-    return clipped(json.dumps(value, ensure_ascii=False, separators=(",", ":")), width)
+    return clipped(compact_json(value), width)
 
 
 def clipped(text: str, width: int) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from scripted_tool.result import Event, ScriptResult
+from scripted_tool.support.json_data import as_plain
 from scripted_tool.support.log import log
 from scripted_tool.support.text import clipped
 from shell import system_time
@@ -46,8 +47,8 @@ class RunLog:
         fields: dict[str, Any] = {"id": call.id, "tool": call.name, "line": call.line}
         if (number := self._in_flight.pop(call.id, None)) is None:
             number = self._calls = self._calls + 1
-            text = json.dumps(call.params)
-            fields["params"] = call.params if len(text) <= _LONGEST_TEXT else clipped(text, _LONGEST_TEXT)
+            text = json.dumps(params := as_plain(call.params))
+            fields["params"] = params if len(text) <= _LONGEST_TEXT else clipped(text, _LONGEST_TEXT)
         if event.kind == "call_started":
             self._in_flight[call.id] = number
         else:

@@ -37,6 +37,8 @@ class WrittenArgument(NamedTuple):
     text: str
     #: What makes up `text`, in order: the script's literal text, and expansions.
     pieces: tuple[Piece, ...]
+    #: Whether its word starts with a quote.
+    is_quoted: bool = False
 
     @property
     def is_literal(self) -> bool:
@@ -47,6 +49,7 @@ class _Word(NamedTuple):
     pieces: tuple[Piece, ...]
     #: Whether it may give any number of arguments.
     splits: bool = False
+    is_quoted: bool = False
 
 
 def written_arguments(context: Context) -> list[WrittenArgument]:
@@ -55,7 +58,8 @@ def written_arguments(context: Context) -> list[WrittenArgument]:
     texts = process.argv[1:]
     words = _own_words(process, process.command.words) if isinstance(process.command, nodes.Simple) else []
     return [
-        WrittenArgument(text, _fitted(word, text)) for word, text in zip(_aligned(words, texts), texts, strict=True)
+        WrittenArgument(text, _fitted(word, text), word is not None and word.is_quoted)
+        for word, text in zip(_aligned(words, texts), texts, strict=True)
     ]
 
 
@@ -99,7 +103,7 @@ def _own_words(process: Process, written: list[nodes.Word | nodes.Assignment]) -
             pieces = [Expansion(value=argument)]
         if placeholder is not None:
             pieces = [each for piece in pieces for each in _around(placeholder, piece)]
-        words.append(_Word(tuple(pieces), isinstance(argument, Unknown) and argument.splits))
+        words.append(_Word(tuple(pieces), isinstance(argument, Unknown) and argument.splits, word.source[:1] in "'\""))
     return words + appended
 
 

@@ -20,7 +20,8 @@ from scripted_tool.sources.deno.program import LARGEST_CACHE, Program
 from scripted_tool.sources.deno.scratch import walk
 from scripted_tool.sources.deno.view import NoRoom, View
 from scripted_tool.sources.effects import failure
-from scripted_tool.sources.outgoing import as_utf8_json
+from scripted_tool.sources.outgoing import as_double, as_utf8_json
+from scripted_tool.support.json_data import uploads_apart, with_leaves
 from scripted_tool.workspace import Workspace
 from scripted_tool.workspace.session import WorkspaceSession, new_execution_id
 from shell import HOME, MOST_ENTRIES, Context, Exit, Volume, system_time
@@ -108,11 +109,13 @@ class _Call:
 
     def make(self) -> str | None:
         fs, view = self.shell.fs, self.view
+        inputs, uploads = uploads_apart(self.args.params)
         request = as_utf8_json(
             {
                 "entry": self.program.entry.as_uri(),
                 "config": self.tool.configuration.values,
-                "inputs": self.args.params,
+                "inputs": with_leaves(inputs, as_double),
+                "uploads": uploads,
                 "reply": view.reply,
                 "view": view.root,
                 "shown": self.shown,

@@ -19,6 +19,10 @@ for (const buffer = new Uint8Array(65536);;) {
 }
 const decoder = new TextDecoder();
 const request = JSON.parse(chunks.map((chunk) => decoder.decode(chunk, { stream: true })).join(""), exactIntegers);
+for (const { path, name, type, base64 } of request.uploads) {
+  const holder = path.slice(0, -1).reduce((value, key) => value[key], request.inputs);
+  holder[path.at(-1)] = Object.assign(Uint8Array.fromBase64(base64), { name, type });
+}
 
 // An id of 20 digits must not come out as another one.
 function exactIntegers(_key, value, { source }) {

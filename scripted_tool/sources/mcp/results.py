@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
 from mcp import types
 
 from scripted_tool.definition import ToolError
+from scripted_tool.support.json_data import leaves
+from scripted_tool.support.numbers import read_float
 
 
 def _wrapper_key(schema: Mapping[str, Any] | None) -> str | None:
@@ -34,9 +37,23 @@ def printed(result: types.CallToolResult, schema: Mapping[str, Any] | None) -> A
         raise ToolError(_text(result) or "failed, and the server gave no reason")
     if value is None or (schema is None and result.content):
         return _text(result) or None
+    value = _as_sent(value, result)
     if (key := _wrapper_key(schema)) and isinstance(value, dict) and key in value:
-        value = value[key]
+        value = _as_sent(value[key], result)
     return "null" if value is None else value
+
+
+def _as_sent(value: Any, result: types.CallToolResult) -> Any:
+    """The SDK has read each number as a float. Servers send the same JSON as text too, which still has its digits."""
+    if not any(type(leaf) is float for leaf in leaves(value)):
+        return value
+    texts = [block.text for block in result.content if isinstance(block, types.TextContent)]
+    try:
+        copies = [json.loads(text, parse_float=read_float) for text in texts]
+    except (ValueError, RecursionError):
+        return value
+    # The Python SDK sends a list as one text for each item.
+    return next((copy for copy in (*copies, copies) if copy == value), value)
 
 
 def _text(result: types.CallToolResult) -> str:

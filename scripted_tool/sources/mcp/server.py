@@ -24,7 +24,7 @@ from scripted_tool.sources.effects import effect_of_status, failure
 from scripted_tool.sources.mcp.connection import Connection, Exchange, Transport, over_http, over_stdio
 from scripted_tool.sources.mcp.results import printed, printed_schema
 from scripted_tool.sources.naming import command_name, command_names
-from scripted_tool.sources.outgoing import as_utf8_json, checked_headers
+from scripted_tool.sources.outgoing import as_sdk_json, checked_headers
 from scripted_tool.sources.source import Source, on_home_loop
 
 _CONNECT_TIMEOUT = 60.0
@@ -150,7 +150,7 @@ class Server(Source):
         server, params, exchange = self._label, args.params, Exchange()
         if self._closed:
             raise ToolError(f"the host has closed {server}; the call was not made")
-        as_utf8_json(params)  # The SDK would lose the connection, and every call on it, over such a value.
+        params = as_sdk_json(params)
         connection = self._connection()
         try:
             result = await connection.call(name, params, exchange)

@@ -12,6 +12,7 @@ from scripted_tool.params.schema import Shape
 from scripted_tool.sources.documents import DocumentError, expect, member, refuse_unknown_keys
 from scripted_tool.sources.naming import command_name
 from scripted_tool.sources.openapi.document import Document
+from scripted_tool.support.upload import UNKNOWN_TYPE
 
 PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 FORM = "application/x-www-form-urlencoded"
@@ -71,8 +72,12 @@ class Body:
     required: bool
     #: The flag that holds all of it, or None if its properties are flags themselves.
     flag: str | None
-    #: The properties that are sent as files.
+    #: The properties that are sent as files, even where they are text.
     files: frozenset[str]
+    #: Every media type that the document offers, where the body is one file.
+    offered: tuple[str, ...]
+    #: The media types that the document gives to parts of a multipart body.
+    part_types: dict[str, list[str]]
     #: The properties of a form that are sent in the style `deepObject`.
     bracketed: frozenset[str]
 
@@ -147,21 +152,36 @@ class Operation:
         entry = self._document.followed(self._entry["requestBody"], "`requestBody`")
         refuse_unknown_keys(entry, ("content", "description", "required"))
         media_type, content = _media(entry)
-        media_type = "application/json" if media_type in ("*/*", "application/*+json") else media_type
-        if not is_json(media_type) and media_type not in (FORM, MULTIPART):
+        is_form, says_file = media_type in (FORM, MULTIPART), self._says_file(content)
+        if not is_form and (says_file or not is_text(media_type)):
+            content = {"type": "string", "format": "binary", "description": f"The request's body, as {media_type}"}
+        elif media_type in ("*/*", "application/*+json"):
+            media_type = "application/json"
+        elif not is_form and not is_json(media_type):
             content = {"type": "string", "description": f"The request's body, as {media_type}"}
         flag, required = self._free_flag("body", "request"), member(entry, "required", False)
         schema["properties"][flag] = _described(content, entry)
         schema = requests.standalone(schema)
         shape = Shape(schema["properties"][flag], schema)
-        files = frozenset(name for name, part in shape.properties.items() if _is_file(part) or _is_file(part.items))
+        files = _files(shape) if media_type == MULTIPART else {}
         spread = _is_one_object(shape) and not self.parameters.keys() & shape.properties.keys()
-        self.body = Body(media_type, required, None if spread else flag, files, _bracketed_fields(entry))
+        encodings = _encodings(entry, media_type)
+        self.body = Body(
+            media_type,
+            required,
+            flag=None if spread else flag,
+            files=frozenset(files),
+            offered=tuple(map(bare_media_type, entry["content"])),
+            part_types={name: _part_types(part, encodings.get(name, {})) for name, part in shape.properties.items()},
+            bracketed=frozenset(name for name, how in encodings.items() if how.get("style") == "deepObject"),
+        )
         if not spread:
+            if files:
+                schema["properties"][flag] = {"allOf": [shape.schema], "properties": files}
             schema["required"] += [flag] * required
             return schema
         del schema["properties"][flag]
-        schema["properties"] |= {name: part.schema for name, part in shape.properties.items()}
+        schema["properties"] |= {name: part.schema for name, part in shape.properties.items()} | files
         if shape.extra is not None:
             schema["additionalProperties"] = shape.extra.schema
         # A body with required properties is often not marked required itself, and then may be left out whole.
@@ -173,6 +193,12 @@ class Operation:
                 note = f"{shape.properties[name].description} (needed if any of the body is sent)".lstrip()
                 schema["properties"][name] = _described(schema["properties"][name], {"description": note})
         return schema
+
+    def _says_file(self, schema: Any) -> bool:
+        if not isinstance(schema, dict):
+            return False
+        whole = self._document.requests.standalone({"properties": {"body": schema}})
+        return Shape(whole).properties["body"].is_binary
 
     def _response(self) -> tuple[str, dict[str, Any] | None]:
         responses = member(self._entry, "responses", dict[str, Any]())
@@ -208,10 +234,16 @@ def _media(entry: dict[str, Any]) -> tuple[str, Any]:
     return best, expect(offered[best] or {}, dict, f"`{best}`").get("schema") or {}
 
 
-def _bracketed_fields(body: dict[str, Any]) -> frozenset[str]:
-    form = member(body["content"], FORM, dict[str, Any]())
-    encodings = member(form, "encoding", dict[str, Any]()).items()
-    return frozenset(name for name, how in encodings if expect(how, dict, "an encoding").get("style") == "deepObject")
+def _encodings(body: dict[str, Any], media_type: str) -> dict[str, dict[str, Any]]:
+    form = next((value for key, value in body["content"].items() if bare_media_type(key) == media_type), None)
+    encodings = member(form or {}, "encoding", dict[str, Any]())
+    return {name: expect(how, dict, "an encoding") for name, how in encodings.items()}
+
+
+def _part_types(part: Shape, encoding: dict[str, Any]) -> list[str]:
+    named = encoding.get("contentType") or part.keyword("contentMediaType") or part.items.keyword("contentMediaType")
+    # Generators give every file the type that says nothing.
+    return [bare_media_type(each) for each in str(named).split(",")] if named and named != UNKNOWN_TYPE else []
 
 
 def _described(schema: object, entry: dict[str, Any]) -> dict[str, Any]:
@@ -224,5 +256,17 @@ def _is_one_object(shape: Shape) -> bool:
     return set(shape.types) - {"null"} == {"object"} and bool(shape.properties) and len(alternatives) < 2
 
 
+def _files(form: Shape) -> dict[str, Any]:
+    """The schemas of a form's files. OpenAPI 3.1 marks one by `contentMediaType`, where 3.0 has `format: binary`."""
+    files: dict[str, Any] = {}
+    for name, part in form.properties.items():
+        if _is_file(part):
+            files[name] = {"allOf": [part.schema], "format": "binary"}
+        elif _is_file(part.items):
+            files[name] = {"allOf": [part.schema], "items": {"allOf": [part.items.schema], "format": "binary"}}
+    return files
+
+
 def _is_file(shape: Shape) -> bool:
-    return shape.keyword("format") == "binary" or shape.keyword("contentMediaType") is not None
+    says_file = shape.keyword("format") == "binary" or shape.keyword("contentMediaType") is not None
+    return says_file and shape.keyword("contentSchema") is None

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import quote, urlencode
 
 from scripted_tool.definition import ToolError
 from scripted_tool.sources.openapi.operations import FORM, MULTIPART, PLACEHOLDER, Body, Operation, Parameter, is_json
 from scripted_tool.sources.outgoing import as_utf8_json, fits_a_header
+from scripted_tool.support.upload import Upload
 
 _SEPARATORS = {"spaceDelimited": " ", "pipeDelimited": "|"}
 
@@ -21,7 +23,7 @@ class Parts:
     query: list[tuple[str, str]] = field(default_factory=list)
     cookies: list[str] = field(default_factory=list)
     content: bytes | None = None
-    files: list[tuple[str, tuple[str | None, bytes]]] | None = None
+    files: list[tuple[str, tuple[str | None, bytes, str | None]]] | None = None
 
 
 def request_parts(operation: Operation, params: dict[str, Any], *, allow_slashes: bool) -> Parts:
@@ -62,6 +64,8 @@ def _json(value: Any) -> str:
 
 
 def _text(value: Any) -> str:
+    if isinstance(value, Upload):
+        return value.decode(errors="surrogateescape")
     return value if isinstance(value, str) else _json(value)
 
 
@@ -116,7 +120,10 @@ def _add_body(parts: Parts, body: Body, value: Any) -> None:
     if body.media_type in (FORM, MULTIPART) and not isinstance(value, dict):
         raise ToolError(f"--{body.flag} is sent as a form, and must be a JSON object", 2)
     if body.media_type == MULTIPART:
-        parts.files = [(name, (name if name in body.files else None, _bytes(text))) for name, text in _repeated(value)]
+        parts.files = [part for name, member in value.items() for part in _multipart(body, name, member)]
+        return
+    if isinstance(value, Upload):
+        parts.headers["Content-Type"], parts.content = _media_type(value, body.offered), bytes(value)
         return
     parts.headers["Content-Type"] = body.media_type
     if body.media_type == FORM:
@@ -124,3 +131,23 @@ def _add_body(parts: Parts, body: Body, value: Any) -> None:
         parts.content = query_string([pair for pairs in fields for pair in pairs]).encode()
     else:
         parts.content = _bytes(_json(value) if is_json(body.media_type) else value)
+
+
+def _multipart(body: Body, name: str, value: Any) -> Iterator[tuple[str, tuple[str | None, bytes, str | None]]]:
+    """The parts for one member of a form: each has a name, and a file name, content and type."""
+    if name in body.bracketed:
+        yield from ((key, (None, _bytes(text), None)) for key, text in _bracketed(name, value))
+        return
+    for each in value if isinstance(value, list) else [value]:
+        if isinstance(each, Upload):
+            yield name, (each.name, bytes(each), _media_type(each, body.part_types.get(name, ())))
+        elif each is not None:
+            media_type = "application/json" if isinstance(each, dict | list) else None
+            yield name, (name if name in body.files else None, _bytes(_text(each)), media_type)
+
+
+def _media_type(upload: Upload, offered: Sequence[str]) -> str:
+    """The file's own type, unless the document names the types that it takes, and that is none of them."""
+    if any(fnmatchcase(upload.media_type, pattern) for pattern in offered):
+        return upload.media_type
+    return next((each for each in offered if "*" not in each), upload.media_type)

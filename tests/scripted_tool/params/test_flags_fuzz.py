@@ -2,6 +2,7 @@
 
 import random
 import sys
+from types import SimpleNamespace
 
 from jsonschema import Draft202012Validator
 
@@ -55,6 +56,9 @@ def blurred(rng, arguments):
     return seen
 
 
+CALLER = SimpleNamespace(writes=False, text=lambda path: '{"id":1}', spelled_out=lambda index, bare: True)
+
+
 def fuzz(count, seed):
     """No exception; what is accepted is valid; and the check refuses nothing that would be accepted."""
     rng, budget = random.Random(seed), Budget(Limits(timeout=3600))
@@ -62,7 +66,7 @@ def fuzz(count, seed):
     accepted = 0
     for _ in range(count):
         (flags, reference), arguments = rng.choice(parsers), random_arguments(rng)
-        request = flags.parse(arguments, budget, lambda: '{"id":1}')
+        request = flags.parse(arguments, budget, CALLER)
         seen = blurred(rng, arguments)
         checked = flags.parse(seen, budget)
         if not request.problems and not request.wants_help:

@@ -179,7 +179,7 @@ def test_a_body_that_shares_a_name_with_a_parameter_stays_whole(tool):
 
 def test_forms_and_files(tool):
     assert output(tool, "login --user 'a&b=c' --roles x y") == ["a&b=c", ["x", "y"]]
-    assert output(tool, "upload --label l --file $'one\\ntwo'") == ["l", "one\ntwo"]
+    assert output(tool, "printf 'one\\ntwo' > f; upload --label l --file f") == ["l", "one\ntwo"]
 
 
 def test_an_http_error_shows_status_and_body(tool):

@@ -1,0 +1,62 @@
+"""Each shortcut around `jsonschema`, against `jsonschema` itself, on generated input."""
+
+import random
+
+from jsonschema import Draft202012Validator
+
+from scripted_tool import ExactFloat, Limits, Upload
+from scripted_tool.params.dialects import BUDGET, check_schema, validator_for
+from scripted_tool.params.validation import Validation
+from shell import Budget
+
+TYPES = ["integer", "number", "string", "boolean", "null", "array", "object", ["integer", "null"]]
+BOUNDS = [0, 1, -1, 0.1, 100, 2**53 + 1, 1e23, 10**23]
+CLOSE = ["0.10", "0.09999999999999999999", "100.000000000000000001", "1e23", "-1e-400", "9007199254740993.0"]
+VALUES = [*BOUNDS, *map(ExactFloat, CLOSE), 5, 1.0, 0.5, 10**23 - 1, True, None, "", "1", Upload(b"1"), [], {}]
+
+
+def test_checking_parameters_apart_and_by_their_type():
+    rng, budget = random.Random(1), Budget(Limits(timeout=3600))
+
+    def rule():
+        keywords = rng.sample(["minimum", "maximum", "default", "exclusiveMinimum"], rng.randrange(3))
+        return {"type": rng.choice([*TYPES, *TYPES[:2] * 4])} | {keyword: rng.choice(BOUNDS) for keyword in keywords}
+
+    verdicts = []
+    token = BUDGET.set(budget)
+    for _ in range(300):
+        schema = {"type": "object", "properties": {"a": rule()}, "additionalProperties": rule()}
+        schema |= rng.choice([{}, {}, {"maxProperties": 1}])
+        validation, reference = Validation(schema), validator_for(schema)
+        for value in VALUES:
+            params = rng.choice([{"a": value}, {"b": value}, {"a": value, "b": 5}])
+            problems = validation.value_problems(params, budget) or validation.joint_problems(params, budget)
+            verdicts.append(reference.is_valid(params))
+            assert verdicts[-1] == (not problems), (schema, params)
+    BUDGET.reset(token)
+    assert 500 < sum(verdicts) < len(verdicts) - 500
+
+
+def test_checking_a_schema_keyword_by_keyword():
+    rng = random.Random(2)
+    keywords = ["type", "required", "enum", "minimum", "minLength", "description", "uniqueItems", "default"]
+    values = ["string", "text", 1, -1, 0.5, True, None, [], ["a"], ["a", "a"], ["a", 1], {}]
+
+    def generated(depth):
+        if not depth or rng.random() < 0.4:
+            return {rng.choice(keywords): rng.choice(values)} if rng.random() < 0.9 else rng.choice(values)
+        inner = generated(depth - 1)
+        holder = rng.choice(["items", "not", "anyOf", "prefixItems", "properties", "$defs", "additionalProperties"])
+        return {holder: rng.choice([inner, [inner], {"properties" if holder == "items" else "a": inner}])}
+
+    reference, verdicts = Draft202012Validator(Draft202012Validator.META_SCHEMA), []
+    for _ in range(600):
+        schema = {"properties": {"p": generated(2)}}
+        verdicts.append(reference.is_valid(schema))
+        try:
+            check_schema(schema)
+        except ValueError:
+            assert not verdicts[-1], schema
+        else:
+            assert verdicts[-1], schema
+    assert 100 < sum(verdicts) < 500
