@@ -84,7 +84,7 @@ class Compiler(Builder):
         self.specials: set[str] = set()
         #: The program's literal patterns, which the code reads as `patterns`.
         self.patterns: list[Pattern] = []
-        #: The regex and the field for each of `rt.verdicts`.
+        #: The regex and the field for each of `rt.match_caches`.
         self.remembered: list[tuple[str, int | None]] = []
         #: What `next` and `return` mean depends on it: "main", "function", "BEGIN" and so on.
         self.section = "main"

@@ -9,6 +9,7 @@ from shell.commands.awk import nodes
 from shell.commands.awk.compiler import Compiler
 from shell.commands.awk.functions import DATE_FORMAT
 from shell.commands.awk.inputs import MainInput
+from shell.commands.awk.match_cache import MatchCache, prefetch_matches
 from shell.commands.awk.parser import parse
 from shell.commands.awk.runtime import Runtime
 from shell.commands.awk.scopes import Scopes
@@ -16,7 +17,6 @@ from shell.commands.awk.statements import Exit, NextRecord
 from shell.commands.awk.translation import translate
 from shell.commands.awk.trees import mistake
 from shell.commands.awk.values import UNSET, Input, fatal
-from shell.commands.awk.verdicts import Verdicts, foresee
 from shell.context import Context
 from shell.costs import AWK_CHARACTER_COST
 from shell.errors import CommandError, LimitExceeded
@@ -110,7 +110,7 @@ class Program:
         if "PROCINFO" in self.specials:
             specials["PROCINFO"] = {**_PROCESS_FACTS, **_PROCESS_IDS}
         if self.remembered:
-            rt.verdicts = [Verdicts(rt.budget, source, position) for source, position in self.remembered]
+            rt.match_caches = [MatchCache(rt.budget, source, position) for source, position in self.remembered]
         rt.reserve(size)
 
     def _run_and_finish(self, rt: Runtime) -> int:
@@ -164,9 +164,9 @@ def _run_rules(rt: Runtime) -> None:
             continue
         if reader is None:
             return
-        if rt.verdicts and reader.batch is not batch:
+        if rt.match_caches and reader.batch is not batch:
             batch = reader.batch
-            foresee(rt, reader)
+            prefetch_matches(rt, reader)
         try:
             rules(reader.pending)
         except NextRecord:

@@ -184,13 +184,13 @@ def matching(compiler: Compiler, text: Tree, regex: nodes.Expression, position: 
             return fill("LITERAL in TEXT", LITERAL=literal, TEXT=text)
         if remembers:
             compiler.remembered.append((regex.source, position))
-            return fill("rt.verdicts[PLACE][TEXT]", PLACE=place, TEXT=text)
+            return fill("rt.match_caches[PLACE][TEXT]", PLACE=place, TEXT=text)
     steps: list[Tree] = []
     text = compiler.pinned(text, steps)
     # Outside a loop, a computed regex is mostly the same each time.
     if remembers and position is not None and not compiler.enclosures:
         compiler.remembered.append(("", position))
-        source = "(V if SOURCE == (V := rt.verdicts[PLACE]).source else V.change_to(SOURCE))[TEXT]"
+        source = "(V if SOURCE == (V := rt.match_caches[PLACE]).source else V.change_to(SOURCE))[TEXT]"
         return compiler.sequence(steps, fill(source, SOURCE=compiler.text(regex), PLACE=place, TEXT=text))
     return compiler.sequence(steps, fill("PATTERN.contains(budget, TEXT)", PATTERN=compiler.pattern(regex), TEXT=text))
 

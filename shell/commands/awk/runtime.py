@@ -30,8 +30,8 @@ from shell.costs import AWK_ELEMENT_COST, OBJECT_COST, STRING_COST
 
 if TYPE_CHECKING:
     from shell.commands.awk.inputs import MainInput
+    from shell.commands.awk.match_cache import MatchCache
     from shell.commands.awk.records import Reader
-    from shell.commands.awk.verdicts import Verdicts
     from shell.randomness import Generator
 
 T = TypeVar("T")
@@ -74,10 +74,42 @@ _SWEEP_AFTER = 4 * 1024 * 1024
 
 class Runtime:
     __slots__ = (
-        "batch_limit", "budget", "channels", "context", "convfmt", "edited", "field_limit", "fields", "fnr_after_batch",
-        "frames", "functions", "has_huge", "ignore_case", "input", "kept", "last_reader", "line", "nr_after_batch",
-        "ofmt", "ofs", "ors", "random", "rs", "sections", "seed", "side_read", "simple", "specials", "split_by",
-        "splitter", "stack_end", "subsep", "unread", "unswept", "variables", "verdicts",
+        "batch_limit",
+        "budget",
+        "channels",
+        "context",
+        "convfmt",
+        "edited",
+        "field_limit",
+        "fields",
+        "fnr_after_batch",
+        "frames",
+        "functions",
+        "has_huge",
+        "ignore_case",
+        "input",
+        "kept",
+        "last_reader",
+        "line",
+        "match_caches",
+        "nr_after_batch",
+        "ofmt",
+        "ofs",
+        "ors",
+        "random",
+        "rs",
+        "sections",
+        "seed",
+        "side_read",
+        "simple",
+        "specials",
+        "split_by",
+        "splitter",
+        "stack_end",
+        "subsep",
+        "unread",
+        "unswept",
+        "variables",
     )  # fmt: skip
 
     input: MainInput
@@ -94,7 +126,7 @@ class Runtime:
         self.frames: list[View] = []
         self.stack_end = 0
         self.variables: View
-        self.verdicts: Sequence[Verdicts] = ()
+        self.match_caches: Sequence[MatchCache] = ()
 
         #: `$0`; or "" while `fields is edited`, until `record` rebuilds it.
         self.line = ""

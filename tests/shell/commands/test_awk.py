@@ -9,7 +9,7 @@ from types import CodeType
 import pytest
 
 from shell import Limits, Shell
-from shell.commands.awk import engine, translation, trees, verdicts
+from shell.commands.awk import engine, match_cache, translation, trees
 
 SMALL = Limits(max_memory=16 * 1024 * 1024, timeout=20)
 WORDS = ["a", "b", "Foo", "x1", "1", "2", "3", "10", "-4", "2.5", "0", "007", "1e2", "3x", "é", "+5", "a/b", "nan"]
@@ -134,11 +134,11 @@ def code_objects(code):
 
 def test_shortcuts_give_what_the_general_way_gives(monkeypatch):
     scripts = [rules_script(seed) for seed in range(120)]
-    monkeypatch.setattr(verdicts, "_MOST_TEXTS", 0)
+    monkeypatch.setattr(match_cache, "_MOST_TEXTS", 0)
     with_shortcuts = [Shell(limits=SMALL).run(script) for script in scripts]
     monkeypatch.setattr(engine, "_cache", {})
     monkeypatch.setattr(trees, "_MOST_WITH_SHORTCUTS", 0)
-    monkeypatch.setattr(verdicts, "_SMALLEST_BATCH", 10**9)
+    monkeypatch.setattr(match_cache, "_SMALLEST_BATCH", 10**9)
     for script, result in zip(scripts, with_shortcuts, strict=True):
         assert result.error or result == Shell().run(script), script
     assert sum(result.exit_code == 0 for result in with_shortcuts) > 100

@@ -24,7 +24,7 @@ def _line_pattern(source: str) -> Pattern:
     return Pattern(translate(source, Dialect.AWK, by_line=True))
 
 
-class Verdicts(dict[str, bool]):
+class MatchCache(dict[str, bool]):
     """For one `~` of the program. It holds the texts of one batch, or a bounded number of short ones."""
 
     __slots__ = ("budget", "pattern", "position", "source")
@@ -41,28 +41,28 @@ class Verdicts(dict[str, bool]):
         return self
 
     def __missing__(self, text: str) -> bool:
-        verdict = self.pattern.contains(self.budget, text)
+        matches = self.pattern.contains(self.budget, text)
         if len(self) < _MOST_TEXTS and len(text) <= _LONGEST_TEXT:
-            self[text] = verdict
-        return verdict
+            self[text] = matches
+        return matches
 
 
-def foresee(rt: Runtime, reader: Reader) -> None:
+def prefetch_matches(rt: Runtime, reader: Reader) -> None:
     """Search a new batch in one call for each regex, unless its texts repeat so much that it knows them already."""
     lines = reader.batch
     if len(lines) < _SMALLEST_BATCH or len(reader.block) > 2 * CHUNK_SIZE or rt.rs != "\n":
         return
     columns: dict[int, dict[str, bool]] = {}
-    for verdicts in rt.verdicts:
-        position = verdicts.position
-        if position is None or not verdicts.source or (position and (len(verdicts) < _MOST_TEXTS or not rt.simple)):
+    for cache in rt.match_caches:
+        position = cache.position
+        if position is None or not cache.source or (position and (len(cache) < _MOST_TEXTS or not rt.simple)):
             continue
         if position not in columns:
             columns[position] = dict.fromkeys(_column(lines, rt.splitter.separator, position), False)
-        matched = _line_pattern(verdicts.source).matching_lines(rt.budget, "\n".join(columns[position]))
-        verdicts.clear()
-        verdicts.update(columns[position])
-        verdicts.update(dict.fromkeys(matched, True))
+        matched = _line_pattern(cache.source).matching_lines(rt.budget, "\n".join(columns[position]))
+        cache.clear()
+        cache.update(columns[position])
+        cache.update(dict.fromkeys(matched, True))
 
 
 def _column(lines: list[str], separator: str | None, position: int) -> list[str]:
