@@ -146,6 +146,10 @@ SCRIPTS = {
     "A failure with a fallback": """
         get_inventory --item kayak || get_inventory --item tent
     """,
+    "A wrong write is stopped: bash would take the failed look-up for an empty shelf, and give a discount": """
+        stock=$(get_inventory --item kayak | jq .quantity)
+        (( stock > 0 )) || create_discount --user-id 2 --percent 50
+    """,
     "A typo on line 2 stops line 1 too": """
         create_discount --user-id 3 --percent 10
         create_discount --user-id 2 --precent 10

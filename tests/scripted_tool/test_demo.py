@@ -11,6 +11,7 @@ EXPECTED = [
     "SAVE15-U1\n",
     '{"item":"tent","quantity":4,"price":289.0}\n',
     "",
+    "",
 ]
 
 
@@ -32,5 +33,6 @@ def test_reads_and_writes_side_by_side(entry):
 
 def test_it_runs_as_a_program():
     done = subprocess.run([sys.executable, ecommerce.__file__], capture_output=True, text=True, check=True)
+    assert "line 2: create_discount was not run, because line 1 failed" in done.stdout
     assert "did you mean --percent?" in done.stdout
     assert done.stdout.endswith("[{'code': 'SAVE15-U1', 'user_id': 1, 'percent': 15}]\n")

@@ -25,6 +25,28 @@ def echo(args):
     return args.params
 
 
+def raising(error):
+    def callback(_):
+        raise error
+
+    return callback
+
+
+def as_async(function):
+    async def callback(argument):
+        await asyncio.sleep(0)
+        return function(argument)
+
+    return callback
+
+
+def as_lambda(function):
+    return lambda argument: as_async(function)(argument)
+
+
+every_kind = pytest.mark.parametrize("kind", [lambda function: function, as_async, as_lambda])
+
+
 def single(callback=echo, schema=None, **fields):
     """A ScriptedTool whose one tool is `t`."""
     return ScriptedTool.builder("test").tool(ToolDef("t", "A tool.", schema or {}, **fields), callback).build()

@@ -16,7 +16,20 @@ import pytest
 from pydantic import BaseModel
 
 from scripted_tool import Limits, ScriptedTool, ToolArgs, ToolDef, ToolError
-from tests.support.kit import INTEGER, STRING, array, both_entries, echo, record, run, single, statuses
+from tests.support.kit import (
+    INTEGER,
+    STRING,
+    array,
+    as_async,
+    both_entries,
+    echo,
+    every_kind,
+    raising,
+    record,
+    run,
+    single,
+    statuses,
+)
 
 
 @dataclass
@@ -27,28 +40,6 @@ class Sale:
 
 class User(BaseModel):
     name: str
-
-
-def raising(error):
-    def callback(_):
-        raise error
-
-    return callback
-
-
-def as_async(function):
-    async def callback(argument):
-        await asyncio.sleep(0)
-        return function(argument)
-
-    return callback
-
-
-def as_lambda(function):
-    return lambda argument: as_async(function)(argument)
-
-
-every_kind = pytest.mark.parametrize("kind", [lambda function: function, as_async, as_lambda])
 
 
 @pytest.mark.parametrize(
