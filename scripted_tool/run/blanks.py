@@ -24,7 +24,7 @@ def blank_value_problems(request: Request, context: Context) -> list[str]:
     problems: dict[str, str] = {}
     for flag, words in request.given.values():
         if flag.from_file:
-            texts = (text.rstrip("\n") for text in _strings(_value(request, flag)))
+            texts = (text.strip("\ufeff\r\n") for text in _strings(_value(request, flag)))
             if (blank := next((text for text in texts if text in ("", _NULL)), None)) is not None:
                 advice = _advice(flag, context.argv[0])
                 problems[flag.name] = f"{flag.name}: the content is {blank or 'empty'}. {advice}"

@@ -38,6 +38,8 @@ DATA = """e=; n=$(jq -nr .nmae); prose=$(echo 'the field is null here')\n"""
         ('f() { note --text "$1"; }; f "$e"', "$1 gave an empty"),
         ('f() { note "$@"; }; f --text "$n"', "$@ gave null"),
         ('args=(--text "$e"); note "${args[@]}"', "${args[@]} gave an empty"),
+        ("echo | note --text-file -", "--text-file: the content is empty"),
+        (r"printf '\ufeffnull\r\n' > f; note --text-file f", "the content is null"),
         ('timeout 5 env A=1 note --text "$e"', "$e gave an empty"),
         ("echo null | xargs note --text", "xargs's input gave null"),
         ("echo null | xargs -I% note --text 'Dear %'", '% gave null in "Dear null"'),
