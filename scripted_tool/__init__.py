@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from scripted_tool.definition import ApprovalRequest, Tool, ToolArgs, ToolDef, ToolError
+from scripted_tool.definition import ApprovalRequest, Done, Input, NeedsInput, Pause, Tool, ToolArgs, ToolDef, ToolError
 from scripted_tool.limits import Limits
-from scripted_tool.result import Event, ScriptResult, ToolCall
+from scripted_tool.result import Event, PendingCall, ScriptResult, ToolCall
 from scripted_tool.support.numbers import ExactFloat
 from scripted_tool.support.upload import Upload
 from scripted_tool.tool import ScriptedTool, ScriptedToolBuilder
@@ -24,9 +24,14 @@ else:
 
 __all__ = [
     "ApprovalRequest",
+    "Done",
     "Event",
     "ExactFloat",
+    "Input",
     "Limits",
+    "NeedsInput",
+    "Pause",
+    "PendingCall",
     "RunError",
     "ScriptResult",
     "ScriptedTool",

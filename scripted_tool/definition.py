@@ -25,6 +25,8 @@ class ToolDef:
     output_schema: Mapping[str, Any] | None = field(default=None, hash=False)
     #: The tool changes nothing, so its calls may overlap and need no approval.
     read_only: bool = False
+    #: Sending a call twice, with the same `call_id`, has the effect of sending it once.
+    idempotent: bool = False
     #: The tool takes inherited input too, and not only what is piped or redirected straight into it.
     reads_stdin: bool = False
     tags: Sequence[str] = ()
@@ -38,8 +40,8 @@ class ToolDef:
         object.__setattr__(self, "tags", (self.tags,) if isinstance(self.tags, str) else tuple(self.tags))
         if not isinstance(self.name, str) or not isinstance(self.description, str):
             raise TypeError(f"a ToolDef's name and description must be strings: {self.name!r}, {self.description!r}")
-        if not isinstance(self.read_only, bool) or not isinstance(self.reads_stdin, bool):
-            raise TypeError(f"{self.name}: read_only and reads_stdin must be True or False")
+        if not all(isinstance(mark, bool) for mark in (self.read_only, self.idempotent, self.reads_stdin)):
+            raise TypeError(f"{self.name}: read_only, idempotent and reads_stdin must be True or False")
         if not all(isinstance(label, str) for label in (*self.tags, self.category or "")):
             raise TypeError(f"{self.name}: tags and category must be strings")
         if self.timeout is not None and not self.timeout > 0:
@@ -63,6 +65,8 @@ class ToolArgs:
     #: The call's `id`, which serves as an idempotency key.
     call_id: str = ""
     definition: ToolDef | None = field(default=None, repr=False, compare=False)
+    #: The answers so far to what the callback has asked with `NeedsInput`, oldest first.
+    inputs: tuple[Input, ...] = ()
 
     @property
     def name(self) -> str:
@@ -120,6 +124,29 @@ class ToolError(Exception):
         self.effect: Effect = effect
 
 
+class NeedsInput(Exception):
+    """Raised by a callback that has changed nothing yet, to ask a person. The run pauses, with a pending `input`.
+
+    Once that is answered the callback is called again, and finds the answer at the end of `args.inputs`.
+    `schema` is the JSON Schema of the answer. `state` is any JSON data that the callback wants back.
+    """
+
+    def __init__(self, message: str, schema: Mapping[str, Any] | None = None, *, state: Any = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.schema = schema
+        self.state = state
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    """A person's answer to `NeedsInput`."""
+
+    #: What they filled in, or None if they declined.
+    content: dict[str, Any] | None
+    state: Any = None
+
+
 #: Sync or async.
 Callback: TypeAlias = Callable[[ToolArgs], Any]
 #: `function(args, proceed)`, sync or async. `proceed(args)` makes the call; an async function awaits it.
@@ -141,8 +168,24 @@ class ApprovalRequest:
     id: str = ""
 
 
-#: True allows the call. A string denies it with that reason; anything else denies it too.
-ApprovalHook: TypeAlias = Callable[[ApprovalRequest], bool | str | Awaitable[bool | str]]
+@dataclass(frozen=True, slots=True)
+class Pause:
+    """An approval hook's answer when a person must decide, as in `amount <= 100 or Pause("needs a manager")`."""
+
+    reason: str = "needs approval"
+
+
+@dataclass(frozen=True, slots=True)
+class Done:
+    """The answer for a write in doubt that did happen. `output` is what its callback would have returned."""
+
+    output: Any = None
+
+
+#: True allows the call, and `Pause` leaves it to a person. A string denies it with that reason, as does anything else.
+ApprovalHook: TypeAlias = Callable[[ApprovalRequest], bool | str | Pause | Awaitable[bool | str | Pause]]
+#: For a pending call. True allows it, and False or a reason denies it. A doubt also takes `Done`, and an input a dict.
+Answer: TypeAlias = bool | str | Done | Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -155,6 +198,13 @@ class Tool:
     source: str | None = None
     #: Its results may hold `[redacted]` in place of a credential, so no write beside it may hold that.
     redacts: bool = False
+    #: The tool's own approval hook, such as a framework's mark. It is asked beside the builder's, even for a read.
+    approve: ApprovalHook | None = None
+    #: Whether its callback may raise `NeedsInput`, so that a run must keep a journal.
+    asks_for_input: bool = False
+    #: Given the run's `context`, names the upstream session that a call would now use, without connecting.
+    #: A paused run can so tell that the session it used is lost. It gives None if there is none.
+    session: Callable[[Any], str | None] | None = None
 
     def replace(self, *, callback: Callback | None = None, **fields: Any) -> Self:
         """This tool with another `callback` or other `ToolDef` fields, as in `tool.replace(read_only=True)`."""

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias, get_args
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 from scripted_tool.definition import Effect
 from scripted_tool.support.json_data import as_plain
 from scripted_tool.support.text import as_unicode
 from shell import ErrorKind, RunError
 
+if TYPE_CHECKING:
+    from datetime import datetime
+
 CallStatus: TypeAlias = Literal["ok", "error", "rejected", "denied", "stopped", "unknown"]
+PendingKind: TypeAlias = Literal["approval", "doubt", "input"]
 
 DEFAULT_TEXT_LIMIT = 16_000
 SMALLEST_TEXT_LIMIT = 200
@@ -40,9 +44,39 @@ class ToolCall:
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON data, without the exception."""
         names = ("id", "name", "params", "line", "read_only", "status", "effect", "output", "duration")
-        text = json.dumps(as_plain({name: getattr(self, name) for name in names}), ensure_ascii=False)
-        record: dict[str, Any] = json.loads(as_unicode(text))
-        return record
+        return _plain({name: getattr(self, name) for name in names})
+
+
+@dataclass(frozen=True, slots=True)
+class PendingCall:
+    """A call that waits for a person. Answer it by its `id`, with `ScriptedTool.resume`."""
+
+    id: str
+    #: It needs `approval`; it was in flight at a crash, and so is in `doubt`; or its tool wants `input`.
+    kind: PendingKind
+    name: str
+    #: Exactly what would be sent. An upload shows as its name, size and digest.
+    params: dict[str, Any]
+    stdin: str | None
+    line: int
+    reason: str
+    #: When it was first shown, in UTC.
+    since: datetime
+    #: The run has not reached it yet, and will if the calls before it succeed.
+    foreseen: bool = False
+    #: For an `input`: the JSON Schema of the answer.
+    schema: Mapping[str, Any] | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON data."""
+        return _plain(
+            {each.name: getattr(self, each.name) for each in fields(self)} | {"since": self.since.isoformat()}
+        )
+
+
+def _plain(record: dict[str, Any]) -> dict[str, Any]:
+    plain: dict[str, Any] = json.loads(as_unicode(json.dumps(as_plain(record), ensure_ascii=False)))
+    return plain
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +109,15 @@ class ScriptResult:
     execution_id: str | None = None
     #: Hints for the model, which `text()` ends with. They are not failures.
     notes: list[str] = field(default_factory=list)
+    #: As given to `execute`, or made up for a run that was stored. Pass it to `resume`.
+    run_id: str | None = None
+    #: What a paused run waits for; of a preview, the writes that it would make.
+    pending: list[PendingCall] = field(default_factory=list)
+
+    @property
+    def paused(self) -> bool:
+        """Whether it waits for answers. Its exit code is then 75."""
+        return self.run_id is not None and bool(self.pending)
 
     @property
     def success(self) -> bool:
@@ -100,6 +143,9 @@ class ScriptResult:
             "error": None if self.error is None else {"kind": self.error.kind, "message": self.error.message},
             "execution_id": self.execution_id,
             "notes": list(self.notes),
+            "run_id": self.run_id,
+            "paused": self.paused,
+            "pending": [call.to_dict() for call in self.pending],
         }
 
 
@@ -121,6 +167,18 @@ def result_schema() -> dict[str, Any]:
         output="string",
         duration="number",
     )
+    pending = record(
+        id="string",
+        kind={"enum": list(get_args(PendingKind))},
+        name="string",
+        params="object",
+        stdin={"type": ["string", "null"]},
+        line="integer",
+        reason="string",
+        since="string",
+        foreseen="boolean",
+        schema={"type": ["object", "null"]},
+    )
     return record(
         stdout="string",
         stderr="string",
@@ -131,6 +189,9 @@ def result_schema() -> dict[str, Any]:
         error={"anyOf": [record(kind={"enum": list(get_args(ErrorKind))}, message="string"), {"type": "null"}]},
         execution_id={"type": ["string", "null"]},
         notes={"type": "array", "items": {"type": "string"}},
+        run_id={"type": ["string", "null"]},
+        paused="boolean",
+        pending={"type": "array", "items": pending},
     )
 
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-ErrorKind = Literal["syntax", "check", "guard", "limit", "timeout", "cancelled", "internal"]
+ErrorKind = Literal["syntax", "check", "guard", "limit", "timeout", "cancelled", "diverged", "expired", "internal"]
 
 
 class Abort(BaseException):

@@ -1,0 +1,1 @@
+"""What lets a run outlast its process: its journal, and the stores that keep that."""
