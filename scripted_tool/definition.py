@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+import math
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field, replace
+from threading import Lock
 from typing import Any, Literal, Self, TypeAlias, get_args
 
 from scripted_tool.support.json_data import compact_json, is_plain
@@ -67,11 +70,27 @@ class ToolArgs:
     definition: ToolDef | None = field(default=None, repr=False, compare=False)
     #: The answers so far to what the callback has asked with `NeedsInput`, oldest first.
     inputs: tuple[Input, ...] = ()
+    #: When the call will be abandoned, by `time.monotonic`: at the tool's timeout or the run's, whichever is first.
+    deadline: float = field(default=math.inf, repr=False, compare=False)
+    #: Held while the call may be taking effect. A run that abandons the call takes it if it can.
+    _claim: Lock | None = field(default=None, repr=False, compare=False)
 
     @property
     def name(self) -> str:
         """The tool's name, as scripts call it."""
         return "" if self.definition is None else self.definition.name
+
+    @contextmanager
+    def unsent(self) -> Iterator[None]:
+        """Wraps a wait before which the callback has changed nothing. A call abandoned in it was not made."""
+        if self._claim is not None:
+            self._claim.release()
+        try:
+            yield
+        finally:
+            is_abandoned = self._claim is not None and not self._claim.acquire(blocking=False)
+        if is_abandoned:
+            raise ToolError("the call was abandoned before it was sent")
 
     def param_str(self, name: str, default: str | None = None) -> str | None:
         value = self.params.get(name)

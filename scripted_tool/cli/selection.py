@@ -1,11 +1,10 @@
 """`--read-only`, `--allow` and `--deny`: which of the tools scripts get."""
 
 from collections.abc import Callable, Sequence
-from fnmatch import fnmatchcase
 
 from scripted_tool.cli.problems import Problem
 from scripted_tool.definition import Tool
-from scripted_tool.support.spelling import command_key, nearest
+from scripted_tool.support.spelling import fits_pattern, nearest
 
 
 def selected(tools: Sequence[Tool], *, read_only: bool, allow: Sequence[str], deny: Sequence[str]) -> list[Tool]:
@@ -39,15 +38,10 @@ def _matched(
 
 def _is_named(tool: Tool, pattern: str, name: str | None = None) -> bool:
     source, _, wanted = pattern.rpartition("/")
-    return _fits(name or tool.definition.name, wanted) and _fits(tool.source or "", source or "*")
+    return fits_pattern(name or tool.definition.name, wanted) and fits_pattern(tool.source or "", source or "*")
 
 
 def _is_or_was_named(tool: Tool, pattern: str) -> bool:
     """A tool must not slip past `--deny` because a clash gave it a prefix."""
     unprefixed = tool.definition.name.removeprefix(f"{tool.source}_")
     return _is_named(tool, pattern) or _is_named(tool, pattern, unprefixed)
-
-
-def _fits(name: str, pattern: str) -> bool:
-    key = command_key(name)
-    return fnmatchcase(key, pattern) or fnmatchcase(name, pattern) or fnmatchcase(key.replace("_", "-"), pattern)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from math import inf
 from typing import TYPE_CHECKING, Any
 
 from scripted_tool.definition import Around, Callback, Effect, ToolArgs, ToolError
@@ -55,12 +56,14 @@ class CallbackExecutor:
         timeout = None if mode == "task" else definition.timeout  # A code tool keeps its own time limit.
         on_thread = timeout is not None or scheduler.loop is not None or (context.parallel and self._may_overlap)
         args = ToolArgs(copied(call.params), call.stdin, self._host_context, call.id, definition)
+        args.deadline = monotonic() + min(context.budget.time_left(), timeout or inf)
         if self._arounds:
             from scripted_tool.run.around import WrappedCall
 
             work: HostCall = WrappedCall(self._arounds, callback, mode, args, call if self._approved else None)
         else:
             work = HostCall(callback, args)
+            args._claim = work.claim
         return self._send(call, work, context, mode, on_thread, timeout)
 
     def _send(

@@ -50,7 +50,7 @@ def effect_of(error: BaseException | None) -> Effect:
 class HostCall:
     """One call of a host's function. Once it has `ended`, it has a `value` or an `error`."""
 
-    __slots__ = ("_argument", "_claim", "_function", "_running", "ended", "error", "pending", "value")
+    __slots__ = ("_argument", "_function", "_running", "claim", "ended", "error", "pending", "value")
 
     def __init__(self, function: Callable[[Any], Any], argument: Any) -> None:
         self._function = function
@@ -61,7 +61,7 @@ class HostCall:
         #: The work on a thread or a loop, if it went there.
         self.pending: Pending[None] | None = None
         #: Taken by whichever comes first: the function's start, or `abandon`.
-        self._claim = Lock()
+        self.claim = Lock()
         #: Held while the coroutine runs.
         self._running: Lock | None = None
 
@@ -88,7 +88,7 @@ class HostCall:
 
     def abandon(self) -> bool:
         """Whether the function had started. If it had not, it never will."""
-        return not self._claim.acquire(blocking=False)
+        return not self.claim.acquire(blocking=False)
 
     def done(self) -> bool:
         """Whether nothing of it is running any more."""
@@ -100,7 +100,7 @@ class HostCall:
             self._running.release()
 
     def _start(self) -> Any:
-        if not self._claim.acquire(blocking=False):
+        if not self.claim.acquire(blocking=False):
             raise ToolError("the call was abandoned before it started")
         return self._function(self._argument)
 

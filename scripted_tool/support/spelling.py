@@ -28,3 +28,11 @@ def nearest(word: str, names: Iterable[str], cutoff: float = 0.6) -> str | None:
     shortlist = nlargest(_SHORTLIST, by_fold, key=lambda name: sum(map(name.__contains__, pieces)) - len(name) / 4)
     matches = get_close_matches(word, shortlist, 1, cutoff)
     return by_fold[matches[0]] if matches else None
+
+
+def fits_pattern(name: str, pattern: str) -> bool:
+    """Whether a shell-style pattern fits a command's name, in any way that it can be typed."""
+    from fnmatch import fnmatchcase
+
+    key = command_key(name)
+    return fnmatchcase(key, pattern) or fnmatchcase(name, pattern) or fnmatchcase(key.replace("_", "-"), pattern)
