@@ -82,14 +82,14 @@ class ToolArgs:
 
     @contextmanager
     def unsent(self) -> Iterator[None]:
-        """Wraps a wait before which the callback has changed nothing. A call abandoned in it was not made."""
+        """Wraps a wait before which the callback has changed nothing. A call abandoned in it was not made.
+
+        Whatever is raised within must end the callback.
+        """
         if self._claim is not None:
             self._claim.release()
-        try:
-            yield
-        finally:
-            is_abandoned = self._claim is not None and not self._claim.acquire(blocking=False)
-        if is_abandoned:
+        yield
+        if self._claim is not None and not self._claim.acquire(blocking=False):
             raise ToolError("the call was abandoned before it was sent")
 
     def param_str(self, name: str, default: str | None = None) -> str | None:

@@ -7,12 +7,11 @@ import math
 from collections.abc import Awaitable, Callable, Hashable, Mapping
 from contextlib import nullcontext, suppress
 from email.utils import mktime_tz, parsedate_tz
-from secrets import SystemRandom
 from typing import TypeVar
 
 from scripted_tool.definition import ToolArgs, ToolError
 from scripted_tool.sources.effects import failure
-from shell.clock import monotonic, time_ns
+from shell import monotonic, random_id, system_time
 
 T = TypeVar("T")
 
@@ -90,7 +89,7 @@ class Sender:
         if refusal.is_rate_limit and ready < deadline:
             self._held_until = {each: until for each, until in self._held_until.items() if until > now}
             self._held_until[user] = max(ready, self._held_until.get(user, 0))
-        return ready + SystemRandom().uniform(0, backoff / 2)
+        return ready + backoff / 2 * int(random_id(1), 16) / 256
 
     async def _wait_for_turn(self, ready: float, latest: float, user: Hashable) -> bool:
         """False, at once, if the turn would come after `latest`."""
@@ -131,5 +130,5 @@ def _retry_after(headers: Mapping[str, str]) -> float:
     with suppress(ValueError, OverflowError):
         if then := parsedate_tz(text):
             now = parsedate_tz(named.get("date", ""))
-            return max(0, mktime_tz(then) - (mktime_tz(now) if now else time_ns() / 1e9))
+            return max(0, mktime_tz(then) - (mktime_tz(now) if now else system_time()))
     return 0

@@ -69,7 +69,7 @@ def test_a_refused_repeat_leaves_the_first_try_in_doubt():
     [
         ({"Retry_After": "7"}, 7),
         ({"Retry_After": formatdate(1030, usegmt=True), "Date": formatdate(1000, usegmt=True)}, 30),
-        *(({"Retry_After": odd}, 0) for odd in ("soon", "-1", "nan", "inf", formatdate(0, usegmt=True))),
+        *(({"Retry_After": odd}, 0) for odd in ("soon", "-1", "nan", "inf", formatdate(1000, usegmt=True))),
     ],
 )
 def test_retry_after(headers, seconds):
