@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from scripted_tool.durable.journal import Journal
 from scripted_tool.result import Event, Listener, ScriptResult
 from scripted_tool.support.log import log
 from scripted_tool.workspace.runlog import RunLog
@@ -19,12 +20,15 @@ def new_execution_id() -> str:
 
 
 class WorkspaceSession:
-    def __init__(self, workspace: Workspace, script: str, listener: Listener | None) -> None:
+    def __init__(
+        self, workspace: Workspace, script: str, listener: Listener | None, journal: Journal | None = None
+    ) -> None:
         require_workspace(workspace)
         self.workspace = workspace
         self.execution_id = new_execution_id()
         self.log: RunLog | None = None
         self._listener = listener
+        self._journal = journal
         self._open = ExitStack()
         self._ended = False
         self._unusable: Exception | None = None
