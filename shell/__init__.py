@@ -35,13 +35,29 @@ from shell.syntax.nodes import Script
 from shell.text.patterns import Dialect, PatternError, compile_pattern
 
 if TYPE_CHECKING:
-    from shell.fs.lasting import MOST_ENTRIES, DiskStore, MemoryStore, Store, StoredFile, Volume, root_of
+    from shell.fs.lasting import (
+        MOST_ENTRIES,
+        Change,
+        Content,
+        DiskStore,
+        Info,
+        MemoryStore,
+        Names,
+        OverlayStore,
+        Readable,
+        Store,
+        StoreAccess,
+        StoredFile,
+        Volume,
+        root_of,
+    )
     from shell.platform.children import Child, Exit
     from shell.platform.files import is_own_file, lock_file, open_for_listing, try_lock_file
 else:
     # Most hosts need none of these, so each is imported when it is first used.
     _LAZY = {
-        "fs.lasting": "MOST_ENTRIES DiskStore MemoryStore Store StoredFile Volume root_of",
+        "fs.lasting": "MOST_ENTRIES Change Content DiskStore Info MemoryStore Names OverlayStore Readable Store"
+        " StoreAccess StoredFile Volume root_of",
         "platform.children": "Child Exit",
         "platform.files": "is_own_file lock_file open_for_listing try_lock_file",
     }
@@ -65,12 +81,14 @@ __all__ = [
     "Abort",
     "Argument",
     "Budget",
+    "Change",
     "Child",
     "Clock",
     "ClockKind",
     "Command",
     "CommandError",
     "CommandUse",
+    "Content",
     "Context",
     "Dialect",
     "Directory",
@@ -82,16 +100,20 @@ __all__ = [
     "Failures",
     "File",
     "FileSystem",
+    "Info",
     "LimitExceeded",
     "Limits",
     "MemoryStore",
+    "Names",
     "Node",
     "Obstacle",
     "Options",
+    "OverlayStore",
     "Parsed",
     "PatternError",
     "Pending",
     "Randomness",
+    "Readable",
     "Result",
     "RunClock",
     "RunError",
@@ -102,6 +124,7 @@ __all__ = [
     "Shell",
     "Signalled",
     "Store",
+    "StoreAccess",
     "StoredFile",
     "Survey",
     "Symlink",

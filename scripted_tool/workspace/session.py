@@ -32,7 +32,8 @@ class WorkspaceSession:
         self._open = ExitStack()
         self._ended = False
         self._unusable: Exception | None = None
-        if (storage := workspace._storage) is not None:
+        is_preview = journal is not None and journal.is_frozen
+        if (storage := workspace._storage) is not None and not is_preview:
             try:
                 storage.prepare()
             except (OSError, ValueError) as error:
@@ -51,7 +52,7 @@ class WorkspaceSession:
         if self._unusable is not None:
             raise self._refusal(self._unusable, "the workspace")
         try:
-            self.workspace._attach(fs, self._open)
+            self.workspace._attach(fs, self._open, self._journal)
         except OSError as error:
             raise self._refusal(error, error.filename) from None
 

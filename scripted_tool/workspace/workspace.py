@@ -10,8 +10,11 @@ from pathlib import Path
 from posixpath import dirname, join
 from typing import TYPE_CHECKING
 
+from scripted_tool.durable.journal import Journal
+from scripted_tool.workspace.journalled import JournalledStore
 from scripted_tool.workspace.mounts import HostPath, HostPaths, Mount, checked_mounts, closed_folders
 from scripted_tool.workspace.storage import Storage, checked_id
+from scripted_tool.workspace.tape import Tape
 from shell import (
     HOME,
     Abort,
@@ -148,18 +151,22 @@ class Workspace:
             methods = "read(path), read_bytes(path), write(path, content), exists(path), list() and remove(path)"
             raise AttributeError(f"a Workspace has no {name!r}; for its files there are {methods}")
 
-    def _attach(self, fs: FileSystem, opened: ExitStack) -> None:
+    def _attach(self, fs: FileSystem, opened: ExitStack, journal: Journal | None = None) -> None:
+        may_change = journal is None or not journal.is_frozen
+        tape = None if journal is None else Tape(journal)
         for mount in (None, *self._mounts):
             path = HOME if mount is None else mount.path
             with _named(path):
+                store: Store = self._memory
                 if mount is not None:
-                    store: Store = DiskStore(str(mount.host))
-                else:
-                    store = self._storage.open_home() if self._storage else self._memory
+                    store = DiskStore(str(mount.host))
+                elif self._storage is not None and (may_change or self._storage.home.exists()):
+                    store = self._storage.open_home()
                 writable = mount is None or mount.writable
-                volume = Volume(store, fs.budget, self._quota if writable else None)
+                access = store if tape is None else JournalledStore(store, path, tape, fs.budget)
+                volume = Volume(access, fs.budget, self._quota if writable else None)
                 opened.callback(volume.close)
-                if writable:
+                if writable and may_change:
                     store.recover()
                 fs.attach(path, root_of(volume))
         for folder in closed_folders(self._mounts):

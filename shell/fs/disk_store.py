@@ -9,6 +9,7 @@ import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property
 
 from shell.fs import disk
@@ -39,7 +40,7 @@ class DiskStore(Store):
         self._staging_path = staging
         self._descriptors = ExitStack()
         self._usage = Usage()
-        self._usage_invalidated = False
+        self._usage_invalidated = self._is_locked = False
         above, self._name = os.path.split(path)
         self._above = self._close_later(disk.open_real_directory(above))
         try:
@@ -52,12 +53,12 @@ class DiskStore(Store):
 
     def recover(self) -> None:
         if os.access(self._undo, os.F_OK, dir_fd=self._staging):
-            with disk.lock(self._staging):
+            with self._lock():
                 self._undo_append()
 
     @contextmanager
     def locked(self) -> Iterator[Usage]:
-        with disk.lock(self._staging):
+        with self._lock():
             self._undo_append()
             if not self._usage_invalidated:
                 self._invalidate_usage()
@@ -73,6 +74,12 @@ class DiskStore(Store):
                 yield usage
             finally:
                 self._write_usage(_USAGE_RECORD.pack(usage.size, usage.entries))
+
+    def measure(self) -> Usage:
+        return replace(self._usage) if self._staging_path is None else disk.measure(self._root)
+
+    def count_from(self, used: int) -> None:
+        self._usage.size = used
 
     def info(self, path: Names) -> Info | None:
         try:
@@ -100,7 +107,7 @@ class DiskStore(Store):
                 raise os_error(errno.EACCES)
 
     def draft(self) -> Content:
-        with disk.lock(self._staging):  # Or a sweep could find it before it is locked.
+        with self._lock():  # Or a sweep could find it before it is locked.
             return DiskDraft(self._staging)
 
     def publish(self, path: Names, draft: Content, mode: int) -> None:
@@ -166,6 +173,18 @@ class DiskStore(Store):
 
     def close(self) -> None:
         self._descriptors.close()
+
+    @contextmanager
+    def _lock(self) -> Iterator[None]:
+        if self._is_locked:  # Unlocking an inner block would let others into the outer one.
+            yield
+            return
+        with disk.lock(self._staging):
+            self._is_locked = True
+            try:
+                yield
+            finally:
+                self._is_locked = False
 
     def _close_later(self, descriptor: int) -> int:
         self._descriptors.callback(os.close, descriptor)

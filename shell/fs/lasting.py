@@ -2,8 +2,24 @@
 
 from shell.fs.disk_store import DiskStore
 from shell.fs.memory_store import MemoryStore
-from shell.fs.store import Store
+from shell.fs.overlay_store import OverlayStore
+from shell.fs.store import Change, Content, Info, Names, Readable, Store, StoreAccess
 from shell.fs.stored import StoredFile, root_of
 from shell.fs.volume import MOST_ENTRIES, Volume
 
-__all__ = ["MOST_ENTRIES", "DiskStore", "MemoryStore", "Store", "StoredFile", "Volume", "root_of"]
+__all__ = [
+    "MOST_ENTRIES",
+    "Change",
+    "Content",
+    "DiskStore",
+    "Info",
+    "MemoryStore",
+    "Names",
+    "OverlayStore",
+    "Readable",
+    "Store",
+    "StoreAccess",
+    "StoredFile",
+    "Volume",
+    "root_of",
+]

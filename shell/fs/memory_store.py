@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from threading import RLock
 
 from shell.clock import system_time
@@ -36,6 +36,9 @@ class MemoryStore(Store):
     def locked(self) -> Iterator[Usage]:
         with self._lock:
             yield self._usage
+
+    def measure(self) -> Usage:
+        return replace(self._usage)
 
     def info(self, path: Names) -> Info | None:
         try:

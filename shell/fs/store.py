@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
@@ -33,14 +33,29 @@ class Usage:
     entries: int = 0
 
 
-class Content(ABC):
+class Readable(ABC):
     """The bytes of an open file."""
+
+    #: Whether they are in memory, rather than behind one of the host's descriptors.
+    in_memory = False
 
     @abstractmethod
     def size(self) -> int: ...
 
     @abstractmethod
     def read(self, offset: int, most: int) -> bytes: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def blocks(self, offset: int = 0) -> Iterator[bytes]:
+        while block := self.read(offset, BLOCK_SIZE):
+            offset += len(block)
+            yield block
+
+
+class Content(Readable):
+    """The bytes of a file that may be written."""
 
     @abstractmethod
     def write(self, offset: int, data: bytes) -> None: ...
@@ -52,16 +67,10 @@ class Content(ABC):
     def share(self) -> Content:
         """The same bytes, to be closed separately."""
 
-    @abstractmethod
-    def close(self) -> None: ...
-
-    def blocks(self, offset: int = 0) -> Iterator[bytes]:
-        while block := self.read(offset, BLOCK_SIZE):
-            offset += len(block)
-            yield block
-
 
 class MemoryContent(Content):
+    in_memory = True
+
     def __init__(self) -> None:
         self._data = bytearray()
 
@@ -86,18 +95,22 @@ class MemoryContent(Content):
         pass
 
 
-class Store(ABC):
-    """A tree that runs, threads and processes may share. Each change is whole or absent, and is made in `locked`."""
+class Change(NamedTuple):
+    """One step that is whole or absent."""
 
-    #: Whether its drafts take up the run's memory.
-    in_memory = False
+    #: To `create` is to make a directory or a link, and to `adjust` is to set a mode or a time.
+    kind: Literal["replace", "append", "create", "remove", "rename", "adjust"]
+    path: Names
+    #: Checks the change, makes it and brings the usage up to date. It runs under the store's lock, so it must not wait
+    #: for another task. A run that is replayed skips it, so nothing else may depend on it.
+    make: Callable[[Store, Usage], None]
+    #: What is written or appended.
+    content: Readable | None = None
+    new_path: Names = ()
 
-    def recover(self) -> None:  # noqa: B027
-        """Take back whatever a killed process left half done."""
 
-    @abstractmethod
-    def locked(self) -> AbstractContextManager[Usage]:
-        """Keep other writers out. The block brings the usage up to date, and must not wait for another task."""
+class StoreAccess(ABC):
+    """All that a run asks of a store. A host may stand between the two, to record it."""
 
     @abstractmethod
     def info(self, path: Names) -> Info | None: ...
@@ -106,7 +119,7 @@ class Store(ABC):
     def names(self, path: Names) -> list[str]: ...
 
     @abstractmethod
-    def open(self, path: Names) -> Content:
+    def open(self, path: Names) -> Readable:
         """A file, for reading."""
 
     @abstractmethod
@@ -116,6 +129,48 @@ class Store(ABC):
     @abstractmethod
     def draft(self) -> Content:
         """An empty file without a name, for `publish`."""
+
+    @abstractmethod
+    def used(self) -> int:
+        """The bytes that count against a quota."""
+
+    @abstractmethod
+    def apply(self, change: Change) -> int:
+        """Gives the bytes that are then used."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Called when a run is done with it."""
+
+
+class Store(StoreAccess):
+    """A tree that runs, threads and processes may share. Each change is whole or absent, and is made in `locked`."""
+
+    #: Whether its files can be open without taking any of the host's descriptors.
+    in_memory = False
+
+    def recover(self) -> None:
+        """Take back whatever a killed process left half done."""
+
+    def count_from(self, used: int) -> None:
+        """If it counts only what one run adds: that run had added this much in an earlier attempt."""
+
+    def used(self) -> int:
+        with self.locked() as usage:
+            return usage.size
+
+    def apply(self, change: Change) -> int:
+        with self.locked() as usage:
+            change.make(self, usage)
+            return usage.size
+
+    @abstractmethod
+    def locked(self) -> AbstractContextManager[Usage]:
+        """Keep other writers out. The block brings the usage up to date, and must not wait for another task."""
+
+    @abstractmethod
+    def measure(self) -> Usage:
+        """A copy of the usage, found without writing anything."""
 
     @abstractmethod
     def publish(self, path: Names, draft: Content, mode: int) -> None:
@@ -141,7 +196,3 @@ class Store(ABC):
 
     @abstractmethod
     def set_mtime(self, path: Names, mtime: float) -> None: ...
-
-    @abstractmethod
-    def close(self) -> None:
-        """Called when a run is done with it."""

@@ -13,7 +13,7 @@ from shell.clock import RunClock
 from shell.errors import SIGPIPE, Abort, Signalled
 from shell.failures import Veto
 from shell.fs.nodes import Device, Directory, File, Node, OpenFile, OpenMode, Symlink
-from shell.fs.store import Content, Info, Names
+from shell.fs.store import Info, Names, Readable
 from shell.fs.volume import Volume
 from shell.streams import CHUNK_SIZE, Stream, os_error, to_bytes
 
@@ -168,7 +168,7 @@ class _StoredStream(OpenFile):
         self.offset = 0
         self._decoder = _Decoder("surrogateescape")
 
-    def _next_text(self, content: Content) -> str:
+    def _next_text(self, content: Readable) -> str:
         while True:
             self.budget.charge(CHUNK_SIZE)
             data = content.read(self.offset, CHUNK_SIZE)

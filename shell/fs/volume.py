@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import errno
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 
 from shell.budget import Budget
 from shell.clock import system_time
 from shell.costs import ENTRY_COST
 from shell.fs.nodes import OpenMode
-from shell.fs.store import BLOCK_SIZE, Content, Info, MemoryContent, Names, Store, Usage
+from shell.fs.store import BLOCK_SIZE, Change, Content, Info, MemoryContent, Names, Readable, Store, StoreAccess, Usage
 from shell.streams import os_error
 
 #: Empty files take up room too.
@@ -48,14 +48,14 @@ class Draft:
 class Volume:
     """`quota` is in bytes. With None, the volume is read-only."""
 
-    def __init__(self, store: Store, budget: Budget, quota: int | None) -> None:
+    def __init__(self, store: StoreAccess, budget: Budget, quota: int | None) -> None:
         self.store = store
         self.budget = budget
         self.quota = quota
         self._drafts: dict[Names, Draft] = {}
         #: Drafts whose file was removed while it was open.
         self._orphans: set[Draft] = set()
-        self._readers: set[Content] = set()
+        self._readers: set[Readable] = set()
         self._last_usage: int | None = None
         budget.gauges.add(self._memory_size)
 
@@ -82,33 +82,36 @@ class Volume:
 
     def room(self) -> int:
         """How many more bytes fit."""
-        with self._changing() as usage:
-            return (self.quota or 0) - usage.size - self._pending()
+        self.require_writable()
+        return (self.quota or 0) - self.store.used() - self._pending()
 
-    def start_reading(self, path: Names) -> Content:
+    def start_reading(self, path: Names) -> Readable:
         """Pass the result to `stop_reading`."""
         self._require_descriptor()
         draft = self._drafts.get(path)
         if draft is not None and draft.is_tail:
             self._publish(draft)
         content = self.store.open(path) if draft is None or draft.is_tail else draft.content.share()
-        if not self.store.in_memory:
+        if not content.in_memory:
             self._readers.add(content)
         return content
 
-    def stop_reading(self, content: Content) -> None:
+    def stop_reading(self, content: Readable) -> None:
         if content in self._readers:
             self._readers.remove(content)
             content.close()
 
     def blocks(self, path: Names) -> Iterator[bytes]:
-        content = self.start_reading(path)
-        try:
-            for block in content.blocks():
-                self.budget.checkpoint()
-                yield block
-        finally:
-            self.stop_reading(content)
+        """A file as the script would read it. Unlike reading, this publishes nothing."""
+        draft = self._drafts.get(path)
+        with ExitStack() as opened:
+            parts: list[Readable] = [] if draft is None else [opened.enter_context(closing(draft.content.share()))]
+            if draft is None or (draft.is_tail and self.store.info(path) is not None):
+                parts.insert(0, opened.enter_context(closing(self.store.open(path))))
+            for part in parts:
+                for block in part.blocks():
+                    self.budget.checkpoint()
+                    yield block
 
     def start_writing(self, path: Names, how: OpenMode, mode: int) -> Draft:
         """Pass the result to `stop_writing`."""
@@ -132,7 +135,7 @@ class Volume:
             self._reserve(draft, growth)
             if not draft.staged and draft.size + growth > BLOCK_SIZE:
                 self._stage(draft)
-            if self.store.in_memory or not draft.staged:
+            if draft.content.in_memory:
                 self.budget.charge(growth)
             draft.content.write(offset, data)
         except OSError as error:
@@ -156,32 +159,34 @@ class Volume:
                 draft.content.close()
 
     def make_directory(self, path: Names, mode: int) -> None:
-        with self._adding(path):
-            self.store.make_directory(path, mode)
+        self._create(path, lambda store: store.make_directory(path, mode))
 
     def make_link(self, path: Names, target: str) -> None:
-        with self._adding(path):
-            self.store.make_link(path, target)
+        self._create(path, lambda store: store.make_link(path, target))
 
     def remove(self, path: Names) -> None:
-        with self._changing() as usage:
-            old = self.store.info(path)
-            if old is not None or path not in self._drafts:
-                self.store.remove(path)
+        def make(store: Store, usage: Usage) -> None:
+            old = store.info(path)
+            store.remove(path)
             _forget(usage, old)
+
+        if not self._is_only_drafted(path):
+            self._apply(Change("remove", path, make))
         self._orphan(path)
 
     def rename(self, source: Names, target: Names) -> None:
+        def make(store: Store, usage: Usage) -> None:
+            old = store.info(target)
+            store.rename(source, target)
+            _forget(usage, old)
+
         if len(target) > len(source) and len(target) + self._height(source) > _DEEPEST:
             raise os_error(errno.ENAMETOOLONG)
-        with self._changing() as usage:
-            if source in self._drafts and self.store.info(source) is None:
-                self._drafts[source].is_tail = False
-                self._stage(self._drafts[source])
-            else:
-                old = self.store.info(target)
-                self.store.rename(source, target)
-                _forget(usage, old)
+        if self._is_only_drafted(source):
+            self._drafts[source].is_tail = False
+            self._stage(self._drafts[source])
+        else:
+            self._apply(Change("rename", source, make, new_path=target))
         self._orphan(target)
         for path in [path for path in self._drafts if path[: len(source)] == source]:
             draft = self._drafts.pop(path)
@@ -189,38 +194,40 @@ class Volume:
             self._drafts[draft.path] = draft
 
     def set_mode(self, path: Names, mode: int) -> None:
-        with self._changing():
-            if (draft := self._drafts.get(path)) is not None:
-                draft.mode = mode
-            if draft is None or self.store.info(path) is not None:
-                self.store.set_mode(path, mode)
+        if (draft := self._drafts.get(path)) is not None:
+            draft.mode = mode
+        if not self._is_only_drafted(path):
+            self._apply(Change("adjust", path, lambda store, _: store.set_mode(path, mode)))
 
     def set_mtime(self, path: Names, mtime: float) -> None:
-        with self._changing():
-            if (draft := self._drafts.get(path)) is not None:
-                draft.mtime = mtime
-            else:
-                self.store.set_mtime(path, mtime)
+        if (draft := self._drafts.get(path)) is not None:
+            draft.mtime = mtime
+        else:
+            self._store_mtime(path, mtime)
 
     def require_writable(self) -> None:
         if self.quota is None:
             raise os_error(errno.EROFS)
 
-    @contextmanager
-    def _changing(self) -> Iterator[Usage]:
+    def _apply(self, change: Change) -> None:
         self.require_writable()
-        with self.store.locked() as usage:
-            yield usage
-            self._last_usage = usage.size
+        self._last_usage = self.store.apply(change)
 
-    @contextmanager
-    def _adding(self, path: Names) -> Iterator[None]:
-        with self._changing() as usage:
-            if self.store.info(path) is not None:
+    def _create(self, path: Names, create: Callable[[Store], None]) -> None:
+        def make(store: Store, usage: Usage) -> None:
+            if store.info(path) is not None:
                 raise os_error(errno.EEXIST)
             self._require_room(usage, 0, 1)
-            yield
+            create(store)
             usage.entries += 1
+
+        self._apply(Change("create", path, make))
+
+    def _store_mtime(self, path: Names, mtime: float) -> None:
+        self._apply(Change("adjust", path, lambda store, _: store.set_mtime(path, mtime)))
+
+    def _is_only_drafted(self, path: Names) -> bool:
+        return path in self._drafts and self.store.info(path) is None
 
     def _height(self, top: Names) -> int:
         deepest, pending = 0, [top]
@@ -260,23 +267,27 @@ class Volume:
             draft.content.write(0, waiting)
 
     def _publish(self, draft: Draft) -> None:
-        if draft.failure is not None:
-            raise draft.failure
-        with self._changing() as usage:
-            old = self.store.info(draft.path)
+        def make(store: Store, usage: Usage) -> None:
+            old = store.info(draft.path)
             if old is not None and old.kind != "file":
                 raise os_error(errno.EEXIST)
             growth = draft.size - (old.size if old and not draft.is_tail else 0)
             self._require_room(usage, growth, old is None)
             if old is None or not draft.is_tail:
                 self._stage(draft)
-                self.store.publish(draft.path, draft.content, draft.mode)
+                store.publish(draft.path, draft.content, draft.mode)
             elif draft.size:
-                self.store.append(draft.path, draft.content)
+                store.append(draft.path, draft.content)
             usage.size += growth
             usage.entries += old is None
-            if draft.mtime is not None:
-                self.store.set_mtime(draft.path, draft.mtime)
+
+        if draft.failure is not None:
+            raise draft.failure
+        if draft.size or not draft.is_tail or self._is_only_drafted(draft.path):
+            self._apply(Change("append" if draft.is_tail else "replace", draft.path, make, draft.content))
+        if draft.mtime is not None:
+            with suppress(FileNotFoundError):  # Another run has just removed it.
+                self._store_mtime(draft.path, draft.mtime)
         if draft.is_tail:
             draft.content.close()
             draft.content, draft.size, draft.staged = MemoryContent(), 0, False
@@ -285,8 +296,8 @@ class Volume:
         """Refuse a write that would not fit. Publishing checks again, since other runs write too."""
         needed = self._pending() - draft.excess() + draft.excess(growth)
         if self._last_usage is None or self._last_usage + needed > (self.quota or 0):
-            with self._changing() as usage:
-                self._require_room(usage, needed, 0)
+            self._last_usage = self.store.used()
+            self._require_room(Usage(self._last_usage), needed, 0)
 
     def _require_room(self, usage: Usage, size: int, entries: int) -> None:
         if size > 0 and usage.size + size > (self.quota or 0):
@@ -310,7 +321,7 @@ class Volume:
         return sum(draft.excess() for draft in self._all_drafts())
 
     def _memory_size(self) -> int:
-        return sum(draft.size for draft in self._all_drafts() if self.store.in_memory or not draft.staged)
+        return sum(draft.size for draft in self._all_drafts() if draft.content.in_memory)
 
 
 def _forget(usage: Usage, old: Info | None) -> None:
