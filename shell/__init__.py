@@ -15,7 +15,7 @@ from shell.failures import Failure, Failures, Obstacle
 from shell.fs import HOME, Directory, File, FileSystem, Node, Symlink
 from shell.interp.names import advice_for
 from shell.interp.programs import PROGRAM_NAMES
-from shell.interp.written import Expansion, WrittenArgument, fills_template, is_spelled_out, written_arguments
+from shell.interp.written import Expansion, WrittenArgument, fills_template, written_arguments
 from shell.options import Options, Parsed
 from shell.randomness import Randomness, Seed, random_id
 from shell.runner import Result, RunError, RunOptions, Shell
@@ -138,7 +138,6 @@ __all__ = [
     "event_loop",
     "fills_template",
     "is_own_file",
-    "is_spelled_out",
     "lock_file",
     "monotonic",
     "open_for_listing",

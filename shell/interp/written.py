@@ -63,12 +63,6 @@ def written_arguments(context: Context) -> list[WrittenArgument]:
     ]
 
 
-def is_spelled_out(context: Context, argument: str) -> bool:
-    """Whether the running command has this argument as literal text of the script, and nowhere from data."""
-    found = [each.is_literal for each in written_arguments(context) if each.text == argument]
-    return bool(found) and all(found)
-
-
 def fills_template(context: Context, text: str, value: str) -> bool:
     """Whether `text` reads like one of the script's own strings, with `value` in the place of an expansion."""
     process = cast("Process", context)

@@ -1,6 +1,6 @@
 import pytest
 
-from shell import Shell, is_spelled_out, written_arguments
+from shell import Shell, written_arguments
 
 
 def show(context, args):
@@ -11,11 +11,7 @@ def show(context, args):
     return 0
 
 
-def dry(context, args):
-    return int(not is_spelled_out(context, "--dry-run"))
-
-
-SHELL = Shell(commands={"show": show, "dry": dry})
+SHELL = Shell(commands={"show": show})
 
 
 @pytest.mark.parametrize(
@@ -38,19 +34,3 @@ SHELL = Shell(commands={"show": show, "dry": dry})
 )
 def test_arguments_as_written(script, shown):
     assert SHELL.run(script).stdout == shown
-
-
-@pytest.mark.parametrize(
-    ("script", "is_spelled"),
-    [
-        ("dry $none --dry-run", True),
-        ("echo 1 | xargs -I{} sh -c 'dry {} --dry-run'", True),
-        ("dry", False),
-        ('x=--dry-run; dry "$x"', False),
-        ('x=--dry-run; dry "$x" --dry-run', False),
-        ("echo --dry-run | xargs dry", False),
-        ('x=--dry; eval "dry $x-run"', False),
-    ],
-)
-def test_whether_an_argument_is_spelled_out(script, is_spelled):
-    assert SHELL.run(script).exit_code == 0 if is_spelled else SHELL.run(script).exit_code in (1, 123)
