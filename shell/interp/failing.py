@@ -66,7 +66,7 @@ def watching(run: Run, node: nodes.Simple, text: str) -> Run:
 
 
 def _watching(run: Run, node: nodes.Simple, text: str) -> Run:
-    if node.redirects and ("$(" in text or "`" in text):
+    if node.redirects and ("$(" in text or "`" in text or "<(" in text):
 
         def mark_and_run(process: Process) -> int:
             """In `echo "$(failing)" > file` the failure comes before the file is opened."""

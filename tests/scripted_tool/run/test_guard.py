@@ -337,6 +337,7 @@ def test_head_stops_a_loop_that_cannot_write_even_after_a_write():
         ("cat missing > f", "old\n"),
         ("cat > f < missing", "old\n"),
         ('echo "$(down)$(true)" > f', "old\n"),
+        ("jq -s . <(down) <(get --id 1) > f", "old\n"),
         ("cat <<END > f\n$(down)\nEND", "old\n"),
         ("for id in 404 1; do get --id $id; done > f", "old\n"),
         ("for id in 404 1; do get --id $id; done | jq -c . > f", "old\n"),
