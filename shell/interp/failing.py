@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from shell.errors import SIGPIPE, Signalled
 from shell.failures import FailedStatus, Failure, Mark, carried, hold, obstruct
 from shell.survey import may_run
-from shell.survey.statuses import fate_of, statuses_examined
+from shell.survey.statuses import GREPS, fate_of, is_predicate, statuses_examined
 from shell.syntax import nodes
 
 if TYPE_CHECKING:
     from shell.interp.processes import Process, Run
 
-_GREPS = frozenset(["grep", "egrep", "fgrep"])
-#: Their status is an answer, so their errors would pass for one.
-_PREDICATES = _GREPS | {"[", "[[", "test", "let", "cmp", "diff"}
-_JQ_EXIT_STATUS = re.compile(r"-[A-Za-z0-9]*e[A-Za-z0-9]*|--exit-status").fullmatch
 _GIVES_UP = ("return", "exit", "false")
 
 
@@ -27,14 +22,10 @@ def concluded(process: Process, status: int, argv: Sequence[str] = ()) -> int:
     message, process.complaint = process.complaint, None
     if message is not None and status and type(status) is not FailedStatus:
         status = process.fail(status, message)
-    if _is_predicate(argv):
+    # An awk program's own `exit 1` with a message is no mistake in the question.
+    if is_predicate(argv) and (not argv[0].endswith("awk") or (message or "").startswith(f"{argv[0]}:")):
         obstruct(status, "answer")
     return status
-
-
-def _is_predicate(argv: Sequence[str]) -> bool:
-    name = argv[0].rpartition("/")[2] if argv else ""
-    return name in _PREDICATES or (name == "jq" and any(map(_JQ_EXIT_STATUS, argv)))
 
 
 def examining(run: Run, node: nodes.Command) -> Run:
@@ -104,10 +95,10 @@ def is_status_tested(process: Process) -> bool:
         process.session.script,
         *(function.definition for function in process.functions.values()),
     ]
-    command, frame = process.command, process.frame
-    while (fate := fate_of(command, roots)) == "returned" and frame is not None:
+    command, frame, pipefail = process.command, process.frame, "pipefail" in process.options
+    while (fate := fate_of(command, roots, pipefail=pipefail)) == "returned" and frame is not None:
         command, frame = frame.call, frame.caller
-    return fate == "tested"
+    return fate in ("tested", "tested by stage")
 
 
 def pipeline_status(process: Process, stages: Sequence[Process], pipes: Sequence[object], statuses: list[int]) -> int:
@@ -119,10 +110,10 @@ def pipeline_status(process: Process, stages: Sequence[Process], pipes: Sequence
         hold(statuses[place], None)
         later = list(zip(stages[place + 1 :], statuses[place + 1 :], strict=True))
         # A later stage that says "no" has decided the status, whatever the failure did.
-        is_asked = any(_is_predicate(stage.argv) or _says_no(answer) for stage, answer in later)
+        is_asked = any(is_predicate(stage.argv) or _says_no(answer) for stage, answer in later)
         for failure in carried(statuses[place]):
             is_piped = bool(later) and failure.stderr is pipes[place]
-            if is_piped and stages[-1].argv[0] in _GREPS:  # `failing 2>&1 | grep -q "not found"`
+            if is_piped and stages[-1].argv[0] in GREPS:  # `failing 2>&1 | grep -q "not found"`
                 kept.append(failure)
             elif is_piped and not pipefail:
                 failure.obstacle = failure.obstacle or "piped stderr"

@@ -67,10 +67,17 @@ class Writer:
         return self.cost
 
 
-class _Unbuffered(Writer):
-    __slots__ = ()
+class _Errors(Writer):
+    """Unbuffered. If the program then exits with a status, what it printed here was its error message."""
+
+    __slots__ = ("context",)
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context.stderr)
+        self.context = context
 
     def write(self, text: str) -> None:
+        self.context.complain_quietly(text)
         self.stream.write(text)
 
 
@@ -142,7 +149,7 @@ class Channels:
             stream = self.context.open(name, "w" if operator == ">" else "a")
         except OSError as error:
             raise fatal(f"cannot redirect to `{name}': {error.strerror}") from None
-        return _Unbuffered(stream) if stream is self.context.stderr else Writer(stream)
+        return _Errors(self.context) if stream is self.context.stderr else Writer(stream)
 
     def reader(self, operator: str, name: str, environment: Callable[[], dict[str, str] | None]) -> Reader:
         """Raises `OSError` for a file that cannot be read."""

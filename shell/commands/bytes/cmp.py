@@ -61,7 +61,9 @@ def _compare(
         if not left or not right:
             place = f"line {lines}" if at_line_start else f"in line {lines + 1}"
             where = f"after byte {position}" + f", {place}" * ("l" not in options) if position else "which is empty"
-            raise CommandError(f"EOF on {names[bool(left)]} {where}")
+            if "s" not in options:  # It is an answer, and no error.
+                context.inform(f"{context.argv[0]}: EOF on {names[bool(left)]} {where}\n")
+            return 1
         report = []
         for index in compress(count(), map(ne, left, right)) if left != right else ():
             if "s" in options:
