@@ -117,7 +117,8 @@ class Context(ABC):
         """The status to give for a failure that counts wherever stderr goes. Call it last, after any waiting."""
         if self.failures is None:
             return status
-        failure = self.failures.add(self.line, message, self.ancestry, self.descriptors[2])
+        stderr = self.descriptors[2]
+        failure = self.failures.add(self.line, message, self.ancestry, stderr, is_shown=not stderr.discards())
         failure.is_interrupted = is_interrupted
         self.complaint = message
         return FailedStatus.of(status, [failure])

@@ -23,6 +23,7 @@ Ancestry: TypeAlias = tuple[int, ...]
 Obstacle: TypeAlias = Literal[
     "answer",  # It would pass for a "no": `[ 1.5 -gt 1 ]`.
     "closed pipe",  # It is the early end of a stage: `… | head`.
+    "given up",  # `x=$(failing || exit)`
     "job",  # `failing &`
     "piped stderr",  # `failing 2>&1 | head`
     "piped to answer",  # `failing | grep x`
@@ -51,6 +52,8 @@ class Failure:
     ancestry: Ancestry
     #: Where it said that.
     stderr: object
+    #: False if that is /dev/null.
+    is_shown: bool
     obstacle: Obstacle | None = None
     hold: Hold | None = None
     #: Whether its process is being killed, and so has no status for it yet.
@@ -128,12 +131,12 @@ class Failures:
         self._lost: Failure | None = None
         self._sweep_at = 2 * _MOST_LOOSE
 
-    def add(self, line: int, message: str, ancestry: Ancestry, stderr: object) -> Failure:
+    def add(self, line: int, message: str, ancestry: Ancestry, stderr: object, *, is_shown: bool) -> Failure:
         if len(self._untested) > self._sweep_at:
             self._sweep()
         self.count += 1
         first_line = message.lstrip("\n")[:_LONGEST_MESSAGE].partition("\n")[0]
-        failure = Failure(self.count, line, first_line, ancestry, stderr)
+        failure = Failure(self.count, line, first_line, ancestry, stderr, is_shown)
         self._untested[failure] = None
         return failure
 
@@ -141,6 +144,15 @@ class Failures:
         for failure in carried(status):
             if failure.can_be_tested():
                 self._untested.pop(failure, None)
+
+    def is_tested(self, failure: Failure) -> bool:
+        return failure not in self._untested and failure is not self._lost
+
+    def reopen(self, failure: Failure) -> None:
+        """It was tested only to give up, so it is for the reader of the missing output to test again."""
+        if self.is_tested(failure):
+            failure.obstacle, failure.hold = "given up", None
+            self._untested[failure] = None
 
     def untested(self) -> list[Failure]:
         """Oldest first."""

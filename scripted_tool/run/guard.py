@@ -16,6 +16,8 @@ _WAYS_ON: dict[Obstacle | None, str] = {
     "answer": 'This error would pass for a "no", so even `|| true` does not test it. Fix it: check a file first with'
     " `[ -f FILE ]`, compare decimals with jq or bc, and check other input in a command of its own.",
     "closed pipe": "Let it run to its end: send its output to a file, and read that with head afterwards.",
+    "given up": "There, `exit` and `return` end only the `$(…)` or the pipeline's stage, whose output is then missing."
+    " Test that as well: `x=$(COMMAND) || exit`, or `|| x=DEFAULT`.",
     "job": "A bare `wait` loses a job's status. Test it within the job, as in `{ COMMAND || true; } &`,"
     ' or before the next write with `COMMAND & pid=$!; wait "$pid" || exit`.',
     "piped stderr": "With 2>&1 before a pipe, its status is lost. Test it first: `out=$(COMMAND 2>&1) || …`.",

@@ -54,7 +54,8 @@ def _status(process: Process, args: list[str], default: int) -> int:
     if status is None or (status and process.complaint is not None):
         return failing.concluded(process, 2 if status is None else status & 255)
     process.complaint = None
-    return default if status == default and passes_status_on(process.command) else status & 255
+    is_passed_on = status == default and passes_status_on(process.command)
+    return failing.given_up(process, default if is_passed_on else status & 255)
 
 
 def run_return(process: Process, args: list[str]) -> int:

@@ -82,8 +82,8 @@ def tested(inner: Run) -> Run:
             status = inner(process)
         finally:
             process.tested -= 1
-        if type(status) is FailedStatus and process.failures is not None:
-            process.failures.test(status)
+        if type(status) is FailedStatus:
+            failing.test(process, status)
             return int(status)
         return status
 

@@ -28,6 +28,30 @@ def concluded(process: Process, status: int, argv: Sequence[str] = ()) -> int:
     return status
 
 
+def test(process: Process, status: int) -> None:
+    """The script has looked at this status."""
+    if process.failures is not None and (failures := carried(status)):
+        process.failures.test(status)
+        if len(process.ancestry) > 1:
+            process.extras = process.extras._replace(last_tested=failures[-1])
+
+
+def given_up(process: Process, status: int) -> int:
+    """The status for `return` or `exit`. After `failing || …`, it passes the failure on to `output_ended`."""
+    failure = process.extras.last_tested
+    if status and failure is not None and not carried(status) and process.ancestry[-1] in failure.ancestry:
+        return FailedStatus.of(status, [failure])
+    return status
+
+
+def output_ended(process: Process, status: int) -> None:
+    """For a subshell whose output is read. In `keep=$(list || exit)` the script goes on, with that output missing."""
+    if status and process.failures is not None:
+        for failure in carried(status):
+            if failure.is_shown:
+                process.failures.reopen(failure)
+
+
 def examining(run: Run, node: nodes.Command) -> Run:
     """A command that tests or stores `$?` or `PIPESTATUS` tests the failures that those carry."""
     names = statuses_examined(node)
@@ -36,10 +60,10 @@ def examining(run: Run, node: nodes.Command) -> Run:
 
     def examine_and_run(process: Process) -> int:
         # A trap on ERR that notes `$?` is a log, not the script's answer to this failure.
-        if (failures := process.failures) is not None and process.extras.running_traps <= {"EXIT"}:
+        if process.failures is not None and process.extras.running_traps <= {"EXIT"}:
             statuses = process.pipe_status if "PIPESTATUS" in names else []
             for status in (process.status if "?" in names else 0, *_as_list(statuses)):
-                failures.test(status)
+                test(process, status)
         return run(process)
 
     return examine_and_run
@@ -112,6 +136,8 @@ def pipeline_status(process: Process, stages: Sequence[Process], pipes: Sequence
         # A later stage that says "no" has decided the status, whatever the failure did.
         is_asked = any(is_predicate(stage.argv) or _says_no(answer) for stage, answer in later)
         for failure in carried(statuses[place]):
+            if later and process.failures is not None and process.failures.is_tested(failure):
+                continue
             is_piped = bool(later) and failure.stderr is pipes[place]
             if is_piped and stages[-1].argv[0] in GREPS:  # `failing 2>&1 | grep -q "not found"`
                 kept.append(failure)

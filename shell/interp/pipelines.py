@@ -41,8 +41,7 @@ def _negated(inner: Run) -> Run:
     def run(process: Process) -> int:
         # `!` shields only from a `set -e` that is already on: in `! f`, one within `f` takes effect.
         status = (tested if "errexit" in process.options else inner)(process)
-        if process.failures is not None:
-            process.failures.test(status)
+        failing.test(process, status)
         status = process.status = 0 if status else 1
         return status
 

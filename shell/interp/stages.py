@@ -58,6 +58,9 @@ def run_stages(process: Process, stages: list[Stage]) -> tuple[int, list[int]]:
 
 
 def _hold_for_pipeline(stage: Process, status: int) -> None:
+    # A loop's status is only that of its last turn, which may well have been skipped.
+    if isinstance(stage.stage, nodes.Simple | nodes.Group | nodes.Subshell):
+        failing.output_ended(stage, status)
     hold(status, Hold(stage.ancestry[-2], stage.ancestry[-1]))
 
 

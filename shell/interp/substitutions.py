@@ -7,7 +7,8 @@ from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 from shell.failures import FailedStatus, obstruct
-from shell.interp import compiler
+from shell.interp import compiler, failing
+from shell.interp.control import Exit, Return
 from shell.state.shell import Job
 from shell.streams import Capture, pipe
 from shell.syntax import nodes
@@ -30,9 +31,11 @@ def compile_command_substitution(node: nodes.CommandSubstitution) -> Callable[[P
         if "errexit" in child.options:
             child.options = _inherited(child.options)
         status = child.run_to_exit(body)
-        if type(status) is FailedStatus and (type(process.command) is not nodes.Simple or process.command.words):
-            obstruct(status, "substitution")
-            status = int(status)
+        if type(status) is FailedStatus:
+            failing.output_ended(child, status)
+            if type(process.command) is not nodes.Simple or process.command.words:
+                obstruct(status, "substitution")
+                status = int(status)
         process.status = process.substitution_status = status
         text = capture.result().rstrip("\n")
         if "\0" in text:
@@ -95,7 +98,11 @@ def compile_process_substitution(node: nodes.ProcessSubstitution) -> Callable[[P
 
 
 def _losing_status(body: Run, process: Process) -> int:
-    status = body(process)
+    try:
+        status = body(process)
+    except (Exit, Return) as jump:
+        status = jump.args[0]
+    failing.output_ended(process, status)
     obstruct(status, "process substitution")
     return int(status)
 

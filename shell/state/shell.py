@@ -19,7 +19,7 @@ from shell.costs import (
     SLOT_COST,
     STRING_COST,
 )
-from shell.failures import Mark
+from shell.failures import Failure, Mark
 from shell.scheduler import Scheduler, Task
 from shell.state.settings import DEFAULT_OPTIONS
 from shell.state.variables import Variables
@@ -141,6 +141,8 @@ class Extras(NamedTuple):
     first_stdin: Stream | None = None
     #: The latest command that has both substitutions and redirections, and when it began.
     began: tuple[nodes.Command, Mark] | None = None
+    #: In a subshell, the latest failure that the script has tested.
+    last_tested: Failure | None = None
 
 
 class State(Context):
