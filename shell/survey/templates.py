@@ -26,19 +26,30 @@ class _Template(NamedTuple):
 def has_template(source: str, text: str, value: str, value_of: Callable[[str], str | None], budget: Budget) -> bool:
     """For `"Dear $name,"`, `printf 'Dear %s,'` or jq's `"Dear \\(.name),"`: whether `text` has a line `Dear VALUE,`.
 
-    `value_of` gives a variable's present value.
+    `value_of` gives a variable's present value. A line that the script spells out, or that a variable's value explains
+    otherwise, does not count.
     """
     text = "\n".join({line for line in text.split("\n") if value in line})
-    for starts_string, before, slot, after, ends_string in set(_templates(source)):
+    for template in set(_templates(source)):
         budget.checkpoint()
+        around, filled = template.before + template.after, template.before + value + template.after
+        present = value_of(template.slot.strip("${}"))
+        if present is not None and present != value and filled not in present:
+            continue
         # Punctuation, as in "$a: $b", is in too much prose to tell anything alone.
-        is_telling = any(map(str.isalpha, before + after)) or (before + after and value_of(slot.strip("${}")) == value)
-        filled, at = before + value + after, -1
-        while is_telling and (at := text.find(filled, at + 1)) >= 0:
-            budget.checkpoint()
-            previous, following = text[max(at - 1, 0) : at], text[at + len(filled) : at + len(filled) + 1]
-            if (previous in _ENDS or not starts_string) and (following in _ENDS or not ends_string):
-                return True
+        is_telling = any(map(str.isalpha, around)) or (around and present == value)
+        if is_telling and _occurs(template, filled, text, budget) and not _occurs(template, filled, source, budget):
+            return True
+    return False
+
+
+def _occurs(template: _Template, filled: str, text: str, budget: Budget) -> bool:
+    at = -1
+    while (at := text.find(filled, at + 1)) >= 0:
+        budget.checkpoint()
+        previous, following = text[max(at - 1, 0) : at], text[at + len(filled) : at + len(filled) + 1]
+        if (previous in _ENDS or not template.starts_string) and (following in _ENDS or not template.ends_string):
+            return True
     return False
 
 
@@ -50,7 +61,7 @@ def _templates(source: str) -> Iterator[_Template]:
     for at, slot in enumerate(slots):
         if slot is not None:
             starts_string = slots[at - 1] is None and not texts[at - 1].endswith("+=")
-            if slot.endswith("("):  # Its end is not in sight.
-                yield _Template(starts_string, texts[at], slot, "", False)
+            if slot.endswith("("):  # Its end is not in sight, and "Bug: null pointer" must not match.
+                yield _Template(starts_string, texts[at], slot, "", True)
             else:
                 yield _Template(starts_string, texts[at], slot, texts[at + 1], slots[at + 1] is None)
