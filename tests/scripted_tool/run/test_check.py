@@ -73,7 +73,7 @@ def test_a_certain_mistake_stops_everything(script, status, reason):
         "nope || true",
         "nope && nope2 || true",
         "x=$(nope) || true",
-        "{ refund; nope; } | cat || true",
+        "{ true; refund; } | cat || true; { true; nope; } | cat || true",
         "if nope; then :; elif ! refund --ammount 1; then :; fi",
         "while nope; do :; done; until jq -n '|' || true; do :; done",
         "inner() { nope; }; outer() { inner; }; outer || true",
