@@ -108,7 +108,9 @@ class JournalledStore(StoreAccess):
         return self._store if self._journal.is_detached() else None
 
     def _overlaid(self) -> Store:
-        self._overlay = self._overlay or OverlayStore(self._store, self._budget)
+        if self._overlay is None:
+            self._overlay = OverlayStore(self._store, self._budget)
+            self._seen.reopen(self._overlay)
         return self._overlay
 
     def _was_made(self, change: Change, before: list[Any] | None) -> bool:

@@ -54,6 +54,12 @@ class SeenFiles:
         number, kept, size = self.tape.ask(f"open {self.shown(path)}", take)
         return _Reader(self, self._file_at(path, number), path, real, kept, size)
 
+    def reopen(self, overlay: Store) -> None:
+        """So that open files show what is appended to them there."""
+        for file in self._files.values():
+            for reader in file.readers:
+                reader.reopen(overlay)
+
     def before_losing(self, path: Names) -> None:
         """Keep what has been read of a file, and all of one that is still open."""
         if (file := self._files.get(path)) is None or not self.tape.is_noting:
@@ -134,14 +140,22 @@ class _Reader(Readable):
         if self.real is not None:
             self.real.close()
 
+    def reopen(self, store: Store) -> None:
+        """Read on from `store`, unless it has another file under that name."""
+        if self._file.path is not None:
+            with suppress(OSError):
+                found = store.open(self._file.path)
+                if not _begins_with(found, self._file.kept):
+                    found.close()
+                    return
+                if self.real is not None:
+                    self.real.close()
+                self.real = found
+
     def _read_now(self, offset: int, most: int) -> bytes:
         file = self._file
-        if self.real is None and file.path is not None:
-            with suppress(OSError):
-                self.real = self._files.store.open(file.path)
-                if not _begins_with(self.real, file.kept):
-                    self.real.close()
-                    self.real = None
+        if self.real is None:
+            self.reopen(self._files.store)
         if self.real is not None:
             return self.real.read(offset, most)
         if len(file.kept) < self._size:

@@ -179,6 +179,11 @@ def test_a_frozen_run_touches_nothing_on_the_disk(tmp_path):
     assert disk() == before
 
 
+def test_a_file_that_is_open_at_the_pause_shows_what_is_appended_after_it(make):
+    attempts = Attempts(make(), "exec 3< b; pause; echo more >> b; rm b; cat <&3")
+    assert attempts.run(pauses=True).stdout == attempts.run().stdout == "bee\nmore\n"
+
+
 def test_a_frozen_run_keeps_to_the_quota_and_its_memory(make):
     assert "quota" in Attempts(make(quota=100), "seq 15 > x; seq 15 > y").run(frozen=True).stderr
     attempts = Attempts(make(), "for i in {1..40}; do head -c 200000 /dev/zero > f$i; done")
