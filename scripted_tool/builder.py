@@ -52,6 +52,8 @@ class SettingsBuilder:
                 self.tool(*tool)
             else:
                 self.tool(tool)
+        if callable(giver := getattr(tools, "notices", None)) and giver not in self._settings.notice_givers:
+            self._with(notice_givers=(*self._settings.notice_givers, giver))
         return self
 
     def env(self, name: str, value: str) -> Self:
@@ -95,7 +97,8 @@ class SettingsBuilder:
         return self
 
     def _finished(self) -> Settings:
-        return replace(self._settings, tools=with_final_names(list(self._tools.values())))
+        notices = tuple(notice for giver in self._settings.notice_givers for notice in giver())
+        return replace(self._settings, tools=with_final_names(list(self._tools.values())), notices=notices)
 
 
 def _as_tool(tool: object, callback: Callback | None, overrides: dict[str, Any]) -> Tool:

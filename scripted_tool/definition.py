@@ -224,6 +224,8 @@ class Tool:
     #: Given the run's `context`, names the upstream session that a call would now use, without connecting.
     #: A paused run can so tell that the session it used is lost. It gives None if there is none.
     session: Callable[[Any], str | None] | None = None
+    #: What its source says of how to use all its tools. The prompt and `help` show that once.
+    instructions: str = ""
 
     def replace(self, *, callback: Callback | None = None, **fields: Any) -> Self:
         """This tool with another `callback` or other `ToolDef` fields, as in `tool.replace(read_only=True)`."""

@@ -33,7 +33,7 @@ class ScriptedTool:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._catalog = Catalog(settings.tools)
+        self._catalog = Catalog(settings.tools, settings.notices)
         self._shell = Shell(env=settings.env, not_found=self._catalog.advice)
 
     @staticmethod
@@ -140,8 +140,11 @@ class ScriptedTool:
         return f"<ScriptedTool {self._settings.name!r} with {len(self._settings.tools)} tools>"
 
     def _described(self) -> tuple[str, str, list[ToolDef], tuple[str, ...], Limits]:
+        from scripted_tool.prompt.remarks import introduction
+
         settings = self._settings
-        return settings.name, settings.short_description, self.registered_tools(), tuple(settings.env), settings.limits
+        about = introduction(settings.short_description, settings.notices, settings.tools)
+        return settings.name, about, self.registered_tools(), tuple(settings.env), settings.limits
 
 
 def _notes(workspace: Workspace | None) -> list[str]:

@@ -53,7 +53,8 @@ def _extended(host: ScriptedTool, others: list[tuple[str, object]], setup: Setup
     builder = host.to_builder().limits(replace(host.limits, **dict[str, Any](setup.limits)))
     for place, found in others:
         with explained(place):
-            builder.tools(_as_tools(found))
+            for group in _groups(found):
+                builder.tools(group)
     for name, value in pairs("--env", setup.env, "=").items():
         builder.env(name, value)
     return builder.build()
@@ -79,14 +80,16 @@ def _python_tools(references: Sequence[str]) -> tuple[ScriptedTool, list[tuple[s
     return hosts[0] if hosts else ScriptedTool.builder(_DEFAULT_NAME).build(), others
 
 
-def _as_tools(found: object) -> Iterator[Any]:
+def _groups(found: object) -> Iterator[Iterable[Any]]:
     """What `builder.tools` takes. A list may hold sources, and other lists."""
     is_pair = isinstance(found, tuple) and len(found) == 2 and isinstance(found[0], ToolDef)
     if is_pair or isinstance(found, Tool) or (callable(found) and not isinstance(found, type)):
-        yield found
+        yield [found]
+    elif isinstance(found, Iterable) and hasattr(found, "notices"):
+        yield _closed_at_exit(found)
     elif isinstance(found, Iterable) and not isinstance(found, str | bytes | Mapping):
         for item in _closed_at_exit(found):
-            yield from _as_tools(item)
+            yield from _groups(item)
     else:
         kind = type(found).__name__
         raise TypeError(f"expected a ScriptedTool, a builder, a function, a list of tools or a factory, not {kind}")

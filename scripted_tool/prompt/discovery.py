@@ -11,8 +11,9 @@ from dataclasses import fields
 from functools import cached_property
 from typing import NamedTuple
 
-from scripted_tool.definition import ToolDef
+from scripted_tool.definition import Tool, ToolDef
 from scripted_tool.prompt.notation import category_of, one_liner, tool_help, usage
+from scripted_tool.prompt.remarks import instructions
 from scripted_tool.support.spelling import command_key, nearest
 from scripted_tool.support.text import clipped, shown
 from shell import BUILTIN_NAMES, PROGRAM_NAMES, Budget, Command, CommandError, Context, Options, Parsed
@@ -30,8 +31,11 @@ _TO_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
 _FILLERS = frozenset((b"a", b"an", b"and", b"by", b"for", b"in", b"of", b"on", b"or", b"the", b"to", b"with"))
 
 
-def commands(definitions: Iterable[ToolDef]) -> dict[str, Command]:
-    catalog = _Catalog(tuple(definitions))
+def commands(
+    definitions: Iterable[ToolDef], tools: Sequence[Tool] = (), notices: Sequence[str] = ()
+) -> dict[str, Command]:
+    """`help` also shows the instructions of `tools`, and the `notices`."""
+    catalog = _Catalog(tuple(definitions), tools, notices)
     return {"help": catalog.run_help, "discover": catalog.run_discover}
 
 
@@ -58,8 +62,10 @@ def _needle(word: bytes) -> bytes:
 
 
 class _Catalog:
-    def __init__(self, definitions: Sequence[ToolDef]) -> None:
+    def __init__(self, definitions: Sequence[ToolDef], tools: Sequence[Tool], notices: Sequence[str]) -> None:
         self.definitions = definitions
+        self.tools = tools
+        self.notices = notices
 
     @cached_property
     def by_name(self) -> dict[str, ToolDef]:
@@ -87,6 +93,12 @@ class _Catalog:
             tool = self.named(name)
             text = json.dumps(_in_full(tool), ensure_ascii=False) if "json" in options else tool_help(tool)
             context.stdout.write(text.rstrip("\n") + "\n")
+        if "json" not in options:
+            named = set(map(command_key, options.operands))
+            tools = [tool for tool in self.tools if not named or command_key(tool.definition.name) in named]
+            context.stdout.write(
+                "".join(f"{line}\n" for line in (*instructions(tools), *(() if named else self.notices)))
+            )
         return 0
 
     def run_discover(self, context: Context, args: list[str]) -> int:

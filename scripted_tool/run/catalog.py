@@ -77,7 +77,8 @@ class Entry:
 class Catalog:
     """The tools, under either spelling of `-` and `_`, with `help` and `discover`."""
 
-    def __init__(self, tools: Sequence[Tool]) -> None:
+    def __init__(self, tools: Sequence[Tool], notices: Sequence[str] = ()) -> None:
+        self._notices = notices
         self._definitions = [tool.definition for tool in tools]
         self.has_writes = not all(definition.read_only for definition in self._definitions)
         redacts = any(tool.redacts for tool in tools)
@@ -98,7 +99,8 @@ class Catalog:
             return advice
         tools = (definition.name for definition in self._definitions)
         guess = nearest(name, (*tools, *functions)) or nearest(name, sorted(BUILTIN_NAMES | PROGRAM_NAMES), cutoff=0.7)
-        return f"did you mean {guess}?" if guess else "`help` lists the tools"
+        advice = f"did you mean {guess}?" if guess else "`help` lists the tools"
+        return f"{advice} ({' '.join(self._notices)})" if self._notices else advice
 
     def __contains__(self, name: object) -> bool:
         return name in _DISCOVERY or self.tool(str(name)) is not None
@@ -107,4 +109,4 @@ class Catalog:
     def _discovery(self) -> dict[str, Command]:
         from scripted_tool.prompt import discovery
 
-        return discovery.commands(self._definitions)
+        return discovery.commands(self._definitions, [entry.tool for entry in self._tools.values()], self._notices)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from scripted_tool.definition import ApprovalHook, Around, Tool
@@ -17,6 +17,9 @@ class Settings:
     #: Under the names that scripts call them by.
     tools: tuple[Tool, ...] = ()
     short_description: str = ""
+    #: What sources had to say when the tool was built, such as that a server is down; and how to ask them again.
+    notices: tuple[str, ...] = ()
+    notice_givers: tuple[Callable[[], Iterable[str]], ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     limits: Limits = field(default_factory=Limits)
     text_limit: int = DEFAULT_TEXT_LIMIT

@@ -36,11 +36,10 @@ TOOLS = [
     tool("files/read all"),
     tool("refuse"),
     tool("picture"),
-    tool("ask"),
+    tool("ask", record(what=TEXT)),
     tool("die", record(log=TEXT)),
     tool("hang", record(log=TEXT)),
     tool("meet", record(count={"type": "integer"}), read_only=True),
-    tool("broken", record(a={"type": "text"})),
 ]
 arrivals = []
 
@@ -60,6 +59,27 @@ async def list_tools(context, params):
     return types.ListToolsResult(tools=TOOLS[start : start + PAGE], next_cursor=str(start + PAGE) if more else None)
 
 
+async def ask(context, params, what):
+    """Asks for a colour and then for a size, in the way of the caller's protocol."""
+    questions = {key: f"Which {key} for {what}?" for key in ("colour", "size")}
+    if context.protocol_version < "2026":
+        replies = [
+            await context.session.elicit_form(message, record(**{key: TEXT}), context.request_id)
+            for key, message in questions.items()
+        ]
+    elif params.request_state == f"asked about {what}":
+        replies = params.input_responses.values()
+    else:
+        forms = {
+            key: types.ElicitRequest(
+                params=types.ElicitRequestFormParams(message=message, requested_schema=record(**{key: TEXT}))
+            )
+            for key, message in questions.items()
+        }
+        return types.InputRequiredResult(input_requests=forms, request_state=f"asked about {what}")
+    return answer(" ".join([what, *(" ".join((reply.content or {"": reply.action}).values()) for reply in replies)]))
+
+
 async def call_tool(context, params):
     arguments = params.arguments or {}
     match params.name:
@@ -76,7 +96,7 @@ async def call_tool(context, params):
         case "picture":
             return types.CallToolResult(content=[types.ImageContent(data="aGk=", mime_type="image/png")])
         case "ask":
-            return types.InputRequiredResult(request_state="again")
+            return await ask(context, params, arguments.get("what", "it"))
         case "die":
             note(arguments["log"], "called")
             os._exit(1)

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import asyncio
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from scripted_tool.definition import Tool
 from scripted_tool.sources.documents import DocumentError, expect, member, parse_json, refuse_unknown_keys
-from scripted_tool.sources.mcp.server import Server, http, stdio
-from scripted_tool.sources.source import Source
+from scripted_tool.sources.mcp.connect import http, stdio
+from scripted_tool.sources.mcp.server import Server
+from scripted_tool.sources.mcp.servers import Servers
 
 _URL_KEYS = ("url", "serverUrl", "httpUrl")
 _COMMON_KEYS = ("type", "transport", "transportType", "disabled", "enabled")
@@ -20,24 +19,6 @@ _COMMON_KEYS = ("type", "transport", "transportType", "disabled", "enabled")
 _IGNORED_KEYS = ("alwaysAllow", "autoApprove", "description", "gallery", "name", "timeout", "trust", "version")
 _REFERENCE = re.compile(r"\$\{([^}]*)\}")
 _VARIABLE = re.compile(r"(?:env:)?(\w+)(?::-(.*))?", re.DOTALL)
-
-
-class Servers(Source):
-    """Several servers, started side by side. If one cannot be reached, all are closed."""
-
-    def __init__(self, servers: Iterable[Server]) -> None:
-        self.servers = tuple(servers)
-
-    async def _open(self) -> list[Tool]:
-        try:
-            listings = await asyncio.gather(*(server._open() for server in self.servers))
-        except BaseException:
-            await self._close()
-            raise
-        return [tool for listing in listings for tool in listing]
-
-    async def _close(self) -> None:
-        await asyncio.gather(*(server._close() for server in self.servers))
 
 
 def load(config: str | os.PathLike[str] | Mapping[str, Any]) -> Servers:

@@ -3,151 +3,140 @@
 from __future__ import annotations
 
 import asyncio
-import sys
-from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
-from contextvars import Context, ContextVar
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import suppress
+from contextvars import Context
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import anyio
-import httpx2
 import mcp
 from mcp import types
-from mcp.client.stdio import stdio_client
-from mcp.client.streamable_http import streamable_http_client
+from mcp.client.oauth import AuthorizationRequiredError
 
-#: Opens a transport, which calls its argument if it sees the server go away.
-Transport: TypeAlias = Callable[[Callable[[], None]], AbstractAsyncContextManager[Any]]
+from scripted_tool.sources.mcp.exchange import Credentials, Exchange, Link, current_exchange
+from scripted_tool.sources.mcp.local import Local
+from scripted_tool.sources.mcp.questions import Questions
+from scripted_tool.sources.mcp.remote import Remote
+from scripted_tool.sources.mcp.wire import unsealed
+from scripted_tool.support.version import VERSION
+from shell import event_loop, random_id
 
-_MAX_MESSAGE_SIZE = 64 * 1024 * 1024
+Endpoint: TypeAlias = Local | Remote
+
+#: Seconds. A subprocess that is only slow to start still gets the newer protocol.
+_PROBE_TIMEOUT = 3
+_RESUBSCRIBE_AFTER = 5
+#: How a server with only the SSE transport answers a POST to its URL.
+_WRONG_TRANSPORT = (400, 404, 405)
+_Request = types.Request[dict[str, Any], str]
+
+
+class CannotConnect(ConnectionError):
+    """Its message may hold a URL or a path, so only the host is told it. `exchange` has the last HTTP status."""
+
+    def __init__(self, reason: str, exchange: Exchange) -> None:
+        super().__init__(reason)
+        self.exchange = exchange
 
 
 @dataclass
-class Exchange:
-    """What HTTP said of one call. The SDK's errors do not give the status, nor tell a proxy's from the server's."""
+class Dialer:
+    """How to connect to one server. It keeps to the transport and protocol that turn out to work."""
 
-    #: That of its last POST, once there is one. A redirect or `auth` may lead to several.
-    status: int | None = None
-
-
-#: The SDK sends a request in the context of its caller.
-_exchange: ContextVar[Exchange] = ContextVar("scripted_tool_exchange")
-
-
-@asynccontextmanager
-async def over_stdio(parameters: mcp.StdioServerParameters, on_end: Callable[[], None]) -> AsyncIterator[Any]:
-    """The SDK notices a dead server only by failing a call, so its output is relayed here to see it end."""
-    sender, receiver = anyio.create_memory_object_stream[Any]()
-
-    async def relay(incoming: Any) -> None:
-        with sender, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
-            async for message in incoming:
-                await sender.send(message)
-        on_end()
-
-    # The server needs a real descriptor, which a notebook's or a test runner's `sys.stderr` is not.
-    transport = stdio_client(parameters, errlog=sys.__stderr__ or sys.stderr)
-    with sender, receiver:
-        async with transport as (incoming, outgoing), anyio.create_task_group() as tasks:
-            tasks.start_soon(relay, incoming)
-            yield receiver, outgoing
-            tasks.cancel_scope.cancel()
-
-
-@asynccontextmanager
-async def over_http(
-    url: str, headers: Mapping[str, str], auth: httpx2.Auth | None, on_end: Callable[[], None]
-) -> AsyncIterator[Any]:
-    hooks: dict[str, list[Callable[..., Any]]] = {"request": [_sending], "response": [_admitted]}
-    # A call may take as long as the script's deadline allows.
-    async with (
-        httpx2.AsyncClient(headers=headers, auth=auth, timeout=None, event_hooks=hooks) as client,
-        streamable_http_client(
-            url, http_client=client, max_sse_event_size=_MAX_MESSAGE_SIZE, keep_open_on_network_error=True
-        ) as streams,
-    ):
-        yield streams
-
-
-async def _sending(request: httpx2.Request) -> None:
-    if (exchange := _exchange.get(None)) is not None and request.method == "POST":
-        exchange.status = None
-
-
-async def _admitted(response: httpx2.Response) -> None:
-    """The SDK's own error for a refused credential does not give the status."""
-    if (exchange := _exchange.get(None)) is not None and response.request.method == "POST":
-        exchange.status = response.status_code
-    if response.status_code in (401, 403):
-        raise httpx2.RequestError(f"HTTP {response.status_code}; check the credentials", request=response.request)
+    endpoint: Endpoint
+    protocol: str
+    timeout: float
+    #: Called when the server's tools may have changed.
+    on_change: Callable[[], None]
 
 
 class Connection:
     """The SDK must be entered and left by one task, so each connection has a task that does only that."""
 
-    def __init__(self, transport: Transport, protocol: str, timeout: float) -> None:
-        self.tools: list[types.Tool] = []
+    def __init__(self, dialer: Dialer, credentials: Credentials) -> None:
+        self.id = random_id()
+        self.link = Link(credentials, self.lose, self._on_unread_request)
+        #: Whether a tool has run, and so may have left state in the session.
+        self.is_used = False
+        self.exchanges: set[Exchange] = set()
+        self._dialer = dialer
+        self.questions = Questions(self.exchanges)
         self._client: mcp.Client | None = None
+        self._greeting = Exchange(credentials)
         self._failure: BaseException = ConnectionError("the connection was closed")
         self._settled = asyncio.Event()
+        self._subscribed = asyncio.Event()
         self._retired = False
-        self._calls = 0
-        self._scope = anyio.CancelScope(deadline=anyio.current_time() + timeout)
+        self._scope = anyio.CancelScope(deadline=anyio.current_time() + dialer.timeout)
         # It outlives the call that starts it, and so takes none of that call's context variables.
-        self.task = asyncio.create_task(self._hold(transport, protocol, timeout), context=Context())
+        self.task = asyncio.create_task(self._hold(), context=Context())
 
     @property
     def usable(self) -> bool:
         """After `fork`, the parent's connection is on a loop that no longer runs."""
-        return not self._retired and self.task.get_loop() is asyncio.get_running_loop()
+        return not self._retired and self.task.get_loop() is event_loop()
 
     async def ready(self) -> mcp.Client:
         await self._settled.wait()
         if self._client is None:
-            raise ConnectionError(str(self._failure) or type(self._failure).__name__) from self._failure
+            raise CannotConnect(reason_for_host(self._failure, self._greeting), self._greeting) from self._failure
         return self._client
 
-    async def call(
-        self, name: str, params: dict[str, Any], exchange: Exchange
-    ) -> types.CallToolResult | types.InputRequiredResult:
-        self._calls += 1
-        token = _exchange.set(exchange)
+    async def request(self, method: str, params: dict[str, Any], exchange: Exchange) -> Any:
+        """The result as the server sent it. It is sent once, which `Client`'s own methods do not promise."""
+        self.exchanges.add(exchange)
+        self.link.credentials = exchange.credentials
+        token = current_exchange.set(exchange)
         try:
-            client = await self.ready()
-            # `Client.call_tool` would send the call again by itself, in some cases.
-            return await client.session.call_tool(name, params, allow_input_required=True)
+            session = (await self.ready()).session
+            with exchange.scope:
+                return unsealed(await session.send_request(_Request(method=method, params=params), types.Result))
+            raise exchange.failure or asyncio.CancelledError
+        except asyncio.CancelledError:
+            self.questions.refuse_unclaimed()
+            raise
         finally:
-            _exchange.reset(token)
-            self._calls -= 1
-            if self._retired:
-                self.retire()
+            current_exchange.reset(token)
+            self.release(exchange)
+
+    def release(self, exchange: Exchange) -> None:
+        self.exchanges.discard(exchange)
+        self.questions.hand_out()
+        if self._retired:
+            self.retire()
+
+    def subscribe(self) -> None:
+        """Under 2026-07-28, a server tells of changes only if it is asked to."""
+        self._subscribed.set()
 
     def retire(self) -> None:
         """Take no more calls, and end when those in flight have."""
         self._retired = True
-        if not self._calls and self._settled.is_set():
+        if not self.exchanges and self._settled.is_set():
             self._scope.cancel()
 
-    async def close(self) -> None:
+    def end(self) -> None:
         self._retired = True
-        if self.task.get_loop() is asyncio.get_running_loop():
+        if self.task.get_loop() is event_loop():
             self._scope.cancel()
-            await asyncio.wait([self.task])
 
-    async def _hold(self, transport: Transport, protocol: str, timeout: float) -> None:
+    def lose(self) -> None:
+        """The server has gone, or has forgotten this session. When it is back, it may have other tools."""
+        if self._client is not None and not self._retired:
+            self.retire()
+            self._dialer.on_change()
+
+    def _on_unread_request(self, error: mcp.MCPError) -> None:
+        if len(self.exchanges) == 1:
+            next(iter(self.exchanges)).fail(error)
+
+    async def _hold(self) -> None:
         try:
             with self._scope:
-                # A result that strays from its schema is still the result of a call that took effect.
-                client = mcp.Client(transport(self.retire), mode=protocol, cache=None, validate_tool_results=False)
-                async with client:
-                    self.tools = await _all_tools(client)
-                    self._client = client
-                    self._scope.deadline = float("inf")
-                    self._settled.set()
-                    await anyio.sleep_forever()
+                await self._connect_somehow()
             if not self._retired:
-                self._failure = TimeoutError(f"no answer within {timeout:g} s")
+                self._failure = TimeoutError(f"no answer within {self._dialer.timeout:g} s")
         except Exception as error:
             self._failure = _root_cause(error)
         finally:
@@ -155,20 +144,85 @@ class Connection:
             self._retired = True
             self._settled.set()
 
+    async def _connect_somehow(self) -> None:
+        endpoint, protocol = self._dialer.endpoint, self._dialer.protocol
+        try:
+            await self._serve(endpoint, protocol)
+        except Exception as error:
+            status = self._greeting.status
+            if self._settled.is_set():
+                raise
+            if isinstance(endpoint, Remote) and not endpoint.is_sse and status in _WRONG_TRANSPORT:
+                endpoint = replace(endpoint, is_sse=True)
+            # Some servers exit, or hang up, on any request before `initialize`.
+            elif protocol != "auto" or status is not None or isinstance(_root_cause(error), OSError):
+                raise
+            first = self._greeting
+            try:
+                await self._serve(endpoint, "legacy")
+            except Exception:
+                self._greeting = first
+                raise error from error.__cause__
 
-async def _all_tools(client: mcp.Client) -> list[types.Tool]:
-    if client.server_capabilities.tools is None and client.protocol_version < "2026":
-        return []
-    tools: dict[str, types.Tool] = {}
-    cursors: set[str | None] = set()
-    cursor = None
-    while cursor not in cursors:
-        cursors.add(cursor)
-        page = await client.list_tools(cursor=cursor)
-        tools.update((tool.name, tool) for tool in page.tools)
-        if not (cursor := page.next_cursor):
-            return list(tools.values())
-    raise ConnectionError("its list of tools goes round in a circle")
+    async def _serve(self, endpoint: Endpoint, protocol: str) -> None:
+        greeting = self._greeting = Exchange(self.link.credentials)
+        current_exchange.set(greeting)
+        client = mcp.Client(
+            endpoint.transport(self.link),
+            mode=protocol,
+            cache=None,
+            client_info=types.Implementation(name="scripted-tool", version=VERSION),
+            elicitation_callback=self.questions.ask,
+            message_handler=self._on_message,
+            middleware=[_impatient_probe] if isinstance(endpoint, Local) and protocol == "auto" else None,
+        )
+        with greeting.scope:
+            async with client:
+                is_legacy = client.session.discover_result is None
+                self._dialer.endpoint = endpoint
+                if is_legacy and isinstance(endpoint, Local):
+                    self._dialer.protocol = "legacy"
+                self._client = client
+                self._scope.deadline = float("inf")
+                self._settled.set()
+                await self._subscribed.wait()
+                await (anyio.sleep_forever() if is_legacy else self._listen(client))
+        raise greeting.failure or asyncio.CancelledError
+
+    async def _on_message(self, message: object) -> None:
+        if isinstance(message, types.ToolListChangedNotification | types.ResourceListChangedNotification):
+            self._dialer.on_change()
+
+    async def _listen(self, client: mcp.Client) -> None:
+        offered = client.server_capabilities
+        tools, resources = (bool(kind and kind.list_changed) for kind in (offered.tools, offered.resources))
+        while tools or resources:
+            current_exchange.set(Exchange(self.link.credentials))
+            with suppress(Exception):
+                async with client.listen(tools_list_changed=tools, resources_list_changed=resources) as changes:
+                    self._dialer.on_change()  # For those made while nobody listened.
+                    async for _ in changes:
+                        self._dialer.on_change()
+            await anyio.sleep(_RESUBSCRIBE_AFTER)
+        await anyio.sleep_forever()
+
+
+async def _impatient_probe(message: Any, call_next: Any) -> Any:
+    """Some older servers never answer a method that they do not know, and the SDK would wait 10 s."""
+    if message.method != "server/discover":
+        return await call_next(message)
+    with anyio.move_on_after(_PROBE_TIMEOUT):
+        return await call_next(message)
+    raise mcp.RequestTimeoutError(types.REQUEST_TIMEOUT, "no answer to server/discover")
+
+
+def reason_for_host(error: BaseException, exchange: Exchange) -> str:
+    if exchange.status == 401 or isinstance(error, AuthorizationRequiredError):
+        return "HTTP 401; check the credentials, or sign in with `scripted-tool login`"
+    if exchange.status is not None and exchange.status >= 300:
+        said = exchange.said(error) if isinstance(error, mcp.MCPError) else exchange.refusal
+        return f"HTTP {exchange.status}: {said}".removesuffix(": ")
+    return str(error) or type(error).__name__
 
 
 def _root_cause(error: BaseException) -> BaseException:

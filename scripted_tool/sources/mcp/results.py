@@ -1,16 +1,22 @@
-"""What an MCP result prints, and the schema that says so. The two must agree."""
+"""What an MCP result prints, and the schema that says so. The two must agree, and nothing is dropped unsaid."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from mcp import types
-
 from scripted_tool.definition import ToolError
-from scripted_tool.support.json_data import leaves
+from scripted_tool.params.schema import Shape
+from scripted_tool.sources.mcp.wire import as_object
+from scripted_tool.support.json_data import compact_json, leaves
 from scripted_tool.support.numbers import read_float
+from scripted_tool.support.text import clipped
+
+#: The most text that is taken for a remark on the data, and not for a result in its own right.
+_REMARK_WIDTH = 500
+_KNOWN_KEYS = {"content", "structuredContent", "isError", "_meta", "resultType", "ttlMs", "cacheScope"}
+_NOT_JSON = object()
 
 
 def _wrapper_key(schema: Mapping[str, Any] | None) -> str | None:
@@ -20,7 +26,8 @@ def _wrapper_key(schema: Mapping[str, Any] | None) -> str | None:
         case {"properties": {"content": {"type": "string"}, **others}} if not others:
             return "content"
         case {"properties": {"result": dict(), **others}} if not others:
-            generated = schema.get("x-fastmcp-wrap-result") or str(schema.get("title")).endswith("Output")
+            # A type of the server's own has its name as a title.
+            generated = schema.get("x-fastmcp-wrap-result") or str(schema.get("title", "Output")).endswith("Output")
             return "result" if generated else None
     return None
 
@@ -28,41 +35,112 @@ def _wrapper_key(schema: Mapping[str, Any] | None) -> str | None:
 def printed_schema(schema: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
     if schema is None or (key := _wrapper_key(schema)) is None:
         return schema
-    return {**{name: schema[name] for name in ("$defs", "definitions") if name in schema}, **schema["properties"][key]}
+    kept = {name: schema[name] for name in ("$schema", "$defs", "definitions") if name in schema}
+    return {**kept, **schema["properties"][key]}
 
 
-def printed(result: types.CallToolResult, schema: Mapping[str, Any] | None) -> Any:
-    value = result.structured_content
-    if result.is_error:
-        raise ToolError(_text(result) or "failed, and the server gave no reason")
-    if value is None or (schema is None and result.content):
-        return _text(result) or None
-    value = _as_sent(value, result)
-    if (key := _wrapper_key(schema)) and isinstance(value, dict) and key in value:
-        value = _as_sent(value[key], result)
-    return "null" if value is None else value
+def printed(result: Any, schema: Mapping[str, Any] | None, note: Callable[[str], None]) -> str | None:
+    if not isinstance(result, dict):
+        return result if result is None or isinstance(result, str) else compact_json(result)
+    if result.get("isError") in (True, "true"):
+        raise ToolError(text_of(result) or "failed, and the server gave no reason")
+    value, blocks = result.get("structuredContent"), _blocks(result)
+    is_null = "structuredContent" in result and schema is not None and "null" in Shape(schema).types
+    if value is None and not is_null:
+        return text_of(result) or None
+    if schema is None and (
+        value == {} or len(_lines(_texts(_beside(value, blocks)))) > _REMARK_WIDTH or _is_copy(value, blocks)
+    ):
+        return text_of(result) or compact_json(value)
+    others = _beside(value, blocks)
+    if remark := _lines(_texts(others)).strip():
+        note(f"also said: {clipped(remark, _REMARK_WIDTH)}")
+    if (key := _wrapper_key(schema)) and isinstance(value, dict) and value.keys() == {key}:
+        value = value[key]
+    data = value if isinstance(value, str) else compact_json(_with_digits(value, blocks))
+    return _lines([data, *(compact_json(block) for block in others if not isinstance(block, str))])
 
 
-def _as_sent(value: Any, result: types.CallToolResult) -> Any:
-    """The SDK has read each number as a float. Servers send the same JSON as text too, which still has its digits."""
-    if not any(type(leaf) is float for leaf in leaves(value)):
-        return value
-    texts = [block.text for block in result.content if isinstance(block, types.TextContent)]
-    try:
-        copies = [json.loads(text, parse_float=read_float) for text in texts]
-    except (ValueError, RecursionError):
-        return value
-    # The Python SDK sends a list as one text for each item.
-    return next((copy for copy in (*copies, copies) if copy == value), value)
+def text_of(result: dict[str, Any]) -> str:
+    """Text as it is; an image, a link, and data that the text does not hold, each as one line of JSON."""
+    value, blocks = result.get("structuredContent"), _blocks(result)
+    parts = [block if isinstance(block, str) else compact_json(block) for block in blocks]
+    if value not in (None, {}) and not _is_copy(value, blocks):
+        parts.append(compact_json(value))
+    return _lines(parts)
 
 
-def _text(result: types.CallToolResult) -> str:
-    """Text as it is; an image or a link as one line of JSON."""
-    parts = []
-    for block in result.content:
+def _blocks(result: dict[str, Any]) -> list[Any]:
+    """A string for each block that is text."""
+    content = result.get("content")
+    if content is None:
+        unknown = {key: value for key, value in result.items() if key not in _KNOWN_KEYS}
+        return [unknown] if unknown else []
+    blocks = []
+    for block in content if isinstance(content, list) else [content]:
         match block:
-            case types.TextContent(text=text) | types.EmbeddedResource(resource=types.TextResourceContents(text=text)):
-                parts.append(text)
-            case _:
-                parts.append(block.model_dump_json(by_alias=True, exclude_none=True))
+            case {"text": text} if block.get("type", "text") == "text":
+                blocks += [] if text is None else [text if isinstance(text, str) else compact_json(text)]
+            case {"type": "resource", "resource": {"text": str(text)}}:
+                blocks.append(text)
+            case _ if block is not None:
+                blocks.append(block)
+    return blocks
+
+
+def _texts(blocks: list[Any]) -> list[str]:
+    return [block for block in blocks if isinstance(block, str)]
+
+
+def _lines(parts: list[str]) -> str:
     return "".join([*(part if part.endswith("\n") else f"{part}\n" for part in parts[:-1]), *parts[-1:]])
+
+
+def _forms(value: Any) -> list[Any]:
+    """The data, and what it wraps."""
+    return [value, *value.values()] if isinstance(value, dict) and len(value) == 1 else [value]
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text, parse_float=read_float)
+    except (ValueError, RecursionError):
+        return _NOT_JSON
+
+
+def _copies(blocks: list[Any]) -> list[Any]:
+    """What the text may be a copy of. The Python SDK sends a list as one text for each item."""
+    texts = _texts(blocks)
+    parsed = list(map(_parsed, texts))
+    return [*parsed, *texts, *([parsed, texts] if texts else [])]
+
+
+def _is_copy(value: Any, blocks: list[Any]) -> bool:
+    copies = _copies(blocks)
+    return any(form in copies for form in _forms(value))
+
+
+def _beside(value: Any, blocks: list[Any]) -> list[Any]:
+    """The blocks that hold something which the data does not."""
+    forms = _forms(value)
+    items = forms[-1] if isinstance(forms[-1], list) and len(forms[-1]) == len(blocks) else [_NOT_JSON] * len(blocks)
+    unmatched = []
+    for block, item in zip(blocks, items, strict=True):
+        parsed = _parsed(block) if isinstance(block, str) else _NOT_JSON
+        if block not in (*forms, item) and (parsed is _NOT_JSON or parsed not in (*forms, item)):
+            unmatched.append(block)
+    held = {leaf for leaf in leaves(value) if isinstance(leaf, str)} if unmatched else set()
+    return [block for block in unmatched if _payload(block) not in held]
+
+
+def _payload(block: Any) -> str | None:
+    payload = block if isinstance(block, str) else as_object(block).get("data")
+    return payload if isinstance(payload, str) else None
+
+
+def _with_digits(value: Any, blocks: list[Any]) -> Any:
+    """A server's SDK may have put the data through doubles, while the same JSON as text still has its digits."""
+    if not any(isinstance(leaf, float) for leaf in leaves(value)):
+        return value
+    copies = [form for copy in _copies(blocks) for form in _forms(copy)]
+    return next((copy for copy in copies if copy == value), value)

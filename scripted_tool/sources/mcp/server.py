@@ -2,190 +2,255 @@
 
 from __future__ import annotations
 
-import logging
-import os
-import shlex
-import shutil
-from collections.abc import Mapping, Sequence
+import asyncio
+from collections.abc import Callable, Coroutine, Hashable, Iterable
+from contextvars import Context
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from typing import Any
-from urllib.parse import urlsplit
+from typing import Any, TypeAlias, TypedDict, Unpack
 
-import httpx2
 import mcp
 from mcp import types
-from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
-from pydantic import ValidationError
+from mcp.client.oauth import OAuthError
+from mcp.shared.inbound import mcp_param_headers
 
-from scripted_tool.definition import Effect, Tool, ToolArgs, ToolDef, ToolError
-from scripted_tool.params.dialects import check_schema
-from scripted_tool.sources.effects import effect_of_status, failure
-from scripted_tool.sources.mcp.connection import Connection, Exchange, Transport, over_http, over_stdio
+from scripted_tool.definition import Tool, ToolArgs, ToolDef, ToolError
+from scripted_tool.sources.marks import Marks
+from scripted_tool.sources.mcp import resources
+from scripted_tool.sources.mcp.calls import Call
+from scripted_tool.sources.mcp.connection import Dialer, Endpoint, reason_for_host
+from scripted_tool.sources.mcp.control import McpSource
+from scripted_tool.sources.mcp.elicitation import Dialogues
+from scripted_tool.sources.mcp.exchange import Exchange
+from scripted_tool.sources.mcp.listing import Listing, Offered, every_page, read_tool
 from scripted_tool.sources.mcp.results import printed, printed_schema
+from scripted_tool.sources.mcp.sessions import SHARED, Sessions
+from scripted_tool.sources.mcp.wire import as_object, as_text
 from scripted_tool.sources.naming import command_name, command_names
-from scripted_tool.sources.outgoing import as_sdk_json, checked_headers
-from scripted_tool.sources.source import Source, on_home_loop
+from scripted_tool.sources.outgoing import as_sdk_json
+from scripted_tool.sources.remote import Sender
+from scripted_tool.sources.source import on_home_loop
+from scripted_tool.support.log import log
 
 _CONNECT_TIMEOUT = 60.0
-#: With these a server turns a call down. Any other error may have come in the middle of one.
-_REFUSALS = (
-    types.INVALID_PARAMS,
-    types.METHOD_NOT_FOUND,
-    types.MISSING_REQUIRED_CLIENT_CAPABILITY,
-    types.URL_ELICITATION_REQUIRED,
-)
-_log = logging.getLogger("scripted_tool")
+#: Seconds before a server that is down is tried again. The wait doubles.
+_FIRST_WAIT, _LONGEST_WAIT = 1.0, 60.0
+#: Servers announce each tool that they add, so a moment's wait saves many listings.
+_SETTLING_TIME = 0.05
+
+_Work: TypeAlias = Callable[[Call], Coroutine[Any, Any, Any]]
 
 
-def stdio(
-    command: str | os.PathLike[str],
-    args: Sequence[str | os.PathLike[str]] = (),
-    *,
-    env: Mapping[str, str] | None = None,
-    cwd: str | os.PathLike[str] | None = None,
-    name: str | None = None,
-    protocol: str = "auto",
-    connect_timeout: float = _CONNECT_TIMEOUT,
-) -> Server:
-    """A server run as a subprocess. Of the host's environment it gets only `PATH`, `HOME` and the like, plus `env`."""
-    if isinstance(args, str):
-        raise TypeError(f"args must be a list, such as {shlex.split(args)!r}")
-    program = os.fspath(command)
-    if not args and " " in program and not shutil.which(program):
-        raise ValueError(f"{program.split()[0]!r}: `command` is only the program; put its arguments in `args`")
-    parameters = mcp.StdioServerParameters(
-        command=program, args=[os.fspath(arg) for arg in args], env=dict(env or {}), cwd=Path(cwd) if cwd else None
-    )
-    return Server(name, partial(over_stdio, parameters), protocol, connect_timeout)
+class Options(TypedDict, total=False):
+    #: "auto" uses 2026-07-28 where the server has it, and "legacy" always the 2025-11-25 handshake.
+    protocol: str
+    #: Seconds to start and to list the tools.
+    connect_timeout: float
+    #: Patterns for the tools that the host knows to be reads, or safe to send twice.
+    read_only: str | Iterable[str]
+    idempotent: str | Iterable[str]
+    #: Calls a second, across all runs.
+    rate_limit: float | None
+    #: As for `isolate`.
+    session: Callable[[Any], Hashable] | None
+    max_sessions: int
+    idle_timeout: float
+    #: The context whose credentials list the tools. Without it, those that are functions are left out of that.
+    listing_context: Any
 
 
-def http(
-    url: str,
-    *,
-    headers: Mapping[str, str] | None = None,
-    auth: httpx2.Auth | None = None,
-    name: str | None = None,
-    protocol: str = "auto",
-    connect_timeout: float = _CONNECT_TIMEOUT,
-) -> Server:
-    """A server reached over streamable HTTP."""
-    if urlsplit(url).scheme not in ("http", "https"):
-        raise ValueError("an MCP server's URL must start with http:// or https://")
-    return Server(name, partial(over_http, url, checked_headers(headers), auth), protocol, connect_timeout)
-
-
-class Server(Source):
+class Server(McpSource):
     """Connects on first use, and stays connected between scripts.
 
     `name` is its tools' category and prefix. Unless one is given, it is what the server calls itself.
     """
 
-    def __init__(self, name: str | None, transport: Transport, protocol: str, connect_timeout: float) -> None:
+    def __init__(
+        self,
+        name: str | None,
+        endpoint: Endpoint,
+        offers: Callable[[str], bool] = lambda name: True,
+        **options: Unpack[Options],
+    ) -> None:
+        if unknown := options.keys() - Options.__optional_keys__:
+            raise TypeError(f"an MCP server has no option {min(unknown)!r}")
         self.name = command_name(name, "mcp") if name else ""
+        self.endpoint = endpoint
+        self.servers = (self,)
         #: For each tool that has no command, why not.
         self.skipped: dict[str, str] = {}
-        self._connect = partial(Connection, transport, protocol, connect_timeout)
-        #: The last is the current one; any before it are finishing their calls.
-        self._connections: list[Connection] = []
+        #: Why it has given no tools so far, if it has been tried.
+        self.failure: str | None = None
+        self._offers = offers
+        self._listing_context = options.get("listing_context")
+        self._marks = Marks(options.get("read_only", ()), options.get("idempotent", ()))
+        self._stale = asyncio.Event()
+        protocol, timeout = options.get("protocol", "auto"), options.get("connect_timeout", _CONNECT_TIMEOUT)
+        self._dialer = Dialer(endpoint, protocol, timeout, self._stale.set)
+        self._sessions = Sessions(self._dialer)
+        self._sessions.configure(options.get("session"), options.get("max_sessions"), options.get("idle_timeout"))
+        self._dialogues = Dialogues(Sender(options.get("rate_limit")))
+        self._listing = asyncio.Lock()
+        self._listed: object = None
         self._tools: list[Tool] | None = None
-        self._closed = False
+        self._listeners: set[Callable[[], None]] = set()
+        self._follower: asyncio.Task[None] | None = None
 
     @property
     def _label(self) -> str:
         return f"the MCP server {self.name}".rstrip()
 
-    def _connection(self) -> Connection:
-        if self._closed:
-            raise ConnectionError("it has been closed")
-        if not self._connections or not self._connections[-1].usable:
-            self._connections = [*(old for old in self._connections if not old.task.done()), self._connect()]
-        return self._connections[-1]
-
     async def _open(self) -> list[Tool]:
         if self._tools is None:
             try:
-                connection = self._connection()
-                client = await connection.ready()
-            except ConnectionError as error:
-                raise ConnectionError(f"cannot connect to {self._label}: {error}") from error.__cause__
+                await self._relist()
+            except ConnectionError:
+                raise
             except BaseException:
                 await self._close()
                 raise
-            self.name = self.name or command_name(client.server_info.name if client.server_info else "", "mcp")
-            usable = list(filter(self._is_usable, connection.tools))
-            self._tools = list(map(self._tool, command_names(tool.name for tool in usable), usable))
-        return self._tools
-
-    def _is_usable(self, remote: types.Tool) -> bool:
-        """One tool with a broken schema should not cost the host all the others."""
-        try:
-            check_schema(remote.input_schema)
-            check_schema(printed_schema(remote.output_schema) or {})
-        except ValueError as error:
-            self.skipped[remote.name] = f"invalid schema {error}"
-            _log.warning("%s: skipped %s: %s", self.name, remote.name, self.skipped[remote.name])
-        return remote.name not in self.skipped
+        return self._tools or []
 
     async def _close(self) -> None:
-        self._closed = True
-        for connection in self._connections:
-            await connection.close()
+        if self._follower is not None and self._follower.get_loop() is asyncio.get_running_loop():
+            self._follower.cancel()
+        await self._sessions.close()
 
-    def _tool(self, name: str, remote: types.Tool) -> Tool:
-        async def call(args: ToolArgs) -> Any:
-            return printed(await on_home_loop(self._call(remote.name, args)), remote.output_schema)
+    def _start_following(self) -> None:
+        if self._follower is None and not self._sessions.is_closed:
+            self._follower = asyncio.create_task(self._follow(), context=Context())
 
-        definition = ToolDef(
-            name,
-            remote.description or remote.title or "",
-            remote.input_schema,
-            output_schema=printed_schema(remote.output_schema),
-            read_only=bool(remote.annotations and remote.annotations.read_only_hint),
-            category=self.name,
-        )
-        return Tool(definition, call, self.name)
+    async def _follow(self) -> None:
+        """Lists the tools whenever they may have changed, and until the server can be reached."""
+        wait = _FIRST_WAIT
+        if self.failure is not None:
+            await asyncio.sleep(wait)
+        while True:
+            self._stale.clear()
+            await self._relist_or_warn()
+            if connection := self._sessions.current(SHARED):
+                connection.subscribe()
+                await self._stale.wait()
+            is_up = self._sessions.current(SHARED) is not None
+            wait = _FIRST_WAIT if is_up else min(wait * 2, _LONGEST_WAIT)
+            await asyncio.sleep(_SETTLING_TIME if is_up else wait)
 
-    async def _call(self, name: str, args: ToolArgs) -> types.CallToolResult:
-        server, params, exchange = self._label, args.params, Exchange()
-        if self._closed:
-            raise ToolError(f"the host has closed {server}; the call was not made")
-        params = as_sdk_json(params)
-        connection = self._connection()
+    async def _relist_or_warn(self) -> bool:
+        """A server that cannot be reached keeps the tools that it had."""
         try:
-            result = await connection.call(name, params, exchange)
+            return await self._relist()
         except ConnectionError as error:
-            # The reason may hold a URL or a path, so only the host is told it.
-            _log.warning("cannot connect to %s: %s", server, error)
-            raise ToolError(f"cannot connect to {server}; the call was not made") from error
-        except SessionNotFoundError as error:
+            if self._tools is None and self.failure != str(error):
+                self.failure = str(error)
+                log.warning("%s; going on without its tools", error)
+            elif self._tools is not None:
+                log.warning("%s", error)
+            return False
+
+    async def _relist(self) -> bool:
+        async with self._listing:
+            try:
+                listed = await self._list()
+            except ConnectionError as error:
+                raise ConnectionError(f"cannot connect to {self._label}: {error}") from error.__cause__
+            if listed == self._listed:
+                return False
+            is_news = self._listed is not None or self.failure is not None
+            self._listed, self._tools, self.failure = listed, self._made(*listed), None
+        for notify in list(self._listeners) if is_news else ():
+            asyncio.get_running_loop().run_in_executor(None, notify)
+        return True
+
+    async def _list(self) -> tuple[Listing, bool, str]:
+        """Its tools, whether it has resources, and its instructions."""
+        context = self._listing_context
+        credentials = self.endpoint.fixed_credentials() if context is None else self.endpoint.credentials(context)
+        is_new = self._sessions.current(SHARED) is None
+        connection, exchange = self._sessions.connection(SHARED, credentials), Exchange(credentials)
+
+        async def request(method: str, params: dict[str, Any]) -> Any:
+            nonlocal exchange
+            exchange = Exchange(credentials)
+            try:
+                async with asyncio.timeout(self._dialer.timeout):
+                    return await connection.request(method, params, exchange)
+            except TimeoutError:
+                reason = f"no answer within {self._dialer.timeout:g} s"
+                raise mcp.RequestTimeoutError(types.REQUEST_TIMEOUT, reason) from None
+
+        client = await connection.ready()
+        offered, instructions = client.server_capabilities, client.instructions or ""
+        self.name = self.name or command_name(client.server_info.name if client.server_info else "", "mcp")
+        try:
+            # Some servers have tools and do not declare them.
+            asks = offered.tools is not None or offered.resources is None
+            listing = await every_page(partial(request, "tools/list"), "tools") if asks else Listing([])
+        except (mcp.MCPError, OAuthError) as error:
+            if offered.tools is None and isinstance(error, mcp.MCPError) and (exchange.status or 200) in (200, 404):
+                return Listing([]), False, instructions
+            if not is_new and exchange.status not in (400, 404, 410):
+                raise ConnectionError(reason_for_host(error, exchange)) from error
             connection.retire()
-            raise ToolError(f"{server} has restarted; the call was not made, and the next one reconnects") from error
-        except mcp.MCPError as error:
-            if isinstance(error, ConnectionClosedError):
-                connection.retire()
-            effect = _effect_of(error, exchange.status)
-            raise failure(args, self._reason(error, exchange.status, effect), effect) from error
-        except ValidationError as error:
-            raise failure(args, f"{server} answered with something that is not a tool's result", "unknown") from error
-        if isinstance(result, types.InputRequiredResult):
-            # A server that has state to carry over may have done a part of the work.
-            effect = "none" if result.request_state is None else "unknown"
-            raise failure(args, f"{server} asked for more input in mid-call, which a script cannot give", effect)
-        return result
+            if is_new:
+                raise ConnectionError(reason_for_host(error, exchange)) from error
+            return await self._list()  # It has forgotten the session.
+        return listing, offered.resources is not None and await resources.has_any(request), instructions
 
-    def _reason(self, error: mcp.MCPError, status: int | None, effect: Effect) -> str:
-        http = f" (HTTP {status})" if status is not None and status >= 300 and error.code not in _REFUSALS else ""
-        if not isinstance(error, ConnectionClosedError):
-            return error.message + http
-        if effect == "none":
-            return f"cannot connect to {self._label}{http}; the call was not made"
-        return f"lost the connection to {self._label}{http}"
+    def _made(self, listing: Listing, has_resources: bool, instructions: str) -> list[Tool]:
+        skipped = {"(the rest)": listing.gap} if listing.gap else {}
+        usable: dict[str, Offered] = {}
+        for number, entry in enumerate(listing.items, 1):
+            name = as_text(as_object(entry).get("name")) or f"(number {number})"
+            try:
+                if self._offers(name):
+                    usable[name] = read_tool(entry)
+            except ValueError as error:
+                skipped[name] = str(error)
+        works = [(_definition(each), partial(self._call_tool, each)) for each in usable.values()]
+        for definition, work in ((resources.LIST, self._list_resources), (resources.READ, self._read_resource)):
+            if has_resources and self._offers(definition.name):
+                works.append((definition, partial(work)))
+        names = command_names(definition.name for definition, _ in works)
+        tools = [self._tool(name, *each, instructions) for name, each in zip(names, works, strict=True)]
+        for name, reason in skipped.items() - self.skipped.items():
+            log.warning("%s: skipped %s: %s", self.name, name, reason)
+        self.skipped = skipped
+        return tools
+
+    def _tool(self, name: str, definition: ToolDef, work: _Work, instructions: str) -> Tool:
+        async def callback(args: ToolArgs) -> Any:
+            try:
+                caller = self._sessions.caller(args.context)
+            except Exception as error:
+                log.error("%s has no session or credentials for this context", self._label, exc_info=error)
+                raise ToolError(f"this run has no access to {self._label}; the call was not made") from error
+            return await on_home_loop(work(Call(args, self._label, self._sessions, *caller)))
+
+        marked = self._marks.on(replace(definition, name=name, category=self.name), definition.name)
+        return Tool(
+            marked, callback, self.name, asks_for_input=True, session=self._session_id, instructions=instructions
+        )
+
+    def _session_id(self, context: Any) -> str | None:
+        try:
+            connection = self._sessions.current(self._sessions.caller(context)[0])
+        except Exception:
+            return None  # The call itself reports it.
+        return connection.id if connection is not None and connection.link.is_stateful else None
+
+    async def _call_tool(self, tool: Offered, call: Call) -> Any:
+        arguments = as_sdk_json(call.args.params)
+        call.headers = mcp_param_headers(tool.header_map, arguments)
+        result = await self._dialogues.result(call, "tools/call", {"name": tool.name, "arguments": arguments})
+        return printed(result, tool.output_schema, log.info)
+
+    async def _list_resources(self, call: Call) -> Any:
+        return await resources.list_all(partial(self._dialogues.result, call))
+
+    async def _read_resource(self, call: Call) -> Any:
+        return await resources.read(partial(self._dialogues.result, call), as_sdk_json(call.args.params))
 
 
-def _effect_of(error: mcp.MCPError, status: int | None) -> Effect:
-    if status is None:
-        was_refused = isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.PoolTimeout)
-    else:
-        was_refused = effect_of_status(status) == "none"
-    return "none" if was_refused or error.code in _REFUSALS else "unknown"
+def _definition(tool: Offered) -> ToolDef:
+    outputs = printed_schema(tool.output_schema) or None
+    return ToolDef(tool.name, tool.description, tool.input_schema, output_schema=outputs, read_only=tool.read_only)

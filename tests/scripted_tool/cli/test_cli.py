@@ -12,8 +12,8 @@ import pytest
 from fastapi import FastAPI, Request
 
 from scripted_tool import Limits
-from tests.scripted_tool.sources.test_mcp import SERVER, is_running
 from tests.support.cli import HERE, TILL, command, mcp_config, run_cli, started
+from tests.support.mcp_kit import SERVER, is_running
 from tests.support.serving import eventually, served
 
 
@@ -234,7 +234,9 @@ def test_code_tools_get_their_own_configuration_and_hosts(tmp_path):
 
 
 def test_a_server_that_does_not_start_is_named(tmp_path):
-    assert_refused(run_cli("tools", *mcp_config(tmp_path, bad=["no-such-program"])), "cannot connect to the MCP server")
+    ending = run_cli("run", "-c", "help", *mcp_config(tmp_path, bad=["no-such-program"]))
+    assert (ending.returncode, ending.stderr.count("cannot connect to the MCP server bad")) == (0, 1)
+    assert "The MCP server bad is down" in ending.stdout
 
 
 def test_a_crash_is_one_line_unless_verbose():

@@ -17,9 +17,9 @@ from mcp.client.streamable_http import streamable_http_client
 
 from scripted_tool import ScriptedTool, ToolDef, Workspace
 from scripted_tool.server import asgi_app, gateway
-from tests.scripted_tool.sources.test_mcp import SERVER, VERSIONS, WAYS, installed, is_running
 from tests.support.cli import HERE, TILL, command, http_gateway, mcp_config, run_cli, started
 from tests.support.kit import echo, record, single
+from tests.support.mcp_kit import SERVER, VERSIONS, WAYS, installed, is_running
 from tests.support.serving import eventually, listening_socket
 
 TOKEN = "correct-horse-battery"

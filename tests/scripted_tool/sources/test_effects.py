@@ -133,7 +133,7 @@ def mcp_answering(reply):
         ({"error": {"code": types.INVALID_PARAMS, "message": "no"}}, NONE),
         ({"error": {"code": types.INTERNAL_ERROR, "message": "no"}}, UNKNOWN),
         ({"error": {"code": types.REQUEST_TIMEOUT, "message": "no"}}, UNKNOWN),
-        ({"result": {"content": 5}}, UNKNOWN),
+        ({"result": {"content": 5}}, ("ok", "done")),
         ({"result": {"content": [], "isError": True}}, NONE),
         ({"result": {"content": [], "structuredContent": {"b": 1}}}, ("ok", "done")),
     ],

@@ -3,61 +3,19 @@
 import asyncio
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
 from fastapi import Response
 
-from scripted_tool import Limits, ScriptedTool
+from scripted_tool import Limits
 from scripted_tool.sources import mcp
 from tests.support.kit import both_entries, run, statuses
-from tests.support.paths import SUPPORT
+from tests.support.mcp_kit import SERVER, VERSIONS, WAYS, about, build, demo, http_process, installed, is_running
 from tests.support.serving import eventually, listening_socket, served
-
-SERVER = str(SUPPORT / "mcp_server.py")
-VERSIONS = {"legacy": "2025-11-25", "auto": "2026-07-28"}
-WAYS = [(transport, protocol) for transport in ("stdio", "http") for protocol in VERSIONS]
-
-
-def build(*sources):
-    builder = ScriptedTool.builder("test")
-    for source in sources:
-        builder.tools(source)
-    return builder.build()
-
-
-def demo(**options):
-    return mcp.stdio(sys.executable, [SERVER], **options)
-
-
-def about(tool):
-    result = tool.execute("about")
-    assert result.success, result.stderr
-    return json.loads(result.stdout)
-
-
-def is_running(pid):
-    try:
-        os.kill(pid, 0)
-    except ProcessLookupError:
-        return False
-    return True
-
-
-@contextmanager
-def http_process(listener):
-    process = subprocess.Popen([sys.executable, SERVER, str(listener.fileno())], pass_fds=[listener.fileno()])
-    try:
-        yield process
-    finally:
-        process.kill()
-        process.wait()
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +38,6 @@ def tool(way, url):
     else:
         source = mcp.http(url, headers={"Authorization": "t0ken"}, protocol=protocol)
     with source:
-        assert list(source.skipped) == ["broken"]
         yield build(source)
 
 
@@ -115,12 +72,6 @@ def test_an_image_is_a_line_of_json(tool):
 def test_an_error_result_is_a_failure(tool):
     result = tool.execute("refuse")
     assert (result.exit_code, result.stdout, result.stderr) == (1, "", "refuse: no such order\n")
-
-
-def test_a_request_for_input_fails_the_call(tool, way):
-    result = tool.execute("ask")
-    assert statuses(result) == ["unknown"]
-    assert way[1] == "legacy" or "more input" in result.stderr
 
 
 def test_bytes_that_are_not_text_fail_one_call_and_not_the_connection(tool):
@@ -185,7 +136,7 @@ def test_a_server_that_dies_is_restarted_and_the_call_is_not_repeated(protocol, 
 
         idle = about(tool)["pid"]
         os.kill(idle, signal.SIGKILL)
-        eventually(lambda: server._connections[-1].task.done())
+        eventually(lambda: tool.tools[0].session(None) is None)
         assert about(tool)["pid"] != idle
 
 
@@ -233,11 +184,6 @@ def test_a_refused_credential_gives_the_status():
         list(mcp.http(address))
 
 
-def installed(program):
-    search = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    return shutil.which(program, path=search) or pytest.skip(f"{program} is not installed")
-
-
 @pytest.mark.parametrize("protocol", VERSIONS)
 def test_one_script_uses_the_real_time_and_git_servers(protocol, tmp_path):
     subprocess.run([installed("git"), "init", "-q", "-b", "main", tmp_path], check=True)
@@ -268,14 +214,6 @@ def test_a_config_file_starts_its_servers(tmp_path, url, monkeypatch):
     with mcp.load(tmp_path / "mcp.json") as servers:
         lines = build(servers).execute("one_about; two_about; far_away_about").stdout.splitlines()
     assert [json.loads(line)["token"] for line in lines] == ["x-abc", "3.10", "Bearer abc"]
-
-
-def test_if_one_server_fails_the_others_are_closed():
-    good = demo()
-    pid = about(build(good))["pid"]
-    with pytest.raises(ConnectionError, match="MCP server bad"):
-        list(mcp.Servers([good, mcp.stdio("no-such-program", name="bad")]))
-    assert not is_running(pid)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,85 @@
+"""A server that runs as a subprocess."""
+
+from __future__ import annotations
+
+import codecs
+import sys
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import anyio
+import mcp
+from mcp import types
+from mcp.client.stdio import stdio_client
+
+from scripted_tool.sources.mcp.exchange import Credentials, Link
+from scripted_tool.sources.mcp.wire import mended
+
+_ENCODING = "scripted_tool_mcp"
+
+
+@dataclass(frozen=True)
+class Local:
+    command: str
+    args: Sequence[str]
+    env: Mapping[str, str] | Callable[[Any], Mapping[str, str]] = field(repr=False)
+    cwd: str | None
+
+    def credentials(self, context: Any) -> Credentials:
+        return Credentials(dict(self.env(context) if callable(self.env) else self.env))
+
+    def fixed_credentials(self) -> Credentials:
+        return Credentials({} if callable(self.env) else self.env)
+
+    @asynccontextmanager
+    async def transport(self, link: Link) -> AsyncIterator[Any]:
+        """The SDK notices a dead server only by failing a call, so its output is relayed here to see it end."""
+        link.is_stateful = True
+        sender, receiver = anyio.create_memory_object_stream[Any]()
+
+        async def relay(incoming: Any) -> None:
+            with sender, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
+                async for item in incoming:
+                    match getattr(item, "message", None):
+                        case types.JSONRPCError(id=None, error=error) if error.code == types.PARSE_ERROR:
+                            link.on_unread_request(mcp.MCPError.from_error_data(error))
+                        case _:
+                            await sender.send(item)
+            link.on_end()
+
+        parameters = mcp.StdioServerParameters(
+            command=self.command,
+            args=list(self.args),
+            env=dict(link.credentials.values),
+            cwd=self.cwd,
+            encoding=_ENCODING,
+        )
+        # The server needs a real descriptor, which a notebook's or a test runner's `sys.stderr` is not.
+        transport = stdio_client(parameters, errlog=sys.__stderr__ or sys.stderr)
+        with sender, receiver:
+            async with transport as (incoming, outgoing), anyio.create_task_group() as tasks:
+                tasks.start_soon(relay, incoming)
+                yield receiver, outgoing
+                tasks.cancel_scope.cancel()
+
+
+class _MendingDecoder(codecs.IncrementalDecoder):
+    """UTF-8, with each line mended. The encoding is the SDK's only hook between a server's output and its parser."""
+
+    def __init__(self, errors: str = "replace") -> None:
+        super().__init__(errors)
+        self._unfinished = bytearray()
+
+    def decode(self, input: Any, final: bool = False) -> str:
+        self._unfinished += input
+        if b"\n" not in input:
+            return ""
+        *lines, self._unfinished = self._unfinished.split(b"\n")
+        return "".join(f"{message}\n" for line in lines for message in mended(line.decode(errors="replace")))
+
+
+_UTF8 = codecs.lookup("utf-8")
+_CODEC = codecs.CodecInfo(_UTF8.encode, _UTF8.decode, incrementaldecoder=_MendingDecoder, name=_ENCODING)
+codecs.register({_ENCODING: _CODEC}.get)

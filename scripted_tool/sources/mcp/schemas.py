@@ -1,0 +1,121 @@
+"""The schema that a server meant. What cannot be understood is left out, since the server checks its own input."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from scripted_tool.params.dialects import check_schema
+from scripted_tool.params.schema import resolve
+from scripted_tool.support.json_data import with_leaves
+
+_ONE_SCHEMA = {"items", "additionalItems", "additionalProperties", "unevaluatedItems", "unevaluatedProperties"}
+_ONE_SCHEMA |= {"contains", "propertyNames", "not", "if", "then", "else"}
+_SCHEMA_LISTS = ("allOf", "anyOf", "oneOf", "prefixItems")
+_SCHEMA_MAPS = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
+_TYPES = {name: name for name in ("string", "integer", "number", "boolean", "array", "object", "null")}
+_TYPES |= {"str": "string", "text": "string", "int": "integer", "long": "integer", "float": "number"}
+_TYPES |= {"double": "number", "bool": "boolean", "list": "array", "dict": "object", "none": "null"}
+_NAMES_A_VALUE = ("default", "const")
+_DRAFT_7 = "http://json-schema.org/draft-07/schema#"
+
+
+def mended_schema(schema: object) -> dict[str, Any]:
+    """A schema that passes `check_schema`."""
+    if not isinstance(schema, dict):
+        return {}
+    root = with_leaves(schema, lambda leaf: float(leaf) if isinstance(leaf, float) else leaf)
+    declared = str(root.get("$schema"))
+    # Bounds are brought up to date below, so the older drafts are read as draft 7.
+    dialect = {"$schema": _DRAFT_7} if "draft-0" in declared else {"$schema": declared} if "2019" in declared else {}
+    mender = _Mender(dialect)
+    mended: dict[str, Any] = dialect | mender.schema(root)
+    for holder in mender.referrers:
+        if resolve(mended, holder["$ref"]) is None:
+            del holder["$ref"]
+    if "$ref" in mended and resolve(mended, mended["$ref"]) is None:
+        del mended["$ref"]
+    return mended
+
+
+class _Mender:
+    def __init__(self, dialect: dict[str, str]) -> None:
+        self._dialect = dialect
+        self.referrers: list[dict[str, Any]] = []
+
+    def schema(self, given: Any) -> Any:
+        if isinstance(given, bool):
+            return given
+        if not isinstance(given, dict):
+            return self.schema({"type": given}) if isinstance(given, str) else {}
+        schema = {key: value for key, value in given.items() if value is not None or key in _NAMES_A_VALUE}
+        schema.pop("$schema", None)
+        _mend_type(schema)
+        _mend_required(schema)
+        _mend_bounds(schema)
+        if isinstance(schema.get("items"), list) and not self._dialect:
+            schema["prefixItems"] = schema.pop("items")
+        is_nullable = schema.pop("nullable", None) is True
+        mended: dict[str, Any] = {}
+        for key, value in schema.items():
+            if key in _SCHEMA_MAPS and isinstance(value, dict) and self._is_valid(key, dict.fromkeys(value, True)):
+                mended[key] = {name: self.schema(each) for name, each in value.items()}
+            elif key in (*_SCHEMA_LISTS, "items") and isinstance(value, list) and value:
+                mended[key] = list(map(self.schema, value))
+            elif key in _ONE_SCHEMA and isinstance(value, dict | bool):
+                mended[key] = self.schema(value)
+            elif key in (*_SCHEMA_MAPS, *_SCHEMA_LISTS, *_ONE_SCHEMA):
+                continue
+            elif isinstance(value, str) if key in ("$ref", "description", "title") else self._is_valid(key, value):
+                mended[key] = value
+        if "$ref" in mended:
+            self.referrers.append(mended)
+        return _or_null(mended) if is_nullable else mended
+
+    def _is_valid(self, key: str, value: Any) -> bool:
+        if key in ("properties", "type"):
+            return True
+        try:
+            check_schema({**self._dialect, key: value})
+        except ValueError:
+            return False
+        return True
+
+
+def _mend_type(schema: dict[str, Any]) -> None:
+    given = schema.get("type")
+    kinds = [_TYPES.get(str(kind).lower()) for kind in (given if isinstance(given, list) else [given])]
+    if given is None or not kinds or None in kinds:
+        schema.pop("type", None)
+    else:
+        schema["type"] = list(dict.fromkeys(kinds)) if isinstance(given, list) else kinds[0]
+    if schema.get("enum") == []:
+        del schema["enum"]
+
+
+def _mend_required(schema: dict[str, Any]) -> None:
+    """In draft 3, each property says whether it is required."""
+    given, properties = schema.pop("required", None), schema.get("properties")
+    names = [name for name in (given if isinstance(given, list) else [given]) if isinstance(name, str)]
+    for name, each in properties.items() if isinstance(properties, dict) else ():
+        if isinstance(each, dict) and each.get("required") is True:
+            names.append(name)
+    if names:
+        schema["required"] = list(dict.fromkeys(names))
+
+
+def _mend_bounds(schema: dict[str, Any]) -> None:
+    """In draft 4, `exclusiveMinimum` is a switch on `minimum`."""
+    for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
+        if isinstance(schema.get(exclusive), bool) and schema.pop(exclusive) and bound in schema:
+            schema[exclusive] = schema.pop(bound)
+
+
+def _or_null(schema: dict[str, Any]) -> dict[str, Any]:
+    """OpenAPI 3.0's `nullable`."""
+    if schema.keys() & {"$ref", "allOf", "anyOf", "oneOf", "const"}:
+        return {"anyOf": [schema, {"type": "null"}]}
+    if kinds := schema.get("type"):
+        schema["type"] = list(dict.fromkeys([*([kinds] if isinstance(kinds, str) else kinds), "null"]))
+    if "enum" in schema and None not in schema["enum"]:
+        schema["enum"] = [*schema["enum"], None]
+    return schema
