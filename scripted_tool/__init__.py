@@ -1,5 +1,6 @@
 """Lets an LLM agent call many tools with one bash script. Start from `ScriptedTool.builder(name)`."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from scripted_tool.definition import ApprovalRequest, Done, Input, NeedsInput, Pause, Tool, ToolArgs, ToolDef, ToolError
@@ -11,15 +12,14 @@ from scripted_tool.tool import ScriptedTool, ScriptedToolBuilder
 from shell import RunError
 
 if TYPE_CHECKING:
+    from scripted_tool.durable.store import RunBusy, RunNotFound, RunStore, StoredRun, StoreError
     from scripted_tool.workspace import Workspace
 else:
 
     def __getattr__(name):
-        if name != "Workspace":
+        if name not in __all__:
             raise AttributeError(f"module 'scripted_tool' has no attribute {name!r}")
-        from scripted_tool.workspace import Workspace
-
-        return Workspace
+        return getattr(import_module(f"scripted_tool.{'workspace' if name == 'Workspace' else 'durable.store'}"), name)
 
 
 __all__ = [
@@ -32,10 +32,15 @@ __all__ = [
     "NeedsInput",
     "Pause",
     "PendingCall",
+    "RunBusy",
     "RunError",
+    "RunNotFound",
+    "RunStore",
     "ScriptResult",
     "ScriptedTool",
     "ScriptedToolBuilder",
+    "StoreError",
+    "StoredRun",
     "Tool",
     "ToolArgs",
     "ToolCall",

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from shell.background import event_loop
 from shell.budget import Budget, Limits
 from shell.builtins import BUILTIN_NAMES
-from shell.clock import Clock, ClockKind, RunClock, monotonic, system_time
+from shell.clock import Clock, ClockKind, RunClock, block_thread, monotonic, system_time
 from shell.commands import check_jq
 from shell.context import Command, Context
 from shell.costs import JSON_CHARACTER_COST, RECORD_COST, STRING_COST
@@ -17,6 +17,7 @@ from shell.interp.names import advice_for
 from shell.interp.programs import PROGRAM_NAMES
 from shell.interp.written import Expansion, WrittenArgument, fills_template, written_arguments
 from shell.options import Options, Parsed
+from shell.platform.host import after_fork, around_fork
 from shell.randomness import Randomness, Seed, random_id
 from shell.runner import Result, RunError, RunOptions, Shell
 from shell.scheduler import Pending, Scheduler
@@ -52,14 +53,24 @@ if TYPE_CHECKING:
         root_of,
     )
     from shell.platform.children import Child, Exit
-    from shell.platform.files import is_own_file, lock_file, open_for_listing, try_lock_file
+    from shell.platform.files import (
+        is_byte_locked,
+        is_own_file,
+        lock_file,
+        open_for_listing,
+        try_lock_byte,
+        try_lock_file,
+        unlock_byte,
+        unlock_file,
+    )
 else:
     # Most hosts need none of these, so each is imported when it is first used.
     _LAZY = {
         "fs.lasting": "MOST_ENTRIES Change Content DiskStore Info MemoryStore Names OverlayStore Readable Store"
         " StoreAccess StoredFile Volume root_of",
         "platform.children": "Child Exit",
-        "platform.files": "is_own_file lock_file open_for_listing try_lock_file",
+        "platform.files": "is_own_file lock_file open_for_listing try_lock_file "
+        "is_byte_locked try_lock_byte unlock_byte unlock_file",
     }
 
     def __getattr__(name):
@@ -133,10 +144,14 @@ __all__ = [
     "Volume",
     "WrittenArgument",
     "advice_for",
+    "after_fork",
+    "around_fork",
+    "block_thread",
     "check_jq",
     "compile_pattern",
     "event_loop",
     "fills_template",
+    "is_byte_locked",
     "is_own_file",
     "lock_file",
     "monotonic",
@@ -146,7 +161,10 @@ __all__ = [
     "script_may_run",
     "survey_script",
     "system_time",
+    "try_lock_byte",
     "try_lock_file",
+    "unlock_byte",
+    "unlock_file",
     "unset_variables",
     "written_arguments",
 ]

@@ -2,9 +2,12 @@
 
 import fcntl
 import os
+import struct
 
 #: Opening a pipe or a terminal that was put in a file's place must neither wait nor take it over.
 CAUTIOUS = os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
+#: struct flock: type, whence, start, length, pid.
+_BYTE_LOCK = struct.Struct("hhqqi0q")
 
 
 def open_for_listing(path: str, parent: int | None = None) -> int:
@@ -38,3 +41,22 @@ def try_lock_file(descriptor: int) -> bool:
 
 def unlock_file(descriptor: int) -> None:
     fcntl.flock(descriptor, fcntl.LOCK_UN)
+
+
+def try_lock_byte(descriptor: int, offset: int) -> bool:
+    """Like `try_lock_file`, for one byte, which need not exist. So one descriptor can hold any number of locks."""
+    try:
+        fcntl.fcntl(descriptor, fcntl.F_OFD_SETLK, _BYTE_LOCK.pack(fcntl.F_WRLCK, os.SEEK_SET, offset, 1, 0))
+    except BlockingIOError:
+        return False
+    return True
+
+
+def unlock_byte(descriptor: int, offset: int) -> None:
+    fcntl.fcntl(descriptor, fcntl.F_OFD_SETLK, _BYTE_LOCK.pack(fcntl.F_UNLCK, os.SEEK_SET, offset, 1, 0))
+
+
+def is_byte_locked(descriptor: int, offset: int) -> bool:
+    """Whether another opening of the file has it."""
+    found = fcntl.fcntl(descriptor, fcntl.F_OFD_GETLK, _BYTE_LOCK.pack(fcntl.F_WRLCK, os.SEEK_SET, offset, 1, 0))
+    return bool(_BYTE_LOCK.unpack(found)[0] != fcntl.F_UNLCK)

@@ -16,3 +16,8 @@ def yield_processor() -> None:
 def after_fork(callback: Callable[[], None]) -> None:
     """Call this in each forked copy of the host, which has none of its threads or children."""
     os.register_at_fork(after_in_child=callback)
+
+
+def around_fork(before: Callable[[], None], after: Callable[[], None]) -> None:
+    """Call `before` ahead of each fork, and `after` in both processes."""
+    os.register_at_fork(before=before, after_in_parent=after, after_in_child=after)

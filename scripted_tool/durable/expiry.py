@@ -1,0 +1,54 @@
+"""What is left of a run that was given up: enough that repeating its id repeats no write."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import fields, replace
+from hashlib import sha256
+
+from scripted_tool.durable.backend import Row
+from scripted_tool.durable.journal import Journal
+from scripted_tool.durable.snapshot import unpack_result
+from scripted_tool.result import ScriptResult, ToolCall
+from shell import RunError
+
+_EXIT_CODE = 69  # EX_UNAVAILABLE
+
+
+def expired_pause(result: ScriptResult) -> ScriptResult:
+    return _expired(result, "the run expired while it waited for an answer, and will not go on")
+
+
+def expired_crash(row: Row, segments: list[bytes]) -> ScriptResult:
+    """Its calls are the entries of the journal's channel "calls" that have a `ToolCall`'s fields. An id's last wins."""
+    names = {field.name for field in fields(ToolCall)}
+    noted: dict[str, dict[str, object]] = {}
+    for entry in Journal(segments, sys.maxsize).recall_all("calls"):
+        if isinstance(entry, dict) and "id" in entry:
+            noted.setdefault(entry["id"], {"effect": "unknown"}).update(
+                (name, entry[name]) for name in names & entry.keys()
+            )
+    calls = [ToolCall(**call) for call in noted.values() if call.keys() >= {"name", "params", "line"}]  # type: ignore[arg-type]
+    result = ScriptResult("", "", _EXIT_CODE, calls=calls, run_id=row.key.run_id)
+    return _expired(result, "the run's process died, and the run expired before any other took it up")
+
+
+def stub_of(snapshot: bytes) -> ScriptResult:
+    """An ended run's result without its bulk: the output, the reads, and the writes' data."""
+    result = unpack_result(snapshot)
+    writes = [replace(call, params={}, output="") for call in result.calls if not call.read_only]
+    return _expired(
+        replace(result, stdout="", stderr="", calls=writes, notes=[]),
+        f"the run has already ended, with exit code {result.exit_code}; its output and arguments are no longer kept",
+    )
+
+
+def script_stub(script: str) -> str:
+    """Stands for a script that is no longer kept."""
+    return f"# no longer kept; SHA-256 {sha256(script.encode(errors='surrogatepass')).hexdigest()}"
+
+
+def _expired(result: ScriptResult, message: str) -> ScriptResult:
+    separator = "\n" if result.stderr[-1:] not in ("", "\n") else ""
+    stderr = f"{result.stderr}{separator}{message}\n"
+    return replace(result, stderr=stderr, exit_code=_EXIT_CODE, error=RunError("expired", message), pending=[])

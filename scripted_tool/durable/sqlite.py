@@ -1,0 +1,151 @@
+"""Runs in a SQLite file. A live run is a locked byte of the file `PATH-locks`, which stays empty."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO, ClassVar
+from weakref import WeakSet
+
+from scripted_tool.durable.backend import RunKey, StoreError
+from scripted_tool.durable.sql import Session, SqlBackend, lock_number
+from shell import around_fork, is_byte_locked, lock_file, try_lock_byte, unlock_byte, unlock_file
+
+_BUSY_SECONDS = 30
+
+_SETTINGS = ("synchronous = FULL", "secure_delete = ON", "foreign_keys = ON")
+
+
+class SqliteBackend(SqlBackend):
+    begin = "BEGIN IMMEDIATE"
+    dialect: ClassVar = {"blob": "BLOB", "equality_index": ""}
+
+    def __init__(self, path: str) -> None:
+        self.path = os.path.realpath(os.path.expanduser(path))  # Every name for it must lead to the same locks.
+        self._mutex = threading.RLock()
+        self._locks_mutex = threading.Lock()
+        self._connection: sqlite3.Connection | None = None
+        self._locks: BinaryIO | None = None
+        with _opening, self._errors():
+            _backends.add(self)
+            Path(self.path).parent.mkdir(0o700, parents=True, exist_ok=True)
+            with suppress(FileExistsError):  # Closing a file that SQLite has open would drop its locks.
+                Path(self.path).touch(0o600, exist_ok=False)
+        try:
+            with self.session(None) as session:
+                if not self._has_schema(session):
+                    self._set_up(session)
+        except BaseException:
+            self.close()
+            raise
+
+    @contextmanager
+    def session(self, key: RunKey | None) -> Iterator[Session]:
+        with self._mutex, self._errors():
+            if self._connection is None:
+                uri = f"{Path(self.path).as_uri()}?mode=rw"
+                connection = sqlite3.connect(
+                    uri, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+                )
+                for setting in _SETTINGS:
+                    connection.execute(f"PRAGMA {setting}")
+                self._connection = connection
+            yield self._connection
+
+    def lock(self, key: RunKey) -> bool:
+        with self._errors():
+            return try_lock_byte(self._lock_file(), lock_number(key))
+
+    def unlock(self, key: RunKey) -> None:
+        with self._errors():
+            unlock_byte(self._lock_file(), lock_number(key))
+
+    def locked(self, keys: list[RunKey]) -> set[RunKey]:
+        with self._errors():
+            return {key for key in keys if is_byte_locked(self._lock_file(), lock_number(key))}
+
+    def erase_deleted(self) -> None:
+        """The WAL still has the old pages. If another process is in the way, the next deletion or `close` does it."""
+        with suppress(StoreError), self.session(None) as session:
+            session.execute("PRAGMA busy_timeout = 0")
+            try:
+                session.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+            finally:
+                session.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+
+    def reset_after_fork(self) -> None:
+        self._mutex = threading.RLock()
+        self._locks_mutex = threading.Lock()
+        self.close()  # A child that kept the lock file open would keep a dead parent's runs locked.
+
+    def close(self) -> None:
+        with self._mutex:
+            self._disconnect()
+            if self._locks is not None:
+                self._locks.close()
+                self._locks = None
+
+    def _disconnect(self) -> None:
+        if self._connection is not None:
+            self._connection.close()
+            self._connection = None
+
+    def _has_schema(self, session: Session) -> bool:
+        names = session.execute("SELECT name FROM sqlite_master").fetchall()
+        if names:
+            if ("scripted_tool_schema",) not in names:
+                raise StoreError(f"{self.path} is another program's database; give the run store a file of its own")
+            self.check_schema(session)
+        return bool(names)
+
+    def _set_up(self, session: Session) -> None:
+        os.chmod(self.path, 0o600)  # Its WAL gets the same.
+        lock_file(self._lock_file())  # SQLite does not wait for its turn to change the journal mode.
+        try:
+            if not self._has_schema(session):
+                session.execute("PRAGMA journal_mode = WAL").fetchall()
+                with self.transaction(session):
+                    self.create_schema(session)
+        finally:
+            unlock_file(self._lock_file())
+
+    def _lock_file(self) -> int:
+        with self._locks_mutex:
+            if self._locks is None:
+                descriptor = os.open(f"{self.path}-locks", os.O_RDWR | os.O_CREAT, 0o600)
+                self._locks = os.fdopen(descriptor, "r+b", buffering=0)
+            return self._locks.fileno()
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            raise StoreError(f"the run store {self.path} failed: {error}") from error
+
+
+# SQLite's record of its own locks is false in a child, even for new connections. So none is open during a fork.
+_backends: WeakSet[SqliteBackend] = WeakSet()
+_opening = threading.Lock()
+_held_for_fork: list[threading.RLock] = []
+
+
+def _before_fork() -> None:
+    _opening.acquire()
+    for backend in _backends:
+        backend._mutex.acquire()
+        _held_for_fork.append(backend._mutex)
+        backend._disconnect()
+
+
+def _after_fork() -> None:
+    while _held_for_fork:
+        _held_for_fork.pop().release()
+    _opening.release()
+
+
+around_fork(_before_fork, _after_fork)
