@@ -34,6 +34,8 @@ from shell.survey import (
 )
 from shell.syntax.nodes import Script
 from shell.text.patterns import Dialect, PatternError, compile_pattern
+from shell.timeline import Timeline
+from shell.unknown import UNKNOWN, Scouting
 
 if TYPE_CHECKING:
     from shell.fs.lasting import (
@@ -89,6 +91,7 @@ __all__ = [
     "RECORD_COST",
     "SHELL_VARIABLES",
     "STRING_COST",
+    "UNKNOWN",
     "Abort",
     "Argument",
     "Budget",
@@ -130,6 +133,7 @@ __all__ = [
     "RunError",
     "RunOptions",
     "Scheduler",
+    "Scouting",
     "Script",
     "Seed",
     "Shell",
@@ -139,6 +143,7 @@ __all__ = [
     "StoredFile",
     "Survey",
     "Symlink",
+    "Timeline",
     "Unknown",
     "UnsetVariable",
     "Volume",

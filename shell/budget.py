@@ -9,6 +9,7 @@ from typing import Any
 
 from shell.clock import monotonic
 from shell.errors import Abort, LimitExceeded
+from shell.unknown import Scouting
 
 MEGABYTE = 1024 * 1024
 _STEPS_BETWEEN_CHECKS = 48
@@ -46,6 +47,7 @@ class Budget:
         "_paused_at",
         "_pauses",
         "_steps",
+        "checkpoints",
         "deadline",
         "fuel",
         "gauges",
@@ -54,6 +56,7 @@ class Budget:
         "offload",
         "preempt",
         "room",
+        "scouting",
         "turn_ends",
     )
 
@@ -72,6 +75,10 @@ class Budget:
         self.preempt: Callable[[], None] | None = None
         #: Set by the scheduler under an event loop: makes a long call on a thread, and waits for its result.
         self.offload: Callable[[Callable[[], Any]], Any] | None = None
+        #: Since the running task was given the thread. A replay finds by it where that task was preempted.
+        self.checkpoints = 0
+        #: Set once the script has become a scout.
+        self.scouting: Scouting | None = None
         self._steps = 0
         self._pauses = 0
         self._paused_at = 0.0
@@ -95,6 +102,7 @@ class Budget:
 
     def checkpoint(self) -> None:
         """Apply the deadline and let others run. Call it every millisecond or so of work that is not steps."""
+        self.checkpoints += 1
         now = monotonic()
         if now > self.deadline and not self._pauses:
             raise self.timed_out()

@@ -14,6 +14,7 @@ from shell.fs import FileSystem, OpenMode, absolute
 from shell.randomness import Randomness
 from shell.scheduler import Scheduler, Task
 from shell.streams import Null, Stream, os_error
+from shell.unknown import Scouting
 
 _STANDARD_PATHS = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
 
@@ -108,6 +109,10 @@ class Context(ABC):
             raise
         hold(child.result, None)
         return child.result
+
+    @abstractmethod
+    def begin_scouting(self, progress: Scouting) -> None:
+        """From now on the whole script is a scout: it skips sleeps, and whatever hangs on `UNKNOWN`."""
 
     @abstractmethod
     def met_closed_pipe(self, status: int) -> int:

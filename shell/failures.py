@@ -58,6 +58,8 @@ class Failure:
     hold: Hold | None = None
     #: Whether its process is being killed, and so has no status for it yet.
     is_interrupted: bool = False
+    #: For the host to set, on one that it will sometimes overlook.
+    is_excusable: bool = False
 
     def can_be_tested(self) -> bool:
         return self.obstacle not in ("answer", "piped to answer")
@@ -158,11 +160,11 @@ class Failures:
         """Oldest first."""
         return [self._lost, *self._untested] if self._lost else [*self._untested]
 
-    def before(self, ancestry: Ancestry) -> Failure | None:
-        """The first untested failure that is in a process's way."""
+    def before(self, ancestry: Ancestry) -> list[Failure]:
+        """The untested failures that are in a process's way."""
         if self._lost is None and not self._untested:
-            return None
-        return next((failure for failure in self.untested() if self.is_before(failure, ancestry)), None)
+            return []
+        return [failure for failure in self.untested() if self.is_before(failure, ancestry)]
 
     def is_before(self, failure: Failure, ancestry: Ancestry) -> bool:
         held = failure.hold
@@ -174,7 +176,7 @@ class Failures:
         return (OBJECT_COST + _LONGEST_MESSAGE) * len(self._untested)
 
     def _sweep(self) -> None:
-        for failure in [each for each in self._untested if each.hold is None][:-_MOST_LOOSE]:
+        for failure in [each for each in self._untested if each.hold is None and not each.is_excusable][:-_MOST_LOOSE]:
             self._lost = self._lost or failure
             del self._untested[failure]
         self._sweep_at = 2 * max(_MOST_LOOSE, len(self._untested))

@@ -20,6 +20,7 @@ from shell.state.special import DEFAULT_ENVIRONMENT, initial_variables
 from shell.streams import Null, Stream, to_bytes
 from shell.syntax import as_saved, parse
 from shell.syntax.nodes import Script
+from shell.timeline import Timeline
 
 StreamName = Literal["stdout", "stderr"]
 _FENCE = "```"
@@ -49,6 +50,8 @@ class RunOptions(Hooks, total=False):
     stdin: str | Iterable[str] | None
     #: Sees the parsed script before anything runs, and may raise `Abort` to refuse it.
     before: Callable[[Context, Script], None] | None
+    #: Notes the order in which tasks run, or repeats one that was noted.
+    timeline: Timeline | None
     #: Sees each piece of output as it is written.
     on_output: Callable[[StreamName, bytes], None] | None
 
@@ -114,24 +117,28 @@ class _Input(Stream):
 class _Output(Stream):
     """The run's stdout or stderr. Both draw on one allowance."""
 
-    __slots__ = ("allowance", "limit", "listener", "name", "written")
+    __slots__ = ("limit", "listener", "name", "timeline", "written")
 
-    def __init__(self, name: StreamName, allowance: list[int], options: RunOptions) -> None:
+    def __init__(self, name: StreamName, scheduler: Scheduler, options: RunOptions) -> None:
         super().__init__()
         self.name = name
-        self.allowance = allowance
-        self.limit = allowance[0]
+        self.timeline = scheduler.timeline
+        self.limit = scheduler.budget.limits.max_output
         self.listener = options.get("on_output")
         self.written: list[str] = []
 
     def write(self, text: str) -> None:
-        left = self.allowance[0] = self.allowance[0] - len(text)
-        if left < 0:
-            text = text[:left]
+        timeline = self.timeline
+        if timeline.is_closed:
+            return
+        before = timeline.printed
+        printed = timeline.printed = before + len(text)
+        if printed > self.limit:
+            text = text[: max(0, self.limit - before)]
         self.written.append(text)
-        if self.listener is not None and text:
-            self.listener(self.name, _as_bytes(text))
-        if left < 0:
+        if self.listener is not None and (new := text[max(0, timeline.printed_before - before) :]):
+            self.listener(self.name, _as_bytes(new))
+        if printed > self.limit:
             raise LimitExceeded("max_output", self.limit, "print less, with jq, grep or head")
 
     def text(self) -> str:
@@ -144,10 +151,9 @@ class _Run:
         self.script = script
         self.options = options
         self.budget = Budget(options.get("limits") or shell.limits)
-        self.scheduler = Scheduler(self.budget)
-        allowance = [self.budget.limits.max_output]
-        self.stdout = _Output("stdout", allowance, options)
-        self.stderr = _Output("stderr", allowance, options)
+        self.scheduler = Scheduler(self.budget, options.get("timeline"))
+        self.stdout = _Output("stdout", self.scheduler, options)
+        self.stderr = _Output("stderr", self.scheduler, options)
 
     def main(self) -> int:
         shell, options, limit = self.shell, self.options, self.budget.limits.max_script_size
@@ -177,6 +183,8 @@ class _Run:
         elif not isinstance(error, Abort):
             logging.getLogger("shell").error("internal error while running a script", exc_info=error)
             error = Abort("internal", f"internal error in the shell ({type(error).__name__})", 70)
+        if self.scheduler.timeline.is_closed:
+            return self.result(error.exit_code)
         stderr = self.stderr.text()
         if stderr and not stderr.endswith("\n"):
             stderr += "\n"

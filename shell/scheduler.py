@@ -7,10 +7,16 @@ runs, and the greenlets of finished tasks are used again.
 **The hub.** Tasks never switch to each other. One that must wait calls `suspend`, which switches to the hub: the
 greenlet that picks the next ready task, in `_run_turn`.
 
+**The timeline.** A run can be repeated exactly, so the order of ready tasks must not depend on chance. A task that
+waits for the world (a call, jq's worker) does so in a section that is `detached`. There it touches nothing that a
+script can see, and runs whenever it is woken, from the `_detached` queue. At the end it waits to be let back among the
+ready tasks. That, and a timer running out, is an event of the run's `Timeline`, which notes or dictates when each is
+delivered.
+
 **Turns and slices.** A turn is 2 ms of running tasks, after which the hub fires timers, takes wake-ups from other
 threads and applies the deadline. A busy task notices that its turn is over in `Budget.checkpoint`, which calls
-`_preempt`. It then resumes ahead of the tasks that were already ready, until it has used a slice of 25 turns and goes
-to the back of the queue. So short work is never interleaved, and its output has the same order in every run.
+`_preempt`. It stays *pinned*, so that no ready task runs before it does again, until it has used a slice of 50 ms and
+goes to the back of the queue. So short work is never interleaved, and its output has the same order in every run.
 
 **Two drivers** call `_run_turn` until no task is left, and differ only in how they pass the time between turns.
 
@@ -20,8 +26,8 @@ to the back of the queue. So short work is never interleaved, and its output has
 
 **Waking.** `wake` queues a task. It may be spurious, so every wait is a loop around its condition, as in `wait_until`.
 A task is woken by another task (through a list of waiters, such as a pipe's), by a timer, or from outside: work that
-would block goes to `in_thread` or `in_loop`, and its end calls `wake_from_thread`. `interrupt` wakes a task with an
-exception, which is how a signal kills.
+would block goes to `in_thread` or `in_loop`, and its end calls `wake_from_thread`, which only a detached task heeds.
+`interrupt` wakes a task with an exception, which is how a signal kills.
 
 **Ending.** A run ends when its last task does, or when an exception escapes a task or the driver: a limit, the
 deadline, a cancellation. `_shut_down` then throws `Abort` into each suspended task, newest first, so that its
@@ -45,6 +51,7 @@ from greenlet import getcurrent, greenlet
 from shell.budget import Budget
 from shell.clock import monotonic
 from shell.errors import SIGKILL, Abort, LimitExceeded, Signalled
+from shell.timeline import Event, Timeline, off_course
 
 if TYPE_CHECKING:
     import asyncio
@@ -55,7 +62,10 @@ Pending: TypeAlias = "Future[T] | asyncio.Future[T]"
 
 _TURN_SECONDS = 0.002
 #: How long a busy task keeps others waiting. Short work is never interleaved, so its order is the same in every run.
-_TURNS_PER_SLICE = 25
+_SLICE_SECONDS = 0.05
+#: A stall or two, as for an import, does not use up a slice.
+_LEAST_TURNS_PER_SLICE = 4
+_MOST_SKIPPED_SLEEPS = 1000
 _LONGEST_BACKLOG = 64
 _MOST_IDLE_GREENLETS = 16
 _SPARE_TIMERS = 64
@@ -72,9 +82,10 @@ class Task(Generic[T]):
         "error",
         "function",
         "greenlet",
+        "is_detached",
         "queued",
         "result",
-        "turns",
+        "section",
         "waiters",
         "wake_at",
     )
@@ -89,10 +100,29 @@ class Task(Generic[T]):
         #: Once it is done: how many of the run's tasks ended before it.
         self.end_order = 0
         self.queued = False
-        self.turns = 0
+        self.is_detached = False
+        #: The event that will end its detached section. A task that was spawned in one has none, and stays detached.
+        self.section: Event | None = None
         #: From `interrupt`: what to raise in it when it next runs.
         self.error: BaseException | None = None
         self.waiters: list[Task[Any]] = []
+
+
+class Section:
+    """`with scheduler.detached()`. An interruption within it is raised when it ends, even if it was caught."""
+
+    __slots__ = ("_checkpoints", "_event", "_scheduler")
+
+    def __init__(self, scheduler: Scheduler) -> None:
+        self._scheduler = scheduler
+
+    def __enter__(self) -> None:
+        self._checkpoints = self._scheduler.budget.checkpoints
+        self._event = self._scheduler._detach()
+
+    def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:
+        if self._event is not None:
+            self._scheduler._rejoin(self._event, self._checkpoints, error)
 
 
 class Scheduler:
@@ -103,22 +133,30 @@ class Scheduler:
     #: Where a task switches to when it waits.
     _hub: greenlet
 
-    def __init__(self, budget: Budget) -> None:
+    def __init__(self, budget: Budget, timeline: Timeline | None = None) -> None:
         self.budget = budget
+        self.timeline = timeline or Timeline(is_recorded=False)
         #: The caller's event loop under `arun`; None under `run`.
         self.loop: asyncio.AbstractEventLoop | None = None
         self._tasks: dict[Task[Any], None] = {}
         self._ready: deque[Task[Any]] = deque()
-        #: A heap of when each is due, a tie-breaker, and whom it wakes.
-        self._timers: list[tuple[float, int, Task[Any]]] = []
+        self._detached: deque[Task[Any]] = deque()
+        #: A heap of when each is due, a tie-breaker, whom it wakes, and its event unless that task is detached.
+        self._timers: list[tuple[float, int, Task[Any], Event | None]] = []
         self._timer_order = count()
         self._end_order = count()
         self._woken_from_outside: SimpleQueue[Task[Any]] = SimpleQueue()
         self._loop_waiter: asyncio.Future[None] | None = None
         self._loop_tasks: set[asyncio.Task[Any]] = set()
         self._idle_greenlets: list[greenlet] = []
-        #: The task that stopped only so that the driver could have a turn.
-        self._preempted: Task[Any] | None = None
+        #: The task that is away in the middle of its tick.
+        self._pinned: Task[Any] | None = None
+        #: The task that is in `blocking`.
+        self._blocked: Task[Any] | None = None
+        self._awaiting_frontier: list[Task[Any]] = []
+        self._awaiting_idle: set[Task[Any]] = set()
+        self._turn_ends = self._slice_ends = 0.0
+        self._turns = 0
         self._ending = False
 
     def spawn(self, function: Callable[[], T]) -> Task[T]:
@@ -127,6 +165,7 @@ class Scheduler:
             raise LimitExceeded("max_jobs", self.budget.limits.max_jobs, "`wait` between batches, or use xargs -P")
         task = Task(function)
         self._tasks[task] = None
+        task.is_detached = len(self._tasks) > 1 and self.current.is_detached
         self.wake(task)
         return task
 
@@ -134,13 +173,13 @@ class Scheduler:
         """Queue a task to run. From another thread, use `wake_from_thread`."""
         if not task.queued:
             task.queued = True
-            self._ready.append(task)
+            (self._detached if task.is_detached else self._ready).append(task)
 
     def wake_all(self, waiters: list[Task[Any]]) -> None:
         for task in waiters:
             if not task.queued:
                 task.queued = True
-                self._ready.append(task)
+                (self._detached if task.is_detached else self._ready).append(task)
         waiters.clear()
 
     def suspend(self) -> None:
@@ -164,9 +203,18 @@ class Scheduler:
         waiters.append(self.current)
         self.suspend()
 
+    def wait_among(self, waiters: list[Task[Any]]) -> None:
+        """`wait_on`, for a detached task. It leaves the list, so as not to be woken by chance once it has rejoined."""
+        task = self.current
+        try:
+            self.wait_on(waiters)
+        finally:
+            if task in waiters:
+                waiters.remove(task)
+
     def pause(self) -> None:
         """Let the tasks that are ready run first."""
-        if self._ready:
+        if self._ready and not self.current.is_detached:
             self.wake(self.current)
             self.suspend()
 
@@ -179,6 +227,8 @@ class Scheduler:
         """Raise `error` in another task, at the point where it waits."""
         if not task.done:
             task.error = error
+            if task.section is not None:
+                task.section.interruption = error
             self.wake(task)
 
     def join(self, task: Task[T], timeout: float | None = None) -> bool:
@@ -199,7 +249,51 @@ class Scheduler:
             self.suspend()
 
     def sleep(self, seconds: float) -> None:
-        self.wait_until(lambda: False, seconds)
+        """A scout does not."""
+        budget = self.budget
+        if self.wait_until(lambda: budget.scouting is not None, seconds) and budget.scouting is not None:
+            budget.scouting.skipped_sleeps += 1
+            if budget.scouting.skipped_sleeps > _MOST_SKIPPED_SLEEPS:
+                raise budget.timed_out()
+            self.pause()
+
+    def wake_everyone(self) -> None:
+        self.wake_all([task for task in self._tasks if task is not self.current])
+
+    def detached(self) -> Section:
+        """For a block that waits for the world, and touches nothing that a script can see."""
+        return Section(self)
+
+    def await_frontier(self) -> None:
+        """In a detached section: wait until a replay has caught up, before doing something that it has no record of."""
+        task = self.current
+        if task.section is not None and self.timeline.ended_within_its_tick(task.section):
+            raise off_course()
+        while self.timeline.is_replaying():
+            self.wait_among(self._awaiting_frontier)
+
+    def await_idle(self, timeout: float) -> None:
+        """In a detached section: wait until all that the other tasks wait for is time, each other, or this."""
+        task = self.current
+        self._awaiting_idle.add(task)
+        try:
+            self.wait_until(lambda: task not in self._awaiting_idle, timeout)
+        finally:
+            self._awaiting_idle.discard(task)
+
+    def blocking(self, function: Callable[[], T]) -> T:
+        """Call a function that blocks. No other task runs meanwhile, but an event loop does."""
+        if self.loop is None or self._ending:
+            return function()
+        task = self._blocked = self.current
+        pending = self.in_thread(function)
+        pending.add_done_callback(lambda _: self.wake_from_thread(task))
+        try:
+            while not pending.done():
+                self._hub.switch()
+        finally:
+            self._blocked = None
+        return pending.result()
 
     def in_thread(self, function: Callable[[], T]) -> Future[T]:
         """Start blocking work on a pool thread. Pass the result to `wait`."""
@@ -227,7 +321,8 @@ class Scheduler:
         else:
             pending.add_done_callback(lambda _: self.wake_from_thread(task))
         try:
-            return self.wait_until(pending.done, timeout)
+            with self.detached():
+                return self.wait_until(pending.done, timeout)
         finally:
             pending.cancel()
 
@@ -235,10 +330,10 @@ class Scheduler:
         """Call `function` with the whole recursion limit to itself, still as the current task."""
         if self._ending:
             raise Signalled(SIGKILL)
-        task, caller = self.current, getcurrent()
+        task, caller, pinned = self.current, getcurrent(), self._pinned
 
         def body() -> T:
-            task.greenlet = callee
+            task.greenlet, self._pinned = callee, pinned
             try:
                 return function()
             finally:
@@ -247,8 +342,8 @@ class Scheduler:
         # A greenlet inherits the depth of whichever one starts it, so the hub must.
         callee = task.greenlet = greenlet(body, parent=caller)
         callee.gr_context = copy_context()
-        task.queued = True
-        self._ready.appendleft(task)
+        task.queued, self._pinned = True, task
+        self._detached.appendleft(task)
         result: T = self._hub.switch()
         return result
 
@@ -260,7 +355,8 @@ class Scheduler:
         main_task = self._begin(main, greenlet(self._drive_blocking))
         self.current = main_task
         self._hub.gr_context = copy_context()
-        self.budget.turn_ends = monotonic() + _TURN_SECONDS
+        self._start_turn(monotonic())
+        self._start_tick()
         self._ready.clear()
         main_task.queued, main_task.greenlet = False, getcurrent()
         try:
@@ -280,7 +376,7 @@ class Scheduler:
             while (delay := self._run_turn()) is not None:
                 if delay > 0:
                     try:
-                        self.wake(self._woken_from_outside.get(timeout=delay))
+                        self._wake_from_outside(self._woken_from_outside.get(timeout=delay))
                     except Empty:
                         pass
         except BaseException as error:
@@ -293,13 +389,8 @@ class Scheduler:
         """Run `main` and every task that it starts, giving the event loop a turn every few milliseconds."""
         import asyncio
 
-        def offload(function: Callable[[], Any]) -> Any:
-            pending = self.in_thread(function)
-            self.wait(pending)
-            return pending.result()
-
         loop = self.loop = asyncio.get_running_loop()
-        self.budget.offload = offload
+        self.budget.offload = self.blocking
         main_task = self._begin(main, getcurrent())
         try:
             while (delay := self._run_turn()) is not None:
@@ -326,18 +417,18 @@ class Scheduler:
 
     def _run_turn(self) -> float | None:
         """Run ready tasks for one turn. Gives the time until there is more to do, or None when all have ended."""
-        now = monotonic()
-        turn_ends = self.budget.turn_ends = now + _TURN_SECONDS
-        timers, ready = self._timers, self._ready
-        backlog = len(ready)
+        now, timers = monotonic(), self._timers
+        self._start_turn(now)
         while timers and timers[0][0] <= now:
-            self.wake(heapq.heappop(timers)[2])
+            _, _, task, event = heapq.heappop(timers)
+            if event is None:
+                self._wake_from_outside(task)
+            else:
+                self.timeline.arrivals.append(event)
         while not self._woken_from_outside.empty():
-            self.wake(self._woken_from_outside.get())
-        if self._preempted is not None:
-            self._resume_preempted(len(ready) - backlog)
-        while ready and now <= turn_ends:
-            task = self.current = ready.popleft()
+            self._wake_from_outside(self._woken_from_outside.get())
+        while now <= self._turn_ends and (next_task := self._next_task()) is not None:
+            task = self.current = next_task
             task.queued = False
             if not task.done:
                 if task.greenlet is None:
@@ -350,16 +441,100 @@ class Scheduler:
         time_left = self.budget.time_left()
         if time_left <= 0:
             raise self.budget.timed_out()
-        if ready or self._preempted is not None:
+        if now > self._turn_ends:
             return 0
         return min(time_left, timers[0][0] - now if timers else _LONGEST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS)
 
-    def _resume_preempted(self, just_woken: int) -> None:
-        """The preempted task goes on ahead of the backlog, but after those whose wait has just ended."""
-        task, self._preempted = self._preempted, None
-        assert task is not None
-        woken = [self._ready.pop() for _ in range(just_woken)]
-        self._ready.extendleft([task, *woken])
+    def _start_turn(self, now: float) -> None:
+        self._turn_ends = now + _TURN_SECONDS
+        # A replay must hear of every checkpoint, to find the one at which a task was preempted.
+        self.budget.turn_ends = 0.0 if self.timeline.preemptions else self._turn_ends
+
+    def _start_tick(self) -> None:
+        self.timeline.tick += 1
+        self.budget.checkpoints = self._turns = 0
+
+    def _next_task(self) -> Task[Any] | None:
+        """None if all must wait."""
+        timeline = self.timeline
+        if (blocked := self._blocked) is not None:
+            return blocked if blocked.queued else None
+        if self._detached:
+            return self._detached.popleft()
+        if self._pinned is not None or not self._tasks:
+            return None
+        if timeline.may_be_replaying and not self._deliver_recorded():
+            return None
+        if not timeline.may_be_replaying:
+            if self._awaiting_frontier:
+                self.wake_all(self._awaiting_frontier)
+                return self._next_task()
+            if timeline.arrivals:
+                for event in timeline.take_arrivals():
+                    self._deliver(event)
+        if self._ready:
+            self._start_tick()
+            return self._ready.popleft()
+        if timeline.may_be_replaying:
+            raise off_course()
+        idle = self._awaiting_idle
+        if idle and all(event.is_timer or event.task in idle for event in timeline.open.values()):
+            self.wake_all([*idle])
+            idle.clear()
+            return self._next_task()
+        return None
+
+    def _deliver_recorded(self) -> bool:
+        """Deliver what a replay has for this tick. Says whether all of it had arrived."""
+        timeline = self.timeline
+        while (event := timeline.next_recorded()) is not None:
+            if not event.is_timer and not event.is_due:
+                if event.task in self._awaiting_frontier and event.interruption is None:
+                    raise off_course()
+                return False
+            timeline.take_recorded()
+            self._deliver(event)
+        timeline.is_replaying()
+        return True
+
+    def _deliver(self, event: Event) -> None:
+        task, event.is_delivered = event.task, True
+        if not event.is_timer:
+            task.is_detached = task.queued = False
+        self.wake(task)
+
+    def _detach(self) -> Event | None:
+        task, timeline = self.current, self.timeline
+        if task.is_detached:
+            return None
+        event = task.section = timeline.begin(task, is_timer=False)
+        task.is_detached, event.interruption = True, task.error
+        if timeline.ended_within_its_tick(event):
+            self._pinned = task
+        return event
+
+    def _rejoin(self, event: Event, checkpoints: int, error: BaseException | None) -> None:
+        task, timeline = event.task, self.timeline
+        is_ending = self._ending or not isinstance(error, Exception | Signalled | None)
+        if is_ending or self._pinned is task or (event.tick == timeline.tick and not timeline.is_replaying()):
+            self._pinned = None if self._pinned is task else self._pinned
+            task.is_detached, self.budget.checkpoints = False, checkpoints
+            if not is_ending:  # Otherwise it stays open, so that a run which is taken up again waits in it.
+                del timeline.open[event.number]
+        else:
+            event.is_due = task.queued = True  # Nothing but its delivery wakes it.
+            timeline.arrivals.append(event)
+            self._hub.switch()
+        task.section = None
+        if event.interruption is not None and not is_ending:
+            task.error = None
+            raise event.interruption
+
+    def _wake_from_outside(self, task: Task[Any]) -> None:
+        if task is self._blocked:
+            task.queued = True
+        elif task.is_detached:
+            self.wake(task)
 
     def _run_task(self, task: Task[Any]) -> None:
         function, task.function = task.function, None
@@ -398,41 +573,68 @@ class Scheduler:
             self._idle_greenlets.pop().switch()
         self._tasks.clear()
         self._ready.clear()
+        self._detached.clear()
         self._timers.clear()
         self.budget.gauges.clear()
         del self._hub
 
     def _preempt(self) -> None:
         """The current task has had its turn. With no event loop and no other task, it just gets another."""
-        if self.loop is None and len(self._tasks) == 1:
-            self.budget.turn_ends = monotonic() + _TURN_SECONDS
+        task, budget, timeline, now = self.current, self.budget, self.timeline, monotonic()
+        while not task.is_detached and timeline.take_preemption(budget.checkpoints):
+            self._give_way()
+        if now <= self._turn_ends:
             return
-        task = self.current
-        task.turns += 1
-        if task.turns % _TURNS_PER_SLICE:
-            task.queued, self._preempted = True, task
+        if self.loop is None and len(self._tasks) == 1:
+            self._start_turn(now)
+        elif task.is_detached:
+            self._give_way()
+        elif self._has_used_slice(now) and (self._ready or timeline.arrivals) and not timeline.is_replaying():
+            timeline.note_preemption(budget.checkpoints)
+            self._give_way()
         else:
-            self.wake(task)
+            checkpoints, task.queued, self._pinned = budget.checkpoints, True, task
+            self._detached.append(task)
+            self._hub.switch()
+            budget.checkpoints, self._pinned = checkpoints, None
+
+    def _has_used_slice(self, now: float) -> bool:
+        if not self._turns:
+            self._slice_ends = now + _SLICE_SECONDS
+        self._turns += 1
+        return self._turns >= _LEAST_TURNS_PER_SLICE and now >= self._slice_ends
+
+    def _give_way(self) -> None:
+        self.wake(self.current)
         self.suspend()
 
     def wait_until(self, condition: Callable[[], bool], timeout: float | None) -> bool:
         """Say whether `condition` came true in time. Whatever makes it true must wake this task."""
-        if timeout is not None:
-            ends = monotonic() + timeout
-            self._set_timer(ends)
-        while not condition():
-            if timeout is not None and monotonic() >= ends:
-                return False
-            self.suspend()
-        return True
+        if timeout is None:
+            while not condition():
+                self.suspend()
+            return True
+        if (is_met := condition()) or timeout <= 0:
+            return is_met
+        task, ends = self.current, monotonic() + timeout
+        event = None if task.is_detached else self.timeline.begin(task, is_timer=True)
+        self._set_timer(ends, event)
+        try:
+            while True:
+                self.suspend()
+                if (is_met := condition()) or (monotonic() >= ends if event is None else event.is_delivered):
+                    return is_met
+        finally:
+            if event is not None:
+                self.timeline.open.pop(event.number, None)
 
-    def _set_timer(self, ends: float) -> None:
+    def _set_timer(self, ends: float, event: Event | None) -> None:
         timers = self._timers
         if len(timers) > 2 * len(self._tasks) + _SPARE_TIMERS:  # A wait that ends early leaves its timer behind.
-            timers[:] = [(due, order, task) for due, order, task in timers if due == task.wake_at and not task.done]
+            timers[:] = [(due, n, task, each) for due, n, task, each in timers if due == task.wake_at and not task.done]
             heapq.heapify(timers)
         self.current.wake_at = ends
-        heapq.heappush(timers, (ends, next(self._timer_order), self.current))
+        heapq.heappush(timers, (ends, next(self._timer_order), self.current, event))
 
     def _loop_task_done(self, finished: Any, task: Task[Any]) -> None:
         self._loop_tasks.discard(finished)

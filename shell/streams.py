@@ -13,6 +13,7 @@ from shell.costs import SLOT_COST
 from shell.errors import SIGPIPE, Signalled
 from shell.failures import Veto
 from shell.scheduler import Scheduler, Task
+from shell.unknown import UNKNOWN, UnknownInput
 
 #: A pipe's capacity, and the most that one `read` returns.
 CHUNK_SIZE = 64 * 1024
@@ -28,6 +29,11 @@ def to_text(data: bytes) -> str:
 
 def os_error(code: int, path: str | None = None) -> OSError:
     return OSError(code, os.strerror(code), path)
+
+
+def require_known(budget: Budget, text: str) -> None:
+    if budget.scouting is not None and UNKNOWN in text:
+        raise UnknownInput
 
 
 class Stream:
@@ -108,6 +114,7 @@ class Stream:
     def chunks(self, budget: Budget) -> Iterator[str]:
         while chunk := self.read():
             budget.checkpoint()
+            require_known(budget, chunk)
             yield chunk
 
     def read_all(self, budget: Budget) -> str:
@@ -136,6 +143,7 @@ class Stream:
         """Runs of whole lines, terminators included. Only the last may lack its terminator."""
         while block := self.read():
             budget.checkpoint()
+            require_known(budget, block)
             if block[-1] != end:
                 if end not in block:
                     block = self._read_through(block, budget, end)

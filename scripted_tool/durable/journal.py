@@ -1,6 +1,6 @@
 """All that a run has seen of the world, so that it can be run again up to where it stopped.
 
-Greenlets cannot be stored, so a run resumes by replay. The shell's `Timeline` makes its tasks take the same turns again.
+Greenlets cannot be stored, so a run resumes by replay. The shell's `Timeline` makes its tasks take the same turns.
 Each *channel* here is then read in the order in which it was written: the clock, the input, the lasting files.
 """
 

@@ -47,7 +47,7 @@ class Guard:
         """Stops a write that an untested failure is in the way of."""
 
         def send_unless_failed(call: Call, context: Context) -> Outcome:
-            failure = self.failures.before(context.ancestry)
+            failure = next(iter(self.failures.before(context.ancestry)), None)
             return send(call, context) if failure is None else self._stop(call, context, failure)
 
         return send_unless_failed

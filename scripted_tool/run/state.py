@@ -138,7 +138,8 @@ class Run:
 
         def start(call: Call, context: Context) -> Outcome:
             record.started(call)
-            return leaf(call, context)
+            with context.scheduler.detached():
+                return leaf(call, context)
 
         if entry.definition.read_only:
             return self._gate.wrap(entry.lane, guard.in_flight(start))

@@ -7,9 +7,21 @@ from typing import TYPE_CHECKING
 from shell.errors import Abort
 from shell.expand import locales, operators, words
 from shell.failures import FailedStatus
-from shell.interp import conditions, failing, loops, pipelines, redirections, simple, substitutions, tracing, traps
+from shell.interp import (
+    conditions,
+    failing,
+    loops,
+    pipelines,
+    redirections,
+    scouting,
+    simple,
+    substitutions,
+    tracing,
+    traps,
+)
 from shell.state.shell import Function
 from shell.syntax import nodes
+from shell.unknown import UNKNOWN, UnknownBranch, UnknownStatus
 
 if TYPE_CHECKING:
     from shell.interp.processes import Process, Run
@@ -85,6 +97,8 @@ def tested(inner: Run) -> Run:
         if type(status) is FailedStatus:
             failing.test(process, status)
             return int(status)
+        if type(status) is UnknownStatus:
+            raise UnknownBranch
         return status
 
     return run
@@ -111,10 +125,13 @@ def _and_or(node: nodes.AndOr) -> Run:
     ]
 
     def run(process: Process) -> int:
-        status = first(process)
-        for on_success, command in rest:
-            if (not status) is on_success:
-                status = command(process)
+        try:
+            status = first(process)
+            for on_success, command in rest:
+                if (not status) is on_success:
+                    status = command(process)
+        except UnknownBranch:
+            return scouting.skip(process, node)
         return status
 
     return run
@@ -126,7 +143,11 @@ def _if(node: nodes.If) -> Run:
 
     def run(process: Process) -> int:
         for condition, body in branches:
-            if not condition(process):
+            try:
+                status = condition(process)
+            except UnknownBranch:
+                return scouting.skip(process, node)
+            if not status:
                 return body(process)
         if otherwise is not None:
             return otherwise(process)
@@ -156,6 +177,8 @@ def _case(node: nodes.Case) -> Run:
             tracing.trace(process, f"case {node.subject.source} in")
         text, status, falling = subject(process), 0, False
         if not text.isascii():
+            if budget.scouting is not None and UNKNOWN in text:
+                return scouting.skip(process, node)
             text = locales.characters(process, text)
         for patterns, body, terminator in clauses:
             for pattern in patterns:

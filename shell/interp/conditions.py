@@ -9,12 +9,13 @@ from shell.errors import ArithmeticFailure
 from shell.expand import arithmetic, operators, references, regexes, subscripts, words
 from shell.expand.locales import characters
 from shell.expand.references import AssignmentError
-from shell.interp import failing, predicates, tracing, traps
+from shell.interp import failing, predicates, scouting, tracing, traps
 from shell.state.arrays import IndexedArray
 from shell.state.shell import State
 from shell.syntax import nodes
 from shell.text.patterns import Dialect, PatternError, compile_pattern
 from shell.text.single_bytes import join_characters
+from shell.unknown import UnknownBranch, UnknownStatus
 
 if TYPE_CHECKING:
     from shell.interp.processes import Process, Run
@@ -38,6 +39,10 @@ def compile_condition(node: nodes.Conditional | nodes.ArithmeticCommand, *, test
         try:
             result = _watched(process, node, test) if process.watched else test(process)
             status = 0 if result else 2 if result is None else 1
+        except UnknownBranch:
+            if tested:
+                raise
+            return UnknownStatus()
         except (ArithmeticFailure, AssignmentError) as error:
             process.report(error.message)
             status = 1
@@ -53,11 +58,14 @@ def compile_condition(node: nodes.Conditional | nodes.ArithmeticCommand, *, test
 
 def _watched(process: Process, node: nodes.Conditional | nodes.ArithmeticCommand, test: Test) -> object:
     traps.before_command(process)
-    if "xtrace" not in process.options:
-        return test(process)
+    is_traced = "xtrace" in process.options
     if isinstance(node, nodes.Conditional):
-        return _compile(node.test, traced=True)(process)
-    return tracing.traced_arithmetic(node.text)(process)
+        return (_compile(node.test, traced=True) if is_traced or process.budget.scouting else test)(process)
+    try:
+        return (tracing.traced_arithmetic(node.text) if is_traced else test)(process)
+    except ArithmeticFailure as error:
+        scouting.check(process, error.message)
+        raise
 
 
 def _compile(node: nodes.Test, *, traced: bool = False, in_not: bool = False) -> Test:

@@ -195,6 +195,9 @@ def should_end_loop(process: Process) -> bool:
 
 
 def _may_run(process: Process, is_wanted: Callable[[str], bool]) -> bool:
-    code = process.stage or nodes.Sequence(process.session.script.commands)
+    return may_run_in(process, process.stage or nodes.Sequence(process.session.script.commands), is_wanted)
+
+
+def may_run_in(process: Process, code: nodes.Command, is_wanted: Callable[[str], bool]) -> bool:
     bodies = {name: function.definition.body for name, function in process.functions.items()}
     return may_run(code, bodies, is_wanted, process.scheduler)

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 from shell.errors import SIGPIPE, CommandError, ExpansionError, HelpRequested, Signalled, describe
 from shell.expand.arithmetic import plain_number
 from shell.expand.references import AssignmentError, scalar
-from shell.interp import failing, programs, scripts, signals, traps
+from shell.interp import failing, programs, scouting, scripts, signals, traps
 from shell.interp.control import Return
 from shell.interp.names import advice_for
 from shell.state.shell import Frame, Function, words_size
 from shell.state.variables import Scope
+from shell.unknown import UnknownInput
 
 if TYPE_CHECKING:
     from shell.interp.processes import Builtin, Process
@@ -26,7 +27,11 @@ def invoke(process: Process, argv: list[str], use_functions: bool = True) -> int
     command = process.session.resolved.get(name) or resolve(process, name) or _run_program
     process.argv = argv
     try:
+        if process.watched and scouting.is_given_unknown(process, argv):
+            raise UnknownInput
         status = command(process, argv[1:])
+    except UnknownInput:
+        return scouting.stand_in(process, argv)
     except (CommandError, OSError, AssignmentError, HelpRequested) as error:
         status = _report(process, name, error)
     except Signalled as signal:

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 from shell.errors import ArithmeticFailure
 from shell.expand import arithmetic, references, words
 from shell.expand.references import AssignmentError
-from shell.interp import compiler, failing, substitutions, tracing, traps
+from shell.interp import compiler, failing, scouting, substitutions, tracing, traps
 from shell.interp.control import Break, Continue
 from shell.state.shell import words_size
 from shell.state.variables import NAMEREF
 from shell.syntax import nodes
+from shell.unknown import UnknownBranch
 
 if TYPE_CHECKING:
     from shell.interp.processes import Process, Run
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 _ALWAYS = nodes.Word([nodes.Literal("1")], "1")
 
 
-def _loop(turns: Callable[[Process], Iterable[object]], body: Run) -> Run:
+def _loop(node: nodes.Command, turns: Callable[[Process], Iterable[object]], body: Run) -> Run:
     """Run `body` each time that `turns` yields."""
 
     def run(process: Process) -> int:
@@ -39,6 +40,8 @@ def _loop(turns: Callable[[Process], Iterable[object]], body: Run) -> Run:
             if jump.args[0] > 1:
                 raise Break(jump.args[0] - 1, jump.args[1]) from None
             status = jump.args[1]
+        except UnknownBranch:
+            status = scouting.skip(process, node)
         except _HeaderFailure as failure:
             process.report(str(failure))
             status = failing.concluded(process, 1)
@@ -75,7 +78,7 @@ def compile_while(node: nodes.While) -> Run:
             else:
                 yield
 
-    return _loop(turns, compiler.compile_command(node.body))
+    return _loop(node, turns, compiler.compile_command(node.body))
 
 
 def compile_for(node: nodes.For) -> Run:
@@ -92,6 +95,7 @@ def compile_for(node: nodes.For) -> Run:
             hold(words_size(values))
             for value in values:
                 if process.watched:
+                    scouting.check(process, value)
                     _announce(process, node)
                 if name in variables.guarded:
                     _assign_guarded(process, name, value)
@@ -99,7 +103,7 @@ def compile_for(node: nodes.For) -> Run:
                     variables.values[name] = value
                 yield
 
-    run = _loop(turns, compiler.compile_command(node.body))
+    run = _loop(node, turns, compiler.compile_command(node.body))
     return substitutions.closing_substitutions(run, [word.source for word in node.words or ()])
 
 
@@ -138,4 +142,4 @@ def compile_arithmetic_for(node: nodes.ArithmeticFor) -> Run:
         except (ArithmeticFailure, AssignmentError) as error:
             raise _HeaderFailure(f"((: {error.message}") from None
 
-    return _loop(turns, compiler.compile_command(node.body))
+    return _loop(node, turns, compiler.compile_command(node.body))

@@ -16,6 +16,7 @@ from shell.interp.control import Break, Continue, Return
 from shell.state.shell import Job
 from shell.streams import Null
 from shell.syntax import nodes
+from shell.unknown import UnknownStatus
 
 if TYPE_CHECKING:
     from shell.interp.processes import Process, Run
@@ -42,7 +43,7 @@ def _negated(inner: Run) -> Run:
         # `!` shields only from a `set -e` that is already on: in `! f`, one within `f` takes effect.
         status = (tested if "errexit" in process.options else inner)(process)
         failing.test(process, status)
-        status = process.status = 0 if status else 1
+        status = process.status = status if type(status) is UnknownStatus else 0 if status else 1
         return status
 
     return run

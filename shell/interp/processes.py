@@ -12,7 +12,7 @@ from shell.context import Commands
 from shell.errors import SIGKILL, ExpansionError, Signalled
 from shell.failures import FailedStatus, Failures, Hold, hold
 from shell.fs import HOME, FileSystem
-from shell.interp import failing, invocation, programs, signals, substitutions, traps
+from shell.interp import failing, invocation, programs, scouting, signals, substitutions, traps
 from shell.interp.control import Exit, Jump, Return
 from shell.randomness import Randomness, Seed
 from shell.scheduler import Scheduler, Task
@@ -20,6 +20,7 @@ from shell.state.shell import FIRST_PID, State
 from shell.state.variables import Variables
 from shell.streams import Stream
 from shell.syntax import nodes
+from shell.unknown import Scouting, UnknownBranch, UnknownInput
 
 #: A compiled command. It sets `$?` and also returns it.
 Run: TypeAlias = Callable[["Process"], int]
@@ -126,6 +127,8 @@ class Process(State):
             except ExpansionError as error:
                 self.report(error.message)
                 status = 1
+            except (UnknownBranch, UnknownInput):
+                return scouting.end_process(self)
             except Signalled as signal:
                 if self.traps and signal.number != SIGKILL:
                     traps.on_exit(self, self.status)
@@ -195,6 +198,12 @@ class Process(State):
         if environment is not None:
             programs.replace_environment(child, environment)
         return child.spawn(lambda process: invocation.run_as_leader(process, list(argv)), _hold_for_starter)
+
+    def begin_scouting(self, progress: Scouting) -> None:
+        self.budget.scouting = progress
+        for process in self.session.processes.values():
+            process.update_watch()
+        self.scheduler.wake_everyone()
 
     def met_closed_pipe(self, status: int) -> int:
         return failing.met_closed_pipe(self, status)

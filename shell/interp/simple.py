@@ -11,6 +11,7 @@ from shell.interp import assignments, failing, invocation, programs, redirection
 from shell.state.variables import CommandScope, Variables
 from shell.syntax import nodes
 from shell.text.quoting import quoted_if_needed
+from shell.unknown import UNKNOWN
 
 if TYPE_CHECKING:
     from shell.interp.processes import Process, Run
@@ -41,7 +42,12 @@ def _assignments(node: nodes.Simple, checked: bool) -> Run:
         if process.watched:
             traps.before_command(process)
         for assignment, assign in steps:
-            value = assign(process)
+            try:
+                value = assign(process)
+            except ExpansionError as error:
+                if process.budget.scouting is None or UNKNOWN not in error.message:
+                    raise
+                value = process.variables.values[assignment.name] = UNKNOWN  # A sum of results is unknown too.
             if process.watched:
                 tracing.trace(process, assignments.traced(assignment, value))
         budget = process.budget

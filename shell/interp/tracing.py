@@ -7,6 +7,7 @@ from shell.expand import arithmetic, prompts, references, regexes, words
 from shell.state.shell import State
 from shell.syntax import nodes
 from shell.text import wildcards
+from shell.unknown import UNKNOWN, UnknownBranch
 
 
 def trace(state: State, text: str) -> None:
@@ -44,6 +45,8 @@ def traced_test(state: State, node: nodes.UnaryTest | nodes.BinaryTest, negated:
         right = right if isinstance(right, str) else right(state)
         shown = [left, node.operator, right]
         expanded = nodes.BinaryTest(node.operator, _word(nodes.Quoted(left)), _word(nodes.Literal(right)))
+    if state.budget.scouting is not None and any(UNKNOWN in text for text in shown):
+        raise UnknownBranch
     trace(state, " ".join(["[[", *["!"] * negated, *(text or "''" for text in shown), "]]"]))
     return expanded
 

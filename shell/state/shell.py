@@ -209,7 +209,7 @@ class State(Context):
         self.substitution_status = 0
         #: Above 0 within a condition, where a failure does not trigger `set -e` or the ERR trap.
         self.tested = 0
-        #: Whether anything must happen before each command: a trace, a DEBUG trap or a signal's trap.
+        #: Whether anything must happen before each command: a trace, a trap, or a scout's look at its words.
         self.watched = False
         self.frame: Frame | None = None
         #: Nested calls, evals and scripts, against `max_depth`.
@@ -308,7 +308,8 @@ class State(Context):
         self.update_watch()
 
     def update_watch(self) -> None:
-        self.watched = bool("xtrace" in self.options or "DEBUG" in self.traps or self.pending_signals)
+        is_traced = "xtrace" in self.options or "DEBUG" in self.traps
+        self.watched = bool(is_traced or self.pending_signals or self.budget.scouting)
 
     def replace_descriptor(self, number: int, stream: Stream | None) -> Stream | None:
         """Point a descriptor at `stream`, or close it. The caller must release or restore what is returned."""

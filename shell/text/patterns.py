@@ -341,7 +341,9 @@ def _run_slowly(budget: Budget, call: _Call[T], worst_memory: int) -> T:
         try:
             result: T = attempt() if budget.offload is None else budget.offload(attempt)
         except TimeoutError:
+            checkpoints = budget.checkpoints
             budget.charge(worst_memory)
+            budget.checkpoints = checkpoints - 1  # A replay may take fewer tries, so they do not count.
             budget.checkpoint()
         except MemoryError:
             raise LimitExceeded("max_memory", budget.limits.max_memory, "a pattern backtracks too much") from None

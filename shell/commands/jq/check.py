@@ -22,9 +22,8 @@ def check_invocations(context: Context, invocations: Sequence[Sequence[str | Non
     """
     sources = [_source(args) for args in invocations]
     fresh = tuple(dict.fromkeys(source for source in sources if source is not None and source not in _known_good))
-    if not fresh:
-        return [None] * len(sources)
-    errors = _compile(context, fresh)
+    with context.scheduler.detached():  # Even if all are known, so that a replay in a new process counts the same.
+        errors = _compile(context, fresh) if fresh else {}
     return [errors.get(source) if source else None for source in sources]
 
 

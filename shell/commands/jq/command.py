@@ -5,6 +5,7 @@ import json
 import re
 
 from shell.commands.jq.arguments import USAGE_HINT, Argument, CommandLine, VersionRequested, parse
+from shell.commands.jq.backlog import Backlog
 from shell.commands.jq.feed import Feed
 from shell.commands.jq.pool import Client
 from shell.commands.jq.process import WorkerDied
@@ -49,6 +50,7 @@ def _run(context: Context, line: CommandLine) -> int:
 
 class _Run:
     __slots__ = (
+        "backlog",
         "client",
         "context",
         "environment",
@@ -70,12 +72,13 @@ class _Run:
         self.feed = Feed(context, line.files)
         #: The bytes read for `--rawfile` and `--slurpfile`.
         self.held = 0
+        self.backlog = Backlog(is_unbuffered=line.style.unbuffered)
         self.failure: int | None = None
         self.status: int = wire.NO_OUTPUT
         self.output_status: int = wire.NO_OUTPUT
 
     def memory_size(self) -> int:
-        return self.held + self.feed.size
+        return self.held + self.feed.size + self.backlog.size
 
     def to_end(self) -> int:
         self.values = tuple(map(self._value, self.line.arguments))
@@ -100,18 +103,25 @@ class _Run:
 
     def _run_task(self, skip: int) -> Reply:
         """Run the program on the input at hand, until it finishes or needs more."""
-        client = self.client
+        backlog, reply = self.backlog, None
         while True:
-            answer = client.ask(wire.RUN, tuple(self._task(skip)))
-            while answer is not None:
-                reply = Reply._make(answer)
-                if reply.state != wire.PAUSED:
-                    client.leave()
+            with self.context.scheduler.detached():
+                while not backlog.has_batch() and (reply is None or reply.state == wire.PAUSED):
+                    reply = self._ask(skip, reply)
                     self._accept(reply)
-                    return reply
-                self._accept(reply)
-                skip = reply.skip
-                answer = client.ask(wire.RESUME, client.ticket)
+            assert reply is not None
+            is_last = not backlog.has_batch()
+            self._write(backlog.take())
+            if is_last:
+                return reply
+
+    def _ask(self, skip: int, paused: Reply | None) -> Reply:
+        client = self.client
+        answer = None if paused is None else client.ask(wire.RESUME, client.ticket)
+        reply = Reply._make(answer or client.ask(wire.RUN, tuple(self._task(paused.skip if paused else skip))))
+        if reply.state != wire.PAUSED:
+            client.leave()
+        return reply
 
     def _task(self, skip: int) -> Task:
         context, feed = self.context, self.feed
@@ -131,17 +141,21 @@ class _Run:
         )
 
     def _accept(self, reply: Reply) -> None:
-        context, budget = self.context, self.context.budget
+        budget = self.context.budget
         if reply.state == wire.OVERFLOWED:
             raise LimitExceeded("max_memory", budget.limits.max_memory, "jq wrote too much at once")
         if reply.status is not None:
             self.status = reply.status
         if reply.output_status is not None:
             self.output_status = reply.output_status
+        self.backlog.add(reply.writes)
+
+    def _write(self, writes: list[tuple[int, bytes]]) -> None:
+        context, budget = self.context, self.context.budget
         # Before any of the output that goes with it.
-        if self.failure is None and (errors := [data for kind, data in reply.writes if kind == wire.ERROR]):
+        if self.failure is None and (errors := [data for kind, data in writes if kind == wire.ERROR]):
             self.failure = context.fail_midway(to_text(errors[0]))
-        for kind, data in reply.writes:
+        for kind, data in writes:
             budget.charge(len(data))
             if kind != wire.OUTPUT:
                 context.inform(to_text(data))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from shell.commands.jq.worker.protocol import Piece
 from shell.context import Context
-from shell.streams import CHUNK_SIZE, PipeReader, Stream, to_bytes
+from shell.streams import CHUNK_SIZE, PipeReader, Stream, require_known, to_bytes
 
 _BATCH_SIZE = 1024 * 1024
 #: Unfinished input is parsed again with each batch. Past this size it must grow severalfold first.
@@ -77,6 +77,7 @@ class Feed:
                 self.close()
                 self.final = not self._names
                 break
+            require_known(budget, chunk)
             parts.append(to_bytes(chunk))
             budget.charge(len(parts[-1]))
             self.size += len(parts[-1])
