@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 from scripted_tool.definition import ApprovalHook, Around, Callback, Tool, ToolDef
+from scripted_tool.durable.store import RunStore
 from scripted_tool.limits import Limits, checked
 from scripted_tool.params.schema import Shape
 from scripted_tool.result import ToolCall, check_text_limit
@@ -68,12 +69,18 @@ class SettingsBuilder:
         return self._with(limits=checked(limits))
 
     def approve(self, hook: ApprovalHook) -> Self:
-        """Ask `hook` before each call to a tool not marked `read_only`. It returns True, or the reason to deny."""
+        """Ask `hook` before each call to a tool not marked `read_only`. It returns True, `Pause`, or why not."""
         if not callable(hook):
             raise TypeError(f"approve takes a function, not {hook!r}")
         if self._settings.approve is not None:
             raise ValueError("there is already an approval hook; combine the two in one function")
         return self._with(approve=hook)
+
+    def store(self, store: RunStore) -> Self:
+        """Where paused runs wait. Unless this is a lasting store, they last only as long as the process."""
+        if not isinstance(store, RunStore):
+            raise TypeError(f"store takes a RunStore, such as RunStore('runs.db'), not a {type(store).__name__}")
+        return self._with(store=store)
 
     def around(self, function: Around) -> Self:
         """Wrap each call that is really sent in `function(args, proceed)`, sync or async. The first is outermost."""

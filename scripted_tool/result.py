@@ -67,6 +67,10 @@ class PendingCall:
     #: For an `input`: the JSON Schema of the answer.
     schema: Mapping[str, Any] | None = None
 
+    def as_unmade(self) -> ToolCall:
+        """As a call that has not been made, for listing beside others."""
+        return ToolCall(self.name, self.params, self.line, status="stopped", output=self.reason, id=self.id)
+
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON data."""
         return _plain(

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from shell.background import event_loop
+from shell.background import event_loop, in_thread
 from shell.budget import Budget, Limits
 from shell.builtins import BUILTIN_NAMES
 from shell.clock import Clock, ClockKind, RunClock, block_thread, monotonic, system_time
@@ -11,7 +11,7 @@ from shell.commands import check_jq
 from shell.context import Command, Context
 from shell.costs import JSON_CHARACTER_COST, RECORD_COST, STRING_COST
 from shell.errors import Abort, CommandError, ErrorKind, LimitExceeded, Signalled
-from shell.failures import Failure, Failures, Obstacle
+from shell.failures import Failure, Failures, Obstacle, carried
 from shell.fs import HOME, Directory, File, FileSystem, Node, Symlink
 from shell.interp.names import advice_for
 from shell.interp.programs import PROGRAM_NAMES
@@ -152,10 +152,12 @@ __all__ = [
     "after_fork",
     "around_fork",
     "block_thread",
+    "carried",
     "check_jq",
     "compile_pattern",
     "event_loop",
     "fills_template",
+    "in_thread",
     "is_byte_locked",
     "is_own_file",
     "lock_file",

@@ -29,7 +29,7 @@ class Journal:
         self.is_frozen = False
         #: About how many bytes the entries take, before compression.
         self.size = 0
-        self._bound = bound
+        self.bound = bound
         self._recorded: dict[str, deque[Any]] = {}
         self._new: dict[str, list[Any]] = {}
         for segment in map(unpacked, segments):
@@ -40,10 +40,10 @@ class Journal:
     @property
     def is_full(self) -> bool:
         """Past its bound it keeps only what is `essential`, and can no longer be replayed."""
-        return self.size > self._bound
+        return self.size > self.bound
 
     def room(self) -> int:
-        return self._bound - self.size
+        return self.bound - self.size
 
     def recall(self, channel: str) -> Any:
         """The next entry from an earlier attempt, or None once there are no more."""
@@ -60,10 +60,10 @@ class Journal:
         return [channel for channel, entries in self._recorded.items() if entries]
 
     def note(self, channel: str, entry: Any, size: int = 0, *, essential: bool = False) -> None:
-        """`size` is that of any long text in it."""
-        if not self.is_frozen:
+        """`size` is that of any long text in it. `entry` may be a function, called only if the journal is stored."""
+        if essential or not self.is_frozen:
             self.size += size + _ENTRY_SIZE
-            if essential or self.size <= self._bound:
+            if essential or self.size <= self.bound:
                 self._new.setdefault(channel, []).append(entry)
 
     def observe(self, channel: str, take: Callable[[], T]) -> T:
@@ -77,9 +77,14 @@ class Journal:
 
     def take_segment(self) -> Callable[[], bytes]:
         """What has been noted since the last call. Packing it is left to the caller, who may have a thread for that."""
-        segment, self._new = {"size": self.size, "channels": self._new}, {}
-        return lambda: packed(segment)
+        size, new, self._new = self.size, self._new, {}
+
+        def pack() -> bytes:
+            channels = {name: [each() if callable(each) else each for each in entries] for name, entries in new.items()}
+            return packed({"size": size, "channels": channels})
+
+        return pack
 
 
 def diverged(reason: str) -> Abort:
-    return Abort("diverged", f"the run cannot be resumed: {reason}. No further write was made.", 70)
+    return Abort("diverged", reason, 70)

@@ -33,6 +33,8 @@ _NOT_MADE = _Verdict("call", "not made", 1)
 _IN_DOUBT = _Verdict("write", "may have taken effect; check before repeating", 8)
 #: Not "took effect": a tool may report an error as its result.
 _RAN = _Verdict("write", "ran; do not repeat", 8)
+_WAITING = _Verdict("call", "waiting for a person; the run is paused, so do not send it again", 8)
+_PREVIEWED = _Verdict("write", "would be made", 8)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +51,12 @@ def report(result: ScriptResult, limit: int) -> str:
         if verdict := _verdict(call):
             lists[verdict].append(call)
     notes = as_unicode("".join(f"[note] {note}\n" for note in dict.fromkeys(result.notes)))
-    if result.success and not result.stderr and all(call.status == "ok" for call in result.calls):
+    if (
+        result.success
+        and not result.stderr
+        and not result.pending
+        and all(call.status == "ok" for call in result.calls)
+    ):
         advice = (_ASK_FOR_LESS, _DO_NOT_REPEAT) if lists[_RAN] else (_ASK_FOR_LESS,)
         stdout = result.stdout
         if notes and stdout:
@@ -62,10 +69,15 @@ def report(result: ScriptResult, limit: int) -> str:
         sections.append(_Section("", partial(_cut, result.stdout.removesuffix("\n"), advice=(_ASK_FOR_LESS,))))
     if result.stderr:
         sections.append(_Section("[stderr]\n", partial(_cut, result.stderr.removesuffix("\n"))))
-    sections.append(_Section(f"[exit code {result.exit_code}]\n", lambda _: ""))
+    if not result.paused:
+        sections.append(_Section(f"[exit code {result.exit_code}]\n", lambda _: ""))
     for (verdict, calls), grouped in zip(lists.items(), batches(list(lists.values())), strict=True):
         if calls:
             sections.append(_Section(verdict.heading(len(calls)), partial(listing, grouped), verdict.weight))
+    if result.pending:
+        verdict = _WAITING if result.paused else _PREVIEWED
+        (grouped,) = batches([[call.as_unmade() for call in result.pending]])
+        sections.append(_Section(verdict.heading(len(result.pending)), partial(listing, grouped), verdict.weight))
     if notes:
         # As much as all the rest together.
         weight = sum(section.weight for section in sections)

@@ -1,16 +1,17 @@
 """The boundary that every call crosses: a `Call` goes into an executor, and an `Outcome` comes out.
 
-An executor that adds a rule wraps another. From the outside in: the guard, approval, concurrency, the record,
-`failed_if`, and at last the callback with the host's `around` functions.
+An executor that adds a rule wraps another. From the outside in: the guard, approval, concurrency, the record
+and the journal, `failed_if`, and at last the callback with the host's `around` functions.
 """
 
 from __future__ import annotations
 
 import json
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
-from scripted_tool.definition import Effect
+from scripted_tool.definition import Effect, Input
 from scripted_tool.result import CallStatus, ToolCall
 from scripted_tool.support.json_data import compact_json, put_uploads_back, uploads_apart, without_bytes
 from scripted_tool.support.numbers import read_float
@@ -36,6 +37,8 @@ class Call(NamedTuple):
     read_only: bool
     #: The bytes of the uploads in `params`, if it has any.
     upload_size: int | None = None
+    #: The answers to what its callback has asked.
+    inputs: tuple[Input, ...] = ()
 
     @property
     def recorded_params(self) -> dict[str, Any]:
@@ -44,14 +47,16 @@ class Call(NamedTuple):
 
     def to_json(self) -> str:
         params, uploads = uploads_apart(self.params)
-        text = compact_json(self._asdict() | {"params": params, "uploads": uploads})
+        text = compact_json(
+            self._asdict() | {"params": params, "uploads": uploads, "inputs": [*map(asdict, self.inputs)]}
+        )
         return text.encode("utf-8", "backslashreplace").decode()  # A byte that is not UTF-8 becomes a JSON escape.
 
     @classmethod
     def from_json(cls, text: str) -> Call:
         fields = json.loads(text, parse_float=read_float)
         put_uploads_back(fields["params"], fields.pop("uploads"))
-        return cls(**fields)
+        return cls(**fields | {"inputs": tuple(Input(**each) for each in fields["inputs"])})
 
 
 class Outcome(NamedTuple):
@@ -64,6 +69,7 @@ class Outcome(NamedTuple):
     effect: Effect = "none"
     #: Seconds in the callback.
     duration: float = 0.0
+    is_persons_denial: bool = False
 
     # The rest belongs to this process, and is not in the JSON.
 
@@ -73,6 +79,8 @@ class Outcome(NamedTuple):
     interruption: BaseException | None = None
     #: The callback, if it was abandoned and may still be running.
     abandoned: Work | None = None
+    #: Only a scout has come to the call, and it was not made.
+    is_foreseen: bool = False
 
     def to_json(self) -> str:
         return json.dumps({name: getattr(self, name) for name in self._fields[: self._fields.index("exception")]})

@@ -7,11 +7,12 @@ from functools import partial
 from math import inf
 from typing import TYPE_CHECKING, Any
 
-from scripted_tool.definition import Around, Callback, Effect, ToolArgs, ToolError
+from scripted_tool.definition import Around, Callback, Effect, NeedsInput, ToolArgs, ToolError
 from scripted_tool.params.values import copied
 from scripted_tool.result import ToolCall
 from scripted_tool.run.call import TIMED_OUT, Call, Executor, Outcome, as_tool_call
 from scripted_tool.run.catalog import Entry
+from scripted_tool.run.foreign import is_framework_pause
 from scripted_tool.run.hostcall import HostCall, InTask, Mode, effect_of
 from scripted_tool.run.output import as_output
 from scripted_tool.support.log import log
@@ -56,6 +57,7 @@ class CallbackExecutor:
         timeout = None if mode == "task" else definition.timeout  # A code tool keeps its own time limit.
         on_thread = timeout is not None or scheduler.loop is not None or (context.parallel and self._may_overlap)
         args = ToolArgs(copied(call.params), call.stdin, self._host_context, call.id, definition)
+        args.inputs = call.inputs
         args.deadline = monotonic() + min(context.budget.time_left(), timeout or inf)
         if self._arounds:
             from scripted_tool.run.around import WrappedCall
@@ -96,11 +98,16 @@ def _ended(call: Call, work: HostCall, duration: float) -> Outcome:
     elif isinstance(error, ToolError):
         is_lost = effect == "unknown" and effect_of(error) == "unknown"
         reason = as_shell_text(error.message)
-        return Outcome("unknown" if is_lost else "error", reason, error.exit_code, effect, duration, error)
+        return Outcome("unknown" if is_lost else "error", reason, error.exit_code, effect, duration, exception=error)
+    elif isinstance(error, NeedsInput) or is_framework_pause(error):
+        asked = error.message if isinstance(error, NeedsInput) else type(error).__name__
+        return Outcome(
+            "error", f"it needs an answer that this run cannot get: {asked}", 1, effect, duration, exception=error
+        )
     else:
         reason = f"failed with {type(error).__name__}"
     log.error("%s: %s", call.name, reason, exc_info=error)
-    return Outcome("error", reason, 1, effect, duration, error)
+    return Outcome("error", reason, 1, effect, duration, exception=error)
 
 
 def _abandoned(call: Call, work: HostCall, duration: float, timeout: float | None) -> Outcome:
@@ -110,7 +117,7 @@ def _abandoned(call: Call, work: HostCall, duration: float, timeout: float | Non
     if call.read_only:
         return Outcome("unknown", reason, TIMED_OUT, duration=duration, abandoned=work)
     return Outcome(
-        "unknown", f"{reason}; the call may have taken effect", TIMED_OUT, "unknown", duration, None, None, work
+        "unknown", f"{reason}; the call may have taken effect", TIMED_OUT, "unknown", duration, abandoned=work
     )
 
 

@@ -57,6 +57,8 @@ class Entry:
         self.tool = tool
         self.definition = definition = tool.definition
         self.refuses_redacted = beside_redaction and not definition.read_only
+        #: Whether a person may be asked about its calls, so that a scout does not make them.
+        self.needs_lasting_id = not definition.read_only or tool.approve is not None
         self.mode = mode_of(tool.callback)
         sync_write = not definition.read_only and self.mode != "async"
         self.lane = Lane(definition.max_concurrency or (1 if sync_write else float("inf")), sync_write)
@@ -83,6 +85,7 @@ class Catalog:
         self.has_writes = not all(definition.read_only for definition in self._definitions)
         redacts = any(tool.redacts for tool in tools)
         self._tools = {command_key(tool.definition.name): Entry(tool, beside_redaction=redacts) for tool in tools}
+        self.may_pause = any(tool.approve is not None or tool.asks_for_input for tool in tools)
 
     def tool(self, name: str) -> Entry | None:
         return self._tools.get(command_key(name))

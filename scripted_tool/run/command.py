@@ -14,7 +14,7 @@ from scripted_tool.run.redacted import redaction_problems
 from scripted_tool.run.tracing import Trace
 from scripted_tool.support.json_data import compact_json
 from scripted_tool.support.text import as_shell_text, shown
-from shell import STRING_COST, Context
+from shell import STRING_COST, Context, carried
 
 if TYPE_CHECKING:
     from scripted_tool.params.request import Request
@@ -55,9 +55,12 @@ class ToolCommand:
         size += len(stdin or "") + (caller.upload_size or 0)
         id = record.admit(size, writes=not definition.read_only and not request.problems)
         call = Call(id, definition.name, request.params, stdin, context.line, definition.read_only, caller.upload_size)
+        if self._entry.needs_lasting_id and not request.problems:
+            call = record.with_lasting_id(call)
         send = self._rejecting(request.problems) if request.problems else self._send
         try:
-            outcome = self._trace.call(send, call, context) if self._trace.is_observed else send(call, context)
+            is_traced = self._trace.is_observed and record.is_new()
+            outcome = self._trace.call(send, call, context) if is_traced else send(call, context)
         except BaseException:
             record.interrupted(call)
             raise
@@ -106,5 +109,7 @@ class ToolCommand:
             message = f"{name}: {'denied: ' if outcome.status == 'denied' else ''}{outcome.output.rstrip()}\n"
         # First, since a write may be next in line, and since stderr may be a closed pipe.
         status = context.fail(outcome.exit_code, message)
+        for failure in carried(status):
+            failure.is_excusable = outcome.is_persons_denial
         context.inform(message)
         return status

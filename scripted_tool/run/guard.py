@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -35,10 +36,12 @@ _FETCH_FIRST = (
 class Guard:
     """One run's guard. The shell keeps `failures` up to date."""
 
-    __slots__ = ("_in_flight", "_is_stopping", "_waiters", "failures")
+    __slots__ = ("_in_flight", "_is_stopping", "_waiters", "failures", "is_excused")
 
     def __init__(self, catalog: Catalog) -> None:
         self.failures = Failures(catalog.is_write)
+        #: A person's denial does not stop the other writes that they were shown.
+        self.is_excused: Callable[[Call], bool] = lambda _: False
         self._in_flight = 0
         self._is_stopping = False
         self._waiters: list[Any] = []
@@ -47,10 +50,15 @@ class Guard:
         """Stops a write that an untested failure is in the way of."""
 
         def send_unless_failed(call: Call, context: Context) -> Outcome:
-            failure = next(iter(self.failures.before(context.ancestry)), None)
-            return send(call, context) if failure is None else self._stop(call, context, failure)
+            for failure in self.failures.before(context.ancestry):
+                if not (failure.is_excusable and self.is_excused(call)):
+                    return self._stop(call, context, failure)
+            return send(call, context)
 
         return send_unless_failed
+
+    def follows_denial(self, context: Context) -> bool:
+        return any(failure.is_excusable for failure in self.failures.before(context.ancestry))
 
     def in_flight(self, send: Executor) -> Executor:
         """Lets a stop wait for the calls that have started, whose outcome would else be unknown, and starts no more."""

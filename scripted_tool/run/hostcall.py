@@ -9,7 +9,8 @@ from functools import partial
 from threading import Lock
 from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeAlias
 
-from scripted_tool.definition import Effect, ToolArgs, ToolDef, ToolError
+from scripted_tool.definition import Effect, NeedsInput, ToolArgs, ToolDef, ToolError
+from scripted_tool.run.foreign import is_framework_pause
 from shell import Abort, Context, Pending, Scheduler, Signalled, event_loop, monotonic
 
 if TYPE_CHECKING:
@@ -44,6 +45,8 @@ def mode_of(function: Callable[..., Any]) -> Mode:
 
 def effect_of(error: BaseException | None) -> Effect:
     """Of a write whose callback has ended. An exception that nobody foresaw may have come after the change."""
+    if isinstance(error, NeedsInput) or is_framework_pause(error):
+        return "none"
     return "done" if error is None else error.effect if isinstance(error, ToolError) else "unknown"
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -12,29 +13,51 @@ from scripted_tool.support.log import log
 from scripted_tool.support.text import clipped
 from shell import RECORD_COST, LimitExceeded, Scheduler, random_id
 
+_UNSENT = Outcome("stopped", "the call was not made", 1)
+#: Holds the place of a write in a preview.
+_FORESEEN = ToolCall("", {}, 0)
+
 
 class Record:
-    """Each call is `admit`ted, perhaps `started`, and `finished` or `interrupted`, all on the run's own thread."""
-
-    __slots__ = (
-        *("_admitted", "_limits", "_listener", "_places", "_salt", "_scheduler", "_size", "_unfinished"),
-        *("_waiters", "_writes", "calls"),
-    )
+    """Each call is `admit`ted, perhaps `started` and `sent`, and at last `finished` or `interrupted`."""
 
     def __init__(self, limits: Limits, listener: Listener | None) -> None:
         #: In the order in which they started, or were turned away.
         self.calls: list[ToolCall] = []
+        self.listener = listener
+        self.finished_count = 0
         self._limits = limits
-        self._listener = listener
-        #: Where each call in flight is in `calls`, by its id.
-        self._places: dict[str, int] = {}
+        #: The entry of each call that has started and not finished, by its id.
+        self._open: dict[str, int] = {}
+        self._sent: set[str] = set()
         self._salt = ""
+        self._lasting_id: Callable[[Call], str] | None = None
+        #: How many calls had finished in the earlier attempts, whose listener was told of them.
+        self._finished_before = 0
+        self._is_frozen = False
         self._admitted = self._writes = self._unfinished = self._size = 0
         self._waiters: list[Any] = []
+        self._awaiting_sent: list[Any] = []
+
+    def resume(self, salt: str, finished_before: int, lasting_id: Callable[[Call], str]) -> None:
+        self._salt, self._finished_before, self._lasting_id = salt, finished_before, lasting_id
 
     def open(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler
         scheduler.budget.gauges.add(self._memory_size)
+
+    def freeze(self) -> None:
+        """Keep the record as it is, less the calls that were held before they were sent."""
+        held = {place for place in self._open.values() if self.calls[place].status == "stopped"}
+        self.calls = [entry for place, entry in enumerate(self.calls) if place not in held]
+        self._is_frozen = True
+
+    def is_new(self) -> bool:
+        """Whether what happens now is neither a replay nor a scout's doing."""
+        return self.finished_count >= self._finished_before and not self._is_frozen
+
+    def with_lasting_id(self, call: Call) -> Call:
+        return call if self._lasting_id is None else call._replace(id=self._lasting_id(call))
 
     def admit(self, size: int, *, writes: bool) -> str:
         """Count a call with the memory that its input takes, and give it an id.
@@ -60,30 +83,53 @@ class Record:
         return f"{self._salt}-{self._admitted}"
 
     def started(self, call: Call) -> None:
-        self._places[call.id] = len(self.calls)
-        entry = ToolCall(call.name, call.recorded_params, call.line, call.read_only, "unknown", "", 0.0, None, call.id)
-        entry.effect = "none" if call.read_only else "unknown"
-        self.calls.append(entry)
-        if self._listener is not None:
+        if not self._is_frozen:
+            self._open[call.id] = len(self.calls)
+            self.calls.append(as_tool_call(call, _UNSENT))
+
+    def sent(self, call: Call) -> None:
+        if self._is_frozen:
+            return
+        entry = self.calls[self._open[call.id]]
+        entry.status, entry.output, entry.effect = "unknown", "", "none" if call.read_only else "unknown"
+        self._sent.add(call.id)
+        if self.listener is not None:
             self._emit(Event("call_started", replace(entry)))
+
+    def held(self, call: Call, known: Outcome = _UNSENT) -> None:
+        """It waits for a person, and this is what is known of it meanwhile."""
+        if not self._is_frozen:
+            self.calls[self._open[call.id]] = as_tool_call(call, known)
+            self._land(call)
+
+    def await_sent_calls(self) -> None:
+        while self._sent:
+            self._scheduler.wait_among(self._awaiting_sent)
 
     def finished(self, call: Call, outcome: Outcome) -> ToolCall:
         entry = as_tool_call(call, outcome)
-        if (place := self._places.pop(call.id, None)) is None:
-            self.calls.append(entry)
-        else:
-            self.calls[place] = entry
         self._release(call, is_unused=outcome.status in ("denied", "stopped"))
-        if self._listener is not None:
+        if self._is_frozen:
+            return entry
+        if (place := self._open.pop(call.id, None)) is None:
+            place = len(self.calls)
+            self.calls.append(entry)
+        self.calls[place] = _FORESEEN if outcome.is_foreseen else entry
+        if self.listener is not None and self.is_new() and not outcome.is_foreseen:
             self._emit(Event("call_finished", entry))
+        self.finished_count += 1
         return entry
 
     def interrupted(self, call: Call) -> None:
         """Its executor raised. A call that was still waiting its turn leaves no entry."""
-        if (place := self._places.get(call.id)) is None:
+        if self._is_frozen or (place := self._open.get(call.id)) is None:
             self._release(call, is_unused=True)
         else:
-            self.finished(call, Outcome("unknown", "abandoned", 1, self.calls[place].effect))
+            entry = self.calls[place]
+            self.finished(call, Outcome(entry.status, entry.output or "abandoned", 1, entry.effect))
+
+    def entries(self) -> list[ToolCall]:
+        return [entry for entry in self.calls if entry is not _FORESEEN]
 
     def keep_output(self, entry: ToolCall) -> None:
         """Charge for what the record holds until the run ends. If that does not fit, it keeps only the start."""
@@ -104,11 +150,17 @@ class Record:
         self._unfinished -= 1
         if self._waiters:
             self._scheduler.wake_all(self._waiters)
+        self._land(call)
+
+    def _land(self, call: Call) -> None:
+        self._sent.discard(call.id)
+        if self._awaiting_sent:
+            self._scheduler.wake_all(self._awaiting_sent)
 
     def _emit(self, event: Event) -> None:
-        assert self._listener is not None
+        assert self.listener is not None
         try:
-            self._listener(event)
+            self.listener(event)
         except Exception:
             # A broken progress display must not stop a script between two writes.
             log.exception("on_event raised")

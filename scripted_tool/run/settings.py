@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from scripted_tool.definition import ApprovalHook, Around, Tool
+from scripted_tool.durable.store import RunStore
 from scripted_tool.limits import Limits
 from scripted_tool.result import DEFAULT_TEXT_LIMIT, ToolCall
 from scripted_tool.run.call import Executor
@@ -24,6 +25,7 @@ class Settings:
     limits: Limits = field(default_factory=Limits)
     text_limit: int = DEFAULT_TEXT_LIMIT
     approve: ApprovalHook | None = None
+    store: RunStore = field(default_factory=RunStore)
     #: Outermost first.
     arounds: tuple[Around, ...] = ()
     failure_tests: tuple[Callable[[ToolCall], object], ...] = ()

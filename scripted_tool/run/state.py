@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cached_property
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
+from scripted_tool.definition import ApprovalHook
 from scripted_tool.limits import Limits, checked
 from scripted_tool.result import Listener, ScriptResult
-from scripted_tool.run.approval import Approver
-from scripted_tool.run.call import Call, Executor, Outcome
+from scripted_tool.run.call import Executor
 from scripted_tool.run.callback import CallbackExecutor, judged
 from scripted_tool.run.catalog import Catalog, Entry
 from scripted_tool.run.check import check, syntax_hint
@@ -18,48 +18,70 @@ from scripted_tool.run.concurrency import Gate
 from scripted_tool.run.guard import Guard
 from scripted_tool.run.hostcall import HostCall, is_async
 from scripted_tool.run.record import Record
+from scripted_tool.run.sending import Sender
 from scripted_tool.run.settings import Settings
 from scripted_tool.run.tracing import Trace
 from shell import Command, Context, Result, RunError, RunOptions, Scheduler, Script, monotonic
 
 if TYPE_CHECKING:
+    from scripted_tool.durable.journal import Journal
     from scripted_tool.workspace import Workspace
     from scripted_tool.workspace.session import WorkspaceSession
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """The keywords of `execute`."""
+
+    limits: Limits | None = None
+    context: Any = None
+    workspace: Workspace | None = None
+    on_event: Listener | None = None
+    stdin: str | Iterable[str] | None = None
+    run_id: str | None = None
+    owner: object = None
+
+    def __post_init__(self) -> None:
+        if self.limits is not None:
+            checked(self.limits)
+        if self.on_event is not None and (not callable(self.on_event) or is_async(self.on_event)):
+            raise TypeError("on_event must be a plain function; to await something, put the events on a queue")
+        if self.run_id is not None and not (isinstance(self.run_id, str) and self.run_id):
+            raise TypeError(f"run_id must be a string that is not empty, not {self.run_id!r}")
+        if self.owner is not None and type(self.owner).__str__ is object.__str__ and type(self.owner) is not int:
+            raise TypeError(f"owner must be an id, such as a string or a number, not a {type(self.owner).__name__}")
+        if self.workspace is not None:
+            from scripted_tool.workspace.workspace import require_workspace
+
+            require_workspace(self.workspace)
 
 
 class Run:
     """A context manager around `Shell.run`, which finds the tools' commands through its `get`."""
 
     _scheduler: Scheduler
+    _journal: Journal | None = None
 
-    def __init__(
-        self,
-        settings: Settings,
-        catalog: Catalog,
-        script: str,
-        limits: Limits | None = None,
-        context: Any = None,
-        workspace: Workspace | None = None,
-        on_event: Listener | None = None,
-    ) -> None:
-        if not isinstance(script, str):
-            raise TypeError(f"the script must be a string, not {type(script).__name__}")
-        if on_event is not None and (not callable(on_event) or is_async(on_event)):
-            raise TypeError("on_event must be a plain function; to await something, put the events on a queue")
+    def __init__(self, settings: Settings, catalog: Catalog, script: str, request: Request) -> None:
+        self.script = script
         self._settings = settings
         self._catalog = catalog
-        self._script = script
-        self._limits = settings.limits if limits is None else checked(limits)
-        self._host_context = context
-        self._is_listened_to = on_event is not None
-        self._session = None if workspace is None else _open_session(workspace, script, on_event)
-        self._record = Record(self._limits, on_event if self._session is None else self._session.on_event)
+        self._request = request
+        self._limits = request.limits or settings.limits
+        self._session: WorkspaceSession | None = None
+        self._record = Record(self._limits, request.on_event)
+        self._sender = Sender(self._record)
         self._guard = Guard(catalog)
         self._trace = Trace(settings.name)
         self._abandoned: list[HostCall] = []
         self._started = monotonic()
 
     def __enter__(self) -> Self:
+        if (workspace := self._request.workspace) is not None:
+            from scripted_tool.workspace.session import WorkspaceSession
+
+            self._session = WorkspaceSession(workspace, self.script, self._request.on_event, self._journal)
+            self._record.listener = self._session.on_event
         self._trace.__enter__()
         return self
 
@@ -76,13 +98,13 @@ class Run:
             if self._session is not None:
                 self._session.close()
 
-    def options(self, stdin: str | Iterable[str] | None) -> RunOptions:
+    def options(self) -> RunOptions:
         return {
             "limits": self._limits,
             "commands": self,
-            "stdin": stdin,
+            "stdin": self._request.stdin,
             "before": self._before,
-            "on_output": self._record.output if self._is_listened_to else None,
+            "on_output": None if self._request.on_event is None else self._record.output,
             "prepare_files": None if self._session is None else self._session.prepare_files,
             "failures": self._guard.failures,
         }
@@ -93,22 +115,26 @@ class Run:
         return ToolCommand(entry, self._executor(entry), self._guard, self._record, self._trace)
 
     def result(self, ending: Result) -> ScriptResult:
-        if ending.error is not None:
-            ending = self._explained(ending, ending.error)
-        duration = monotonic() - self._started
-        has_hidden_failure = not ending.exit_code and bool(self._guard.failures.untested())
-        result = ScriptResult(
-            ending.stdout,
-            ending.stderr,
-            1 if has_hidden_failure else int(ending.exit_code),
-            duration,
-            self._record.calls,
-            ending.error,
-            self._settings.text_limit,
-            notes=self._guard.notes(has_changed_exit_code=has_hidden_failure),
-        )
+        result = self._concluded(ending)
         self._trace.finish(result)
         return result if self._session is None else self._session.finish(result)
+
+    def returned(self, result: ScriptResult) -> ScriptResult:
+        """What the caller gets: the result, unless the framework that it runs in is to pause."""
+        if self._sender.framework_pause is not None:
+            raise self._sender.framework_pause
+        return result
+
+    def _concluded(self, ending: Result) -> ScriptResult:
+        has_hidden_failure = not ending.exit_code and bool(self._guard.failures.untested())
+        notes = self._guard.notes(has_changed_exit_code=has_hidden_failure)
+        return self._result(self._explained(ending), 1 if has_hidden_failure else int(ending.exit_code), notes)
+
+    def _result(self, ending: Result, exit_code: int, notes: list[str]) -> ScriptResult:
+        duration, calls, text_limit = monotonic() - self._started, self._record.entries(), self._settings.text_limit
+        return ScriptResult(
+            ending.stdout, ending.stderr, exit_code, duration, calls, ending.error, text_limit, None, notes
+        )
 
     def _before(self, context: Context, script: Script) -> None:
         self._scheduler = context.scheduler
@@ -120,57 +146,49 @@ class Run:
 
     def _executor(self, entry: Entry) -> Executor:
         """The path of one tool's calls, built from the inside out."""
-        settings, record, guard = self._settings, self._record, self._guard
-        approver = None if entry.definition.read_only else self._approver
+        settings, guard, is_approved = self._settings, self._guard, bool(self._hooks(entry))
         leaf: Executor = CallbackExecutor(
             entry,
             settings.arounds,
-            self._host_context,
+            self._request.context,
             self._session,
             self._abandoned,
-            approved=approver is not None,
+            approved=is_approved,
             may_overlap=entry.lane.width > 1 and self._limits.max_concurrency > 1,
         )
         if settings.transport is not None:
             leaf = settings.transport(leaf)
         if settings.failure_tests:
             leaf = judged(settings.failure_tests, leaf)
-
-        def start(call: Call, context: Context) -> Outcome:
-            record.started(call)
-            with context.scheduler.detached():
-                return leaf(call, context)
-
+        send = guard.in_flight(self._sender.wrap(entry, leaf))
         if entry.definition.read_only:
-            return self._gate.wrap(entry.lane, guard.in_flight(start))
+            send = self._gate.wrap(entry.lane, send)
+            return self._approving(entry, send) if is_approved else send
         # A failure may come while a write waits for its turn, and nobody should be asked about one that is stopped.
-        send = self._gate.wrap(entry.lane, guard.before_write(guard.in_flight(start)))
-        return send if approver is None else guard.before_write(approver.wrap(entry.definition, send))
+        send = self._gate.wrap(entry.lane, guard.before_write(send))
+        return guard.before_write(self._approving(entry, send)) if is_approved else send
 
-    @cached_property
-    def _approver(self) -> Approver | None:
-        if (hook := self._settings.approve) is None:
-            return None
-        return Approver(hook, self._host_context, Gate(self._scheduler, self._limits.max_concurrency), self._abandoned)
+    def _hooks(self, entry: Entry) -> list[ApprovalHook]:
+        hooks = None if entry.definition.read_only else self._settings.approve, entry.tool.approve
+        return [hook for hook in hooks if hook is not None]
 
-    def _explained(self, ending: Result, error: RunError) -> Result:
+    def _approving(self, entry: Entry, send: Executor) -> Executor:
+        raise NotImplementedError("a run with an approval hook is a ResumableRun")
+
+    def _explained(self, ending: Result) -> Result:
         """Add any hint to the reason why a run was cut short, and pass that on like the rest of stderr."""
-        if error.kind == "syntax" and (hint := syntax_hint(self._catalog, self._script)):
+        if (error := ending.error) is None:
+            return ending
+        if error.kind == "syntax" and (hint := syntax_hint(self._catalog, self.script)):
             error = RunError(error.kind, f"{error.message}\n{hint}")
             ending = Result(ending.stdout, f"{ending.stderr}{hint}\n", ending.exit_code, error)
-        if self._is_listened_to:
+        if self._request.on_event is not None:
             self._record.output("stderr", f"{error.message}\n".encode(errors="replace"))
         return ending
 
     def _attach_record(self, error: BaseException) -> None:
         """Ctrl-C and cancellation leave no result, and the host must still learn which writes were made."""
-        calls = self._record.calls
+        calls = self._record.entries()
         vars(error)["calls"] = [*calls, *vars(error).get("calls", ())]  # A callback's own run may have added some.
         if writes := sum(call.effect != "none" for call in calls):
             error.add_note(f"{self._settings.name}: {writes} write(s) ran or may have; see this exception's .calls")
-
-
-def _open_session(workspace: Workspace, script: str, on_event: Listener | None) -> WorkspaceSession:
-    from scripted_tool.workspace.session import WorkspaceSession
-
-    return WorkspaceSession(workspace, script, on_event)

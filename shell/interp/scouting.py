@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from shell.errors import Signalled
 from shell.interp import failing, invocation
+from shell.survey.statuses import is_predicate
 from shell.survey.tree import children_of
 from shell.syntax import nodes
 from shell.unknown import UNKNOWN, UnknownBranch, UnknownStatus
@@ -37,7 +38,7 @@ def stand_in(process: Process, argv: list[str]) -> int:
         _note_skipped(process, process.command)
     process.complaint = None
     _give_unknown(process, drains=process.direct_stdin, prints=argv[0] not in ("[", "test", "let"))
-    return UnknownStatus() if failing.is_predicate(argv) else 0
+    return UnknownStatus() if is_predicate(argv) else 0
 
 
 def skip(process: Process, node: nodes.Command) -> int:

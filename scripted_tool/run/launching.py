@@ -1,0 +1,135 @@
+"""From `execute` or `resume` to a result: finds the run in its store, runs the shell, and stores what came of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
+
+from scripted_tool.definition import Answer
+from scripted_tool.result import ScriptResult
+from scripted_tool.run.catalog import Catalog
+from scripted_tool.run.settings import Settings
+from scripted_tool.run.state import Request, Run
+from shell import Shell, in_thread, random_id
+
+if TYPE_CHECKING:
+    from scripted_tool.durable.attempt import Attempt
+
+T = TypeVar("T")
+
+
+class Launch:
+    """`script` is None to resume a run. A preview is never stored."""
+
+    __slots__ = ("_answers", "_attempt", "_catalog", "_is_preview", "_request", "_script", "_settings", "_shell")
+
+    def __init__(
+        self,
+        settings: Settings,
+        catalog: Catalog,
+        shell: Shell,
+        script: str | None,
+        request: Request,
+        answers: Mapping[str, Answer] | None = None,
+        *,
+        is_preview: bool = False,
+    ) -> None:
+        if not isinstance(script, str) and answers is None:
+            raise TypeError(f"the script must be a string, not {type(script).__name__}")
+        self._settings = settings
+        self._catalog = catalog
+        self._shell = shell
+        self._script = script
+        self._request = request
+        self._answers = answers
+        self._is_preview = is_preview
+        self._attempt: Attempt | None = None
+
+    def run(self) -> ScriptResult:
+        try:
+            if (stored := self._claim()) is not None:
+                return stored
+            with self._new_run() as run:
+                result = self._store(run.result(self._shell.run(run.script, **run.options())))
+                return run.returned(result)
+        finally:
+            self._close()
+
+    async def arun(self) -> ScriptResult:
+        """A lasting store blocks, so it is used from a thread."""
+        is_lasting = self._settings.store.is_lasting and not self._is_preview
+        call = _off_loop if is_lasting else _on_loop
+        try:
+            if (stored := await call(self._claim)) is not None:
+                return stored
+            with self._new_run() as run:
+                result = run.result(await self._shell.arun(run.script, **run.options()))
+                return run.returned(await call(partial(self._store, result)))
+        finally:
+            await call(self._close)
+
+    def _claim(self) -> ScriptResult | None:
+        """Begin an attempt, if the run needs a journal. Gives the stored result, if there is nothing to attempt."""
+        settings, request = self._settings, self._request
+        may_pause = settings.approve is not None or self._catalog.may_pause
+        if not (may_pause or request.run_id is not None or settings.store.is_lasting or self._is_preview):
+            return None
+        from scripted_tool.durable.attempt import Attempt
+        from scripted_tool.durable.store import RunKey
+
+        workspace = None if request.workspace is None else request.workspace.id
+        owner = None if request.owner is None else str(request.owner)
+        key = RunKey(settings.name, workspace, owner, request.run_id or random_id(16))
+        if request.run_id is None:
+            assert self._script is not None
+            self._attempt = Attempt(settings.store, key, self._script)
+            return None
+        lease = settings.store.claim(key, self._script)
+        try:
+            if lease.state != "ended":
+                attempt = Attempt(settings.store, key, lease.script, lease)
+                # A framework that paused the run has the answer itself, and gives it when it calls the tool again.
+                if lease.state != "paused" or self._answers is not None or attempt.earlier.get("framework"):
+                    self._attempt = attempt
+                    return None
+            return lease.result
+        finally:
+            if self._attempt is None:
+                lease.release()
+
+    def _new_run(self) -> Run:
+        if self._attempt is None:
+            assert self._script is not None
+            return Run(self._settings, self._catalog, self._script, self._request)
+        from scripted_tool.run.resumable import ResumableRun
+
+        parts = self._settings, self._catalog, self._attempt, self._request, self._answers
+        return ResumableRun(*parts, is_preview=self._is_preview)
+
+    def _store(self, result: ScriptResult) -> ScriptResult:
+        return result if self._attempt is None or self._is_preview else self._attempt.store(result)
+
+    def _close(self) -> None:
+        if self._attempt is not None:
+            self._attempt.close()
+
+
+async def _on_loop(function: Callable[[], T]) -> T:
+    return function()
+
+
+async def _off_loop(function: Callable[[], T]) -> T:
+    """Even if the caller is cancelled the function ends first, or a lease might never be released."""
+    import asyncio
+
+    work, cancellation = asyncio.wrap_future(in_thread(function)), None
+    while not work.done():
+        try:
+            await asyncio.wait([work])
+        except asyncio.CancelledError as error:
+            cancellation = error
+    if cancellation is not None:
+        work.exception()
+        raise cancellation
+    return work.result()

@@ -1,0 +1,118 @@
+"""A run that keeps a journal, and so can pause, be resumed, and be taken up after a crash."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from scripted_tool.definition import Answer
+from scripted_tool.durable.attempt import Attempt
+from scripted_tool.durable.journal import diverged
+from scripted_tool.result import ScriptResult
+from scripted_tool.run.approval import Approver
+from scripted_tool.run.call import Executor
+from scripted_tool.run.catalog import Catalog, Entry
+from scripted_tool.run.concurrency import Gate
+from scripted_tool.run.pausing import PAUSED, Pauses
+from scripted_tool.run.replay import Replay
+from scripted_tool.run.settings import Settings
+from scripted_tool.run.state import Request, Run
+from shell import UNKNOWN, Context, Result, RunError, RunOptions, Script, monotonic
+
+#: Of a replay that ends early, these may pass.
+_PASSING_ERRORS = ("internal", "timeout")
+_MORE_MAY_FOLLOW = "further writes may follow, which depend on the results of these"
+
+
+class ResumableRun(Run):
+    def __init__(
+        self,
+        settings: Settings,
+        catalog: Catalog,
+        attempt: Attempt,
+        request: Request,
+        answers: Mapping[str, Answer] | None = None,
+        *,
+        is_preview: bool = False,
+    ) -> None:
+        self._attempt = attempt
+        self._is_preview = attempt.journal.is_frozen = is_preview
+        limits, stdin = attempt.limits(request.limits, settings.limits), attempt.stdin(request.stdin)
+        super().__init__(settings, catalog, attempt.script, replace(request, limits=limits, stdin=stdin))
+        lists_every_write = is_preview or settings.approve is not None
+        self._pauses = Pauses(attempt, self._record, request.context, lists_every_write=lists_every_write)
+        self._sender = self._replay = Replay(self._record, attempt, self._pauses)
+        self._guard.is_excused = self._pauses.was_shown
+        self._record.resume(attempt.salt, attempt.earlier.get("events", 0), self._replay.lasting_id)
+        self._started -= attempt.earlier.get("duration", 0)
+        self._journal, attempt.progress = attempt.journal, self._progress
+        if answers is not None and attempt.lease is not None:
+            paused = attempt.lease.result if attempt.lease.state == "paused" else None
+            self._pauses.answers.accept(answers, paused.pending if paused else [])
+
+    def options(self) -> RunOptions:
+        attempt = self._attempt
+        return super().options() | {"clock": attempt, "seed": attempt.seed, "timeline": attempt.timeline}
+
+    def _before(self, context: Context, script: Script) -> None:
+        attempt = self._attempt
+        if attempt.journal.is_full and not attempt.is_first:
+            raise diverged(f"its journal had passed {attempt.journal.bound:,} bytes")
+        attempt.open(context.scheduler)
+        self._pauses.open(context)
+        gate = Gate(context.scheduler, self._limits.max_concurrency)
+        self._approver = Approver(self._request.context, gate, self._abandoned, attempt.journal, self._pauses)
+        super()._before(context, script)
+
+    def _approving(self, entry: Entry, send: Executor) -> Executor:
+        return self._approver.wrap(entry, self._hooks(entry), self._guard.follows_denial, send)
+
+    def _concluded(self, ending: Result) -> ScriptResult:
+        attempt, pauses = self._attempt, self._pauses
+        if self._is_preview:
+            ending = replace(ending, stdout=_readable(ending.stdout), stderr=_readable(ending.stderr))
+            result = super()._concluded(ending)
+            return replace(result, pending=pauses.pending(), notes=[*result.notes, *self._scouts_notes()])
+        if attempt.journal.is_frozen:
+            self._sender.framework_pause = pauses.framework_pause
+            result = self._result(replace(ending, error=None), PAUSED, [*pauses.notes, *self._scouts_notes()])
+            return replace(result, pending=pauses.pending(), run_id=attempt.key.run_id)
+        has_diverged = ending.error is not None and ending.error.kind == "diverged"
+        if has_diverged or attempt.timeline.is_replaying() or self._replay.is_behind():
+            return self._not_resumed(ending)
+        result = super()._concluded(ending)
+        result.notes.extend(pauses.notes)
+        return result
+
+    def _not_resumed(self, ending: Result) -> ScriptResult:
+        """The replay has not come to where the run was. The host and the model still learn of every write."""
+        error, stderr = ending.error, ending.stderr
+        if error is not None and error.kind in _PASSING_ERRORS:
+            self._attempt.leave_as_it_was()
+        else:
+            reason = "the script no longer does all that it did before" if error is None else error.message
+            stderr = stderr.removesuffix(f"{reason}\n")
+            reason = reason.removesuffix("\nnothing was run")
+            error = RunError("diverged", f"the run cannot be resumed, and made no further write: {reason}")
+            stderr += f"{error.message}\n"
+        result = self._result(self._explained(Result(ending.stdout, stderr, 70, error)), 70, [])
+        earlier = self._replay.earlier_writes()
+        ids = {call.id for call in earlier}
+        made = [call for call in result.calls if call.id not in ids and call.status != "stopped"]
+        return replace(result, calls=[*made, *earlier], run_id=self._attempt.key.run_id)
+
+    def _scouts_notes(self) -> list[str]:
+        return [_MORE_MAY_FOLLOW] * self._pauses.scouting.has_skipped_work
+
+    def _progress(self) -> dict[str, Any]:
+        is_frameworks = self._pauses.framework_pause is not None
+        return {
+            "events": self._record.finished_count,
+            "duration": monotonic() - self._started,
+            "framework": is_frameworks,
+        }
+
+
+def _readable(text: str) -> str:
+    return text.replace(UNKNOWN, "…")
