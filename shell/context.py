@@ -111,6 +111,10 @@ class Context(ABC):
         return child.result
 
     @abstractmethod
+    def await_upstream(self) -> None:
+        """Let the earlier stages of this process's pipelines end, unless they sleep or fill their pipe first."""
+
+    @abstractmethod
     def begin_scouting(self, progress: Scouting) -> None:
         """From now on the whole script is a scout: it skips sleeps, and whatever hangs on `UNKNOWN`."""
 

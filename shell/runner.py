@@ -106,7 +106,8 @@ class _Input(Stream):
             if self.pending is None or self.pending.cancelled():
                 self.pending = self.scheduler.in_thread(lambda: next(self.pieces, ""))
             awaited = self.pending
-            self.scheduler.wait(awaited)
+            with self.scheduler.detached(may_take_forever=True):
+                self.scheduler.wait(awaited)
             if awaited is self.pending and not awaited.cancelled():
                 self.pending = None
                 return awaited.result()

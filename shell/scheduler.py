@@ -111,14 +111,15 @@ class Task(Generic[T]):
 class Section:
     """`with scheduler.detached()`. An interruption within it is raised when it ends, even if it was caught."""
 
-    __slots__ = ("_checkpoints", "_event", "_scheduler")
+    __slots__ = ("_checkpoints", "_event", "_may_take_forever", "_scheduler")
 
-    def __init__(self, scheduler: Scheduler) -> None:
+    def __init__(self, scheduler: Scheduler, may_take_forever: bool) -> None:
         self._scheduler = scheduler
+        self._may_take_forever = may_take_forever
 
     def __enter__(self) -> None:
         self._checkpoints = self._scheduler.budget.checkpoints
-        self._event = self._scheduler._detach()
+        self._event = self._scheduler._detach(self._may_take_forever)
 
     def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:
         if self._event is not None:
@@ -154,6 +155,7 @@ class Scheduler:
         #: The task that is in `blocking`.
         self._blocked: Task[Any] | None = None
         self._awaiting_frontier: list[Task[Any]] = []
+        self._awaiting_stall: list[Task[Any]] = []
         self._awaiting_idle: set[Task[Any]] = set()
         self._turn_ends = self._slice_ends = 0.0
         self._turns = 0
@@ -237,6 +239,18 @@ class Scheduler:
             task.waiters.append(self.current)
         return self.wait_until(lambda: task.done, timeout)
 
+    def join_unless_stalled(self, task: Task[Any]) -> bool:
+        """Wait for a task, but only while some task is at work: not asleep, and not waiting for input or a pipe."""
+        waiter = self.current
+        task.waiters.append(waiter)
+        self._awaiting_stall.append(waiter)
+        try:
+            self.wait_until(lambda: task.done or waiter not in self._awaiting_stall, None)
+        finally:
+            if waiter in self._awaiting_stall:
+                self._awaiting_stall.remove(waiter)
+        return task.done
+
     def join_any(self, tasks: list[Task[T]]) -> Task[T]:
         """Wait for the first of these tasks to end."""
         while True:
@@ -260,9 +274,9 @@ class Scheduler:
     def wake_everyone(self) -> None:
         self.wake_all([task for task in self._tasks if task is not self.current])
 
-    def detached(self) -> Section:
+    def detached(self, *, may_take_forever: bool = False) -> Section:
         """For a block that waits for the world, and touches nothing that a script can see."""
-        return Section(self)
+        return Section(self, may_take_forever)
 
     def await_frontier(self) -> None:
         """In a detached section: wait until a replay has caught up, before doing something that it has no record of."""
@@ -472,13 +486,15 @@ class Scheduler:
             if timeline.arrivals:
                 for event in timeline.take_arrivals():
                     self._deliver(event)
+        if self._awaiting_stall and not self._ready and all(each.may_take_forever for each in timeline.open.values()):
+            self.wake(self._awaiting_stall.pop(0))
         if self._ready:
             self._start_tick()
             return self._ready.popleft()
         if timeline.may_be_replaying:
             raise off_course()
         idle = self._awaiting_idle
-        if idle and all(event.is_timer or event.task in idle for event in timeline.open.values()):
+        if idle and all(event.may_take_forever or event.task in idle for event in timeline.open.values()):
             self.wake_all([*idle])
             idle.clear()
             return self._next_task()
@@ -503,12 +519,12 @@ class Scheduler:
             task.is_detached = task.queued = False
         self.wake(task)
 
-    def _detach(self) -> Event | None:
+    def _detach(self, may_take_forever: bool) -> Event | None:
         task, timeline = self.current, self.timeline
         if task.is_detached:
             return None
         event = task.section = timeline.begin(task, is_timer=False)
-        task.is_detached, event.interruption = True, task.error
+        task.is_detached, event.interruption, event.may_take_forever = True, task.error, may_take_forever
         if timeline.ended_within_its_tick(event):
             self._pinned = task
         return event

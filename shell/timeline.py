@@ -25,13 +25,15 @@ if TYPE_CHECKING:
 class Event:
     """What a task waits for from outside. Events are numbered as they begin, which is the same on every replay."""
 
-    __slots__ = ("interruption", "is_delivered", "is_due", "is_timer", "number", "task", "tick")
+    __slots__ = ("interruption", "is_delivered", "is_due", "is_timer", "may_take_forever", "number", "task", "tick")
 
     def __init__(self, number: int, tick: int, task: Task[Any], is_timer: bool) -> None:
         self.number = number
         self.tick = tick
         self.task = task
         self.is_timer = is_timer
+        #: It is not work that will end, such as a call, but a sleep or a wait for input.
+        self.may_take_forever = is_timer
         self.is_due = self.is_delivered = False
         #: What the task was interrupted with meanwhile.
         self.interruption: BaseException | None = None

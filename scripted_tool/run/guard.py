@@ -50,6 +50,8 @@ class Guard:
         """Stops a write that an untested failure is in the way of."""
 
         def send_unless_failed(call: Call, context: Context) -> Outcome:
+            if context.upstream:
+                context.await_upstream()
             for failure in self.failures.before(context.ancestry):
                 if not (failure.is_excusable and self.is_excused(call)):
                     return self._stop(call, context, failure)

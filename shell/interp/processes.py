@@ -65,6 +65,8 @@ class Session:
         #: The builtins and host commands that this run has used.
         self.resolved: dict[str, Builtin] = {}
         self.processes: dict[int, Process] = {}
+        #: The stages that could not be waited for.
+        self.streaming: set[int] = set()
         self.last_pid = FIRST_PID
         self.budget.gauges.add(self._memory_size)
 
@@ -198,6 +200,13 @@ class Process(State):
         if environment is not None:
             programs.replace_environment(child, environment)
         return child.spawn(lambda process: invocation.run_as_leader(process, list(argv)), _hold_for_starter)
+
+    def await_upstream(self) -> None:
+        session = self.session
+        for pid in self.upstream:
+            stage = session.processes.get(pid)
+            if stage and pid not in session.streaming and not self.scheduler.join_unless_stalled(stage.task):
+                session.streaming.update(self.upstream)
 
     def begin_scouting(self, progress: Scouting) -> None:
         self.budget.scouting = progress
