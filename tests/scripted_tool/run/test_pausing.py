@@ -6,7 +6,6 @@ from decimal import Decimal
 
 import jsonschema
 import pytest
-from scripted_tool.durable.store import Lease
 
 from scripted_tool import (
     Done,
@@ -24,6 +23,7 @@ from scripted_tool import (
     ToolError,
     Workspace,
 )
+from scripted_tool.durable.store import Lease
 from tests.support.kit import as_async, both_entries, run, statuses
 
 
