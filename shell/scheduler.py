@@ -407,9 +407,12 @@ class Scheduler:
         self.budget.offload = self.blocking
         main_task = self._begin(main, getcurrent())
         try:
-            while (delay := self._run_turn()) is not None:
+            for turn in count():
+                if (delay := self._run_turn()) is None:
+                    break
                 if delay <= 0:
-                    await asyncio.sleep(0)
+                    # A loop that never rests lets go of the GIL too briefly for a callback's thread ever to get it.
+                    await asyncio.sleep(_TURN_SECONDS / 2 if self.timeline.open and turn % 8 == 7 else 0)
                     continue
                 self._loop_waiter = loop.create_future()
                 timer = loop.call_later(delay, self._wake_loop)
