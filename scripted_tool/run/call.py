@@ -7,12 +7,13 @@ and the journal, `failed_if`, and at last the callback with the host's `around` 
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from scripted_tool.definition import Effect, Input
 from scripted_tool.result import CallStatus, ToolCall
+from scripted_tool.run.file_changes import FileChange
 from scripted_tool.support.json_data import compact_json, put_uploads_back, uploads_apart, without_bytes
 from scripted_tool.support.numbers import read_float
 from shell import Context
@@ -70,6 +71,8 @@ class Outcome(NamedTuple):
     #: Seconds in the callback.
     duration: float = 0.0
     is_persons_denial: bool = False
+    #: What a code tool did to the script's files. They are changed only once the call has ended.
+    files: Sequence[FileChange] = ()
 
     # The rest belongs to this process, and is not in the JSON.
 
@@ -83,11 +86,15 @@ class Outcome(NamedTuple):
     is_foreseen: bool = False
 
     def to_json(self) -> str:
-        return json.dumps({name: getattr(self, name) for name in self._fields[: self._fields.index("exception")]})
+        fields = {name: getattr(self, name) for name in self._fields[: self._fields.index("files")]}
+        return json.dumps(fields | {"files": [each.as_data() for each in self.files]} if self.files else fields)
 
     @classmethod
     def from_json(cls, text: str) -> Outcome:
-        return cls(**json.loads(text))
+        fields = json.loads(text)
+        if "files" in fields:
+            fields["files"] = [FileChange(*each) for each in fields["files"]]
+        return cls(**fields)
 
 
 #: It runs in the calling process's task, and may wait on its scheduler.

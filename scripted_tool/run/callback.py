@@ -9,17 +9,18 @@ from typing import TYPE_CHECKING, Any
 
 from scripted_tool.definition import Around, Callback, Effect, NeedsInput, ToolArgs, ToolError
 from scripted_tool.params.values import copied
-from scripted_tool.result import ToolCall
+from scripted_tool.result import CallStatus, ToolCall
 from scripted_tool.run.call import TIMED_OUT, Call, Executor, Outcome, as_tool_call
 from scripted_tool.run.catalog import Entry
 from scripted_tool.run.foreign import is_framework_pause
-from scripted_tool.run.hostcall import HostCall, InTask, Mode, effect_of
+from scripted_tool.run.hostcall import HostCall, InTask, Mode
 from scripted_tool.run.output import as_output
 from scripted_tool.support.log import log
 from scripted_tool.support.text import as_shell_text
-from shell import Context, monotonic
+from shell import Context, Signalled, monotonic
 
 if TYPE_CHECKING:
+    from scripted_tool.run.file_changes import FileChange
     from scripted_tool.workspace.session import WorkspaceSession
 
 
@@ -51,9 +52,10 @@ class CallbackExecutor:
         entry, scheduler = self._entry, context.scheduler
         definition, mode = entry.definition, entry.mode
         callback: Callback = entry.tool.callback
+        changes: list[FileChange] = []
         if mode == "task":
             assert isinstance(callback, InTask)
-            callback = partial(callback.call, definition, context, self._session)
+            callback = partial(callback.call, definition, context, self._session, changes)
         timeout = None if mode == "task" else definition.timeout  # A code tool keeps its own time limit.
         on_thread = timeout is not None or scheduler.loop is not None or (context.parallel and self._may_overlap)
         args = ToolArgs(copied(call.params), call.stdin, self._host_context, call.id, definition)
@@ -66,7 +68,8 @@ class CallbackExecutor:
         else:
             work = HostCall(callback, args)
             args._claim = work.claim
-        return self._send(call, work, context, mode, on_thread, timeout)
+        outcome = self._send(call, work, context, mode, on_thread, timeout)
+        return outcome._replace(files=tuple(changes)) if changes else outcome
 
     def _send(
         self, call: Call, work: HostCall, context: Context, mode: Mode, on_thread: bool, timeout: float | None
@@ -96,9 +99,7 @@ def _ended(call: Call, work: HostCall, duration: float) -> Outcome:
         except Exception as failure:
             error, reason = failure, "the call ran, but its result cannot be written as JSON"
     elif isinstance(error, ToolError):
-        is_lost = effect == "unknown" and effect_of(error) == "unknown"
-        reason = as_shell_text(error.message)
-        return Outcome("unknown" if is_lost else "error", reason, error.exit_code, effect, duration, exception=error)
+        return _failed(error, effect, duration)
     elif isinstance(error, NeedsInput) or is_framework_pause(error):
         asked = error.message if isinstance(error, NeedsInput) else type(error).__name__
         return Outcome(
@@ -119,6 +120,35 @@ def _abandoned(call: Call, work: HostCall, duration: float, timeout: float | Non
     return Outcome(
         "unknown", f"{reason}; the call may have taken effect", TIMED_OUT, "unknown", duration, abandoned=work
     )
+
+
+def saving_files(tool: InTask, send: Executor) -> Executor:
+    """Makes a code tool's changes to files, once its task is back on the timeline."""
+
+    def send_and_save(call: Call, context: Context) -> Outcome:
+        outcome = send(call, context)
+        if not outcome.files:
+            return outcome
+        ending = None if isinstance(outcome.interruption, Signalled) else outcome.interruption
+        try:
+            for change in outcome.files if ending is None else ():
+                change.make(context.fs)
+        except OSError as error:
+            unsaved = tool.unsaved(OSError(error.errno, error.strerror, change.path))
+            return _failed(unsaved, unsaved.effect, outcome.duration)._replace(interruption=outcome.interruption)
+        except BaseException as interruption:
+            ending = interruption
+        if ending is None:
+            return outcome
+        reason = "the tool ran, but was cut short before all its files were saved"
+        return Outcome("unknown", reason, TIMED_OUT, "unknown", outcome.duration, interruption=ending)
+
+    return send_and_save
+
+
+def _failed(error: ToolError, effect: Effect, duration: float) -> Outcome:
+    status: CallStatus = "unknown" if effect == error.effect == "unknown" else "error"
+    return Outcome(status, as_shell_text(error.message), error.exit_code, effect, duration, exception=error)
 
 
 def judged(tests: Sequence[Callable[[ToolCall], object]], send: Executor) -> Executor:

@@ -14,6 +14,7 @@ from scripted_tool.run.foreign import is_framework_pause
 from shell import Abort, Context, Pending, Scheduler, Signalled, event_loop, monotonic
 
 if TYPE_CHECKING:
+    from scripted_tool.run.file_changes import FileChange
     from scripted_tool.workspace.session import WorkspaceSession
 
 #: How a function is called: directly, by awaiting it, or in a task of the script's.
@@ -32,7 +33,19 @@ class InTask(ABC):
         raise TypeError("a code tool works on the script's files, so only builder.around can wrap its callback")
 
     @abstractmethod
-    def call(self, definition: ToolDef, shell: Context, session: WorkspaceSession | None, args: ToolArgs) -> Any: ...
+    def call(
+        self,
+        definition: ToolDef,
+        shell: Context,
+        session: WorkspaceSession | None,
+        changes: list[FileChange],
+        args: ToolArgs,
+    ) -> Any:
+        """It changes no file itself, but adds to `changes`."""
+
+    @abstractmethod
+    def unsaved(self, error: OSError) -> ToolError:
+        """How the call fails if one of its changes does."""
 
 
 def is_async(function: Callable[..., Any]) -> bool:

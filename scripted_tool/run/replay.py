@@ -167,7 +167,7 @@ class Replay(Sender):
         journal, kept = self._journal, outcome
         if journal.is_frozen:
             return outcome
-        size = len(outcome.output) + len(call.stdin or "")
+        size = len(outcome.output) + len(call.stdin or "") + sum(each.size + len(each.path) for each in outcome.files)
         if size > journal.room():
             kept = Outcome(outcome.status, clipped(outcome.output, _LONGEST_ESSENTIAL_OUTPUT), 1, outcome.effect)
 

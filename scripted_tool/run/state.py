@@ -10,13 +10,13 @@ from scripted_tool.definition import ApprovalHook
 from scripted_tool.limits import Limits, checked
 from scripted_tool.result import Listener, ScriptResult
 from scripted_tool.run.call import Executor
-from scripted_tool.run.callback import CallbackExecutor, judged
+from scripted_tool.run.callback import CallbackExecutor, judged, saving_files
 from scripted_tool.run.catalog import Catalog, Entry
 from scripted_tool.run.check import check, syntax_hint
 from scripted_tool.run.command import ToolCommand
 from scripted_tool.run.concurrency import Gate
 from scripted_tool.run.guard import Guard
-from scripted_tool.run.hostcall import HostCall, is_async
+from scripted_tool.run.hostcall import HostCall, InTask, is_async
 from scripted_tool.run.record import Record
 from scripted_tool.run.sending import Sender
 from scripted_tool.run.settings import Settings
@@ -160,7 +160,10 @@ class Run:
             leaf = settings.transport(leaf)
         if settings.failure_tests:
             leaf = judged(settings.failure_tests, leaf)
-        send = guard.in_flight(self._sender.wrap(entry, leaf))
+        send = self._sender.wrap(entry, leaf)
+        if isinstance(entry.tool.callback, InTask):
+            send = saving_files(entry.tool.callback, send)
+        send = guard.in_flight(send)
         if entry.definition.read_only:
             send = self._gate.wrap(entry.lane, send)
             return self._approving(entry, send) if is_approved else send

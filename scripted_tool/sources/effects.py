@@ -17,7 +17,12 @@ def effect_of_status(status: int) -> Effect:
 
 def failure(args: ToolArgs, reason: str, effect: Effect, exit_code: int = 1) -> ToolError:
     """For a call that was sent. It tells the model what may have become of a write."""
-    if effect == "none" or (args.definition is not None and args.definition.read_only):
+    is_read = args.definition is not None and args.definition.read_only
+    return write_failure(reason, "none" if is_read else effect, exit_code)
+
+
+def write_failure(reason: str, effect: Effect, exit_code: int = 1) -> ToolError:
+    if effect == "none":
         return ToolError(reason, exit_code)
     verdict = "took effect" if effect == "done" else "may have taken effect"
     return ToolError(f"{reason}; the call {verdict}", exit_code, effect=effect)

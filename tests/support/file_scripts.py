@@ -2,6 +2,8 @@
 
 import random
 
+from scripted_tool import ScriptedTool
+
 FILES = {"a": "one\ntwo\nthree\n", "b": "bee\n", "d/c": "sea\n" * 5, "raw": b"\xff\xfe\n"}
 _PATHS = ["a", "b", "new", "raw", "d/c", "d/a", "e/c", "link"]
 _STEPS = [
@@ -46,7 +48,6 @@ def random_steps(seed, count=14):
 
 
 def tree(workspace):
-    from scripted_tool import ScriptedTool
 
     script = "find . -mindepth 1 -printf '%p %y %m %l\\n' | sort; find . -type f | sort | xargs -r md5sum"
     return ScriptedTool.builder("look").build().execute(script, workspace=workspace).text()

@@ -12,6 +12,7 @@ from functools import partial
 from weakref import WeakKeyDictionary
 
 from scripted_tool.definition import Effect, ToolArgs, ToolDef, ToolError
+from scripted_tool.run.file_changes import FileChange
 from scripted_tool.run.hostcall import InTask
 from scripted_tool.sources.deno.configuration import Configuration
 from scripted_tool.sources.deno.grants import Grants
@@ -19,7 +20,7 @@ from scripted_tool.sources.deno.process import LONGEST_CONSOLE, Process
 from scripted_tool.sources.deno.program import LARGEST_CACHE, Program
 from scripted_tool.sources.deno.scratch import walk
 from scripted_tool.sources.deno.view import NoRoom, View
-from scripted_tool.sources.effects import failure
+from scripted_tool.sources.effects import failure, write_failure
 from scripted_tool.sources.outgoing import as_double, as_utf8_json
 from scripted_tool.support.json_data import uploads_apart, with_leaves
 from scripted_tool.workspace import Workspace
@@ -47,9 +48,21 @@ class CodeTool(InTask):
         self.configuration = configuration
         self.grants = grants
 
-    def call(self, definition: ToolDef, shell: Context, session: WorkspaceSession | None, args: ToolArgs) -> str | None:
+    def call(
+        self,
+        definition: ToolDef,
+        shell: Context,
+        session: WorkspaceSession | None,
+        changes: list[FileChange],
+        args: ToolArgs,
+    ) -> str | None:
         with _borrowed_view(session) as view:
-            return _Call(self, definition, shell, session, view, args).make()
+            return _Call(self, definition, shell, session, view, args).make(changes)
+
+    def unsaved(self, error: OSError) -> ToolError:
+        reason = self.configuration.hidden(f"the tool ran, but {error.filename} could not be saved: {error.strerror}")
+        # Any error but `NoRoom` may leave some files changed.
+        return write_failure(reason, "done" if self.grants.net else "none" if isinstance(error, NoRoom) else "unknown")
 
 
 @contextmanager
@@ -107,7 +120,7 @@ class _Call:
         self.shown = [HOME, *self.mounts, *self.assets]
         self.writable = [] if definition.read_only else [HOME, *self.mounts]
 
-    def make(self) -> str | None:
+    def make(self, changes: list[FileChange]) -> str | None:
         fs, view = self.shell.fs, self.view
         inputs, uploads = uploads_apart(self.args.params)
         request = as_utf8_json(
@@ -128,12 +141,9 @@ class _Call:
         self._run(request, sum(view.size(top) + max(0, room) for top, room in self._rooms().items()))
         result = self._reply()
         try:
-            view.carry_back(fs, self._rooms())
+            changes += view.changes(fs, self._rooms())
         except OSError as error:
-            message = f"the tool ran, but {error.filename} could not be saved: {error.strerror}"
-            # Any error but `NoRoom` may leave some files changed.
-            effect: Effect = "done" if self.tool.grants.net else "none" if isinstance(error, NoRoom) else "unknown"
-            raise failure(self.args, self._presentable(message), effect) from error
+            raise self.tool.unsaved(error) from error
         return result
 
     def _rooms(self) -> dict[str, int]:

@@ -10,10 +10,13 @@ import errno
 import os
 import stat
 import zlib
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from tempfile import SpooledTemporaryFile
+from typing import BinaryIO, NamedTuple
+from weakref import finalize
 
+from scripted_tool.run.file_changes import FileChange
 from scripted_tool.sources.deno.scratch import Scratch, delete, walk
 from shell import Directory, File, FileSystem, Node, StoredFile, Symlink
 
@@ -40,7 +43,33 @@ class _Copy(NamedTuple):
 
 
 class NoRoom(OSError):
-    """The tool's changes would pass the quota, so none was applied."""
+    """The tool's changes would pass the quota, so none is made."""
+
+
+class _Spool:
+    """Holds what a tool wrote until that is saved, since the view may serve another call first."""
+
+    def __init__(self) -> None:
+        self.file = SpooledTemporaryFile(_BLOCK_SIZE)  # noqa: SIM115
+        finalize(self, self.file.close)
+
+    def add(self, fs: FileSystem, source: BinaryIO) -> _Spooled:
+        start = self.file.tell()
+        while block := source.read(_BLOCK_SIZE):
+            fs.budget.checkpoint()
+            self.file.write(block)
+        return _Spooled(self, start, self.file.tell())
+
+
+class _Spooled(Iterable[str]):
+    def __init__(self, spool: _Spool, start: int, end: int) -> None:
+        self._spool, self._start, self._end = spool, start, end
+        self.size = end - start
+
+    def __iter__(self) -> Iterator[str]:
+        for offset in range(self._start, self._end, _BLOCK_SIZE):
+            self._spool.file.seek(offset)
+            yield self._spool.file.read(min(_BLOCK_SIZE, self._end - offset)).decode("utf-8", "surrogateescape")
 
 
 class View:
@@ -77,8 +106,8 @@ class View:
         """What was copied below `top`."""
         return sum(copy.size for copy in self._below(top).values())
 
-    def carry_back(self, fs: FileSystem, rooms: dict[str, int]) -> None:
-        """Apply the tool's changes below each of these paths, unless they need more than its room."""
+    def changes(self, fs: FileSystem, rooms: dict[str, int]) -> list[FileChange]:
+        """The tool's changes below each of these paths, unless they need more than its room."""
         found = {top: self._scan(fs, top) for top in rooms}
         changed: dict[str, _Copy] = {}
         for top, present in found.items():
@@ -87,14 +116,15 @@ class View:
                 raise NoRoom(errno.EDQUOT, os.strerror(errno.EDQUOT), top)
             changed |= changes
         gone = [path for top, present in found.items() for path in self._below(top) if path not in present]
+        steps: list[FileChange] = []
+        spool = _Spool()
         # What shrinks makes room first. Removals come last, so that a file that was renamed is never in neither place.
         for path in sorted(changed, key=lambda path: (changed[path].size > self._old_size(path), path)):
             try:
-                self._carry(fs, path, changed[path])
+                steps += self._carrying(fs, path, changed[path], spool)
             except OSError as error:
                 raise OSError(error.errno, error.strerror, path) from None
-        for path in reversed(gone):
-            self._remove(fs, path)
+        return [*steps, *self._removing(fs, reversed(gone))]
 
     def _scan(self, fs: FileSystem, top: str) -> dict[str, _Copy]:
         found = {}
@@ -133,38 +163,38 @@ class View:
             os.mkdir(target)
             self._copies[path] = _Copy(None, 0, 0)
 
-    def _carry(self, fs: FileSystem, path: str, now: _Copy) -> None:
+    def _carrying(self, fs: FileSystem, path: str, now: _Copy, spool: _Spool) -> Iterator[FileChange]:
         old = self._copies.get(path)
         if old is not None and (old.stamp is None) != (now.stamp is None):
-            for each in reversed(self._below(path)):
-                self._remove(fs, each)
+            yield from self._removing(fs, reversed(self._below(path)))
             old = None
         if now.stamp is None:
-            fs.make_directories(path)
+            yield FileChange("make_directory", path)
             return
         os.chmod(self.root + path, now.mode | stat.S_IRUSR)
         with open(self.root + path, "rb") as source:
             appended = old is not None and now.size > old.size and _begins_with(fs, source.fileno(), old)
             appended = appended and fs.find(path) is not None
             source.seek(old.size if old and appended else 0)
-            with fs.open(path, "a" if appended else "w") as stream:
-                while block := source.read(_BLOCK_SIZE):
-                    fs.budget.checkpoint()
-                    stream.write(block.decode("utf-8", "surrogateescape"))
+            text = spool.add(fs, source)
+        yield FileChange("append" if appended else "write", path, text, text.size)
         if now.mode != old.mode if old else now.mode & stat.S_IXUSR:
-            fs.stat(path).set_mode(now.mode)
+            yield FileChange("set_mode", path, mode=now.mode)
 
-    def _remove(self, fs: FileSystem, path: str) -> None:
-        """What the tool never saw stays: a file that has changed since, or a folder with something else in it."""
-        copy, node = self._copies.pop(path, None), fs.find(path)
-        if copy is None or node is None or node.is_mount_point:
-            return
-        if not node.names() if isinstance(node, Directory) else copy.origin == _version(node):
-            fs.remove(path)
+    def _removing(self, fs: FileSystem, paths: Iterable[str]) -> Iterator[FileChange]:
+        """A file that has changed since the tool saw it stays."""
+        for path in paths:
+            copy, node = self._copies.pop(path, None), fs.find(path)
+            if copy is None or node is None or node.is_mount_point:
+                continue
+            if isinstance(node, Directory) or copy.origin == _version(node):
+                yield FileChange("remove", path)
 
 
 def _version(node: Node) -> Hashable:
     if isinstance(node, StoredFile):
+        if node.is_mount_point:  # No look-up renews it.
+            node.refresh()
         return node.version
     return (node, node.system_mtime, node.length) if isinstance(node, File) else None
 

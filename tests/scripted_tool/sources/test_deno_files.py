@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from scripted_tool import Limits, Workspace
+from scripted_tool import Limits, Pause, ScriptedTool, Workspace
 from scripted_tool.sources import deno
 from tests.support.deno_kit import code_tool
 from tests.support.kit import both_entries, run
@@ -72,7 +72,7 @@ def test_a_failed_call_changes_no_file(ending, status, workspace):
     body = f'Deno.writeTextFileSync("f", "half"); Deno.writeTextFileSync("new", ""); {ending}'
     failing = code_tool(body, timeout=0.5 if status == 124 else None)
     tool = failing.to_builder().tool(deno.inline("look", "const run = () => Deno.readTextFile('f')")).build()
-    result = tool.execute("echo good > f; t; echo $?; ls; cat f; look", workspace=workspace)
+    result = tool.execute("echo good > f; t || echo $?; ls; cat f; look", workspace=workspace)
     assert result.stdout == f'{status}\nf\ngood\n"good\\n"\n'
 
 
@@ -122,3 +122,50 @@ def test_modes_that_a_tool_sets_lock_nobody_out(tmp_path):
     Deno.chmodSync("d/f", 0); Deno.chmodSync("d", 0); Deno.chmodSync("run", 0o6777)"""
     result = code_tool(body).execute("t; cat d/f", workspace=Workspace(storage=tmp_path, id="a"))
     assert (result.text(), (tmp_path / "a/home/run").stat().st_mode & 0o7777) == ("text", 0o755)
+
+
+def test_a_file_that_is_mounted_singly_is_seen_afresh(tmp_path):
+    (tmp_path / "f").write_text("1")
+    tool = code_tool("return Number(await Deno.readTextFile((await getMountPaths())[0]))", SUPPORT)
+    assert tool.execute("t; printf 22 > /mnt/f; t", workspace=Workspace(mounts=tmp_path / "f")).text() == "1\n22\n"
+
+
+def test_a_tool_sees_an_open_append_without_publishing_it():
+    workspace = Workspace({"f": "a\n"})
+    tool = code_tool('return await Deno.readTextFile("f")')
+    result = tool.execute(
+        "exec 3>> f; echo b >&3; t; while :; do :; done", workspace=workspace, limits=Limits(max_steps=99)
+    )
+    assert (result.stdout, workspace.read("f")) == ('"a\\nb\\n"\n', "a\n")
+
+
+def pausing(body, *arounds):
+    """`t` is a code tool, and `ask` needs a person."""
+    builder = ScriptedTool.builder("test").tools(code_tool(body).tools).tool(lambda: None, name="ask")
+    for around in arounds:
+        builder.around(around)
+    return builder.approve(lambda request: request.name == "t" or Pause()).build()
+
+
+async def passing(args, proceed):
+    return await proceed(args)
+
+
+@pytest.mark.parametrize("arounds", [(), (passing,)])
+def test_a_resumed_run_has_a_tools_changes_once(arounds, workspace):
+    body = """await Deno.writeTextFile("log", `${Math.random()}\\n`, { append: true });
+    await Deno.writeFile("raw", new Uint8Array([255, 10]), { mode: 0o755 }); await Deno.remove("old")"""
+    tool = pausing(body, *arounds)
+    script = "echo start > log; touch old; t; cat log; ask; cat log; od -An -tx1 raw; ls; test -x raw"
+    paused = tool.execute(script, workspace=workspace)
+    result = tool.resume(paused.run_id, {paused.pending[0].id: True}, workspace=workspace)
+    assert paused.stdout.count("\n") == 2
+    assert result.text() == paused.stdout * 2 + " ff 0a\nlog\nraw\n"
+
+
+def test_a_resumed_run_sees_the_same_failure_to_save(workspace):
+    tool = pausing('await Deno.writeTextFile("a", "1\\n"); Deno.removeSync("b"); Deno.writeTextFileSync("b", "2")')
+    paused = tool.execute("touch b; chmod 444 b; t || ask; cat a", workspace=workspace)
+    result = tool.resume(paused.run_id, {paused.pending[0].id: True}, workspace=workspace)
+    assert "could not be saved: Permission denied; the call may have taken effect" in paused.stderr
+    assert (result.stdout, result.stderr) == ("1\n", paused.stderr)
