@@ -44,7 +44,7 @@ class Reply:
     is_error: bool
 
 
-class _BadInput(Exception):
+class BadInput(Exception):
     """The model's arguments hold no script."""
 
     def reply(self) -> Reply:
@@ -72,43 +72,43 @@ class Offer:
             tool = tool.to_builder().limits(limits).build()
         self.description = tool.description(options.pop("max_chars", None), workspace=options.get("workspace"))
         self.input_schema = tool.input_schema()
-        self._tool = tool
-        self._options: RunOptions = options
+        self.tool = tool
+        self.options: RunOptions = options
 
     def answer(self, arguments: object, **options: Unpack[RunOptions]) -> Reply:
         """Run the script in a model's arguments, given parsed or as JSON text. Nothing in them makes this raise."""
         try:
-            script = _script_in(arguments)
-        except _BadInput as problem:
+            script = script_in(arguments)
+        except BadInput as problem:
             return problem.reply()
-        return _reply(self._tool.execute(script, **self._options | options))
+        return reply_to(self.tool.execute(script, **self.options | options))
 
     async def aanswer(self, arguments: object, **options: Unpack[RunOptions]) -> Reply:
         try:
-            script = _script_in(arguments)
-        except _BadInput as problem:
+            script = script_in(arguments)
+        except BadInput as problem:
             return problem.reply()
-        return _reply(await self._tool.aexecute(script, **self._options | options))
+        return reply_to(await self.tool.aexecute(script, **self.options | options))
 
 
-def _script_in(arguments: object) -> str:
+def script_in(arguments: object) -> str:
     """No framework holds a model to the schema, so this does."""
     if isinstance(arguments, str):
         try:
             arguments = json.loads(arguments)
         except (ValueError, RecursionError) as error:
-            raise _BadInput(f"the arguments are not valid JSON: {error}") from None
+            raise BadInput(f"the arguments are not valid JSON: {error}") from None
     if not isinstance(arguments, dict):
-        raise _BadInput(f"the arguments must be an object, not {shown(arguments)}")
+        raise BadInput(f"the arguments must be an object, not {shown(arguments)}")
     if unknown := [key for key in arguments if key != "commands"]:
-        raise _BadInput(f"unknown argument {shown(unknown[0])}")
+        raise BadInput(f"unknown argument {shown(unknown[0])}")
     if "commands" not in arguments:
-        raise _BadInput('"commands" is missing')
+        raise BadInput('"commands" is missing')
     if not isinstance(script := arguments["commands"], str):
-        raise _BadInput(f'"commands" must be a string, not {shown(script)}')
+        raise BadInput(f'"commands" must be a string, not {shown(script)}')
     return script
 
 
-def _reply(result: ScriptResult) -> Reply:
+def reply_to(result: ScriptResult) -> Reply:
     # Some providers refuse an empty result, and models take one for a fault.
     return Reply(result.text() or "(no output)", not result.success)

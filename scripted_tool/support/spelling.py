@@ -30,6 +30,12 @@ def nearest(word: str, names: Iterable[str], cutoff: float = 0.6) -> str | None:
     return by_fold[matches[0]] if matches else None
 
 
+def fits_sourced_pattern(source: str | None, name: str, pattern: str) -> bool:
+    """The pattern is for a name, as in `get_*`, or for a source and a name, as in `git/*`."""
+    of_source, _, of_name = pattern.rpartition("/")
+    return fits_pattern(name, of_name) and fits_pattern(source or "", of_source or "*")
+
+
 def fits_pattern(name: str, pattern: str) -> bool:
     """Whether a shell-style pattern fits a command's name, in any way that it can be typed."""
     from fnmatch import fnmatchcase

@@ -26,7 +26,7 @@ class McpSource(Source):
         """Give each name that `session(context)` returns a connection or a subprocess of its own.
 
         It covers the tools that were already taken from this source. A call whose context gives None is refused.
-        A second function divides the first one's sessions further, and never joins them.
+        A second function divides the first one's sessions further, and never joins them. `...` divides nothing.
 
         A server has at most `max_sessions` (32). One that is idle for `idle_timeout` seconds (600) is closed, and so
         is the longest idle when there is no room. If none is idle, the call is refused.

@@ -57,7 +57,8 @@ class Sessions:
 
     def caller(self, context: Any) -> tuple[Key, Credentials]:
         """Raises whatever the host's functions do."""
-        endpoint, names = self._dialer.endpoint, tuple(name_of(context) for name_of in self._namers)
+        endpoint = self._dialer.endpoint
+        names = tuple(name for name_of in self._namers if (name := name_of(context)) is not ...)
         if None in names:
             raise ValueError("the context names no session")
         credentials = endpoint.credentials(context)
