@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, Any
 from shell.errors import Abort
 
 if TYPE_CHECKING:
-    from shell.scheduler import Task
+    from shell.hub import Task
 
 
 class Event:

@@ -113,8 +113,10 @@ class Attempt:
         self._is_broken = True
 
     def _commit(self, scheduler: Scheduler) -> None:
-        if self.journal.is_frozen or self.timeline.is_replaying():
+        if self.journal.is_frozen:
             return
+        if self.timeline.is_replaying():
+            raise diverged("the script makes a change that it did not make before")
         self._note_frontier()
         pack = self.journal.take_segment()
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import json
 import zlib
-from dataclasses import fields
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
 from scripted_tool.result import PendingCall, ScriptResult, ToolCall
-from scripted_tool.support.json_data import compact_json
+from scripted_tool.support.json_data import compact_json, is_plain, plain_json
 from scripted_tool.support.numbers import read_float
 from shell import RunError
 
@@ -17,8 +17,8 @@ from shell import RunError
 VERSION = 1
 
 
-def packed(data: dict[str, Any]) -> bytes:
-    text = compact_json({"version": VERSION, **data})
+def packed(data: dict[str, Any], write: Callable[[Any], str] = compact_json) -> bytes:
+    text = write({"version": VERSION, **data})
     return zlib.compress(text.encode("utf-8", "backslashreplace"), 1)  # A byte that is not UTF-8 becomes an escape.
 
 
@@ -33,7 +33,9 @@ def pack_result(result: ScriptResult) -> bytes:
     error = result.error and _as_dict(result.error)
     calls = [_as_dict(call) | {"exception": None} for call in result.calls]
     pending = [_as_dict(call) | {"since": call.since.isoformat()} for call in result.pending]
-    return packed(_as_dict(result) | {"error": error, "calls": calls, "pending": pending})
+    # Only parameters can hold exact numbers, and looking for them everywhere would take longer than all the rest.
+    write = plain_json if is_plain([each["params"] for each in (*calls, *pending)]) else compact_json
+    return packed(_as_dict(result) | {"error": error, "calls": calls, "pending": pending}, write)
 
 
 def unpack_result(blob: bytes) -> ScriptResult:
@@ -47,4 +49,4 @@ def unpack_result(blob: bytes) -> ScriptResult:
 
 
 def _as_dict(record: Any) -> dict[str, Any]:
-    return {field.name: getattr(record, field.name) for field in fields(record)}
+    return {name: getattr(record, name) for name in record.__dataclass_fields__}

@@ -85,16 +85,20 @@ class Outcome(NamedTuple):
     #: Only a scout has come to the call, and it was not made.
     is_foreseen: bool = False
 
+    def as_data(self) -> list[Any]:
+        """JSON data."""
+        return [*self[: self._fields.index("files")], [each.as_data() for each in self.files]]
+
+    @classmethod
+    def from_data(cls, data: list[Any]) -> Outcome:
+        return cls(*data[:-1], data[-1] and [FileChange(*each) for each in data[-1]])  # type: ignore[call-arg]
+
     def to_json(self) -> str:
-        fields = {name: getattr(self, name) for name in self._fields[: self._fields.index("files")]}
-        return json.dumps(fields | {"files": [each.as_data() for each in self.files]} if self.files else fields)
+        return json.dumps(self.as_data())
 
     @classmethod
     def from_json(cls, text: str) -> Outcome:
-        fields = json.loads(text)
-        if "files" in fields:
-            fields["files"] = [FileChange(*each) for each in fields["files"]]
-        return cls(**fields)
+        return cls.from_data(json.loads(text))
 
 
 #: It runs in the calling process's task, and may wait on its scheduler.

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any
 
 from scripted_tool.run.call import Call, Executor, Outcome
 from scripted_tool.run.catalog import Catalog
-from shell import Abort, Context, Failure, Failures, Obstacle, Signalled
+from scripted_tool.run.record import Record
+from shell import Abort, Context, Failure, Failures, Obstacle
 
 _MOST_FILES_NAMED = 5
 _TEST_IT = "follow that very command with `|| exit` or `|| continue`, or with `|| true` to go on regardless"
@@ -36,15 +35,13 @@ _FETCH_FIRST = (
 class Guard:
     """One run's guard. The shell keeps `failures` up to date."""
 
-    __slots__ = ("_in_flight", "_is_stopping", "_waiters", "failures", "is_excused")
+    __slots__ = ("_record", "failures", "is_excused")
 
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, catalog: Catalog, record: Record) -> None:
         self.failures = Failures(catalog.is_write)
         #: A person's denial does not stop the other writes that they were shown.
         self.is_excused: Callable[[Call], bool] = lambda _: False
-        self._in_flight = 0
-        self._is_stopping = False
-        self._waiters: list[Any] = []
+        self._record = record
 
     def before_write(self, send: Executor) -> Executor:
         """Stops a write that an untested failure is in the way of."""
@@ -62,22 +59,6 @@ class Guard:
     def follows_denial(self, context: Context) -> bool:
         return any(failure.is_excusable for failure in self.failures.before(context.ancestry))
 
-    def in_flight(self, send: Executor) -> Executor:
-        """Lets a stop wait for the calls that have started, whose outcome would else be unknown, and starts no more."""
-
-        def send_and_count(call: Call, context: Context) -> Outcome:
-            while self._is_stopping:
-                context.scheduler.suspend()
-            self._in_flight += 1
-            try:
-                return send(call, context)
-            finally:
-                self._in_flight -= 1
-                if self._waiters:
-                    context.scheduler.wake_all(self._waiters)
-
-        return send_and_count
-
     def notes(self, *, has_changed_exit_code: bool) -> list[str]:
         notes = []
         if names := list(self.failures.kept_files):
@@ -92,7 +73,7 @@ class Guard:
         return notes
 
     def _stop(self, call: Call, context: Context, failure: Failure) -> Outcome:
-        while self._is_stopping:  # Another write has been stopped, and is about to end the run.
+        while self._record.is_closing:  # Another write has been stopped, and is about to end the run.
             context.scheduler.suspend()
         is_downstream = failure.hold is not None and any(pid in failure.ancestry for pid in context.upstream)
         message = (
@@ -100,9 +81,6 @@ class Guard:
             f"{'' if is_downstream else ' and the script did not test that'}: {failure.message}\n"
             f"{_FETCH_FIRST if is_downstream else _WAYS_ON[failure.obstacle]}"
         )
-        self._is_stopping = True
-        while self._in_flight:
-            with suppress(Signalled):  # Even if this process is killed meanwhile, the run must end.
-                context.scheduler.wait_on(self._waiters)
+        self._record.close()
         reason = f"not run, because line {failure.line} failed"
         return Outcome("stopped", reason, 1, interruption=Abort("guard", message, 1))

@@ -3,31 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
+from contextlib import suppress
 from typing import Any, Literal
 
 from scripted_tool.limits import Limits
-from scripted_tool.result import Event, Listener, ToolCall
+from scripted_tool.result import CallStatus, Event, Listener, ToolCall
 from scripted_tool.run.call import Call, Outcome, as_tool_call
 from scripted_tool.support.log import log
 from scripted_tool.support.text import clipped
-from shell import RECORD_COST, LimitExceeded, Scheduler, random_id
-
-_UNSENT = Outcome("stopped", "the call was not made", 1)
-#: Holds the place of a write in a preview.
-_FORESEEN = ToolCall("", {}, 0)
+from shell import RECORD_COST, LimitExceeded, Scheduler, Signalled, random_id
 
 
 class Record:
     """Each call is `admit`ted, perhaps `started` and `sent`, and at last `finished` or `interrupted`."""
 
     def __init__(self, limits: Limits, listener: Listener | None) -> None:
-        #: In the order in which they started, or were turned away.
-        self.calls: list[ToolCall] = []
         self.listener = listener
         self.finished_count = 0
+        self.is_closing = False
         self._limits = limits
-        #: The entry of each call that has started and not finished, by its id.
+        #: None keeps the place of a call that has started.
+        self._entries: list[ToolCall | None] = []
+        #: The place of each call that has started and not finished, by its id.
         self._open: dict[str, int] = {}
         self._sent: set[str] = set()
         self._salt = ""
@@ -47,9 +44,7 @@ class Record:
         scheduler.budget.gauges.add(self._memory_size)
 
     def freeze(self) -> None:
-        """Keep the record as it is, less the calls that were held before they were sent."""
-        held = {place for place in self._open.values() if self.calls[place].status == "stopped"}
-        self.calls = [entry for place, entry in enumerate(self.calls) if place not in held]
+        """Keep the record as it is, whatever a scout goes on to do."""
         self._is_frozen = True
 
     def is_new(self) -> bool:
@@ -83,53 +78,60 @@ class Record:
         return f"{self._salt}-{self._admitted}"
 
     def started(self, call: Call) -> None:
+        while self.is_closing:
+            self._scheduler.suspend()
         if not self._is_frozen:
-            self._open[call.id] = len(self.calls)
-            self.calls.append(as_tool_call(call, _UNSENT))
+            self._open[call.id] = len(self._entries)
+            self._entries.append(None)
 
     def sent(self, call: Call) -> None:
-        if self._is_frozen:
-            return
-        entry = self.calls[self._open[call.id]]
-        entry.status, entry.output, entry.effect = "unknown", "", "none" if call.read_only else "unknown"
-        self._sent.add(call.id)
-        if self.listener is not None:
-            self._emit(Event("call_started", replace(entry)))
-
-    def held(self, call: Call, known: Outcome = _UNSENT) -> None:
-        """It waits for a person, and this is what is known of it meanwhile."""
         if not self._is_frozen:
-            self.calls[self._open[call.id]] = as_tool_call(call, known)
-            self._land(call)
+            self._sent.add(call.id)
+            if self.listener is not None:
+                self._emit(Event("call_started", as_tool_call(call, _unanswered(call, ""))))
+
+    def held(self, call: Call, known: Outcome | None = None) -> None:
+        """It waits for a person. If it was sent in an earlier attempt, this is what is `known` of that."""
+        if not self._is_frozen:
+            self._entries[self._open[call.id]] = known and as_tool_call(call, known)
+            self._sent.discard(call.id)
+            self._scheduler.wake_all(self._awaiting_sent)
 
     def await_sent_calls(self) -> None:
+        """In a detached section."""
         while self._sent:
             self._scheduler.wait_among(self._awaiting_sent)
 
+    def close(self) -> None:
+        """Start no more calls, and wait for those that have started, whose outcome would else be unknown."""
+        self.is_closing = True
+        while self._open:
+            with suppress(Signalled):  # Even if this process is killed meanwhile, the run must end.
+                self._scheduler.wait_on(self._waiters)
+
     def finished(self, call: Call, outcome: Outcome) -> ToolCall:
-        entry = as_tool_call(call, outcome)
-        self._release(call, is_unused=outcome.status in ("denied", "stopped"))
-        if self._is_frozen:
+        entry, place = as_tool_call(call, outcome), self._release(call, outcome.status)
+        if self._is_frozen or outcome.is_foreseen:
             return entry
-        if (place := self._open.pop(call.id, None)) is None:
-            place = len(self.calls)
-            self.calls.append(entry)
-        self.calls[place] = _FORESEEN if outcome.is_foreseen else entry
-        if self.listener is not None and self.is_new() and not outcome.is_foreseen:
+        if place is None:
+            self._entries.append(entry)
+        else:
+            self._entries[place] = entry
+        if self.listener is not None and self.is_new():
             self._emit(Event("call_finished", entry))
         self.finished_count += 1
         return entry
 
     def interrupted(self, call: Call) -> None:
-        """Its executor raised. A call that was still waiting its turn leaves no entry."""
-        if self._is_frozen or (place := self._open.get(call.id)) is None:
-            self._release(call, is_unused=True)
+        """Its executor raised. A call that was never sent leaves no entry."""
+        if call.id in self._sent:
+            self.finished(call, _unanswered(call, "abandoned"))
         else:
-            entry = self.calls[place]
-            self.finished(call, Outcome(entry.status, entry.output or "abandoned", 1, entry.effect))
+            self._release(call, "stopped")
 
     def entries(self) -> list[ToolCall]:
-        return [entry for entry in self.calls if entry is not _FORESEEN]
+        """In the order in which they started, or were turned away."""
+        return [entry for entry in self._entries if entry is not None]
 
     def keep_output(self, entry: ToolCall) -> None:
         """Charge for what the record holds until the run ends. If that does not fit, it keeps only the start."""
@@ -144,18 +146,16 @@ class Record:
     def output(self, stream: Literal["stdout", "stderr"], data: bytes) -> None:
         self._emit(Event("output", None, stream, data.decode("utf-8", "replace"), data))
 
-    def _release(self, call: Call, *, is_unused: bool) -> None:
+    def _release(self, call: Call, status: CallStatus) -> int | None:
+        """Gives its place among the entries, if it had started."""
         self._size -= len(call.stdin or "") + (call.upload_size or 0)
-        self._writes -= is_unused and not call.read_only
+        self._writes -= not call.read_only and status in ("denied", "stopped")
         self._unfinished -= 1
-        if self._waiters:
-            self._scheduler.wake_all(self._waiters)
-        self._land(call)
-
-    def _land(self, call: Call) -> None:
         self._sent.discard(call.id)
-        if self._awaiting_sent:
+        if self._waiters or self._awaiting_sent:
+            self._scheduler.wake_all(self._waiters)
             self._scheduler.wake_all(self._awaiting_sent)
+        return self._open.pop(call.id, None)
 
     def _emit(self, event: Event) -> None:
         assert self.listener is not None
@@ -167,3 +167,7 @@ class Record:
 
     def _memory_size(self) -> int:
         return self._size
+
+
+def _unanswered(call: Call, reason: str) -> Outcome:
+    return Outcome("unknown", reason, 1, "none" if call.read_only else "unknown")

@@ -77,7 +77,7 @@ class Replay(Sender):
             assert history.start is not None
             call = Call(id, history.start["name"], history.start["params"], None, history.start["line"], False)
             if history.end is not None:
-                calls.append(as_tool_call(call, Outcome.from_json(history.end["outcome"])))
+                calls.append(as_tool_call(call, Outcome.from_data(history.end["outcome"])))
             elif history.losses:
                 calls.append(as_tool_call(call, _LOST))
         return calls
@@ -92,7 +92,7 @@ class Replay(Sender):
             if history.end["call"] != _fingerprint(call):
                 raise diverged(f"line {call.line} now calls {call.name} in another way")
             abandoned = _Watched(self._journal, None) if history.end["abandoned"] else None
-            outcome = Outcome.from_json(history.end["outcome"])
+            outcome = Outcome.from_data(history.end["outcome"])
             return outcome if abandoned is None else outcome._replace(abandoned=abandoned)
         self._pauses.await_turn()
         if not self._is_checked:
@@ -172,7 +172,7 @@ class Replay(Sender):
             kept = Outcome(outcome.status, clipped(outcome.output, _LONGEST_ESSENTIAL_OUTPUT), 1, outcome.effect)
 
         def event() -> dict[str, Any]:
-            facts = {"call": _fingerprint(call), "outcome": kept.to_json(), "abandoned": outcome.abandoned is not None}
+            facts = {"call": _fingerprint(call), "outcome": kept.as_data(), "abandoned": outcome.abandoned is not None}
             return {"event": "end", "id": call.id, "status": kept.status, "effect": kept.effect, **facts}
 
         journal.note("calls", event, size, essential=not call.read_only)

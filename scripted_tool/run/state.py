@@ -71,7 +71,7 @@ class Run:
         self._session: WorkspaceSession | None = None
         self._record = Record(self._limits, request.on_event)
         self._sender = Sender(self._record)
-        self._guard = Guard(catalog)
+        self._guard = Guard(catalog, self._record)
         self._trace = Trace(settings.name)
         self._abandoned: list[HostCall] = []
         self._started = monotonic()
@@ -163,7 +163,6 @@ class Run:
         send = self._sender.wrap(entry, leaf)
         if isinstance(entry.tool.callback, InTask):
             send = saving_files(entry.tool.callback, send)
-        send = guard.in_flight(send)
         if entry.definition.read_only:
             send = self._gate.wrap(entry.lane, send)
             return self._approving(entry, send) if is_approved else send

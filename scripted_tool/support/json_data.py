@@ -10,7 +10,7 @@ from typing import Any
 from scripted_tool.support.numbers import Digits, ExactFloat, plain_number
 from scripted_tool.support.upload import Upload
 
-_plain_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+plain_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def is_plain(value: Any) -> bool:
@@ -39,10 +39,10 @@ def with_leaves(value: Any, convert: Callable[[Any], Any]) -> Any:
 def compact_json(value: Any) -> str:
     """One line, with each number as it was written, and the summary of each upload."""
     if is_plain(value):
-        return _plain_json(value)
+        return plain_json(value)
     digits = Digits()
     marked = with_leaves(without_bytes(value), lambda leaf: digits.marked(leaf) if type(leaf) is ExactFloat else leaf)
-    return digits.unmarked(_plain_json(marked))
+    return digits.unmarked(plain_json(marked))
 
 
 def without_bytes(value: Any) -> Any:

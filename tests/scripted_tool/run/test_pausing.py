@@ -403,7 +403,7 @@ def test_a_write_is_not_sent_if_its_start_cannot_be_committed(entry, tmp_path, m
     monkeypatch.setattr(Lease, "append", third_fails)
     script = "refund --amount 1; refund --amount 2"
     result = run(entry, shop.tool, script, run_id="r")
-    assert (shop.made, statuses(result), result.error.kind) == ([1], ["ok", "stopped"], "internal")
+    assert (shop.made, statuses(result), result.error.kind) == ([1], ["ok"], "internal")
     assert run(entry, shop.tool, script, run_id="r").success and shop.made == [1, 2]
     assert len(appends) == 5  # Two for each write, and the one that failed.
 
