@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field, replace
 from threading import Lock
@@ -15,6 +15,8 @@ from scripted_tool.support.upload import Upload
 
 #: What a call changed. That of a read is always "none".
 Effect: TypeAlias = Literal["none", "done", "unknown"]
+#: A note's text and its keys. With no text, it withdraws the notes that have one of those keys.
+Note: TypeAlias = tuple[str | None, list[str]]
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,7 @@ class ToolArgs:
     inputs: tuple[Input, ...] = ()
     #: When the call will be abandoned, by `time.monotonic`: at the tool's timeout or the run's, whichever is first.
     deadline: float = field(default=math.inf, repr=False, compare=False)
+    _notes: list[Note] = field(default_factory=list, repr=False, compare=False)
     #: Held while the call may be taking effect. A run that abandons the call takes it if it can.
     _claim: Lock | None = field(default=None, repr=False, compare=False)
 
@@ -79,6 +82,14 @@ class ToolArgs:
     def name(self) -> str:
         """The tool's name, as scripts call it."""
         return "" if self.definition is None else self.definition.name
+
+    def note(self, text: str, *, unless: Iterable[str] = ()) -> None:
+        """Add to `result.notes`, unless any call of the run, earlier or later, withdraws one of these keys."""
+        self._notes.append((text, [unless] if isinstance(unless, str) else list(unless)))
+
+    def withdraw(self, key: str) -> None:
+        """Drop the run's notes that have this key."""
+        self._notes.append((None, [key]))
 
     @contextmanager
     def unsent(self) -> Iterator[None]:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
-from scripted_tool.definition import Effect, Input
+from scripted_tool.definition import Effect, Input, Note
 from scripted_tool.result import CallStatus, ToolCall
 from scripted_tool.run.file_changes import FileChange
 from scripted_tool.support.json_data import compact_json, put_uploads_back, uploads_apart, without_bytes
@@ -71,6 +71,7 @@ class Outcome(NamedTuple):
     #: Seconds in the callback.
     duration: float = 0.0
     is_persons_denial: bool = False
+    notes: Sequence[Note] = ()
     #: What a code tool did to the script's files. They are changed only once the call has ended.
     files: Sequence[FileChange] = ()
 

@@ -69,7 +69,7 @@ class CallbackExecutor:
             work = HostCall(callback, args)
             args._claim = work.claim
         outcome = self._send(call, work, context, mode, on_thread, timeout)
-        return outcome._replace(files=tuple(changes)) if changes else outcome
+        return outcome._replace(files=tuple(changes), notes=tuple(args._notes)) if changes or args._notes else outcome
 
     def _send(
         self, call: Call, work: HostCall, context: Context, mode: Mode, on_thread: bool, timeout: float | None

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Literal
 
+from scripted_tool.definition import Note
 from scripted_tool.limits import Limits
 from scripted_tool.result import CallStatus, Event, Listener, ToolCall
 from scripted_tool.run.call import Call, Outcome, as_tool_call
@@ -21,6 +22,7 @@ class Record:
         self.listener = listener
         self.finished_count = 0
         self.is_closing = False
+        self.notes: list[Note] = []
         self._limits = limits
         #: None keeps the place of a call that has started.
         self._entries: list[ToolCall | None] = []
@@ -120,6 +122,7 @@ class Record:
         if self.listener is not None and self.is_new():
             self._emit(Event("call_finished", entry))
         self.finished_count += 1
+        self.notes += outcome.notes
         return entry
 
     def interrupted(self, call: Call) -> None:

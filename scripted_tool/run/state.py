@@ -17,6 +17,7 @@ from scripted_tool.run.command import ToolCommand
 from scripted_tool.run.concurrency import Gate
 from scripted_tool.run.guard import Guard
 from scripted_tool.run.hostcall import HostCall, InTask, is_async
+from scripted_tool.run.notes import standing
 from scripted_tool.run.record import Record
 from scripted_tool.run.sending import Sender
 from scripted_tool.run.settings import Settings
@@ -132,6 +133,7 @@ class Run:
 
     def _result(self, ending: Result, exit_code: int, notes: list[str]) -> ScriptResult:
         duration, calls, text_limit = monotonic() - self._started, self._record.entries(), self._settings.text_limit
+        notes = notes + standing(self._record.notes) if self._record.notes else notes
         return ScriptResult(
             ending.stdout, ending.stderr, exit_code, duration, calls, ending.error, text_limit, None, notes
         )
