@@ -6,15 +6,9 @@ from typing import Any
 
 from scripted_tool.params.dialects import check_schema
 from scripted_tool.params.schema import resolve
+from scripted_tool.sources.keywords import ONE_SCHEMA, SCHEMA_LISTS, SCHEMA_MAPS, mend
 from scripted_tool.support.json_data import with_leaves
 
-_ONE_SCHEMA = {"items", "additionalItems", "additionalProperties", "unevaluatedItems", "unevaluatedProperties"}
-_ONE_SCHEMA |= {"contains", "propertyNames", "not", "if", "then", "else"}
-_SCHEMA_LISTS = ("allOf", "anyOf", "oneOf", "prefixItems")
-_SCHEMA_MAPS = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
-_TYPES = {name: name for name in ("string", "integer", "number", "boolean", "array", "object", "null")}
-_TYPES |= {"str": "string", "text": "string", "int": "integer", "long": "integer", "float": "number"}
-_TYPES |= {"double": "number", "bool": "boolean", "list": "array", "dict": "object", "none": "null"}
 _NAMES_A_VALUE = ("default", "const")
 _DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 
@@ -49,21 +43,19 @@ class _Mender:
             return self.schema({"type": given}) if isinstance(given, str) else {}
         schema = {key: value for key, value in given.items() if value is not None or key in _NAMES_A_VALUE}
         schema.pop("$schema", None)
-        _mend_type(schema)
-        _mend_required(schema)
-        _mend_bounds(schema)
+        mend(schema)
         if isinstance(schema.get("items"), list) and not self._dialect:
             schema["prefixItems"] = schema.pop("items")
         is_nullable = schema.pop("nullable", None) is True
         mended: dict[str, Any] = {}
         for key, value in schema.items():
-            if key in _SCHEMA_MAPS and isinstance(value, dict) and self._is_valid(key, dict.fromkeys(value, True)):
+            if key in SCHEMA_MAPS and isinstance(value, dict) and self._is_valid(key, dict.fromkeys(value, True)):
                 mended[key] = {name: self.schema(each) for name, each in value.items()}
-            elif key in (*_SCHEMA_LISTS, "items") and isinstance(value, list) and value:
+            elif key in (*SCHEMA_LISTS, "items") and isinstance(value, list) and value:
                 mended[key] = list(map(self.schema, value))
-            elif key in _ONE_SCHEMA and isinstance(value, dict | bool):
+            elif key in ONE_SCHEMA and isinstance(value, dict | bool):
                 mended[key] = self.schema(value)
-            elif key in (*_SCHEMA_MAPS, *_SCHEMA_LISTS, *_ONE_SCHEMA):
+            elif key in (*SCHEMA_MAPS, *SCHEMA_LISTS, *ONE_SCHEMA):
                 continue
             elif isinstance(value, str) if key in ("$ref", "description", "title") else self._is_valid(key, value):
                 mended[key] = value
@@ -79,35 +71,6 @@ class _Mender:
         except ValueError:
             return False
         return True
-
-
-def _mend_type(schema: dict[str, Any]) -> None:
-    given = schema.get("type")
-    kinds = [_TYPES.get(str(kind).lower()) for kind in (given if isinstance(given, list) else [given])]
-    if given is None or not kinds or None in kinds:
-        schema.pop("type", None)
-    else:
-        schema["type"] = list(dict.fromkeys(kinds)) if isinstance(given, list) else kinds[0]
-    if schema.get("enum") == []:
-        del schema["enum"]
-
-
-def _mend_required(schema: dict[str, Any]) -> None:
-    """In draft 3, each property says whether it is required."""
-    given, properties = schema.pop("required", None), schema.get("properties")
-    names = [name for name in (given if isinstance(given, list) else [given]) if isinstance(name, str)]
-    for name, each in properties.items() if isinstance(properties, dict) else ():
-        if isinstance(each, dict) and each.get("required") is True:
-            names.append(name)
-    if names:
-        schema["required"] = list(dict.fromkeys(names))
-
-
-def _mend_bounds(schema: dict[str, Any]) -> None:
-    """In draft 4, `exclusiveMinimum` is a switch on `minimum`."""
-    for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
-        if isinstance(schema.get(exclusive), bool) and schema.pop(exclusive) and bound in schema:
-            schema[exclusive] = schema.pop(bound)
 
 
 def _or_null(schema: dict[str, Any]) -> dict[str, Any]:
