@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _DEFAULT_NAME = "run_script"
+_API_OPTIONS = ("api_read_only", "api_idempotent", "rate_limit", "allow_slashes", "multi_segment", "allow_redirects")
 
 
 def assemble(setup: Setup) -> ScriptedTool:
@@ -124,6 +125,10 @@ def _refuse_own_entry(config: Path) -> None:
 def _apis(setup: Setup) -> list[tuple[str, object]]:
     if (setup.base_url or setup.header or setup.query) and len(setup.openapi) != 1:
         raise Problem("--base-url, --header and --query go with exactly one --openapi; for more APIs, use --tools")
+    given = {name: value for name in _API_OPTIONS if (value := getattr(setup, name))}
+    if given and len(setup.openapi) != 1:
+        raise Problem(f"--{min(given).replace('_', '-')} goes with exactly one --openapi; for more APIs, use --tools")
+    options = {name.removeprefix("api_"): value for name, value in given.items()}
     base_url = setup.base_url and filled_in("--base-url", setup.base_url)
     headers = {name: value.strip() for name, value in pairs("--header", setup.header, ":").items()}
     query = pairs("--query", setup.query, "=")
@@ -132,7 +137,7 @@ def _apis(setup: Setup) -> list[tuple[str, object]]:
         with explained():
             from scripted_tool.sources import openapi
 
-            apis.append((spec, openapi.load(spec, base_url=base_url, headers=headers, query=query)))
+            apis.append((spec, openapi.load(spec, base_url=base_url, headers=headers, query=query, **options)))
     return apis
 
 

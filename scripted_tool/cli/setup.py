@@ -14,6 +14,12 @@ class Setup:
     base_url: str | None
     header: Sequence[str]
     query: Sequence[str]
+    api_read_only: Sequence[str]
+    api_idempotent: Sequence[str]
+    rate_limit: float | None
+    allow_slashes: Sequence[str]
+    multi_segment: Sequence[str]
+    allow_redirects: Sequence[str]
     code_tools: Sequence[str]
     code_config: Sequence[str]
     code_read_only: Sequence[str]

@@ -81,7 +81,7 @@ def check_schema(schema: Schema) -> None:
             if keyword in _ANY_VALUE or (keyword in _PROSE and isinstance(value, str)) or type(value) is Definitions:
                 continue
             own, children = _split(keyword, value)
-            if problem := _keyword_problem(dialect, keyword, own if type(own) is str else (json.dumps(own),)):
+            if problem := keyword_problem(keyword, own, dialect):
                 raise ValueError(f"at {path}/{keyword}: {problem}")
             for step, child in children:
                 pending.append((f"{path}/{keyword}{step}", child))
@@ -92,6 +92,11 @@ def check_schema(schema: Schema) -> None:
             if (target := resolve(schema, reference)) is None:
                 raise ValueError(f"at {path}/$ref: {reference!r} is not within the schema, and nothing is fetched")
             pending.append((reference, target))
+
+
+def keyword_problem(keyword: str, value: Any, dialect: type[Validator] = Draft202012Validator) -> str | None:
+    """What is wrong with the value of a keyword that holds no schema."""
+    return _keyword_problem(dialect, keyword, value if type(value) is str else (json.dumps(value),))
 
 
 def _split(keyword: str, value: Any) -> tuple[Any, list[tuple[str, Any]]]:

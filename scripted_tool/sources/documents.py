@@ -19,7 +19,7 @@ class DocumentError(ValueError):
 def parse_json(content: bytes, **options: Any) -> Any:
     """In any Unicode encoding, with or without a byte order mark."""
     try:
-        return json.loads(content, object_pairs_hook=_without_repeats, **options)
+        return json.loads(content, **{"object_pairs_hook": _without_repeats, **options})
     except json.JSONDecodeError as error:
         near = error.doc[error.pos : error.pos + 20]
         if near.startswith(("//", "/*", "#")):

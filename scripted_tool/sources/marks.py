@@ -24,7 +24,8 @@ class Patterns:
 
     def unused(self) -> list[str]:
         """A complaint for each pattern that nothing has fitted so far."""
-        return [f"{self._option} {each!r} matches nothing" for each in self._patterns if each not in self._used]
+        unused = (each for each in self._patterns if each not in self._used and each != "*")
+        return [f"{self._option} {each!r} matches nothing" for each in unused]
 
 
 class Marks:

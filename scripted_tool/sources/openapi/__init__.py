@@ -1,4 +1,4 @@
-"""An HTTP API's operations as tools, from its OpenAPI 3.0 or 3.1 description: `load(path_or_url_or_dict)`."""
+"""An HTTP API's operations as tools, from its OpenAPI 3 or Swagger 2.0 description: `load(path_or_url_or_dict)`."""
 
 from scripted_tool.support.extras import requires_extra
 

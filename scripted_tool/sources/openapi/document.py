@@ -1,195 +1,141 @@
-"""An OpenAPI document: its text as data, its references, and its schemas as self-contained JSON Schema."""
+"""An OpenAPI document: its parts, found through references, and read as their author meant them."""
 
 from __future__ import annotations
 
-import json
-import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any
+from urllib.parse import unquote, urljoin
 
-from ruamel.yaml import YAML
-from ruamel.yaml.constructor import SafeConstructor
-from ruamel.yaml.error import YAMLError
+from scripted_tool.sources.documents import DocumentError, expect
+from scripted_tool.sources.openapi.files import Files
+from scripted_tool.sources.openapi.parsing import as_plain_data
 
-from scripted_tool.params.dialects import Definitions, check_schema
-from scripted_tool.params.schema import resolve
-from scripted_tool.sources.documents import DocumentError, expect, member, parse_json
-from scripted_tool.sources.naming import command_name
-
-MAX_DOCUMENT_SIZE = 64 * 1024 * 1024
-_MAX_ALIAS_GROWTH = 100
-_ONE_SCHEMA = (
-    *("additionalProperties", "contains", "else", "if", "items", "not", "propertyNames", "then"),
-    *("unevaluatedItems", "unevaluatedProperties"),
+_TOP_KEYS = (
+    *("basePath", "components", "consumes", "definitions", "host", "info", "openapi", "paths", "produces"),
+    *("schemes", "securityDefinitions", "servers", "swagger"),
 )
-_SCHEMA_LISTS = ("allOf", "anyOf", "oneOf", "prefixItems")
-_SCHEMA_MAPS = ("properties", "patternProperties", "dependentSchemas")
-_MAIN_KEYWORDS = ("$ref", "enum", "items", "properties", "required", "type")
-_DROPPED = ("$anchor", "$defs", "$id", "$schema", "definitions", "discriminator", "nullable", "title", "xml")
 
 
-class _Constructor(SafeConstructor):
-    """JSON has no dates: `2024-01-31` stays the text that was written."""
+def is_on(owner: Mapping[str, Any], key: str, default: bool = False) -> bool:
+    """A switch, also where it is written `"true"` or `yes`."""
+    value = owner.get(key)
+    return default if value is None else str(value).lower() in ("true", "yes", "on", "1")
 
 
-for _tag in ("timestamp", "value"):
-    _Constructor.add_constructor(f"tag:yaml.org,2002:{_tag}", SafeConstructor.construct_yaml_str)
+def part(owner: Mapping[str, Any], key: str) -> dict[str, Any]:
+    """A member that should be an object. PHP writes an empty one as `[]`."""
+    return expect(owner.get(key) or {}, dict, f"`{key}`")
 
 
-def parse(content: bytes) -> Any:
-    """JSON or YAML, told apart by the first character. What can start neither gets JSON's error."""
-    if content.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1] in (b"{", b"/", b"`", b""):
-        return parse_json(content)
-    yaml = YAML(typ="safe", pure=True)
-    yaml.Constructor = _Constructor
-    try:
-        return as_plain_data(yaml.load(content), min(MAX_DOCUMENT_SIZE, _MAX_ALIAS_GROWTH * (len(content) + 1000)))
-    except (YAMLError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        cause = f"line {mark.line + 1}: {getattr(error, 'problem', '')}" if mark else str(error)
-        raise DocumentError(f"not valid YAML: {cause}") from None
-
-
-def as_plain_data(document: object, room: int = MAX_DOCUMENT_SIZE) -> Any:
-    """A copy with text for every key (YAML reads `200:` as a number), and with aliases written out."""
-    pieces = []
-    try:
-        for piece in json.JSONEncoder(default=str).iterencode(document):
-            pieces.append(piece)
-            if (room := room - len(piece)) < 0:
-                raise ValueError("it is too large with its aliases written out")
-    except (TypeError, ValueError) as error:
-        raise DocumentError(f"cannot be read as JSON data: {error}") from None
-    return parse_json("".join(pieces).encode())
+def listed(owner: Mapping[str, Any], key: str) -> list[Any]:
+    """A member that should be a list. A lone value is a list of one."""
+    value = owner.get(key) or []
+    return value if isinstance(value, list) else [value]
 
 
 class Document:
-    def __init__(self, content: object) -> None:
-        self.content: dict[str, Any] = expect(content, dict, "an OpenAPI document")
-        if "swagger" in self.content:
-            raise DocumentError("this is Swagger 2.0; convert it to OpenAPI 3.0 or 3.1")
-        version = str(self.content.get("openapi", "missing")).strip()
-        if version.split(".")[:2] not in (["3", "0"], ["3", "1"]):
-            raise DocumentError(f"`openapi` is {version[:20]}; versions 3.0 and 3.1 are supported")
-        self.requests = Schemas(self, hidden="readOnly")
-        self.responses = Schemas(self, hidden="writeOnly")
+    def __init__(self, files: Files, content: Mapping[str, Any] | None = None) -> None:
+        #: What was wrong in it, and was worked around. Each is a key, in order.
+        self.warnings: dict[str, None] = {}
+        self._files = files
+        whole = files.first(self.warn) if content is None else as_plain_data(dict(content))
+        self.content = self.spelt(expect(whole, dict, "an OpenAPI document"), _TOP_KEYS)
+        version = str(self.content.get("openapi", self.content.get("swagger", "missing"))).strip()
+        if version.partition(".")[0] not in ("2", "3"):
+            raise DocumentError(f"`openapi` is {version[:20]}; OpenAPI 3 and Swagger 2.0 are supported")
+        self.is_swagger = version.startswith("2")
+        self._contents: dict[str, Any] = {"": self.content}
         self._targets: dict[str, Any] = {}
+
+    def warn(self, problem: str) -> None:
+        self.warnings[problem] = None
+
+    def spelt(self, entry: dict[str, Any], known: tuple[str, ...]) -> dict[str, Any]:
+        """With each known key in its proper case. A likely typo gets a warning."""
+        proper = {}
+        for key, value in entry.items():
+            name, guess = _spelling(key, known)
+            if guess:
+                self.warn(f"the key {key!r} is ignored; is it {guess!r}?")
+            proper[key if name in entry else name] = value
+        return proper
+
+    def canonical(self, reference: str, within: str = "") -> str:
+        """One spelling for each target: `#/…` in the first file, and a whole URL in any other."""
+        file, _, pointer = reference.partition("#")
+        address = urljoin(within or self._files.address, file) if file else within
+        is_first = address == self._files.address or (file and file == self.content.get("$self"))
+        return f"{'' if is_first else address}#{pointer}"
 
     def target(self, reference: str) -> Any:
         if reference not in self._targets:
-            if not reference.startswith("#/"):
-                raise DocumentError(f"$ref {reference!r} leads outside the document; bundle it into one file")
-            self._targets[reference] = resolve(self.content, reference)
-        if self._targets[reference] is None:
-            raise DocumentError(f"$ref {reference!r} leads nowhere")
+            try:
+                address, _, pointer = self.canonical(reference).partition("#")
+                self._targets[reference] = _at(self._content(address), pointer)
+            except ValueError as error:
+                # Only the last part is shown, since the URL of the document may hold a secret.
+                file, mark, pointer = reference.partition("#")
+                raise DocumentError(f"$ref {file.rpartition('/')[2] + mark + pointer!r} {error}") from None
         return self._targets[reference]
 
     def followed(self, node: object, what: str) -> dict[str, Any]:
         """An object, through any `$ref`s. What stands beside a `$ref` wins."""
-        found = dict(expect(node, dict, what))
+        found = dict(expect(node or {}, dict, what))
         seen = set()
-        while "$ref" in found:
-            reference = expect(found.pop("$ref"), str, "`$ref`")
-            if reference in seen:
+        while isinstance(found.get("$ref"), str):
+            if (reference := found.pop("$ref")) in seen:
                 raise DocumentError(f"$ref {reference!r} leads back to itself")
             seen.add(reference)
             found = expect(self.target(reference), dict, what) | found
         return found
 
+    def _content(self, address: str) -> Any:
+        if address not in self._contents:
+            try:
+                self._contents[address] = self._files.other(address, self.warn)
+                self._anchor(self._contents[address], address)
+            except DocumentError as error:
+                self._contents[address] = error
+        if isinstance(content := self._contents[address], DocumentError):
+            raise content.with_traceback(None)
+        return content
 
-class Schemas:
-    """Converts schemas for one direction, leaving out the properties that are marked as not travelling that way."""
-
-    def __init__(self, document: Document, hidden: str) -> None:
-        self._document = document
-        self._hidden = hidden
-        #: From each reference in the document to its name under `$defs`, and back.
-        self._names: dict[str, str] = {}
-        self._references: dict[str, str] = {}
-        #: Each named schema is converted once, and shared by the tools that need it.
-        self._converted: dict[str, tuple[Any, list[str]]] = {}
-
-    def standalone(self, schema: object, most_definitions: float = math.inf) -> dict[str, Any]:
-        """JSON Schema 2020-12, with what it refers to under `$defs`. Past `most_definitions`, those are empty."""
-        needed: list[str] = []
-        converted = self._convert(schema, needed)
-        definitions = Definitions()
-        for name in needed:
-            if name not in definitions:
-                definitions[name], uses = self._definition(name) if len(definitions) < most_definitions else ({}, [])
-                needed.extend(uses)
-        root = converted if isinstance(converted, dict) else {}
-        _check(root, definitions)
-        return root | {"$defs": definitions} if definitions else root
-
-    def _definition(self, name: str) -> tuple[Any, list[str]]:
-        if name not in self._converted:
-            uses: list[str] = []
-            converted = self._convert(self._document.target(self._references[name]), uses)
-            _check(converted, Definitions(dict.fromkeys(uses, True)), f"in {name} ")
-            self._converted[name] = converted, uses
-        return self._converted[name]
-
-    def _name(self, reference: str) -> str:
-        if reference not in self._names:
-            name = command_name(reference.rpartition("/")[2], "Type")
-            name = f"{name}_{len(self._names)}" if name in self._references else name
-            self._names[reference], self._references[name] = name, reference
-        return self._names[reference]
-
-    def _convert(self, schema: object, needed: list[str], hidden: frozenset[str] = frozenset()) -> Any:
-        """`hidden` names the properties that a sibling under `allOf` leaves out, which this one may require."""
-        if isinstance(schema, bool):
-            return schema
-        source = expect(schema, dict, "a schema")
-        hidden |= self._hidden_names(source, 0)
-        result: dict[str, Any] = {}
-        for key, value in source.items():
-            if key in _DROPPED or key.startswith("x-") or (value is None and key not in ("const", "default")):
-                continue
-            if key.lower() in _MAIN_KEYWORDS and not key.islower():
-                raise DocumentError(f"a schema has the key {key!r}; is it {key.lower()!r}?")
-            if key == "$ref":
-                needed.append(self._name(expect(value, str, "`$ref`")))
-                value = f"#/$defs/{needed[-1]}"
-            elif key in _ONE_SCHEMA:
-                value = self._convert(value, needed)
-            elif key in _SCHEMA_LISTS:
-                inherited = hidden if key == "allOf" else frozenset()
-                value = [self._convert(each, needed, inherited) for each in expect(value, list, f"`{key}`")]
-            elif key in _SCHEMA_MAPS:
-                members = expect(value, dict, f"`{key}`").items()
-                value = {name: self._convert(each, needed) for name, each in members if not self._is_hidden(each)}
-            result[key] = value
-        if "required" in result:
-            result["required"] = [name for name in member(source, "required", list[str]()) if name not in hidden]
-        _modernize_bounds(result)
-        return _or_null(result) if member(source, "nullable", False) else result
-
-    def _is_hidden(self, schema: object) -> bool:
-        return isinstance(schema, dict) and member(self._document.followed(schema, "a schema"), self._hidden, False)
-
-    def _hidden_names(self, schema: Mapping[str, Any], depth: int) -> set[str]:
-        names = {name for name, each in member(schema, "properties", dict[str, Any]()).items() if self._is_hidden(each)}
-        for part in member(schema, "allOf", list[Any]()) if depth < 4 else ():
-            names |= self._hidden_names(self._document.followed(part, "a schema"), depth + 1)
-        return names
+    def _anchor(self, content: Any, address: str) -> None:
+        """Make the references in another file mean the same wherever they are read."""
+        pending = [content]
+        while pending:
+            node = pending.pop()
+            if isinstance(node, list):
+                pending += node
+            elif isinstance(node, dict):
+                pending += node.values()
+                if isinstance(node.get("$ref"), str):
+                    node["$ref"] = self.canonical(node["$ref"], address)
+                if "propertyName" in node and isinstance(mapping := node.get("mapping"), dict):
+                    mapping |= {k: self.canonical(v, address) for k, v in mapping.items() if is_reference(v)}
 
 
-def _check(schema: Any, definitions: Definitions, place: str = "") -> None:
-    try:
-        check_schema(schema if isinstance(schema, bool) else schema | {"$defs": definitions})
-    except ValueError as error:
-        raise DocumentError(f"invalid schema {place}{error}") from None
+def is_reference(text: object) -> bool:
+    """In a discriminator's mapping, anything else is the name of a schema."""
+    return isinstance(text, str) and ("/" in text or "#" in text or text.endswith((".json", ".yaml", ".yml")))
 
 
-def _modernize_bounds(schema: dict[str, Any]) -> None:
-    """In 3.0, `exclusiveMinimum` is a switch on `minimum`."""
-    for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
-        if isinstance(schema.get(exclusive), bool) and schema.pop(exclusive) and bound in schema:
-            schema[exclusive] = schema.pop(bound)
+def _at(node: Any, pointer: str) -> Any:
+    for step in pointer.removeprefix("/").split("/") if pointer.strip("/") else ():
+        key = step.replace("~1", "/").replace("~0", "~")
+        if isinstance(node, list) and key.isdecimal() and int(key) < len(node):
+            node = node[int(key)]
+        elif not isinstance(node, dict) or (node := node.get(unquote(key), node.get(key))) is None:
+            raise DocumentError("leads nowhere")
+    return node
 
 
-def _or_null(schema: dict[str, Any]) -> dict[str, Any]:
-    notes: dict[str, Any] = {key: schema.pop(key) for key in ("description", "default") if key in schema}
-    return {"anyOf": [schema, {"type": "null"}], **notes}
+@lru_cache(1024)
+def _spelling(key: str, known: Collection[str]) -> tuple[str, str | None]:
+    """The key as it should be written, or else the one that it nearly is."""
+    spellings = {name.lower(): name for name in known}
+    if key.lower() in spellings or key.startswith("x-"):
+        return spellings.get(key.lower(), key), None
+    return key, next((spellings[name] for name in get_close_matches(key.lower(), spellings, 1, cutoff=0.85)), None)

@@ -2,152 +2,87 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import unquote
 
 from scripted_tool.definition import ToolError
-from scripted_tool.sources.openapi.operations import FORM, MULTIPART, PLACEHOLDER, Body, Operation, Parameter, is_json
-from scripted_tool.sources.outgoing import as_utf8_json, fits_a_header
-from scripted_tool.support.upload import Upload
-
-_SEPARATORS = {"spaceDelimited": " ", "pipeDelimited": "|"}
+from scripted_tool.sources.openapi.operations import Operation
+from scripted_tool.sources.openapi.parameters import Parameter
+from scripted_tool.sources.openapi.paths import PLACEHOLDER
+from scripted_tool.sources.openapi.payloads import payload
+from scripted_tool.sources.openapi.styles import as_json, as_text, escaped, in_path, in_query, joined, pairs
+from scripted_tool.sources.outgoing import fits_a_header
 
 
 @dataclass
 class Parts:
+    """All are escaped."""
+
     path: str
     headers: dict[str, str]
-    query: list[tuple[str, str]] = field(default_factory=list)
+    #: Each is `name=value`.
+    query: list[str]
     cookies: list[str] = field(default_factory=list)
     content: bytes | None = None
-    files: list[tuple[str, tuple[str | None, bytes, str | None]]] | None = None
 
 
-def request_parts(operation: Operation, params: dict[str, Any], *, allow_slashes: bool) -> Parts:
-    parts = Parts(operation.path, {"Accept": operation.accept})
-    in_path = {}
+def request_parts(operation: Operation, given: dict[str, Any]) -> Parts:
+    params: dict[Any, Any] = operation.defaults | given
+    template = operation.template
+    params.pop(operation.include_flag, None)
+    accept = params.pop(operation.accept_flag, operation.accept)
+    parts = Parts(template.path, {"Accept": accept}, list(template.fixed_query.values()))
+    segments = {}
     for flag, parameter in operation.parameters.items():
-        value = params.get(flag)
-        if parameter.as_json and flag in params:
-            value = _json(value)
+        value = as_json(params.pop(flag)) if parameter.as_json and flag in params else params.pop(flag, None)
         if parameter.location == "path":
-            in_path[parameter.name] = _segment(flag, "" if value is None else _joined(parameter, value), allow_slashes)
-        elif value is None:
-            continue
-        elif parameter.location == "query":
-            parts.query += _pairs(parameter, value)
-        elif parameter.location == "cookie":
-            parts.cookies.append(f"{parameter.name}={quote(_bytes(_joined(parameter, value)), safe=',/+=:@')}")
-        else:
-            parts.headers[parameter.name] = _header(flag, _joined(parameter, value))
-    parts.path = PLACEHOLDER.sub(lambda placeholder: in_path[placeholder[1]], operation.path)
-    if (body := operation.body) is not None:
-        members = {name: value for name, value in params.items() if name not in operation.parameters}
-        if members or body.required:
-            _add_body(parts, body, members if body.flag is None else members[body.flag])
+            segments[parameter.name] = _segment(flag, parameter, "" if value is None else value)
+        elif value is not None:
+            _add(parts, flag, parameter, value)
+    parts.path = PLACEHOLDER.sub(lambda placeholder: segments[placeholder[1]], template.path)
+    chosen = params.pop(operation.content_type_flag, None)
+    if operation.body_flag in params and len(params) > 1:
+        raise ToolError(f"--{operation.body_flag} is the whole body, and goes with no flag for a part of it", 2)
+    if operation.forms and (params or operation.needs_body):
+        value = params.get(operation.body_flag, params)
+        parts.headers["Content-Type"], parts.content = payload(operation.forms, chosen, value)
     return parts
 
 
-def query_string(pairs: list[tuple[str, str]]) -> str:
-    return urlencode(pairs, quote_via=quote, safe=",", errors="surrogateescape")
+def _add(parts: Parts, flag: str, parameter: Parameter, value: Any) -> None:
+    name, style = parameter.name, parameter.style
+    if parameter.location == "header":
+        parts.headers[name] = _header(flag, joined(style, value, str))
+    elif parameter.location == "cookie":
+        parts.cookies += map("=".join, pairs(name, style, value, lambda text: escaped(text, "/+=:@$!*|")))
+    elif parameter.location == "query" or isinstance(value, dict):
+        parts.query += map("=".join, in_query(name, style, value))
+    else:
+        parts.query.append(escaped(as_text(value)))
 
 
-def _bytes(text: str) -> bytes:
-    return text.encode(errors="surrogateescape")
-
-
-def _json(value: Any) -> str:
-    return as_utf8_json(value).decode()
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, Upload):
-        return value.decode(errors="surrogateescape")
-    return value if isinstance(value, str) else _json(value)
-
-
-def _joined(parameter: Parameter, value: Any) -> str:
-    """A value of any type as one text."""
-    if isinstance(value, dict):
-        between = "=" if parameter.explode else _SEPARATORS.get(parameter.style, ",")
-        value = [f"{key}{between}{_text(each)}" for key, each in value.items()]
-    return _SEPARATORS.get(parameter.style, ",").join(map(_text, value)) if isinstance(value, list) else _text(value)
-
-
-def _pairs(parameter: Parameter, value: Any) -> Iterator[tuple[str, str]]:
-    if parameter.style == "deepObject":
-        return _bracketed(parameter.name, value)
-    if not parameter.explode:
-        return iter([(parameter.name, _joined(parameter, value))])
-    return _repeated(value if isinstance(value, dict) else {parameter.name: value})
-
-
-def _repeated(members: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    """A list repeats its name: `tag=a&tag=b`."""
-    for name, value in members.items():
-        yield from ((name, _text(each)) for each in (value if isinstance(value, list) else [value]) if each is not None)
-
-
-def _bracketed(name: str, value: Any) -> Iterator[tuple[str, str]]:
-    """`filter[size][min]=1`"""
-    if isinstance(value, dict | list):
-        for key, each in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _bracketed(f"{name}[{key}]", each)
-    elif value is not None:
-        yield name, _text(value)
-
-
-def _segment(flag: str, text: str, allow_slashes: bool) -> str:
+def _segment(flag: str, parameter: Parameter, value: Any) -> str:
     """Escaping is not enough: many servers undo it before they route."""
+    if parameter.slash == "/" and isinstance(value, str):
+        value = value.removeprefix("/")
+    segment = in_path(
+        parameter.name, parameter.style, value, lambda text: escaped(text, "/" * (parameter.slash == "/"))
+    )
+    text = unquote(segment, errors="surrogateescape")
     pieces = text.replace("\\", "/").split("/")
-    if len(pieces) > 1 and not allow_slashes:
-        raise ToolError(f"--{flag} is one part of a URL's path, and cannot hold a slash", 2)
-    if any(not piece.partition(";")[0].strip(". ") for piece in pieces) or not text.isprintable():
+    if len(pieces) > 1 and parameter.slash is None:
+        raise ToolError(f"--{flag} is one part of a URL's path, and cannot hold a slash unless the host allows it", 2)
+    if parameter.slash == "%2F" and len(pieces) > 1:
+        pieces = list(filter(None, pieces)) or pieces  # As in `https://` or `/etc`.
+    if parameter.style.name == "matrix":
+        pieces = pieces[1:]
+    if any(not piece.partition(";")[0].strip(". ") for piece in pieces) or not text.replace("\t", "").isprintable():
         raise ToolError(f"--{flag} is part of a URL's path, and cannot be {text[:80]!r}", 2)
-    return quote(text, safe=",")
+    return segment
 
 
 def _header(flag: str, text: str) -> str:
-    if not fits_a_header(text):
+    if not fits_a_header(text.replace("\t", "")):
         raise ToolError(f"--{flag} is sent as a header, and can hold only printable ASCII", 2)
     return text.strip()
-
-
-def _add_body(parts: Parts, body: Body, value: Any) -> None:
-    if body.media_type in (FORM, MULTIPART) and not isinstance(value, dict):
-        raise ToolError(f"--{body.flag} is sent as a form, and must be a JSON object", 2)
-    if body.media_type == MULTIPART:
-        parts.files = [part for name, member in value.items() for part in _multipart(body, name, member)]
-        return
-    if isinstance(value, Upload):
-        parts.headers["Content-Type"], parts.content = _media_type(value, body.offered), bytes(value)
-        return
-    parts.headers["Content-Type"] = body.media_type
-    if body.media_type == FORM:
-        fields = (_bracketed(k, v) if k in body.bracketed else _repeated({k: v}) for k, v in value.items())
-        parts.content = query_string([pair for pairs in fields for pair in pairs]).encode()
-    else:
-        parts.content = _bytes(_json(value) if is_json(body.media_type) else value)
-
-
-def _multipart(body: Body, name: str, value: Any) -> Iterator[tuple[str, tuple[str | None, bytes, str | None]]]:
-    """The parts for one member of a form: each has a name, and a file name, content and type."""
-    if name in body.bracketed:
-        yield from ((key, (None, _bytes(text), None)) for key, text in _bracketed(name, value))
-        return
-    for each in value if isinstance(value, list) else [value]:
-        if isinstance(each, Upload):
-            yield name, (each.name, bytes(each), _media_type(each, body.part_types.get(name, ())))
-        elif each is not None:
-            media_type = "application/json" if isinstance(each, dict | list) else None
-            yield name, (name if name in body.files else None, _bytes(_text(each)), media_type)
-
-
-def _media_type(upload: Upload, offered: Sequence[str]) -> str:
-    """The file's own type, unless the document names the types that it takes, and that is none of them."""
-    if any(fnmatchcase(upload.media_type, pattern) for pattern in offered):
-        return upload.media_type
-    return next((each for each in offered if "*" not in each), upload.media_type)

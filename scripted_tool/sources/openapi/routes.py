@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from scripted_tool.sources.openapi.operations import PLACEHOLDER
+from scripted_tool.sources.openapi.paths import PLACEHOLDER
 
 
 class Routes:
@@ -10,13 +10,15 @@ class Routes:
         #: By method and number of slashes: each path's fixed pieces, which have a parameter between each two.
         self._paths: dict[tuple[str, int], list[list[str]]] = {}
 
-    def add(self, method: str, template: str) -> None:
+    def add(self, method: str, key: str) -> None:
+        template = key.partition("#")[0].partition("?")[0]
         self._paths.setdefault((method, template.count("/")), []).append(_fixed_pieces(template))
 
     def leads_elsewhere(self, method: str, template: str, path: str) -> bool:
         """Whether `path` also fits a narrower route than `template`, as `/users/me` does beside `/users/{id}`."""
         own = _fixed_pieces(template)
-        fitting = (pieces for pieces in self._paths.get((method, path.count("/")), ()) if _fits(path, pieces))
+        depths = range(template.count("/"), path.count("/") + 1)  # A value may hold slashes.
+        fitting = (each for depth in depths for each in self._paths.get((method, depth), ()) if _fits(path, each))
         # A route is narrower if it fits this one's whatever its values are, and not the other way round.
         return any(_fits("\0".join(pieces), own) and not _fits("\0".join(own), pieces) for pieces in fitting)
 

@@ -12,9 +12,10 @@ import pytest
 from fastapi import FastAPI, Request
 
 from scripted_tool import Limits
+from tests.support.apis import document
 from tests.support.cli import HERE, TILL, command, mcp_config, run_cli, started
 from tests.support.mcp_kit import SERVER, is_running
-from tests.support.serving import eventually, served
+from tests.support.serving import eventually, recording, served
 
 
 def names(*args):
@@ -141,6 +142,15 @@ def test_an_api_gets_its_credentials_from_the_environment(tmp_path):
     assert ending.stdout == "true\n0\n", ending.stderr
 
 
+def test_an_apis_other_options(tmp_path):
+    (tmp_path / "api.json").write_text(json.dumps(document("/{a}/{b}")))
+    options = "--read-only --api-read-only t --api-idempotent t --rate-limit 50 --allow-slashes a --multi-segment b"
+    with recording() as other, recording(lambda request: (307, {"Location": other.url}, b"")) as api:
+        places = ["--openapi", tmp_path / "api.json", "--base-url", api.url, "--allow-redirects", other.url]
+        ending = run_cli("run", *places, *options.split(), "-c", "t --a 1/2 --b 3/4")
+    assert (ending.stdout, api.seen[0].target) == ("{}\n", "/1%2F2/3/4"), ending.stderr
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -162,6 +172,7 @@ def test_an_api_gets_its_credentials_from_the_environment(tmp_path):
         ("--openapi .", ".: Is a directory"),
         ("--header A:b", "go with exactly one --openapi"),
         ("--openapi a --openapi b --header A:b", "go with exactly one --openapi"),
+        ("--rate-limit 5", "--rate-limit goes with exactly one --openapi"),
         ("--openapi a --header A", "--header takes NAME:VALUE"),
         ("--openapi a --header A:$UNSET_NAME", "UNSET_NAME is not set"),
         ("--env 1=a", "cannot be a variable's name"),

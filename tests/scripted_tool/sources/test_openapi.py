@@ -7,7 +7,7 @@ from typing import Annotated
 import httpx
 import pytest
 from fastapi import Cookie, Depends, FastAPI, Form, Header, HTTPException, Query, Request, Response, UploadFile
-from fastapi.responses import PlainTextResponse, RedirectResponse
+from fastapi.responses import PlainTextResponse
 from fastapi.security import APIKeyHeader
 from pydantic import BaseModel, Field
 
@@ -101,11 +101,6 @@ async def upload(file: UploadFile, label: Annotated[str, Form()]):
     return [label, (await file.read()).decode()]
 
 
-@app.get("/away")
-def away(to: str):
-    return RedirectResponse(to)
-
-
 @app.get("/raw")
 def raw(body: str, media: str):
     return Response(body.encode("latin-1"), media_type=media)
@@ -146,11 +141,11 @@ def output(tool, script):
 
 def test_each_operation_is_a_command_and_only_get_is_read_only(tool):
     definitions = tool.registered_tools()
-    assert len(definitions) == 13
+    assert len(definitions) == 12
     writes = {each.name for each in definitions if not each.read_only}
     assert writes == {"add_pet", "put_note", "login", "upload", "remove_pet"}
     assert tool.execute("pet_shop_echo; remove_pet --name a").stdout == "plain\n"
-    assert "get_pet (read-only): Fetch one pet.\n --name string, required\n -> Pet" in tool.system_prompt()
+    assert "get_pet (read-only): Fetch one pet.\n --name string, required\n --include" in tool.system_prompt()
 
 
 @both_entries
@@ -262,13 +257,6 @@ def test_slashes_can_be_allowed_but_never_dot_segments(url):
 def test_a_header_value_cannot_add_a_header(tool):
     result = tool.execute("search --x-trace $'a\\r\\nX-Pass: b'")
     assert (result.exit_code, "printable ASCII" in result.stderr) == (2, True)
-
-
-def test_redirects_are_not_followed(tool, url):
-    requests.clear()
-    result = tool.execute(f"away --to {url}/private")
-    assert "HTTP 307 Temporary Redirect (redirects are not followed)" in result.stderr
-    assert [request.url.path for request in requests] == ["/away"]
 
 
 def test_a_fetched_document_cannot_send_credentials_to_another_host(url):

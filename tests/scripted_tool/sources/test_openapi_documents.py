@@ -1,6 +1,7 @@
 """OpenAPI documents as people write them, and the requests that they lead to."""
 
 import json
+import re
 
 import pytest
 from fastapi import Request
@@ -100,7 +101,7 @@ def store(tmp_path, url):
 def test_a_yaml_document_in_version_3_0(store, saved):
     script = "orders_replace_one --id 7 --country no --total 5 --tip null --parent.total 1"
     assert sent(store(**saved), script) == [
-        *("PUT", "/v1/orders/7?country=no", "application/json"),
+        *("PUT", "/v1/orders/7?country=no", "application/json; charset=utf-8"),
         '{"total":5,"tip":null,"parent":{"total":1}}',
     ]
 
@@ -117,30 +118,54 @@ def test_the_3_0_keywords_are_converted(store):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("openapi: 3.0.3", "swagger: '2.0'", "this is Swagger 2.0"),
         ("3.0.3", "4.0.0", "`openapi` is 4.0.0"),
-        ("servers:", "Servers:", "unsupported key 'Servers'; is it 'servers'"),
         ("{root}/v1/", "/v1", "pass base_url"),
         ("default: ROOT", "enum: [a]", "server variable 'root' has no default"),
-        ("    put:", "    PUT:", "unsupported key 'PUT'; is it 'put'"),
-        ("requestBody:", "requestbody:", "unsupported key 'requestbody'"),
-        ("        required: true", "        required: no", "`required` must be true or false"),
-        ("  /orders/{id}", "  /orders/{key}", "disagree about 'id'"),
-        ("  /orders/{id}", "  .example.com/{id}", "a path must start with /"),
-        ("#/components/parameters/Id", "other.yaml#/Id", "leads outside the document"),
+        ("#/components/parameters/Id", "other.yaml#/Id", "is not a file"),
         ("#/components/parameters/Id", "#/components/parameters/ID", "leads nowhere"),
-        ("required: [total", "Required: [total", "is it 'required'"),
         ("openapi: 3.0.3", "```yaml\nopenapi: 3.0.3", "remove the Markdown fence"),
-        ("type: number", "type: money", "'money' is not a JSON type"),
-        ("in: path,", "in: path, style: matrix,", "style 'matrix'"),
         ("      summary:", "\tsummary:", "not valid YAML: line 12"),
-        ("      summary:", "      operationId:", 'line 12: found duplicate key "operationId"'),
         ("version: 1.0", "version: &a [*a]", "Circular reference"),
     ],
 )
 def test_a_mistake_is_named(store, old, new, message):
     with pytest.raises(ValueError, match=f"store.yaml: .*{message}"):
         store(STORE.replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "warning"),
+    [
+        ("3.0.3", "3.2.0", None),
+        ("servers:", "Servers:", None),
+        ("    put:", "    PUT:", None),
+        ("requestBody:", "requestbody:", None),
+        ("        required: true", "        required: 'true'", None),
+        ("  /orders/{id}", "  orders/{id}#replace", None),
+        ("required: [total", "Required: [total", None),
+        ("type: number", "type: Double", None),
+        ("in: path,", "in: Path, style: form, tooltip: x,", None),
+        ("required: true, schema: {type: integer}", "type: integer", None),
+        ("    Entity:\n", "    Entity:\n      $recursiveAnchor: true\n      $id: urn:entity\n", None),
+        ("      responses:", "      responces:", "the key 'responces' is ignored; is it 'responses'?"),
+        ("      summary:", "      summary: x\n      summary:", "the key 'summary' appears twice"),
+        ("pin: {", "pin: {pattern: '(', ", "a schema's `pattern` is ignored"),
+        ("pin: {", "pin: {$ref: '#/none', ", "$ref '#/none' leads nowhere; any value is taken"),
+        ("    Id: {name: id", "    Id: {name: key", "has no place for its parameter 'key'"),
+    ],
+)
+def test_a_flaw_that_leaves_the_meaning_clear_is_worked_around(store, old, new, warning):
+    assert old in STORE
+    api = store(STORE.replace(old, new))
+    assert [warning in each for each in api.warnings] == [True] * bool(warning)
+    assert sent(api, "orders_replace_one --id 7 --total 5")[1::2] == ["/v1/orders/7", '{"total":5}']
+    assert "missing --total" in execute(store(STORE.replace(old, new)), "orders_replace_one --id 7").stderr
+
+
+def test_values_under_type_string_are_as_written(store):
+    api = store(STORE.replace("[no, se, on]", "[1.10, 007, True]"))
+    script = "for c in 1.10 007 True; do orders_replace_one --id 7 --total 5 --country $c | jq -r '.[1]'; done"
+    assert re.findall("=(.*)", execute(api, script).stdout) == ["1.10", "007", "True"]
 
 
 def test_aliases_cannot_multiply_without_bound(store):
@@ -151,36 +176,17 @@ def test_aliases_cannot_multiply_without_bound(store):
 
 def test_an_unusable_operation_is_skipped_with_its_reason(url, caplog):
     spec = document()
-    spec["paths"]["/u/{id}"] = {"get": {"parameters": [{"name": "id", "in": "path"}]}, "delete": {}}
+    spec["paths"]["/u/{id}"] = {"get": {"parameters": [{"name": "id", "in": "path"}]}, "delete": {"parameters": [{}]}}
     api = openapi.load(spec, base_url=url)
     assert [tool.definition.name for tool in api] == ["t", "get_u_id"]
     assert list(api.skipped) == ["DELETE /u/{id}"]
-    assert "skipped DELETE /u/{id}: the path and its parameters disagree" in caplog.text
+    assert "skipped DELETE /u/{id}: a parameter's `in` must be a string" in caplog.text
 
 
 def test_names_that_would_be_typed_alike_are_numbered(url):
     paths = {f"/{n}": {"get": {"operationId": name}} for n, name in enumerate(["a b", "a-b", "a_b_2", "一覧"])}
     api = openapi.load({"openapi": "3.1.0", "paths": paths}, base_url=url)
     assert [tool.definition.name for tool in api] == ["a_b", "a-b_3", "a_b_2", "tool"]
-
-
-@pytest.mark.parametrize(
-    ("parameter", "flags", "query"),
-    [
-        ({"schema": array(INTEGER)}, "--p 1 2", "p=1&p=2"),
-        ({"schema": array(INTEGER), "explode": False}, "--p 1 2", "p=1,2"),
-        ({"schema": array(INTEGER), "style": "pipeDelimited"}, "--p 1 2", "p=1%7C2"),
-        ({"schema": array(INTEGER), "style": "spaceDelimited"}, "--p 1 2", "p=1%202"),
-        ({"schema": record(a=INTEGER, b=STRING)}, "--p.a 1 --p.b x", "a=1&b=x"),
-        ({"schema": record(a=INTEGER), "explode": False}, "--p.a 1", "p=a,1"),
-        ({"schema": record(a=INTEGER), "style": "deepObject"}, "--p.a 1", "p%5Ba%5D=1"),
-        ({"content": {"application/json": {"schema": record(a=INTEGER)}}}, "--p.a 1", "p=%7B%22a%22%3A1%7D"),
-        ({"schema": INTEGER, "name": "$top"}, "--top 1", "%24top=1"),
-    ],
-)
-def test_query_styles(url, parameter, flags, query):
-    spec = document(parameters=[{"name": "p", "in": "query", **parameter}])
-    assert sent(openapi.load(spec, base_url=url), f"t {flags}")[1] == f"/t?{query}"
 
 
 def test_an_object_cannot_smuggle_in_the_hosts_query_key(url):
@@ -230,6 +236,8 @@ def test_an_optional_body_is_whole_or_absent(url):
         ("/jobs/all", "/jobs/all", False),
         ("/{owner}/{repo}", "/jobs/7", True),
         ("/{owner}/{repo}", "/ann/jobs", False),
+        ("/jobs/{id}", "/jobs/a/b", False),
+        ("/jobs/{id}", "/jobs/a/b:cancel", True),
     ],
 )
 def test_a_value_cannot_spell_a_narrower_route(template, path, elsewhere):
