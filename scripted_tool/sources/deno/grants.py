@@ -11,7 +11,7 @@ _LEAST_MEMORY = 64 * 1024**2
 #: No comma, which would begin another grant, and nothing empty, which would grant all.
 _HOST = re.compile(r"(?:(?:\*\.)?[A-Za-z0-9_-]+(?:\.[A-Za-z0-9_-]+)*|\[[0-9A-Fa-f:.]+\])(?::[0-9]{1,5})?")
 _REGISTRY = re.compile(rf"https?://{_HOST.pattern}(?:/[\w./~%-]*)?", re.ASCII)
-_ALWAYS = ("--no-prompt", "--no-config", "--no-lock", "--node-modules-dir=none", "--allow-env=SHINKAI_*")
+_ALWAYS = ("--no-prompt", "--no-config", "--no-lock", "--node-modules-dir=none", "--allow-env=SHINKAI_*", "--ignore-env")
 
 
 @dataclass(frozen=True)
