@@ -11,7 +11,9 @@ _LEAST_MEMORY = 64 * 1024**2
 #: No comma, which would begin another grant, and nothing empty, which would grant all.
 _HOST = re.compile(r"(?:(?:\*\.)?[A-Za-z0-9_-]+(?:\.[A-Za-z0-9_-]+)*|\[[0-9A-Fa-f:.]+\])(?::[0-9]{1,5})?")
 _REGISTRY = re.compile(rf"https?://{_HOST.pattern}(?:/[\w./~%-]*)?", re.ASCII)
-_ALWAYS = ("--no-prompt", "--no-config", "--no-lock", "--node-modules-dir=none", "--allow-env=SHINKAI_*", "--ignore-env")
+_ALWAYS = ("--no-prompt", "--no-config", "--no-lock", "--node-modules-dir=none")
+#: Every other variable reads as unset. Many packages look for one, and would fail if that were denied.
+_ENVIRONMENT = ("--allow-env=SHINKAI_*", "--ignore-env")
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Grants:
             raise ValueError("a comma in a path would begin another grant")
         return [
             *_ALWAYS,
+            *_ENVIRONMENT,
             *(() if self.npm else ("--no-npm",)),
             *(() if self.imports else ("--no-remote",)),
             *(f"--allow-{kind}={','.join(items)}" for kind, items in lists.items() if items),
@@ -45,6 +48,9 @@ class Grants:
 
     def variables(self) -> dict[str, str]:
         given = {"NPM_CONFIG_REGISTRY": self.npm, "SHINKAI_NODE_LOCATION": self.node_location}
+        if self.npm or self.net or self.imports:
+            # Deno alone knows only public authorities, and a company's own hosts are often signed by its own.
+            given["DENO_TLS_CA_STORE"] = "mozilla,system"
         return {name: value for name, value in given.items() if value is not None}
 
 
