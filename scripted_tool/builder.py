@@ -16,6 +16,7 @@ from scripted_tool.result import ToolCall, check_text_limit
 from scripted_tool.run.catalog import check_name, with_final_names
 from scripted_tool.run.hostcall import is_async
 from scripted_tool.run.settings import Settings
+from scripted_tool.sources.native import adopted, is_native
 from scripted_tool.support.spelling import command_key
 
 _VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -34,10 +35,15 @@ class SettingsBuilder:
         """One line on what the tools are for, with which the prompt opens."""
         return self._with(short_description=text)
 
-    def tool(
-        self, tool: ToolDef | Tool | Callable[..., Any], callback: Callback | None = None, **overrides: Any
-    ) -> Self:
-        """Add a `ToolDef` with its callback, a `Tool`, or a typed function. `overrides` are `ToolDef` fields."""
+    def tool(self, tool: object, callback: Callback | None = None, **overrides: Any) -> Self:
+        """Add a `ToolDef` with its callback, a `Tool`, a typed function, or an agent framework's tool or set of them.
+
+        `overrides` are `ToolDef` fields.
+        """
+        if callback is None and is_native(tool):
+            for each in adopted(tool):
+                self.tool(each, **overrides)
+            return self
         added = _as_tool(tool, callback, overrides)
         check_name(added)
         key = added.source, command_key(added.definition.name)
@@ -46,8 +52,12 @@ class SettingsBuilder:
         self._tools[key] = replace(added, definition=_with_checked_schemas(added.definition))
         return self
 
-    def tools(self, tools: Iterable[Tool | Callable[..., Any] | tuple[ToolDef, Callback]]) -> Self:
-        """Add several tools, such as all that a source gives."""
+    def tools(self, tools: Iterable[object] | object) -> Self:
+        """Add several tools, such as all that a source, a framework's toolset or an MCP server object has."""
+        if is_native(tools):
+            return self.tool(tools)
+        if not isinstance(tools, Iterable):
+            raise TypeError(f"expected a list of tools, a source or a toolset, not {tools!r}")
         for tool in tools:
             if isinstance(tool, tuple):
                 self.tool(*tool)

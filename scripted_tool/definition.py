@@ -72,6 +72,8 @@ class ToolArgs:
     definition: ToolDef | None = field(default=None, repr=False, compare=False)
     #: The answers so far to what the callback has asked with `NeedsInput`, oldest first.
     inputs: tuple[Input, ...] = ()
+    #: A person has allowed exactly this call.
+    is_approved: bool = False
     #: When the call will be abandoned, by `time.monotonic`: at the tool's timeout or the run's, whichever is first.
     deadline: float = field(default=math.inf, repr=False, compare=False)
     _notes: list[Note] = field(default_factory=list, repr=False, compare=False)
@@ -166,6 +168,10 @@ class NeedsInput(Exception):
         self.message = message
         self.schema = schema
         self.state = state
+
+
+class NeedsApproval(NeedsInput):
+    """The question is whether to make the call. If a person allows it, it is made again with `args.is_approved`."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,6 +17,7 @@ from scripted_tool.cli.selection import selected
 from scripted_tool.cli.setup import Setup
 from scripted_tool.cli.values import filled_in, pairs
 from scripted_tool.definition import Tool, ToolDef
+from scripted_tool.sources.native import is_native
 from scripted_tool.tool import ScriptedTool, ScriptedToolBuilder
 
 if TYPE_CHECKING:
@@ -84,7 +85,7 @@ def _python_tools(references: Sequence[str]) -> tuple[ScriptedTool, list[tuple[s
 def _groups(found: object) -> Iterator[Iterable[Any]]:
     """What `builder.tools` takes. A list may hold sources, and other lists."""
     is_pair = isinstance(found, tuple) and len(found) == 2 and isinstance(found[0], ToolDef)
-    if is_pair or isinstance(found, Tool) or (callable(found) and not isinstance(found, type)):
+    if is_pair or isinstance(found, Tool) or is_native(found) or (callable(found) and not isinstance(found, type)):
         yield [found]
     elif isinstance(found, Iterable) and hasattr(found, "notices"):
         yield _closed_at_exit(found)

@@ -40,6 +40,8 @@ class Call(NamedTuple):
     upload_size: int | None = None
     #: The answers to what its callback has asked.
     inputs: tuple[Input, ...] = ()
+    #: A person has allowed it.
+    is_approved: bool = False
 
     @property
     def recorded_params(self) -> dict[str, Any]:

@@ -59,12 +59,13 @@ class CallbackExecutor:
         timeout = None if mode == "task" else definition.timeout  # A code tool keeps its own time limit.
         on_thread = timeout is not None or scheduler.loop is not None or (context.parallel and self._may_overlap)
         args = ToolArgs(copied(call.params), call.stdin, self._host_context, call.id, definition)
-        args.inputs = call.inputs
+        args.inputs, args.is_approved = call.inputs, call.is_approved
         args.deadline = monotonic() + min(context.budget.time_left(), timeout or inf)
         if self._arounds:
             from scripted_tool.run.around import WrappedCall
 
-            work: HostCall = WrappedCall(self._arounds, callback, mode, args, call if self._approved else None)
+            approved = call if self._approved or call.is_approved else None
+            work: HostCall = WrappedCall(self._arounds, callback, mode, args, approved)
         else:
             work = HostCall(callback, args)
             args._claim = work.claim

@@ -18,7 +18,7 @@ from hashlib import sha256
 from typing import Any
 from zlib import crc32
 
-from scripted_tool.definition import Input, NeedsInput
+from scripted_tool.definition import Input, NeedsApproval, NeedsInput
 from scripted_tool.durable.attempt import Attempt
 from scripted_tool.durable.journal import Journal, diverged
 from scripted_tool.result import ToolCall
@@ -124,14 +124,26 @@ class Replay(Sender):
             if answer is not True:
                 return refusal(answer, "denied", DENIED)
         while True:
-            inputs = []
+            inputs, is_approved = [], pauses.was_shown(call) and pauses.answer(call, "approval") is True
             for number, asked in enumerate(history.questions, 1):
+                if asked.get("is_approval"):
+                    answer = pauses.ask(entry, call, Question("approval", "own", asked["message"]))
+                    if not (is_approved := answer is True):
+                        return refusal(answer, "denied", DENIED)
+                    continue
                 question = Question("input", f"input{number}", asked["message"], asked["schema"])
                 if (answer := pauses.ask(entry, call, question)) is None or "unstored" in _as_dict(answer):
                     return refusal(answer, "error", 1)
                 inputs.append(Input(_as_dict(answer).get("content"), asked["state"]))
-            outcome = self._send(entry, leaf, call._replace(inputs=tuple(inputs)) if inputs else call, context)
-            if isinstance(need := outcome.exception, NeedsInput) and outcome.effect == "none":
+            if inputs or is_approved:
+                call = call._replace(inputs=tuple(inputs), is_approved=is_approved)
+            outcome = self._send(entry, leaf, call, context)
+            if isinstance(need := outcome.exception, NeedsApproval) and outcome.effect == "none":
+                if is_approved:  # To ask a second time would never end.
+                    return outcome
+                history.questions.append({"message": need.message, "is_approval": True})
+                self._note_unsent(call, {"event": "input", **history.questions[-1]})
+            elif isinstance(need, NeedsInput) and outcome.effect == "none":
                 schema = need.schema and dict(need.schema)
                 history.questions.append({"message": need.message, "schema": schema, "state": need.state})
                 self._note_unsent(call, {"event": "input", **history.questions[-1]})

@@ -14,8 +14,8 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from scripted_tool.adapters.offer import Options
-from scripted_tool.server.legacy import CallsInFlight, with_labels
 from scripted_tool.server.gateway import PerRequest, gateway
+from scripted_tool.server.legacy import CallsInFlight, with_labels
 from scripted_tool.tool import ScriptedTool
 
 PATH = "/mcp"

@@ -25,6 +25,7 @@ from scripted_tool.run.hostcall import is_async
 from scripted_tool.sources.annotations import parameter_schemas, result_schema
 from scripted_tool.sources.binding import Validator
 from scripted_tool.sources.injection import Injection, injection_for
+from scripted_tool.sources.messages import flag_problems, passing_messages_on
 
 _log = logging.getLogger("scripted_tool")
 _GOOGLE_HEADINGS = tuple(f"{section.title}:" for section in DEFAULT_SECTIONS)
@@ -52,6 +53,21 @@ def from_function(function: Callable[..., Any], /, **overrides: Any) -> Tool:
     except (NameError, TypeError, PydanticUserError) as error:
         raise TypeError(f"{name} cannot be a tool: {error}") from error
     return Tool(ToolDef(name, **(derived | overrides)), _callback(function, binder, is_async(original)))
+
+
+def injections_of(function: Any) -> dict[str, Injection]:
+    """What its framework is to pass to the function behind a tool, by the parameter's name."""
+    found = {}
+    try:
+        parameters = inspect.signature(function).parameters
+    except (TypeError, ValueError):  # There is none, or it is a builtin.
+        return {}
+    for name in parameters.keys() - _bound_names(function):
+        with suppress(NameError):  # Where a tool has a schema of its own, a name may be only for type checkers.
+            annotation = _evaluated(function, {name: parameters[name].annotation})[name]
+            if injection := injection_for(parameters[name], annotation):
+                found[name] = injection
+    return found
 
 
 def _description(text: str, docstring: docstring_parser.Docstring) -> str:
@@ -101,10 +117,12 @@ def _callback(function: Callable[..., Any], binder: _Binder, awaits: bool) -> Ca
         except Exception as error:  # From a validator, say.
             _log.exception("%s: cannot make the function's arguments", args.name)
             raise ToolError(f"its arguments failed with {type(error).__name__}; the call was not made") from error
-        return function(*positional, **named)
+        with passing_messages_on(args):
+            return function(*positional, **named)
 
     async def call_and_await(args: ToolArgs) -> Any:
-        return await call(args)
+        with passing_messages_on(args):
+            return await call(args)
 
     return call_and_await if awaits else call
 
@@ -206,8 +224,7 @@ class _Binder:
         try:
             values = self.validator.validate(args.params)
         except ValidationError as error:
-            problems = (f"--{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
-            raise ToolError("; ".join(problems), 2) from None
+            raise flag_problems(error) from None
         named = dict(values.model_extra or {})
         if taken := self.reserved.intersection(named):
             raise ToolError(f"--{min(taken)} cannot be set by a script", 2)

@@ -17,6 +17,7 @@ from pydantic import BaseModel
 
 from scripted_tool.definition import ToolArgs, ToolError
 from scripted_tool.sources import frameworks
+from scripted_tool.support.lineage import lineage
 
 #: Gives one call's value, or None if the run has none.
 Provider: TypeAlias = Callable[[ToolArgs], Any]
@@ -178,17 +179,9 @@ def _field_types(kind: type) -> tuple[Any, ...]:
 
 def _class_name(annotation: Any) -> str | None:
     kind = get_origin(annotation) or annotation
-    return next(filter(_CLASSES.__contains__, _lineage(kind)), None) if isinstance(kind, type) else None
+    return next(filter(_CLASSES.__contains__, lineage(kind)), None) if isinstance(kind, type) else None
 
 
 def _marker_name(marker: object) -> str | None:
-    names = _lineage(marker if isinstance(marker, type) else type(marker))
+    names = lineage(marker if isinstance(marker, type) else type(marker))
     return next((name for name in names if name in _MARKERS or name.endswith(".Depends")), None)
-
-
-@lru_cache(1024)
-def _lineage(kind: type) -> tuple[str, ...]:
-    """`package.Class` for a class and its bases. Those of a `TypedDict` are not in its MRO."""
-    names = [f"{each.__module__.partition('.')[0]}.{each.__name__}" for each in kind.__mro__]
-    bases = [base for base in vars(kind).get("__orig_bases__", ()) if isinstance(base, type)]
-    return (*names, *(name for base in bases for name in _lineage(base)))

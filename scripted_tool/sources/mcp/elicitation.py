@@ -17,8 +17,8 @@ from scripted_tool.definition import Input, NeedsInput, ToolError
 from scripted_tool.sources.effects import failure
 from scripted_tool.sources.mcp.calls import Asked, Call
 from scripted_tool.sources.mcp.results import text_of
-from scripted_tool.sources.mcp.schemas import mended_schema
 from scripted_tool.sources.mcp.wire import as_object, as_text
+from scripted_tool.sources.mending import mended_schema
 from scripted_tool.sources.outgoing import as_sdk_json
 from scripted_tool.sources.remote import Sender, TryAgain
 from scripted_tool.support.json_data import as_plain

@@ -1,4 +1,4 @@
-"""The schema that a server meant. What cannot be understood is left out, since the server checks its own input."""
+"""The schema that a tool's author meant. What cannot be understood is left out, for the tool itself to check."""
 
 from __future__ import annotations
 
