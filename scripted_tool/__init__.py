@@ -3,7 +3,18 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from scripted_tool.definition import ApprovalRequest, Done, Input, NeedsApproval, NeedsInput, Pause, Tool, ToolArgs, ToolDef, ToolError
+from scripted_tool.definition import (
+    ApprovalRequest,
+    Done,
+    Input,
+    NeedsApproval,
+    NeedsInput,
+    Pause,
+    Tool,
+    ToolArgs,
+    ToolDef,
+    ToolError,
+)
 from scripted_tool.limits import Limits
 from scripted_tool.result import Event, PendingCall, ScriptResult, ToolCall
 from scripted_tool.support.numbers import ExactFloat

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from scripted_tool.params.dialects import BUDGET, validator_for
@@ -54,10 +55,18 @@ def _from_list(entries: list[Any]) -> dict[str, Any]:
 
 
 def _defaults(schema: Mapping[str, Any]) -> dict[str, Any]:
-    properties = schema.get("properties", {}).items()
-    return {
-        name: rule["default"] for name, rule in properties if isinstance(rule, dict) and rule.get("default") is not None
-    }
+    """Authors write `"10"` for 10 and the reverse, and `""` for none. A default that fits in no form is left out."""
+    defaults = {}
+    for name, rule in schema.get("properties", {}).items():
+        if not isinstance(rule, dict) or (default := rule.get("default")) is None:
+            continue
+        forms = [default, json.dumps(default)]
+        with suppress(TypeError, ValueError):
+            forms.insert(1, json.loads(default))
+        own = {key: value for key, value in schema.items() if key in ("$schema", "$defs", "definitions")} | rule
+        if fitting := [form for form in forms if _first_error(own, form) is None]:
+            defaults[name] = fitting[0]
+    return defaults
 
 
 def _refuse_unknown_keys(shape: Shape, values: Mapping[str, Any]) -> None:
@@ -67,14 +76,17 @@ def _refuse_unknown_keys(shape: Shape, values: Mapping[str, Any]) -> None:
             raise DocumentError(f"its configuration has no key {key!r}" + (f"; is it {guess!r}?" if guess else ""))
 
 
-def _validate(schema: Mapping[str, Any], values: dict[str, Any]) -> None:
-    """The validator's own messages quote the value."""
+def _first_error(schema: Mapping[str, Any], value: Any) -> Any:
     token = BUDGET.set(Budget(Limits()))
     try:
-        error = next(iter(validator_for(schema).iter_errors(values)), None)
+        return next(iter(validator_for(schema).iter_errors(value)), None)
     finally:
         BUDGET.reset(token)
-    if error is not None:
+
+
+def _validate(schema: Mapping[str, Any], values: dict[str, Any]) -> None:
+    """The validator's own messages quote the value."""
+    if (error := _first_error(schema, values)) is not None:
         place = "".join(f" {step!r}" for step in error.absolute_path)
         if error.validator == "required":
             raise DocumentError(f"its configuration{place} is incomplete: {error.message}")

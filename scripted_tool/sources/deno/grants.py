@@ -14,6 +14,8 @@ _REGISTRY = re.compile(rf"https?://{_HOST.pattern}(?:/[\w./~%-]*)?", re.ASCII)
 _ALWAYS = ("--no-prompt", "--no-config", "--no-lock", "--node-modules-dir=none")
 #: Every other variable reads as unset. Many packages look for one, and would fail if that were denied.
 _ENVIRONMENT = ("--allow-env=SHINKAI_*", "--ignore-env")
+#: Packages ask for these as they load. The mask and the home are the process's own.
+_FOR_PACKAGES = "--allow-sys=umask,homedir,cpus"
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Grants:
         return [
             *_ALWAYS,
             *_ENVIRONMENT,
-            *(() if self.npm else ("--no-npm",)),
+            _FOR_PACKAGES if self.npm else "--no-npm",
             *(() if self.imports else ("--no-remote",)),
             *(f"--allow-{kind}={','.join(items)}" for kind, items in lists.items() if items),
             f"--v8-flags=--max-old-space-size={self.max_memory // 1024**2}",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
@@ -9,16 +10,20 @@ from pathlib import Path
 from typing import Any
 
 from scripted_tool.definition import ToolDef
-from scripted_tool.params.dialects import check_schema
 from scripted_tool.params.schema import Shape
-from scripted_tool.sources.documents import DocumentError, expect, member, parse_json
+from scripted_tool.sources.documents import DocumentError, expect, parse_json
+from scripted_tool.sources.mending import mended_schema
+from scripted_tool.support.log import log
 
 METADATA, ENTRY = "metadata.json", "tool.ts"
 NO_PARAMETERS: Mapping[str, Any] = {"type": "object", "properties": {}}
 
 _LARGEST_CODE = 64 * 1024**2
 _LACKING = {"oauth": "OAuth", "sqlTables": "SQL tables", "sqlQueries": "SQL tables", "tools": "calls to other tools"}
-_KEYS = ["description", "keywords", "parameters", "result", "configurations", *_LACKING]
+_LACKING |= {"sql_tables": "SQL tables", "sql_queries": "SQL tables"}
+_USED_BY_CALLS = ("parameters", "configurations")
+_KEYS = ("description", "keywords", "result", *_USED_BY_CALLS)
+_TYPES = ("string", "integer", "number", "boolean", "array", "object")
 _IMPORT = r"""(?m)^\s*(?:import|export|\})(?! type\b)[^"'\n]*["']"""
 _TOOLS_IMPORT = re.compile(_IMPORT + r"\./shinkai-local-tools")
 _NPM_IMPORT = re.compile(_IMPORT + "npm:")
@@ -60,20 +65,21 @@ def _files_below(folder: Path) -> Iterator[Path]:
 def read_metadata(name: str, content: bytes) -> tuple[ToolDef, object]:
     """The definition, and what the tool says of its configuration."""
     try:
-        metadata = expect(parse_json(content), dict, "the top level")
-        _refuse_misspelt_keys(metadata)
-        keywords = [expect(word, str, "each of `keywords`") for word in member(metadata, "keywords", list[Any]())]
-        definition = ToolDef(
-            name,
-            member(metadata, "description", "") or member(metadata, "name", ""),
-            object_schema(metadata.get("parameters"), "parameters"),
-            output_schema=_result_schema(metadata.get("result")),
-            tags=keywords,
-        )
+        metadata = expect(parse_json(content, object_pairs_hook=_members), dict, "the top level")
+        _check_spelling(name, metadata)
+        parameters = object_schema(metadata.get("parameters"), "parameters")
     except DocumentError as error:
         raise DocumentError(f"{METADATA}: {error}") from None
     if lacking := dict.fromkeys(feature for key, feature in _LACKING.items() if metadata.get(key)):
         raise DocumentError(f"it needs {' and '.join(lacking)}, which code tools do not have")
+    texts = (metadata.get("description"), metadata.get("name"))
+    definition = ToolDef(
+        name,
+        next((text for text in texts if text and isinstance(text, str)), ""),
+        parameters,
+        output_schema=mended_schema(metadata.get("result")) or None,
+        tags=_keywords(metadata.get("keywords")),
+    )
     return definition, metadata.get("configurations")
 
 
@@ -89,30 +95,36 @@ def check_entry(name: str, content: bytes, *, has_npm: bool) -> None:
 
 
 def object_schema(given: object, what: str) -> dict[str, Any]:
-    schema = expect(given or dict(NO_PARAMETERS), dict, f"`{what}`")
-    try:
-        check_schema(schema)
-    except ValueError as error:
-        raise DocumentError(f"`{what}` is not a valid schema: {error}") from None
+    schema = mended_schema(expect(given or dict(NO_PARAMETERS), dict, f"`{what}`"))
+    # A type that is unknown, such as `any`, allows every value. A slip must not.
+    for kind in re.findall(r'"type": "(\w+)"', json.dumps(given)):
+        if kind.lower() not in _TYPES and (near := get_close_matches(kind, _TYPES, 1, cutoff=0.8)):
+            raise DocumentError(f"`{what}` is not a valid schema: there is no type {kind!r}; is it {near[0]!r}?")
     if not Shape(schema).allows("object"):
         raise DocumentError(f"`{what}` must describe an object")
     return schema
 
 
-def _result_schema(given: object) -> dict[str, Any] | None:
-    if not given:
-        return None
-    schema = expect(given, dict, "`result`")
-    try:
-        check_schema(schema)
-    except ValueError as error:
-        raise DocumentError(f"`result` is not a valid schema: {error}") from None
-    return schema
+def _keywords(given: object) -> list[str]:
+    words = given.split(",") if isinstance(given, str) else given if isinstance(given, list) else []
+    return [word.strip() for word in words if isinstance(word, str) and word.strip()]
 
 
-def _refuse_misspelt_keys(metadata: Mapping[str, Any]) -> None:
+def _members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Of a repeated key the last counts, as in JavaScript, unless that would lose a whole schema."""
+    members = dict(pairs)
+    for key, value in pairs:
+        if key in _USED_BY_CALLS and value and value != members[key]:
+            raise DocumentError(f"the key {key!r} appears twice in one object")
+    return members
+
+
+def _check_spelling(name: str, metadata: Mapping[str, Any]) -> None:
     """Stores add keys of their own, so only one that is nearly a missing key of ours is a mistake."""
-    missing = {key.lower(): key for key in _KEYS if key not in metadata}
+    missing = [key for key in _KEYS if key not in metadata]
     for key in metadata:
-        if key not in _KEYS and (near := get_close_matches(key.strip().lower(), missing, 1, cutoff=0.85)):
-            raise DocumentError(f"unsupported key {key!r}; is it {missing[near[0]]!r}?")
+        if near := get_close_matches(key.strip().lower(), missing, 1, cutoff=0.85):
+            problem = f"unsupported key {key!r}; is it {near[0]!r}?"
+            if near[0] in _USED_BY_CALLS:
+                raise DocumentError(problem)
+            log.warning("%s: %s: %s", name, METADATA, problem)

@@ -55,6 +55,21 @@ for (const [names, count] of [[TAKE_A_PATH, 1], [TAKE_TWO_PATHS, 2]]) {
   }
 }
 
+// Deno drops a variable that the tool sets. The process must not have it either: it would obey HTTP_PROXY, for one.
+const variables = new Map(Object.entries(Deno.env.toObject()));
+Object.assign(Deno.env, {
+  get: (name) => variables.get(name),
+  has: (name) => variables.has(name),
+  set: (name, value) => void variables.set(name, String(value)),
+  delete: (name) => void variables.delete(name),
+  toObject: () => Object.fromEntries(variables),
+});
+
+// Loggers among npm's packages fail without these, so a tool that has packages gets ones that tell nothing of the host.
+if (Deno.permissions.querySync({ name: "sys", kind: "umask" }).state === "granted") {
+  Object.assign(Deno, { hostname: () => "sandbox", osRelease: () => "0.0.0" });
+}
+
 addEventListener("error", (event) => fail(event.error ?? event.message));
 addEventListener("unhandledrejection", (event) => fail(event.reason));
 

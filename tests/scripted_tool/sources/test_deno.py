@@ -190,6 +190,30 @@ def test_unusable_tools_are_refused_by_name_and_the_rest_load(tmp_path):
     assert built(tools).execute("good | jq -c .inputs").stdout == "{}\n"
 
 
+def test_metadata_that_no_call_uses_refuses_no_tool(tmp_path, caplog):
+    odd = {
+        "snake": {"sql_tables": [], "sql_queries": []},
+        "any": {"result": record(data={"type": "any"}), "parameters": record(x={"type": "any", "required": False})},
+        "null": {"result": {"type": "object", "properties": None}, "parameters": {"type": "object", "required": None}},
+        "text": {"result": "a string", "keywords": "a, b", "description": ["A", "tool"]},
+        "mixed": {"keywords": ["a", 1, None], "results": {"type": "object"}},
+        "twice": {},
+    }
+    for name, metadata in odd.items():
+        folder(tmp_path / name, **metadata)
+    (tmp_path / "twice/metadata.json").write_text('{"author": "a", "author": "b"}')
+    tools = deno.load(tmp_path)
+    assert tools.refused == {} and "is it 'result'?" in caplog.text
+    assert {tool.definition.name: tool.definition.tags for tool in tools}["text"] == ("a", "b")
+
+
+def test_a_default_takes_the_type_of_its_setting(tmp_path):
+    given = {"a": ("number", "10"), "b": ("boolean", "false"), "c": ("string", 1), "d": ("number", "")}
+    settings = {name: {"type": kind, "default": default} for name, (kind, default) in given.items()}
+    tool = built(deno.load(folder(tmp_path / "t", configurations=record(**settings))))
+    assert tool.execute("t | jq -c .config").text() == '{"a":10,"b":false,"c":"1"}\n'
+
+
 def test_each_tool_of_a_folder_gets_only_its_own_settings(tmp_path):
     folder(tmp_path / "a-b")
     folder(tmp_path / "c")

@@ -63,6 +63,16 @@ def test_a_package_comes_from_the_granted_registry_once(registry):
     assert registry.asked.count("/a.tgz") == 1
 
 
+def test_a_package_may_look_around_as_it_loads_and_learns_no_name_or_variable(registry, monkeypatch):
+    monkeypatch.setenv("DEBUG", "SECRET")
+    code = """const os = require("os");
+    process.umask(), os.cpus(), os.homedir(), delete process.env.DEBUG;
+    module.exports = [process.env.DEBUG, process.env.NPM_CONFIG_REGISTRY, os.hostname(), os.release()]"""
+    registry.publish({"index.js": code})
+    result = code_tool("return value", IMPORT, allow_npm=registry.url).execute("t")
+    assert result.text() == '[null,null,"sandbox","0.0.0"]\n'
+
+
 def test_the_command_line_grants_it_to_one_tool(registry, tmp_path):
     for name in ("one", "other"):
         (deno.scaffold(tmp_path / name) / "tool.ts").write_text(f"{IMPORT} export const run = () => value;")

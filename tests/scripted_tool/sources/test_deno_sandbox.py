@@ -150,10 +150,13 @@ def test_commas_in_paths_widen_no_grant(outside, tmp_path, monkeypatch):
     assert_denied(tool, "Requires write access", f"t --path {outside}/new", workspace=workspace)
 
 
-@pytest.mark.parametrize("body", ['Deno.env.get("TOKEN")', "Deno.env.toObject()", "process.env.TOKEN"])
-def test_the_environment(body, monkeypatch):
+def test_any_other_variable_is_unset_until_the_tool_sets_it(monkeypatch):
     monkeypatch.setenv("TOKEN", "SECRET")
-    assert_denied(code_tool(f"return {body}"), "Requires env access")
+    body = """process.env.MINE = "set";
+    const names = [...Object.keys(Deno.env.toObject()), ...Object.keys(process.env)];
+    const others = names.filter((name) => !name.startsWith("SHINKAI_"));
+    return [Deno.env.get("TOKEN"), process.env.TOKEN, process.env.HOME, process.env.MINE, others]"""
+    assert code_tool(body).execute("t").text() == '[null,null,null,"set",["MINE","MINE"]]\n'
 
 
 def test_the_hosts_own_shinkai_and_deno_variables_do_not_reach_it(monkeypatch, tmp_path):
@@ -167,7 +170,7 @@ def test_the_hosts_own_shinkai_and_deno_variables_do_not_reach_it(monkeypatch, t
     ("body", "reason"),
     [
         ('await new Deno.Command("/usr/bin/touch", { args: ["OUT/ran"] }).output()', "Requires run access"),
-        ('(await import("node:child_process")).execFileSync("/usr/bin/touch", ["OUT/ran"], { env: {} })', "Requires"),
+        ('(await import("node:child_process")).execFileSync("/usr/bin/touch", ["OUT/ran"])', "Command failed"),
         ('Deno.dlopen("OUT/lib.so", {})', "Requires ffi access"),
         ("return Deno.hostname()", "Requires sys access"),
         ('localStorage.setItem("a", "b")', "Not a directory"),
@@ -177,6 +180,7 @@ def test_the_hosts_own_shinkai_and_deno_variables_do_not_reach_it(monkeypatch, t
 )
 def test_subprocesses_native_code_and_storage_of_denos_own(body, reason, outside):
     assert_denied(code_tool(body.replace("OUT", str(outside))), reason)
+    assert not (outside / "ran").exists()
 
 
 @pytest.mark.parametrize(
