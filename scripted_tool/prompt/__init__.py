@@ -100,7 +100,8 @@ class _Prompt:
     @cached_property
     def guide(self) -> str:
         limits = self.limits
-        programs = " ".join(sorted(set(PROGRAM_NAMES).difference(BUILTIN_NAMES, _OTHER_NAMES)))
+        hidden = (tool.name for tool in self.tools)
+        programs = " ".join(sorted(set(PROGRAM_NAMES).difference(BUILTIN_NAMES, _OTHER_NAMES, hidden)))
         facts = [
             f"Commands besides bash's builtins: {programs}. No network, python or curl.",
             "`help TOOL` and `discover WORDS` describe and find tools.",

@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 _USABLE_NAME = re.compile(r"\w[\w.-]{0,199}")
 _DISCOVERY = ("help", "discover")
 _KEYWORDS = "if then elif else fi for in do done while until case esac function select time coproc"
+#: Names that released programs may have given to tools. Such a tool hides the command.
+_YIELDING = "attach file gunzip gzip patch sqlite3 tar tree unzip uuidgen yq zcat zip"
 _TAKEN = frozenset(map(command_key, (*BUILTIN_NAMES, *PROGRAM_NAMES, *_DISCOVERY, *_KEYWORDS.split())))
+_TAKEN -= frozenset(_YIELDING.split())
 
 
 def check_name(tool: Tool) -> None:

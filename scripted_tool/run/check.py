@@ -48,7 +48,7 @@ def check(catalog: Catalog, context: Context, script: Script) -> None:
             continue
         if use.name == "jq":
             jq_uses.append(use)
-        elif not use.handled and use.name not in BUILTIN_NAMES and use.name not in PROGRAM_NAMES:
+        elif not use.handled and (use.name in catalog or not _is_shell_command(use.name)):
             mistakes += _command_mistakes(catalog, context, found, use)
             if len(mistakes) > _MOST_MISTAKES:
                 break
@@ -64,6 +64,10 @@ def syntax_hint(catalog: Catalog, script: str) -> str | None:
     """Advice on `tool()`. To the parser that starts a function definition, so it blames whatever follows."""
     name = next((name for name in _EMPTY_CALL.findall(script) if catalog.tool(name) is not None), None)
     return name and f"a tool takes no parentheses: write {name}, not {name}()"
+
+
+def _is_shell_command(name: str) -> bool:
+    return name in BUILTIN_NAMES or name in PROGRAM_NAMES
 
 
 def _command_mistakes(catalog: Catalog, context: Context, found: Survey, use: CommandUse) -> list[_Mistake]:

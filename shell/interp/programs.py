@@ -97,7 +97,7 @@ def load(process: Process, name: str) -> Builtin | None:
         return None
     if path.startswith(_IN_BIN):
         name = path.removeprefix(_IN_BIN)
-        if command := load_program(name) if name in PROGRAMS else process.session.commands.get(name):
+        if command := process.session.commands.get(name) or (load_program(name) if name in PROGRAMS else None):
             return command
     try:
         node = process.fs.stat(process.path(path))
