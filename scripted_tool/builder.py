@@ -92,6 +92,10 @@ class SettingsBuilder:
             raise TypeError(f"store takes a RunStore, such as RunStore('runs.db'), not a {type(store).__name__}")
         return self._with(store=store)
 
+    def label(self, name: str, value: object) -> Self:
+        """Store JSON data with each run as it begins. Whoever resumes one reads it first, with `store.labels(run)`."""
+        return self._with(labels={**self._settings.labels, name: json.loads(json.dumps(value))})
+
     def around(self, function: Around) -> Self:
         """Wrap each call that is really sent in `function(args, proceed)`, sync or async. The first is outermost."""
         if not callable(function):

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, replace
 from math import inf
+from operator import length_hint
 from threading import Lock
 from typing import Any
 
@@ -39,6 +40,10 @@ class Attempt:
         self._is_broken = False
         #: A commit may still be on its thread when the deadline ends the run.
         self._lease_lock = Lock()
+
+    def label(self, labels: Mapping[str, object]) -> None:
+        if self.is_first and labels:
+            self._header["labels"] = labels
 
     def limits(self, given: Limits | None, default: Limits) -> Limits:
         """Those that the run began with, unless others are given. `max_concurrency` decides its order, and so stays."""
@@ -170,6 +175,7 @@ class Attempt:
             piece, seen = piece[seen:], max(0, seen - len(piece))
             if piece:
                 self.journal.size += len(piece)
-                self._input.append(piece)
+                # Where the end is known it is noted at once, so that a resumed run needs no input.
+                self._input += [piece] if length_hint(rest, 1) else [piece, ""]
                 yield piece
         yield UNKNOWN

@@ -12,11 +12,12 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from types import EllipsisType
-from typing import Literal, Self, TypeAlias, get_args
+from typing import Any, Literal, Self, TypeAlias, get_args
 from weakref import WeakSet
 
 from scripted_tool.durable.backend import Backend, Row, RunBusy, RunKey, RunNotFound, RunState, StoreError
 from scripted_tool.durable.expiry import expired_crash, expired_pause, script_stub
+from scripted_tool.durable.journal import Journal
 from scripted_tool.durable.memory import MemoryBackend
 from scripted_tool.durable.snapshot import pack_result, unpack_result
 from scripted_tool.result import PendingCall, ScriptResult
@@ -135,6 +136,14 @@ class RunStore:
         """The run with this id. If several match, it raises `ValueError`."""
         row = self._find_one(run_id, name, owner, workspace)
         return row and self._describe([row])[0]
+
+    def labels(self, run: StoredRun) -> dict[str, Any]:
+        """What `builder.label` gave the tool that began this run. They are deleted when it ends."""
+        self._check_open()
+        segments = self._backend.segments(RunKey(run.name, run.workspace, run.owner, run.run_id))
+        with _reading():
+            header = Journal(segments[:1], self.max_journal).recall("header") or {}
+        return dict(header.get("labels", {}))
 
     def delete(self, run_id: str, *, name: Filter = ..., owner: Filter = ..., workspace: Filter = ...) -> bool:
         """Forget a run, so that its id can run again, and say whether there was one. A live run raises `RunBusy`."""

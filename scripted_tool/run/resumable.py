@@ -38,6 +38,7 @@ class ResumableRun(Run):
     ) -> None:
         self._attempt = attempt
         self._is_preview = attempt.journal.is_frozen = is_preview
+        attempt.label(settings.labels)
         limits, stdin = attempt.limits(request.limits, settings.limits), attempt.stdin(request.stdin)
         super().__init__(settings, catalog, attempt.script, replace(request, limits=limits, stdin=stdin))
         lists_every_write = is_preview or settings.approve is not None

@@ -26,6 +26,8 @@ class Settings:
     text_limit: int = DEFAULT_TEXT_LIMIT
     approve: ApprovalHook | None = None
     store: RunStore = field(default_factory=RunStore)
+    #: JSON data that is stored with each run.
+    labels: Mapping[str, object] = field(default_factory=dict)
     #: Outermost first.
     arounds: tuple[Around, ...] = ()
     failure_tests: tuple[Callable[[ToolCall], object], ...] = ()
