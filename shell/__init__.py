@@ -18,6 +18,7 @@ from shell.interp.programs import PROGRAM_NAMES
 from shell.interp.written import Expansion, WrittenArgument, fills_template, written_arguments
 from shell.options import Options, Parsed
 from shell.platform.host import after_fork, around_fork
+from shell.platform.terminal import discard_typed_input, open_terminal
 from shell.randomness import Randomness, Seed, random_id
 from shell.runner import Result, RunError, RunOptions, Shell
 from shell.scheduler import Pending, Scheduler
@@ -155,6 +156,7 @@ __all__ = [
     "carried",
     "check_jq",
     "compile_pattern",
+    "discard_typed_input",
     "event_loop",
     "fills_template",
     "in_thread",
@@ -163,6 +165,7 @@ __all__ = [
     "lock_file",
     "monotonic",
     "open_for_listing",
+    "open_terminal",
     "random_id",
     "root_of",
     "script_may_run",

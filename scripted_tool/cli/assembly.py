@@ -14,9 +14,10 @@ import click
 
 from scripted_tool.cli.problems import Problem, explained
 from scripted_tool.cli.selection import selected
-from scripted_tool.cli.setup import Setup
+from scripted_tool.cli.setup import Rules, Setup
 from scripted_tool.cli.values import filled_in, pairs
 from scripted_tool.definition import Tool, ToolDef
+from scripted_tool.durable.store import RunStore, StoredRun
 from scripted_tool.sources.native import is_native
 from scripted_tool.tool import ScriptedTool, ScriptedToolBuilder
 
@@ -26,10 +27,16 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 _DEFAULT_NAME = "run_script"
 _API_OPTIONS = ("api_read_only", "api_idempotent", "rate_limit", "allow_slashes", "multi_segment", "allow_redirects")
+_LABEL = "command line"
 
 
 def assemble(setup: Setup) -> ScriptedTool:
-    """Connections last until the command ends."""
+    return restricted(gather(setup), setup)
+
+
+def gather(setup: Setup, *, store_must_exist: bool = False) -> ScriptedTool:
+    """Every tool, before any rule applies. Connections last until the command ends."""
+    store = None if setup.store is None else open_store(setup.store, must_exist=store_must_exist)
     host, others = _python_tools(setup.tools)
     others += [(path, _mcp_servers(path)) for path in setup.mcp_config]
     others += _apis(setup)
@@ -39,8 +46,30 @@ def assemble(setup: Setup) -> ScriptedTool:
 
             others += code_tools.load_all(setup)
         tool = _extended(host, others, setup) if others or setup.env or setup.limits else host
-        kept = selected(tool.tools, read_only=setup.read_only, allow=setup.allow, deny=setup.deny)
-        return tool if len(kept) == len(tool.tools) else tool.to_builder(kept).build()
+        return tool if store is None else tool.to_builder().store(store).build()
+
+
+def restricted(tool: ScriptedTool, setup: Setup, resumed: StoredRun | None = None) -> ScriptedTool:
+    """A stored run keeps the rules that it began with, so that leaving out `--ask` later lets nothing through."""
+    rule_sets = [setup.rules]
+    with explained():
+        if resumed is not None and (began := tool.store.labels(resumed).get(_LABEL)):
+            if missing := [option for option in began["options"] if option not in setup.options_to_repeat]:
+                raise Problem(f"run {resumed.run_id!r} began with {', '.join(missing)}; give the same again")
+            rule_sets.append(Rules(**began["rules"]))
+        kept = selected(tool.tools, rule_sets)
+        if not tool.store.is_lasting and tuple(kept) == tool.tools:
+            return tool
+        label = {"rules": setup.rules._asdict(), "options": setup.options_to_repeat}
+        return tool.to_builder(kept).label(_LABEL, label).build()
+
+
+def open_store(location: str, *, must_exist: bool = False) -> RunStore:
+    location = filled_in("--store", location)
+    if must_exist and "://" not in location and not os.path.exists(location):
+        raise Problem("--store: there is no such file")
+    with explained("--store"):
+        return _closed_at_exit(RunStore(location))
 
 
 def workspace_of(setup: Setup) -> Workspace | None:

@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-import json
-import os
 from typing import Any
 
 import click
 
-from scripted_tool.cli.assembly import assemble, workspace_of
-from scripted_tool.cli.options import with_setup
+from scripted_tool.cli.assembly import assemble, gather, restricted, workspace_of
+from scripted_tool.cli.options import JSON_RESULT, TRACE, with_setup
+from scripted_tool.cli.piped_input import piped_input
 from scripted_tool.cli.problems import Problem, explained
-from scripted_tool.cli.process import PROGRAM, Output, claim_stdout, stderr
-from scripted_tool.cli.scripts import check_choice, piped_input, read_script
+from scripted_tool.cli.process import PROGRAM, claim_stdout, stderr
+from scripted_tool.cli.running import Display, Runner
+from scripted_tool.cli.runs import runs
+from scripted_tool.cli.scripts import check_choice, read_script
 from scripted_tool.cli.setup import Setup
-from scripted_tool.result import Event
-from scripted_tool.support.text import clipped, shown
 from scripted_tool.support.version import VERSION
 
 _TEXT = click.option("-c", "text", metavar="SCRIPT", help="The script itself, in place of a file.")
 _FILE = click.argument("file", required=False)
-_JSON_RESULT = click.option("--json", "as_json", is_flag=True, help="Print the whole result as one line of JSON.")
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
@@ -29,39 +27,55 @@ def cli() -> None:
     """Call many tools with one bash script, in a sandboxed shell."""
 
 
+cli.add_command(runs)
+
+
 @with_setup
 @cli.command()
 @_FILE
 @_TEXT
-@_JSON_RESULT
-@click.option("--trace", is_flag=True, help="Show each tool call on stderr, as it starts and ends.")
-def run(setup: Setup, file: str | None, text: str | None, as_json: bool, trace: bool) -> int:
+@JSON_RESULT
+@TRACE
+@click.option("--preview", is_flag=True, help="Make the reads, and list the writes in place of making them.")
+@click.option(
+    "--run-id", metavar="ID", help="Names the run in --store, so that repeating the command repeats no write."
+)
+@click.option("--owner", metavar="ID", help="Whose run it is. Each owner has run ids of their own.")
+def run(
+    setup: Setup,
+    file: str | None,
+    text: str | None,
+    as_json: bool,
+    trace: bool,
+    preview: bool,
+    run_id: str | None,
+    owner: str | None,
+) -> int:
     """Run a script from -c, FILE or stdin, and exit with its status."""
     check_choice(text, file)
-    stdout = claim_stdout()
+    display = Display(claim_stdout(), as_json, trace)
     workspace = workspace_of(setup)
-    tool = assemble(setup)
-    script = read_script(file, tool.limits.max_script_size) if text is None else text
-
-    def show(event: Event) -> None:
-        if event.call is None:
-            if not as_json:
-                (stdout if event.stream == "stdout" else stderr).write(event.data)
-        elif trace:
-            stderr.write(_traced(event))
-
+    tool = gather(setup)
+    if (run_id, owner) != (None, None) and (preview or not tool.store.is_lasting):
+        raise Problem("--run-id and --owner go with --store, and not with --preview")
     with explained():
-        result = tool.execute(script, workspace=workspace, on_event=show, stdin=None if os.isatty(0) else piped_input())
-    if as_json:
-        _write_json(stdout, result.to_dict())
-    return result.exit_code
+        stored = (
+            tool.store.get(run_id, name=tool.name, owner=owner, workspace=workspace and workspace.id)
+            if run_id
+            else None
+        )
+    tool = restricted(tool, setup, stored)
+    script = read_script(file, tool.limits.max_script_size) if text is None else text
+    stdin = None if text is None and file in (None, "-") else piped_input(tool.store)
+    runner = Runner(tool, setup, display, workspace, owner)
+    return runner.preview(script, stdin) if preview else runner.execute(script, run_id, stored, stdin)
 
 
 @with_setup
 @cli.command()
 @_FILE
 @_TEXT
-@_JSON_RESULT
+@JSON_RESULT
 def check(setup: Setup, file: str | None, text: str | None, as_json: bool) -> int:
     """Report a script's mistakes, and run nothing."""
     check_choice(text, file)
@@ -69,7 +83,7 @@ def check(setup: Setup, file: str | None, text: str | None, as_json: bool) -> in
     tool = assemble(setup)
     result = tool.check(read_script(file, tool.limits.max_script_size) if text is None else text)
     if as_json:
-        _write_json(stdout, result.to_dict())
+        stdout.write_json(result.to_dict())
     else:
         stderr.write(result.stderr)
     return result.exit_code
@@ -99,7 +113,7 @@ def tools(setup: Setup, as_json: bool) -> int:
     stdout = claim_stdout()
     listed = assemble(setup).tools
     if as_json:
-        _write_json(stdout, [{**vars(tool.definition), "source": tool.source} for tool in listed])
+        stdout.write_json([{**vars(tool.definition), "source": tool.source} for tool in listed])
     else:
         stdout.write("".join(f"{one_liner(tool.definition)}\n" for tool in listed))
     return 0
@@ -141,16 +155,3 @@ def new(name: str) -> int:
     trial = shlex.join([PROGRAM, "run", "--code-tools", name, "-c", f"{folder.name} --name Ada"])
     claim_stdout().write(f"Made {folder}/tool.ts and metadata.json. Try it:\n  {trial}\n")
     return 0
-
-
-def _write_json(output: Output, value: Any) -> None:
-    output.write(json.dumps(value, ensure_ascii=False) + "\n")
-
-
-def _traced(event: Event) -> str:
-    call = event.call
-    assert call is not None
-    if event.kind == "call_started":
-        return f"-> line {call.line}: {call.name} {shown(call.params, 200)}\n"
-    first_line = clipped(call.output[:200].partition("\n")[0], 100)
-    return f"<- line {call.line}: {call.name} {call.status} in {call.duration * 1000:.1f} ms: {first_line}\n"

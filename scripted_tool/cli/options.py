@@ -17,6 +17,9 @@ from scripted_tool.limits import Limits
 
 _SIZE = re.compile(r"([0-9]{1,12}) ?(?:([KMG])i?)?B?", re.IGNORECASE)
 
+JSON_RESULT = click.option("--json", "as_json", is_flag=True, help="Print the whole result as one line of JSON.")
+TRACE = click.option("--trace", is_flag=True, help="Show each tool call on stderr, as it starts and ends.")
+
 
 class Size(click.ParamType[int]):
     name = "size"
@@ -59,6 +62,8 @@ _OPTIONS = [
     click.Option(["--read-only"], is_flag=True, help="Keep only the tools marked read-only."),
     _many("--allow", "PATTERN", "Keep only the tools that match, as in 'get_*' or 'SOURCE/*'."),
     _many("--deny", "PATTERN", "Drop the tools that match."),
+    _many("--ask", "PATTERN", "Ask a person before each call to the tools that match."),
+    click.Option(["--store"], metavar="FILE|URL", help="Keep runs in this SQLite file, or at a postgresql:// URL."),
     click.Option(["--workspace"], metavar="DIR", help="Keep the scripts' files in DIR/ID/home, and logs beside it."),
     click.Option(["--workspace-id"], metavar="ID", help="'default' unless given."),
     _many("--mount", "[NAME=]PATH", "Show a file or folder in /mnt, read-write."),

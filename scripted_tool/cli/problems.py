@@ -8,6 +8,7 @@ from typing import IO, Any
 import click
 
 from scripted_tool.cli.process import BAD_INPUT, PROGRAM
+from scripted_tool.durable.store import RunBusy, RunNotFound, StoreError
 
 
 class Problem(click.ClickException):
@@ -22,7 +23,16 @@ def explained(place: str = "") -> Iterator[None]:
     """The library raises these for what its caller got wrong, with a message that says how."""
     try:
         yield
-    except (ValueError, TypeError, OSError, ModuleNotFoundError, RecursionError) as error:
+    except (
+        ValueError,
+        TypeError,
+        OSError,
+        ModuleNotFoundError,
+        RecursionError,
+        RunBusy,
+        RunNotFound,
+        StoreError,
+    ) as error:
         reason = str(error)
         if isinstance(error, OSError) and error.strerror:
             reason = f"{error.filename}: {error.strerror}" if error.filename else error.strerror

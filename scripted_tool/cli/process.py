@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import gc
+import json
 import logging
 import os
 import signal
@@ -37,6 +38,9 @@ class Output:
                 data = data[os.write(self.descriptor, data) :]
         except OSError as error:
             raise OutputLost(error) from None
+
+    def write_json(self, value: object) -> None:
+        self.write(json.dumps(value, ensure_ascii=False) + "\n")
 
 
 stderr = Output(2)

@@ -2,7 +2,6 @@
 
 import codecs
 import os
-from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 
@@ -41,11 +40,6 @@ def read_script(path: str | None, max_size: int) -> str:
         return _decoded(data)
     except ValueError as error:
         raise Problem(f"{'stdin' if from_stdin else path}: {error}") from None
-
-
-def piped_input() -> Iterator[str]:
-    """This process's stdin, for the script, as it arrives."""
-    return codecs.iterdecode(iter(partial(os.read, 0, _CHUNK), b""), "utf-8", "surrogateescape")
 
 
 def _decoded(data: bytes) -> str:

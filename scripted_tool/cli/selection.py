@@ -1,25 +1,59 @@
-"""`--read-only`, `--allow` and `--deny`: which of the tools scripts get."""
+"""`--read-only`, `--allow`, `--deny` and `--ask`: which of the tools scripts get, and which need a person."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from inspect import isawaitable
+from typing import Any
 
 from scripted_tool.cli.problems import Problem
-from scripted_tool.definition import Tool
+from scripted_tool.cli.setup import Rules
+from scripted_tool.definition import ApprovalHook, ApprovalRequest, Pause, Tool
 from scripted_tool.support.spelling import fits_pattern, nearest
 
+_PAUSE = Pause()
 
-def selected(tools: Sequence[Tool], *, read_only: bool, allow: Sequence[str], deny: Sequence[str]) -> list[Tool]:
-    allowed = _matched(tools, "--allow", allow, _is_named)
-    denied = _matched(tools, "--deny", deny, _is_or_was_named)
-    kept = [
-        tool
-        for tool in tools
-        if (tool.definition.name in allowed or not allow)
-        and tool.definition.name not in denied
-        and (tool.definition.read_only or not read_only)
-    ]
+
+def selected(tools: Sequence[Tool], rule_sets: Sequence[Rules]) -> list[Tool]:
+    """Each set of rules holds, so one more can only take away."""
+    kept, asked = list(tools), set[str]()
+    for rules in rule_sets:
+        allowed = _matched(tools, "--allow", rules.allow, _is_named)
+        denied = _matched(tools, "--deny", rules.deny, _is_or_was_named)
+        asked |= _matched(tools, "--ask", rules.ask, _is_or_was_named)
+        kept = [
+            tool
+            for tool in kept
+            if (tool.definition.name in allowed or not rules.allow)
+            and tool.definition.name not in denied
+            and (tool.definition.read_only or not rules.read_only)
+        ]
     if tools and not kept:
         raise Problem(f"--read-only, --allow and --deny leave none of the {len(tools)} tools")
-    return kept
+    return [replace(tool, approve=_asking(tool.approve)) if tool.definition.name in asked else tool for tool in kept]
+
+
+def always_asks(tool: Tool) -> bool:
+    """Whether no call to it is made without a person."""
+    return tool.approve is _ask
+
+
+def _ask(request: ApprovalRequest) -> Pause:
+    return _PAUSE
+
+
+def _asking(own: Callable[[ApprovalRequest], Any] | None) -> ApprovalHook:
+    """A hook that leaves to a person what the tool's own hook allows."""
+    if own is None:
+        return _ask
+
+    def hook(request: ApprovalRequest) -> Any:
+        verdict = own(request)
+        return awaited(verdict) if isawaitable(verdict) else _PAUSE if verdict is True else verdict
+
+    async def awaited(pending: Awaitable[Any]) -> Any:
+        return _PAUSE if (verdict := await pending) is True else verdict
+
+    return hook
 
 
 def _matched(
@@ -42,6 +76,6 @@ def _is_named(tool: Tool, pattern: str, name: str | None = None) -> bool:
 
 
 def _is_or_was_named(tool: Tool, pattern: str) -> bool:
-    """A tool must not slip past `--deny` because a clash gave it a prefix."""
+    """A tool must not slip past `--deny` or `--ask` because a clash gave it a prefix."""
     unprefixed = tool.definition.name.removeprefix(f"{tool.source}_")
     return _is_named(tool, pattern) or _is_named(tool, pattern, unprefixed)

@@ -3,7 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import NamedTuple
+
+
+class Rules(NamedTuple):
+    """What scripts may do with the tools."""
+
+    read_only: bool
+    allow: Sequence[str]
+    deny: Sequence[str]
+    ask: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -30,6 +40,8 @@ class Setup:
     read_only: bool
     allow: Sequence[str]
     deny: Sequence[str]
+    ask: Sequence[str]
+    store: str | None
     workspace: str | None
     workspace_id: str | None
     mount: Sequence[str]
@@ -37,6 +49,16 @@ class Setup:
     quota: int | None
     #: Only those that were given.
     limits: Mapping[str, float]
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(self.read_only, self.allow, self.deny, self.ask)
+
+    @property
+    def options_to_repeat(self) -> list[str]:
+        """Those given that a stored run does not keep, since they name code to run or may hold secrets."""
+        names = (field.name for field in fields(self) if field.name not in (*Rules._fields, "limits", "store"))
+        return [f"--{name.replace('_', '-')}" for name in names if getattr(self, name)]
 
     @property
     def names_code_tools(self) -> bool:

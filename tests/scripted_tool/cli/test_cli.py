@@ -83,7 +83,7 @@ def test_prompt_and_tools_describe_what_is_on_offer():
 
 @pytest.mark.parametrize("name", ["till", "builder", "make_till", "make_builder()"])
 def test_the_hosts_settings_and_hook_cover_added_tools(name):
-    script = "echo $CITY $N; pay --amount 101; refund --amount 101; while pay --amount 1; do :; done"
+    script = "echo $CITY $N; pay --amount 101 || refund --amount 101 || while pay --amount 1; do :; done"
     options = ["--tools", "host:pay", "--tools", f"host:{name}", "--deny", "crash", "--env", "N=${SET}$$"]
     ending = run_cli("run", *options, "--timeout", 50, "-c", script, SET="1")
     assert (ending.returncode, ending.stdout) == (125, "Oslo 1$\n" + "paid 1\n" * 5)
