@@ -59,11 +59,8 @@ def run(
     if (run_id, owner) != (None, None) and (preview or not tool.store.is_lasting):
         raise Problem("--run-id and --owner go with --store, and not with --preview")
     with explained():
-        stored = (
-            tool.store.get(run_id, name=tool.name, owner=owner, workspace=workspace and workspace.id)
-            if run_id
-            else None
-        )
+        workspace_id = None if workspace is None else workspace.id
+        stored = tool.store.get(run_id, name=tool.name, owner=owner, workspace=workspace_id) if run_id else None
     tool = restricted(tool, setup, stored)
     script = read_script(file, tool.limits.max_script_size) if text is None else text
     stdin = None if text is None and file in (None, "-") else piped_input(tool.store)

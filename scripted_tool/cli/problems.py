@@ -10,6 +10,8 @@ import click
 from scripted_tool.cli.process import BAD_INPUT, PROGRAM
 from scripted_tool.durable.store import RunBusy, RunNotFound, StoreError
 
+_OF_STORES = (RunBusy, RunNotFound, StoreError)
+
 
 class Problem(click.ClickException):
     exit_code = BAD_INPUT
@@ -23,16 +25,7 @@ def explained(place: str = "") -> Iterator[None]:
     """The library raises these for what its caller got wrong, with a message that says how."""
     try:
         yield
-    except (
-        ValueError,
-        TypeError,
-        OSError,
-        ModuleNotFoundError,
-        RecursionError,
-        RunBusy,
-        RunNotFound,
-        StoreError,
-    ) as error:
+    except (ValueError, TypeError, OSError, ModuleNotFoundError, RecursionError, *_OF_STORES) as error:
         reason = str(error)
         if isinstance(error, OSError) and error.strerror:
             reason = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
