@@ -65,8 +65,8 @@ def _form(schemas: Schemas, media_type: str, entry: dict[str, Any], *, is_alone:
     shape = schemas.shape(schema)
     kind, fields = _kind(media.bare(media_type), shape), {}
     if kind in ("text", "file"):
-        schema = {"type": "string", "description": f"The request's body, as {media_type}"}
-        schema |= {"format": "binary"} if kind == "file" else {}
+        schema = {"type": "string", "format": "binary"} if kind == "file" else {"type": "string"}
+        schema |= {"description": f"The request's body, as {media_type}"} if is_alone else {}
     elif media.bare(media_type) == media.JSON_PATCH and "array" not in shape.types:
         # Kubernetes gives every kind of patch one schema. Alone, the type may be a generator's name for plain JSON.
         schema = schema if is_alone and shape.properties else {"anyOf": [schema, _PATCH]} if is_alone else _PATCH

@@ -28,6 +28,9 @@ def mended(source: dict[str, Any]) -> dict[str, Any]:
         _mend_values(schema)
     if isinstance(pattern := schema.get("pattern"), str) and pattern.startswith("/^") and pattern.endswith("/"):
         schema["pattern"] = pattern[1:-1]
+    # A key that no schema names is refused anyway, and this would also refuse those that `allOf` adds.
+    if schema.get("additionalProperties") is False and schema.get("properties") and "patternProperties" not in schema:
+        del schema["additionalProperties"]
     # Real alternatives overlap all the time. Which of them is meant is the server's to say.
     branches = listed(schema, "oneOf")
     if "anyOf" not in schema and any(isinstance(each, dict) and each.keys() - {"required"} for each in branches):

@@ -113,7 +113,7 @@ class Operation:
         media_type, holder = next(iter(media.offers(self._document, part(entry, "content")).items()), ("", entry))
         schema = described(requests.convert(holder.get("schema")), entry)
         wanted = parameters.flag_name(name, location)
-        if any(each.location == location and flag == wanted for flag, each in self.parameters.items()):
+        if not name.isascii() or (wanted in self.parameters and self.parameters[wanted].location == location):
             schema["description"] = f"Sent as {name}. {schema.get('description', '')}".rstrip()
         flag, shape, slash = self._add_flag(wanted, location, schema), requests.shape(schema), None
         if location == "path":

@@ -25,7 +25,7 @@ class _Constructor(SafeConstructor):
     warn: Warn
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-        if isinstance(node, MappingNode):
+        if isinstance(node, MappingNode) and not node.merge:  # After a merge, keys repeat by right.
             named = [(key, value) for key, value in node.value if isinstance(key, ScalarNode)]
             last = {key.value: (key, value) for key, value in named}
             if len(last) < len(named):

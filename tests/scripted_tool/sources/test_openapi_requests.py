@@ -236,3 +236,10 @@ def test_swagger(server):
     assert [each.body for each in server.seen[1:3]] == [b'{"a":null}', b"ids=1,2"]
     assert parts(request) == [("file", "f", "application/octet-stream", b"x"), ("ids", None, None, b"1,2")]
     assert "unknown flag --key" in refusal(server, spec, "get_t --key 1")
+
+
+def test_a_closed_object_can_be_extended(server):
+    closed = record(a=INTEGER) | {"additionalProperties": False}
+    spec = document(requestBody=body(array({"allOf": [closed, record(b=INTEGER)]})))
+    assert sent(server, spec, """t --body '[{"a":1,"b":2}]'""").body == b'[{"a":1,"b":2}]'
+    assert "unknown key c" in refusal(server, spec, """t --body '[{"c":1}]'""")
