@@ -77,6 +77,11 @@ class ScriptedTool:
         """Where its paused runs wait."""
         return self._settings.store
 
+    @property
+    def notices(self) -> tuple[str, ...]:
+        """What the model is told of tools that are missing, as when an MCP server was down at `build`."""
+        return self._settings.notices
+
     def registered_tools(self) -> list[ToolDef]:
         return [tool.definition for tool in self._settings.tools]
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -22,6 +21,7 @@ from scripted_tool.sources.native import is_native
 from scripted_tool.tool import ScriptedTool, ScriptedToolBuilder
 
 if TYPE_CHECKING:
+    from scripted_tool.sources.mcp import Server
     from scripted_tool.workspace import Workspace
 
 T = TypeVar("T")
@@ -57,7 +57,7 @@ def restricted(tool: ScriptedTool, setup: Setup, resumed: StoredRun | None = Non
             if missing := [option for option in began["options"] if option not in setup.options_to_repeat]:
                 raise Problem(f"run {resumed.run_id!r} began with {', '.join(missing)}; give the same again")
             rule_sets.append(Rules(**began["rules"]))
-        kept = selected(tool.tools, rule_sets)
+        kept = selected(tool.tools, rule_sets, is_whole=not tool.notices)
         if not tool.store.is_lasting and tuple(kept) == tool.tools:
             return tool
         label = {"rules": setup.rules._asdict(), "options": setup.options_to_repeat}
@@ -131,25 +131,20 @@ def _mcp_servers(path: str) -> Iterable[Tool]:
         from scripted_tool.sources import mcp
 
         servers = mcp.load(path)
-        _refuse_own_entry(Path(path))
+        for server in servers.servers:
+            _refuse_own_entry(Path(path).expanduser(), server)
         return servers
 
 
-def _refuse_own_entry(config: Path) -> None:
+def _refuse_own_entry(config: Path, server: Server) -> None:
     """Given the client's own file, each gateway would start another."""
-    if not config.is_file():
-        return  # A pipe cannot be read twice.
-    document = json.loads(config.read_bytes())
-    for name, entry in (document.get("mcpServers") or document.get("servers") or {}).items():
-        if entry.get("disabled") or entry.get("enabled") is False:
-            continue
-        words = [word for arg in entry.get("args") or () for word in str(arg).split("=", 1)]
-        for option, value in pairwise(words):
-            named = Path(os.path.expanduser(entry.get("cwd") or ""), os.path.expandvars(value))
-            if option == "--mcp-config" and named.exists() and named.samefile(config):
-                raise Problem(
-                    f"{config}: the server {name!r} reads this same file; move the others to one of their own"
-                )
+    words = [word for arg in getattr(server.endpoint, "args", ()) for word in arg.split("=", 1)]
+    for option, value in pairwise(words):
+        named = Path(getattr(server.endpoint, "cwd", None) or "", os.path.expanduser(value))
+        if option == "--mcp-config" and named.exists() and named.samefile(config):
+            raise Problem(
+                f"{config}: the server {server.name!r} reads this same file; move the others to one of their own"
+            )
 
 
 def _apis(setup: Setup) -> list[tuple[str, object]]:

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from scripted_tool.cli.assembly import assemble, gather, restricted, workspace_of
+from scripted_tool.cli.login import login, logout
 from scripted_tool.cli.options import JSON_RESULT, TRACE, with_setup
 from scripted_tool.cli.piped_input import piped_input
 from scripted_tool.cli.problems import Problem, explained
@@ -28,6 +29,8 @@ def cli() -> None:
 
 
 cli.add_command(runs)
+cli.add_command(login)
+cli.add_command(logout)
 
 
 @with_setup

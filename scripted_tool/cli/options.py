@@ -41,7 +41,7 @@ def _many(name: str, metavar: str, help: str) -> click.Option:
 
 _OPTIONS = [
     _many("--tools", "MODULE:NAME", "A ScriptedTool, a builder, a function, a list of tools, or a factory()."),
-    _many("--mcp-config", "FILE", "The servers of an mcpServers file."),
+    _many("--mcp-config", "FILE", "The servers in an MCP client's config file."),
     _many("--openapi", "FILE", "The operations of an OpenAPI document, in a file or at a URL."),
     click.Option(["--base-url"], metavar="URL", help="Where that API is served."),
     _many("--header", "NAME:VALUE", "Sent to that API. $VARIABLE is read from the environment."),

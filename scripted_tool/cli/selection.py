@@ -8,18 +8,22 @@ from typing import Any
 from scripted_tool.cli.problems import Problem
 from scripted_tool.cli.setup import Rules
 from scripted_tool.definition import ApprovalHook, ApprovalRequest, Pause, Tool
+from scripted_tool.support.log import log
 from scripted_tool.support.spelling import fits_pattern, nearest
 
 _PAUSE = Pause()
 
 
-def selected(tools: Sequence[Tool], rule_sets: Sequence[Rules]) -> list[Tool]:
-    """Each set of rules holds, so one more can only take away."""
+def selected(tools: Sequence[Tool], rule_sets: Sequence[Rules], *, is_whole: bool = True) -> list[Tool]:
+    """Each set of rules holds, so one more can only take away.
+
+    Unless the list `is_whole`, a pattern may be meant for a server that is down.
+    """
     kept, asked = list(tools), set[str]()
     for rules in rule_sets:
-        allowed = _matched(tools, "--allow", rules.allow, _is_named)
-        denied = _matched(tools, "--deny", rules.deny, _is_or_was_named)
-        asked |= _matched(tools, "--ask", rules.ask, _is_or_was_named)
+        allowed = _matched(tools, "--allow", rules.allow, _is_named, is_whole)
+        denied = _matched(tools, "--deny", rules.deny, _is_or_was_named, is_whole)
+        asked |= _matched(tools, "--ask", rules.ask, _is_or_was_named, is_whole)
         kept = [
             tool
             for tool in kept
@@ -27,7 +31,7 @@ def selected(tools: Sequence[Tool], rule_sets: Sequence[Rules]) -> list[Tool]:
             and tool.definition.name not in denied
             and (tool.definition.read_only or not rules.read_only)
         ]
-    if tools and not kept:
+    if tools and not kept and is_whole:
         raise Problem(f"--read-only, --allow and --deny leave none of the {len(tools)} tools")
     return [replace(tool, approve=_asking(tool.approve)) if tool.definition.name in asked else tool for tool in kept]
 
@@ -57,7 +61,7 @@ def _asking(own: Callable[[ApprovalRequest], Any] | None) -> ApprovalHook:
 
 
 def _matched(
-    tools: Sequence[Tool], option: str, patterns: Sequence[str], matches: Callable[[Tool, str], bool]
+    tools: Sequence[Tool], option: str, patterns: Sequence[str], matches: Callable[[Tool, str], bool], is_whole: bool
 ) -> set[str]:
     """A pattern that matches nothing is refused: a typo in `--deny` would leave the tool on offer."""
     names: set[str] = set()
@@ -65,7 +69,10 @@ def _matched(
         found = {tool.definition.name for tool in tools if matches(tool, pattern)}
         if not found:
             guess = nearest(pattern, (tool.definition.name for tool in tools))
-            raise Problem(f"{option} {pattern} matches no tool" + (f"; did you mean {guess}?" if guess else ""))
+            complaint = f"{option} {pattern} matches no tool" + (f"; did you mean {guess}?" if guess else "")
+            if is_whole:
+                raise Problem(complaint)
+            log.warning("%s", complaint)
         names |= found
     return names
 

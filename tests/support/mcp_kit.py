@@ -19,7 +19,7 @@ from tests.support.paths import SUPPORT
 
 SERVER = str(SUPPORT / "mcp_server.py")
 VERSIONS = {"legacy": "2025-11-25", "auto": "2026-07-28"}
-WAYS = [(transport, protocol) for transport in ("stdio", "http") for protocol in VERSIONS]
+WAYS = [(transport, protocol) for transport in ("stdio", "http") for protocol in VERSIONS] + [("sse", "legacy")]
 
 
 def build(*sources):
@@ -31,6 +31,15 @@ def build(*sources):
 
 def demo(**options):
     return mcp.stdio(sys.executable, [SERVER], **options)
+
+
+def connected(way, url, **options):
+    """The demo server, which is served at `url` too. The SSE transport is left to be found."""
+    transport, protocol = way
+    if transport == "stdio":
+        return demo(env={"TOKEN": "t0ken"}, protocol=protocol, **options)
+    address = url.replace("/mcp", "/sse") if transport == "sse" else url
+    return mcp.http(address, headers={"Authorization": "t0ken"}, protocol=protocol, **options)
 
 
 def about(tool):
@@ -91,7 +100,10 @@ def handwritten(answer, tools=(listed("t"),), *, modern=False, **greeting):  # n
             self.wfile.write(body.encode())
 
         def do_GET(self):
-            self.reply(405, {}, "")
+            if "oauth-protected-resource" in self.path:
+                self.reply(200, {"Content-Type": "application/json"}, json.dumps(state.metadata))
+            else:
+                self.reply(405, {}, "")
 
         def do_DELETE(self):
             state.ended.append(self.headers["Mcp-Session-Id"])

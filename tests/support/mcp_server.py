@@ -8,7 +8,9 @@ import anyio
 import uvicorn
 from mcp import types
 from mcp.server import Server
+from mcp.server.sse import SseServerTransport
 from mcp.server.stdio import stdio_server
+from starlette.responses import Response
 
 TEXT = {"type": "string"}
 PAGE = 3
@@ -115,6 +117,20 @@ async def call_tool(context, params):
 server = Server("demo", on_list_tools=list_tools, on_call_tool=call_tool)
 
 
+def http_app():
+    """Streamable HTTP at /mcp, and the older transport at /sse."""
+    app, events = server.streamable_http_app(), SseServerTransport("/messages/")
+
+    async def connect(request):
+        async with events.connect_sse(request.scope, request.receive, request._send) as streams:
+            await server.run(*streams, server.create_initialization_options())
+        return Response()
+
+    app.add_route("/sse", connect)
+    app.mount("/messages", events.handle_post_message)
+    return app
+
+
 async def over_stdio():
     async with stdio_server() as streams:
         await server.run(*streams, server.create_initialization_options())
@@ -124,7 +140,7 @@ if __name__ == "__main__":
     if sys.argv[1:]:
         import socket
 
-        config = uvicorn.Config(server.streamable_http_app(), log_level="critical")
+        config = uvicorn.Config(http_app(), log_level="critical")
         uvicorn.Server(config).run([socket.socket(fileno=int(sys.argv[1]))])
     else:
         anyio.run(over_stdio)

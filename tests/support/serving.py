@@ -19,10 +19,10 @@ def listening_socket():
 
 
 @contextmanager
-def served(app):
+def served(app, lifespan="off"):
     """Gives the URL of an ASGI app."""
     listener, url = listening_socket()
-    server = uvicorn.Server(uvicorn.Config(app, log_level="critical", lifespan="off"))
+    server = uvicorn.Server(uvicorn.Config(app, log_level="critical", lifespan=lifespan))
     thread = threading.Thread(target=server.run, args=([listener],))
     thread.start()
     try:

@@ -6,7 +6,8 @@ with requires_extra("mcp"):
     from scripted_tool.sources.mcp.config import load
     from scripted_tool.sources.mcp.connect import http, sse, stdio
     from scripted_tool.sources.mcp.embedded import in_process
+    from scripted_tool.sources.mcp.oauth import StoredLogin
     from scripted_tool.sources.mcp.server import Server
     from scripted_tool.sources.mcp.servers import Servers
 
-__all__ = ["Server", "Servers", "http", "in_process", "load", "sse", "stdio"]
+__all__ = ["Server", "Servers", "StoredLogin", "http", "in_process", "load", "sse", "stdio"]

@@ -115,7 +115,10 @@ class Call:
         return Flight(connection, exchange, reply)
 
     def _unconnected(self, exchange: Exchange, cause: BaseException | None) -> Exception:
-        status = getattr(cause.response, "status_code", 401) if isinstance(cause, OAuthError) else exchange.status
+        if isinstance(cause, OAuthError):
+            refusal = 403 if "insufficient_scope" in (cause.reason, cause.error_code) else 401
+            return ToolError(f"cannot sign in to {self.label}{_http(refusal)}; the call was not made")
+        status = exchange.status
         error = ToolError(f"cannot connect to {self.label}{_http(status)}; the call was not made")
         return TryAgain(error, status, exchange.response_headers) if status in BUSY_STATUSES else error
 

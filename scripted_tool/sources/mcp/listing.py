@@ -55,6 +55,8 @@ class Offered(NamedTuple):
     #: That of its structured content, with any wrapper.
     output_schema: dict[str, Any] | None
     read_only: bool
+    #: For the parameters that are required and yet have a default, which the schema no longer requires.
+    defaults: dict[str, Any]
     #: The parameters that also go into headers, under 2026-07-28.
     header_map: dict[tuple[str, ...], str]
 
@@ -75,14 +77,29 @@ def read_tool(entry: Any) -> Offered:
         raise ValueError(f"invalid schema {error}") from None
     if not Shape(inputs).allows("object"):
         raise ValueError("its input is not an object")
+    defaults = _required_defaults(Shape(inputs))
+    if still_required := [name for name in inputs.pop("required", ()) if name not in defaults]:
+        inputs["required"] = still_required
     return Offered(
         tool["name"],
         as_text(tool.get("description")) or as_text(tool.get("title")) or as_text(annotations.get("title")),
         inputs,
         _output_schema(tool.get("outputSchema")),
         annotations.get("readOnlyHint") is True,
+        defaults,
         {} if find_invalid_x_mcp_header(inputs) else x_mcp_header_map(inputs),
     )
+
+
+def _required_defaults(inputs: Shape) -> dict[str, Any]:
+    """Some generators write `"default": null` for a parameter that has none."""
+    shapes = {name: inputs.properties[name] for name in inputs.required}
+    defaults = {name: shape.keyword("default", ...) for name, shape in shapes.items()}
+    return {
+        name: value
+        for name, value in defaults.items()
+        if value is not ... and (value is not None or "null" in shapes[name].types)
+    }
 
 
 def _output_schema(given: object) -> dict[str, Any] | None:

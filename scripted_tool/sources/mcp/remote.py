@@ -68,11 +68,12 @@ class _Client(httpx2.AsyncClient):
         headers, auth = exchange.credentials
         request.headers.update({name: headers[name] for name in headers if name.lower() not in _PROTOCOL_HEADERS})
         request.headers.update(exchange.headers)
+        options["auth"] = httpx2.USE_CLIENT_DEFAULT if auth is None else auth
         exchange.status, exchange.refusal = None, ""
         # The SDK's SSE transport would stop sending at a failed POST, and leave every call waiting.
         must_succeed = self._is_sse and request.method == "POST"
         try:
-            response = await super().send(request, **options | ({} if auth is None else {"auth": auth}))
+            response = await super().send(request, **options)
         except httpx2.RequestError as error:
             if not must_succeed:
                 raise

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Coroutine, Hashable, Iterable
+from collections.abc import Callable, Container, Coroutine, Hashable, Iterable
 from contextvars import Context
 from dataclasses import replace
 from functools import partial
@@ -69,7 +69,7 @@ class Server(McpSource):
         self,
         name: str | None,
         endpoint: Endpoint,
-        offers: Callable[[str], bool] = lambda name: True,
+        narrow: Callable[[list[str]], Container[str]] = set,
         **options: Unpack[Options],
     ) -> None:
         if unknown := options.keys() - Options.__optional_keys__:
@@ -81,7 +81,7 @@ class Server(McpSource):
         self.skipped: dict[str, str] = {}
         #: Why it has given no tools so far, if it has been tried.
         self.failure: str | None = None
-        self._offers = offers
+        self._narrow = narrow
         self._listing_context = options.get("listing_context")
         self._marks = Marks(options.get("read_only", ()), options.get("idempotent", ()))
         self._stale = asyncio.Event()
@@ -151,8 +151,8 @@ class Server(McpSource):
         async with self._listing:
             try:
                 listed = await self._list()
-            except ConnectionError as error:
-                raise ConnectionError(f"cannot connect to {self._label}: {error}") from error.__cause__
+            except Exception as error:
+                raise ConnectionError(f"cannot connect to {self._label}: {error}") from error.__cause__ or error
             if listed == self._listed:
                 return False
             is_news = self._listed is not None or self.failure is not None
@@ -199,21 +199,29 @@ class Server(McpSource):
     def _made(self, listing: Listing, has_resources: bool, instructions: str) -> list[Tool]:
         skipped = {"(the rest)": listing.gap} if listing.gap else {}
         usable: dict[str, Offered] = {}
-        for number, entry in enumerate(listing.items, 1):
-            name = as_text(as_object(entry).get("name")) or f"(number {number})"
+        entries = {
+            as_text(as_object(entry).get("name")) or f"(number {number})": entry
+            for number, entry in enumerate(listing.items, 1)
+        }
+        kept = self._narrow([*entries, resources.LIST.name, resources.READ.name])
+        for name, entry in entries.items():
             try:
-                if self._offers(name):
+                if name in kept:
                     usable[name] = read_tool(entry)
             except ValueError as error:
                 skipped[name] = str(error)
-        works = [(_definition(each), partial(self._call_tool, each)) for each in usable.values()]
+        works: list[tuple[ToolDef, _Work]] = [
+            (_definition(each), partial(self._call_tool, each)) for each in usable.values()
+        ]
         for definition, work in ((resources.LIST, self._list_resources), (resources.READ, self._read_resource)):
-            if has_resources and self._offers(definition.name):
-                works.append((definition, partial(work)))
+            if has_resources and definition.name in kept:
+                works.append((definition, work))
         names = command_names(definition.name for definition, _ in works)
         tools = [self._tool(name, *each, instructions) for name, each in zip(names, works, strict=True)]
         for name, reason in skipped.items() - self.skipped.items():
             log.warning("%s: skipped %s: %s", self.name, name, reason)
+        for complaint in self._marks.unused():
+            log.warning("%s: %s", self.name, complaint)
         self.skipped = skipped
         return tools
 
@@ -239,7 +247,7 @@ class Server(McpSource):
         return connection.id if connection is not None and connection.link.is_stateful else None
 
     async def _call_tool(self, tool: Offered, call: Call) -> Any:
-        arguments = as_sdk_json(call.args.params)
+        arguments = tool.defaults | as_sdk_json(call.args.params)
         call.headers = mcp_param_headers(tool.header_map, arguments)
         result = await self._dialogues.result(call, "tools/call", {"name": tool.name, "arguments": arguments})
         return printed(result, tool.output_schema, log.info)

@@ -69,10 +69,15 @@ def _mended(message: Any, text: str, request_id: object) -> str | None:
         return _line(**{key: message[key] for key in ("id", "method", "params") if message.get(key) not in (None, [])})
     if "jsonrpc" not in message and not (is_reply and "id" in message):
         return None  # A line of a JSON log.
-    given = message.get("id")
-    reply_id = request_id if request_id is not None else int(given) if isinstance(given, float) else given
-    if message.get("error") and message.get("result") is None:
-        return _line(id=reply_id, error=_error(message["error"]))
+    reply_id, error = message.get("id") if request_id is None else request_id, message.get("error")
+    if isinstance(reply_id, float) and reply_id.is_integer():
+        reply_id = int(reply_id)
+    # Some servers write every field of a reply, used or not.
+    is_unused = error is None or (
+        "result" in message and not (any(error.values()) if isinstance(error, dict) else error)
+    )
+    if not is_unused:
+        return _line(id=reply_id, error=_error(error, message.get("result")))
     return _line(id=reply_id, result=_VALID_FOR_ANY_METHOD | _greeting(message.get("result"), text))
 
 
@@ -80,7 +85,7 @@ def _line(**message: Any) -> str:
     return json.dumps({"jsonrpc": "2.0", **message})
 
 
-def _error(error: Any) -> dict[str, Any]:
+def _error(error: Any, result: Any) -> dict[str, Any]:
     if not isinstance(error, dict):
         error = {"message": error}
     code, message = error.get("code"), error.get("message")
@@ -90,7 +95,11 @@ def _error(error: Any) -> dict[str, Any]:
         code = types.INTERNAL_ERROR
     if not isinstance(message, str):
         message = "" if message is None else json.dumps(message, ensure_ascii=False)
-    data = error.get("data", others or None)
+    if result:
+        others["result"] = result
+    data = error.get("data")
+    if others:
+        data = others if data is None else others | {"data": data}
     return {"code": code, "message": message or f"failed with error {code}", "data": data}
 
 

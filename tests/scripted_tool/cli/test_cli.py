@@ -245,7 +245,7 @@ def test_code_tools_get_their_own_configuration_and_hosts(tmp_path):
 
 
 def test_a_server_that_does_not_start_is_named(tmp_path):
-    ending = run_cli("run", "-c", "help", *mcp_config(tmp_path, bad=["no-such-program"]))
+    ending = run_cli("run", "-c", "help", "--deny", "bad/*", *mcp_config(tmp_path, bad=["no-such-program"]))
     assert (ending.returncode, ending.stderr.count("cannot connect to the MCP server bad")) == (0, 1)
     assert "The MCP server bad is down" in ending.stdout
 

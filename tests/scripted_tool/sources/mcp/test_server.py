@@ -14,31 +14,8 @@ from fastapi import Response
 from scripted_tool import Limits
 from scripted_tool.sources import mcp
 from tests.support.kit import both_entries, run, statuses
-from tests.support.mcp_kit import SERVER, VERSIONS, WAYS, about, build, demo, http_process, installed, is_running
+from tests.support.mcp_kit import SERVER, VERSIONS, about, build, demo, http_process, installed, is_running
 from tests.support.serving import eventually, listening_socket, served
-
-
-@pytest.fixture(scope="module")
-def url():
-    listener, address = listening_socket()
-    with listener, http_process(listener):
-        yield f"{address}/mcp"
-
-
-@pytest.fixture(scope="module", params=WAYS, ids="-".join)
-def way(request):
-    return request.param
-
-
-@pytest.fixture(scope="module")
-def tool(way, url):
-    transport, protocol = way
-    if transport == "stdio":
-        source = demo(env={"TOKEN": "t0ken"}, protocol=protocol)
-    else:
-        source = mcp.http(url, headers={"Authorization": "t0ken"}, protocol=protocol)
-    with source:
-        yield build(source)
 
 
 def test_every_page_is_listed_under_usable_names(tool):
@@ -214,34 +191,3 @@ def test_a_config_file_starts_its_servers(tmp_path, url, monkeypatch):
     with mcp.load(tmp_path / "mcp.json") as servers:
         lines = build(servers).execute("one_about; two_about; far_away_about").stdout.splitlines()
     assert [json.loads(line)["token"] for line in lines] == ["x-abc", "3.10", "Bearer abc"]
-
-
-@pytest.mark.parametrize(
-    ("entry", "message"),
-    [
-        ('{"command": "x", "Args": []}', "server 'a': unsupported key 'Args'; is it 'args'"),
-        ('{"command": "x", "disabledTools": ["rm"]}', "unsupported key 'disabledTools'"),
-        ('{"command": "x", "args": "-v"}', "`args` must be a list"),
-        ('{"command": "x", "disabled": "false"}', "`disabled` must be true or false"),
-        ('{"command": "uvx mcp-server-time"}', "put its arguments in `args`"),
-        ('{"command": "x", "url": "http://127.0.0.1"}', "needs either `command` or `url`"),
-        ('{"url": "http://127.0.0.1", "type": "sse"}', "type 'sse' is not supported"),
-        ('{"url": "http://127.0.0.1", "env": {"A": "b"}}', "`env` has no effect with `url`"),
-        ('{"url": "http://127.0.0.1", "headers": {"A": "b\\u00a0c"}}', "the header 'A' holds U.00A0"),
-        ('{"url": "127.0.0.1:80"}', "must start with http"),
-        ('{"command": "x", "env": {"A": "${UNSET_NAME}"}}', "UNSET_NAME is not set"),
-        ('{"command": "x", "env": {"A": "${input:key}"}}', "input:key} is not supported"),
-        ('{"command": "x"}, "a": {"command": "y"}', "the key 'a' appears twice"),
-        ('{"command": "x",}', "line 1, column 3[78]: JSON allows no comma after the last item"),
-        ('{"command": "x"} // a\n', "JSON has no comments"),
-    ],
-)
-def test_a_mistake_in_a_config_file_is_named(tmp_path, entry, message):
-    (tmp_path / "mcp.json").write_text(f'{{"mcpServers": {{"a": {entry}}}}}')
-    with pytest.raises(ValueError, match=f"mcp.json: .*{message}"):
-        mcp.load(tmp_path / "mcp.json")
-
-
-def test_a_config_needs_its_top_level_key():
-    with pytest.raises(ValueError, match='expected one "mcpServers"'):
-        mcp.load({"a": {"command": "x"}})

@@ -5,11 +5,12 @@ import threading
 
 import httpx2
 import pytest
+from mcp.server.mcpserver import Context, MCPServer
 
 from scripted_tool.sources import mcp
 from tests.support.kit import statuses
-from tests.support.mcp_kit import build, demo, handwritten, is_running, listed, text
-from tests.support.serving import eventually
+from tests.support.mcp_kit import VERSIONS, build, demo, handwritten, is_running, listed, text
+from tests.support.serving import eventually, served
 
 READ_AND_WRITE = [listed("t"), listed("look", annotations={"readOnlyHint": True})]
 
@@ -213,3 +214,20 @@ def test_a_slow_server_joins_later():
         may_answer.set()
         assert changed.wait(30)
         assert build(servers).execute("late").success
+
+
+@pytest.mark.parametrize("protocol", VERSIONS)
+def test_a_server_that_announces_new_tools_is_followed(protocol):
+    shop, changed = MCPServer("shop"), threading.Event()
+
+    @shop.tool()
+    async def grow(context: Context) -> None:
+        shop.add_tool(lambda: "here", "new")
+        await (context.session.send_tool_list_changed() if protocol == "legacy" else context.notify_tools_changed())
+
+    with served(shop.streamable_http_app(), lifespan="on") as url, mcp.http(f"{url}/mcp", protocol=protocol) as source:
+        tool = build(source)
+        source.on_change(changed.set)
+        assert tool.execute("grow").success
+        assert changed.wait(30)
+        assert build(source).execute("new").stdout == "here\n"
