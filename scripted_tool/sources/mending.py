@@ -22,12 +22,11 @@ def mended_schema(schema: object) -> dict[str, Any]:
     # Bounds are brought up to date below, so the older drafts are read as draft 7.
     dialect = {"$schema": _DRAFT_7} if "draft-0" in declared else {"$schema": declared} if "2019" in declared else {}
     mender = _Mender(dialect)
-    mended: dict[str, Any] = dialect | mender.schema(root)
+    mended: dict[str, Any] = mender.schema(root)
+    mended |= dialect
     for holder in mender.referrers:
         if resolve(mended, holder["$ref"]) is None:
             del holder["$ref"]
-    if "$ref" in mended and resolve(mended, mended["$ref"]) is None:
-        del mended["$ref"]
     return mended
 
 
@@ -57,7 +56,7 @@ class _Mender:
                 mended[key] = self.schema(value)
             elif key in (*SCHEMA_MAPS, *SCHEMA_LISTS, *ONE_SCHEMA):
                 continue
-            elif isinstance(value, str) if key in ("$ref", "description", "title") else self._is_valid(key, value):
+            elif self._is_valid(key, value):
                 mended[key] = value
         if "$ref" in mended:
             self.referrers.append(mended)
@@ -66,6 +65,8 @@ class _Mender:
     def _is_valid(self, key: str, value: Any) -> bool:
         if key in ("properties", "type"):
             return True
+        if key in ("$ref", "description", "title"):
+            return isinstance(value, str)
         try:
             check_schema({**self._dialect, key: value})
         except ValueError:

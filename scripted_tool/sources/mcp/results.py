@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from scripted_tool.definition import ToolError
+from scripted_tool.definition import ToolArgs, ToolError
 from scripted_tool.params.schema import Shape
 from scripted_tool.sources.mcp.wire import as_object
 from scripted_tool.support.json_data import compact_json, leaves
@@ -39,7 +39,7 @@ def printed_schema(schema: Mapping[str, Any] | None) -> Mapping[str, Any] | None
     return {**kept, **schema["properties"][key]}
 
 
-def printed(result: Any, schema: Mapping[str, Any] | None, note: Callable[[str], None]) -> str | None:
+def printed(result: Any, schema: Mapping[str, Any] | None, args: ToolArgs) -> str | None:
     if not isinstance(result, dict):
         return result if result is None or isinstance(result, str) else compact_json(result)
     if result.get("isError") in (True, "true"):
@@ -48,13 +48,14 @@ def printed(result: Any, schema: Mapping[str, Any] | None, note: Callable[[str],
     is_null = "structuredContent" in result and schema is not None and "null" in Shape(schema).types
     if value is None and not is_null:
         return text_of(result) or None
-    if schema is None and (
-        value == {} or len(_lines(_texts(_beside(value, blocks)))) > _REMARK_WIDTH or _is_copy(value, blocks)
-    ):
+    if schema is None and (value == {} or _is_copy(value, blocks)):
         return text_of(result) or compact_json(value)
     others = _beside(value, blocks)
-    if remark := _lines(_texts(others)).strip():
-        note(f"also said: {clipped(remark, _REMARK_WIDTH)}")
+    remark = _lines(_texts(others)).strip()
+    if schema is None and len(remark) > _REMARK_WIDTH:
+        return text_of(result)
+    if remark:
+        args.note(f"{args.name} also said: {clipped(remark, _REMARK_WIDTH)}")
     if (key := _wrapper_key(schema)) and isinstance(value, dict) and value.keys() == {key}:
         value = value[key]
     data = value if isinstance(value, str) else compact_json(_with_digits(value, blocks))
@@ -101,17 +102,17 @@ def _forms(value: Any) -> list[Any]:
     return [value, *value.values()] if isinstance(value, dict) and len(value) == 1 else [value]
 
 
-def _parsed(text: str) -> Any:
+def _parsed(text: str, parse_float: Callable[[str], float] = float) -> Any:
     try:
-        return json.loads(text, parse_float=read_float)
+        return json.loads(text, parse_float=parse_float)
     except (ValueError, RecursionError):
         return _NOT_JSON
 
 
-def _copies(blocks: list[Any]) -> list[Any]:
+def _copies(blocks: list[Any], parse_float: Callable[[str], float] = float) -> list[Any]:
     """What the text may be a copy of. The Python SDK sends a list as one text for each item."""
     texts = _texts(blocks)
-    parsed = list(map(_parsed, texts))
+    parsed = [_parsed(text, parse_float) for text in texts]
     return [*parsed, *texts, *([parsed, texts] if texts else [])]
 
 
@@ -142,5 +143,5 @@ def _with_digits(value: Any, blocks: list[Any]) -> Any:
     """A server's SDK may have put the data through doubles, while the same JSON as text still has its digits."""
     if not any(isinstance(leaf, float) for leaf in leaves(value)):
         return value
-    copies = [form for copy in _copies(blocks) for form in _forms(copy)]
+    copies = [form for copy in _copies(blocks, read_float) for form in _forms(copy)]
     return next((copy for copy in copies if copy == value), value)

@@ -250,7 +250,7 @@ class Server(McpSource):
         arguments = tool.defaults | as_sdk_json(call.args.params)
         call.headers = mcp_param_headers(tool.header_map, arguments)
         result = await self._dialogues.result(call, "tools/call", {"name": tool.name, "arguments": arguments})
-        return printed(result, tool.output_schema, log.info)
+        return printed(result, tool.output_schema, call.args)
 
     async def _list_resources(self, call: Call) -> Any:
         return await resources.list_all(partial(self._dialogues.result, call))
