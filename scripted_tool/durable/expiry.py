@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from dataclasses import fields, replace
+from dataclasses import replace
 from hashlib import sha256
 
 from scripted_tool.durable.backend import Row
@@ -15,21 +15,19 @@ from shell import RunError
 _EXIT_CODE = 69  # EX_UNAVAILABLE
 
 
-def expired_pause(result: ScriptResult) -> ScriptResult:
-    return _expired(result, "the run expired while it waited for an answer, and will not go on")
-
-
-def expired_crash(row: Row, segments: list[bytes]) -> ScriptResult:
-    """Its calls are the entries of the journal's channel "calls" that have a `ToolCall`'s fields. An id's last wins."""
-    names = {field.name for field in fields(ToolCall)}
-    noted: dict[str, dict[str, object]] = {}
-    for entry in Journal(segments, sys.maxsize).recall_all("calls"):
-        if isinstance(entry, dict) and "id" in entry:
-            noted.setdefault(entry["id"], {"effect": "unknown"}).update(
-                (name, entry[name]) for name in names & entry.keys()
-            )
-    calls = [ToolCall(**call) for call in noted.values() if call.keys() >= {"name", "params", "line"}]  # type: ignore[arg-type]
-    result = ScriptResult("", "", _EXIT_CODE, calls=calls, run_id=row.key.run_id)
+def expired_result(row: Row, segments: list[bytes]) -> ScriptResult:
+    """A pause has its calls. A crash has only the journal's channel "calls", which `run/replay.py` describes."""
+    if row.result is not None:
+        return _expired(unpack_result(row.result), "the run expired while it waited for an answer, and will not go on")
+    writes: dict[str, ToolCall] = {}
+    for event in Journal(segments, sys.maxsize).recall_all("calls"):
+        if event["event"] == "start":
+            writes[event["id"]] = ToolCall(event["name"], event["params"], event["line"], id=event["id"])
+        if call := writes.get(event["id"]):
+            call.status, call.effect = event["status"], event["effect"]
+            if event["event"] == "end":
+                _, call.output, *_ = event["outcome"]
+    result = ScriptResult("", "", _EXIT_CODE, calls=[*writes.values()], run_id=row.key.run_id)
     return _expired(result, "the run's process died, and the run expired before any other took it up")
 
 

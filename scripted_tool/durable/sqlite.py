@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import os
 import sqlite3
 import threading
@@ -16,6 +17,7 @@ from scripted_tool.durable.sql import Session, SqlBackend, lock_number
 from shell import around_fork, is_byte_locked, lock_file, try_lock_byte, unlock_byte, unlock_file
 
 _BUSY_SECONDS = 30
+_ERASE_SECONDS = 0.5
 
 _SETTINGS = ("synchronous = FULL", "secure_delete = ON", "foreign_keys = ON")
 
@@ -30,6 +32,7 @@ class SqliteBackend(SqlBackend):
         self._locks_mutex = threading.Lock()
         self._connection: sqlite3.Connection | None = None
         self._locks: BinaryIO | None = None
+        self._eraser: threading.Timer | None = None
         with _opening, self._errors():
             _backends.add(self)
             Path(self.path).parent.mkdir(0o700, parents=True, exist_ok=True)
@@ -69,25 +72,41 @@ class SqliteBackend(SqlBackend):
             return {key for key in keys if is_byte_locked(self._lock_file(), lock_number(key))}
 
     def erase_deleted(self) -> None:
-        """The WAL still has the old pages. If another process is in the way, the next deletion or `close` does it."""
-        with suppress(StoreError), self.session(None) as session:
-            session.execute("PRAGMA busy_timeout = 0")
-            try:
-                session.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
-            finally:
-                session.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+        """The WAL still has the old pages. Emptying it costs several commits' time, so no run waits for that."""
+        with self._mutex:
+            if self._eraser is None:
+                self._eraser = threading.Timer(_ERASE_SECONDS, self._erase)
+                self._eraser.daemon = True
+                self._eraser.start()
 
     def reset_after_fork(self) -> None:
         self._mutex = threading.RLock()
         self._locks_mutex = threading.Lock()
+        self._eraser = None
         self.close()  # A child that kept the lock file open would keep a dead parent's runs locked.
 
     def close(self) -> None:
         with self._mutex:
+            self._erase(may_retry=False)
             self._disconnect()
             if self._locks is not None:
                 self._locks.close()
                 self._locks = None
+
+    def _erase(self, may_retry: bool = True) -> None:
+        with self._mutex:
+            if self._eraser is None:
+                return
+            self._eraser.cancel()
+            self._eraser = None
+            with suppress(StoreError), self.session(None) as session:
+                session.execute("PRAGMA busy_timeout = 0")
+                try:
+                    [(is_busy, *_)] = session.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+                finally:
+                    session.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+                if is_busy and may_retry:
+                    self.erase_deleted()
 
     def _disconnect(self) -> None:
         if self._connection is not None:
@@ -149,3 +168,9 @@ def _after_fork() -> None:
 
 
 around_fork(_before_fork, _after_fork)
+
+
+@atexit.register
+def _erase_at_exit() -> None:
+    for backend in list(_backends):
+        backend._erase(may_retry=False)

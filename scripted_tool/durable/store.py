@@ -16,7 +16,7 @@ from typing import Any, Literal, Self, TypeAlias, get_args
 from weakref import WeakSet
 
 from scripted_tool.durable.backend import Backend, Row, RunBusy, RunKey, RunNotFound, RunState, StoreError
-from scripted_tool.durable.expiry import expired_crash, expired_pause, script_stub
+from scripted_tool.durable.expiry import expired_result, script_stub
 from scripted_tool.durable.journal import Journal
 from scripted_tool.durable.memory import MemoryBackend
 from scripted_tool.durable.snapshot import pack_result, unpack_result
@@ -31,6 +31,8 @@ Filter: TypeAlias = str | EllipsisType | None
 
 _WEEK = timedelta(days=7)
 _LONGEST_TTL = timedelta(days=365_000).total_seconds()  # Beyond that, `expires` might not fit a datetime.
+#: Stored by a later release, or damaged.
+_UNREADABLE = (LookupError, TypeError, ValueError, zlib.error)
 _SWEEP_SECONDS = 60
 #: How much one claim may do for other runs: results deleted in one commit, and runs expired in one commit each.
 _PURGE_BATCH, _EXPIRY_BATCH = 500, 20
@@ -237,13 +239,16 @@ class RunStore:
 
     def _settled(self, row: Row | None) -> Row | None:
         """The row once its expiry has had its effect, which is dated as if it had come on time."""
-        while row is not None and row.expires <= system_time() and not self._live([row]):
-            if row.state == "ended":
+        now = system_time()
+        while row is not None and row.expires <= now and not self._live([row]):
+            if row.state == "ended" or row.expires + row.result_ttl <= now:
                 self._backend.remove(row)
             else:
-                paused = _result_of(row.result)
-                with _reading():
-                    result = expired_pause(paused) if paused else expired_crash(row, self._backend.segments(row.key))
+                try:
+                    result = expired_result(row, [] if row.result else self._backend.segments(row.key))
+                except _UNREADABLE as error:
+                    log.warning("run %r has expired, and cannot be read: %s", row.key.run_id, error)
+                    return row
                 ended = row._replace(state="ended", epoch=_new_epoch(), result=pack_result(result))
                 self._backend.save(ended._replace(updated=row.expires, expires=row.expires + row.result_ttl), row.epoch)
             row = self._backend.load(row.key)
@@ -318,7 +323,7 @@ class Lease:
         now = system_time()
         created = old.created if old else now
         expires = now + (store.result_ttl if state == "ended" else store.pause_ttl)
-        snapshot = result and pack_result(result)
+        snapshot = None if result is None else pack_result(result)
         row = Row(self._key, state, _new_epoch(), self.script, snapshot, created, now, expires, store.result_ttl)
         if not store._backend.save(row, old and old.epoch, segment):
             raise StoreError(f"run {self._key.run_id!r} has passed to another process")
@@ -379,7 +384,7 @@ def _result_of(snapshot: bytes | None) -> ScriptResult | None:
 def _reading() -> Iterator[None]:
     try:
         yield
-    except (ValueError, zlib.error) as error:
+    except _UNREADABLE as error:
         raise StoreError(f"a stored run cannot be read: {error}") from error
 
 
