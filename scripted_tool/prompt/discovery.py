@@ -3,32 +3,23 @@
 from __future__ import annotations
 
 import json
-import math
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from functools import cached_property
-from typing import NamedTuple
 
 from scripted_tool.definition import Tool, ToolDef
 from scripted_tool.prompt.notation import category_of, one_liner, tool_help, usage
 from scripted_tool.prompt.remarks import instructions
+from scripted_tool.prompt.search import Index
 from scripted_tool.support.spelling import command_key, nearest
 from scripted_tool.support.text import clipped, shown
-from shell import BUILTIN_NAMES, PROGRAM_NAMES, Budget, Command, CommandError, Context, Options, Parsed
+from shell import BUILTIN_NAMES, PROGRAM_NAMES, Command, CommandError, Context, Options, Parsed
 
 _HELP_OPTIONS = Options("json", status=2)
 _DISCOVER_OPTIONS = Options("json tag= category= categories limit|n= all", status=2)
 _DISCOVER_LIMIT = 20
 _HELP_LIMIT = 100
-_QUERY_LENGTH = 2000
-
-_HUMP = re.compile(r"[A-Z](?<=[a-z0-9][A-Z])")
-_ENDING = re.compile(rb"(?<=...)(?:ies|ing|ed|es|(?<!s)s|y)$")
-_PUNCTUATION = bytes(code for code in range(1, 128) if not chr(code).isalnum())
-_TO_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
-_FILLERS = frozenset((b"a", b"an", b"and", b"by", b"for", b"in", b"of", b"on", b"or", b"the", b"to", b"with"))
 
 
 def commands(
@@ -39,50 +30,16 @@ def commands(
     return {"help": catalog.run_help, "discover": catalog.run_discover}
 
 
-class _Field(NamedTuple):
-    """One searchable part of every tool."""
-
-    weight: float
-    texts: list[bytes]
-
-
-def _searchable(texts: Iterable[str], *, identifiers: bool) -> list[bytes]:
-    """Each text in lower case, with a space around every word. Joining them makes this a few C calls in all."""
-    joined = " \0 ".join([text.replace("\0", " ") for text in texts])
-    if identifiers:
-        joined = _HUMP.sub(lambda hump: f" {hump[0]}", joined)
-    return f" {joined} ".lower().encode(errors="replace").translate(_TO_SPACES).split(b"\0")
-
-
-def _needle(word: bytes) -> bytes:
-    """What finds a word in any of its forms: `orders` finds `order` and `ordering`."""
-    if not word.isascii():
-        return word  # Its script may not put spaces between words.
-    return b" %b " % word if len(word) < 3 else b" " + _ENDING.sub(b"", word)
-
-
 class _Catalog:
     def __init__(self, definitions: Sequence[ToolDef], tools: Sequence[Tool], notices: Sequence[str]) -> None:
         self.definitions = definitions
         self.tools = tools
         self.notices = notices
+        self.index = Index(definitions)
 
     @cached_property
     def by_name(self) -> dict[str, ToolDef]:
         return {command_key(tool.name): tool for tool in self.definitions}
-
-    @cached_property
-    def index(self) -> list[_Field]:
-        """Heaviest first. The first holds the names."""
-        tools = self.definitions
-        labels = (" ".join((tool.category or "", *tool.tags)) for tool in tools)
-        flags = (" ".join(tool.input_schema.get("properties", ())) for tool in tools)
-        return [
-            _Field(4, _searchable((tool.name for tool in tools), identifiers=True)),
-            _Field(2, _searchable(labels, identifiers=False)),
-            _Field(1.5, _searchable((tool.description for tool in tools), identifiers=False)),
-            _Field(0.5, _searchable(flags, identifiers=True)),
-        ]
 
     def run_help(self, context: Context, args: list[str]) -> int:
         options = _HELP_OPTIONS.parse(args)
@@ -104,7 +61,7 @@ class _Catalog:
     def run_discover(self, context: Context, args: list[str]) -> int:
         options = _DISCOVER_OPTIONS.parse(args)
         query = " ".join(options.operands)
-        tools = self.ranked(query, context.budget) if query and self.definitions else self.definitions
+        tools = self.index.ranked(query, context.budget.checkpoint) if query and self.definitions else self.definitions
         for tag in options.all("tag"):
             self.require("tag", tag, {each for tool in self.definitions for each in tool.tags})
             tools = [tool for tool in tools if tag.lower() in map(str.lower, tool.tags)]
@@ -138,29 +95,6 @@ class _Catalog:
                 f"did you mean {guess}?" if guess else f"there are: {clipped(', '.join(sorted(known)), 500) or 'none'}"
             )
             raise CommandError(f"no tool has the {kind} {shown(wanted)}; {advice}")
-
-    def ranked(self, query: str, budget: Budget) -> list[ToolDef]:
-        """The tools that match any word. A word counts for more the rarer it is, and most in a name."""
-        words = dict.fromkeys(_searchable([query[:_QUERY_LENGTH]], identifiers=True)[0].split())
-        scores: dict[int, float] = {}
-        for word in [word for word in words if word not in _FILLERS] or words:
-            weights = self.matches(word)
-            rarity = math.log(2 + len(self.definitions) / (len(weights) or 1))
-            for position, weight in weights.items():
-                scores[position] = scores.get(position, 0) + weight * rarity
-            budget.checkpoint()
-        # Of equal matches, the shorter name has less in it that was not asked for.
-        order = sorted(scores, key=lambda position: (-scores[position], len(self.index[0].texts[position]), position))
-        return [self.definitions[position] for position in order]
-
-    def matches(self, word: bytes) -> dict[int, float]:
-        """From the position of each tool that has the word to the weight of its best match."""
-        needle, whole = _needle(word), b" %b " % word
-        weights: dict[int, float] = {}
-        for weight, texts in reversed(self.index):
-            found = [position for position, text in enumerate(texts) if text.find(needle) >= 0]
-            weights.update({at: weight * 1.25 if texts[at].find(whole) >= 0 else weight for at in found})
-        return weights
 
     def show(self, context: Context, tools: Sequence[ToolDef], options: Parsed, usual_limit: int) -> None:
         as_json = "json" in options

@@ -18,7 +18,8 @@ _USAGE_TYPE_LENGTH = 60
 _LONG_RESULT = 100
 # Schema generators bound every integer by the range of its type, which tells the model nothing.
 _NO_REAL_BOUND = 2**31 - 1
-_SENTENCE_END = re.compile(r"(?<=[a-z0-9)]{2}\.)\s+(?=[A-Z])|\n\s*\n")
+_SENTENCE_END = re.compile(r"(?<=[a-z0-9)]{2}\.)\s+(?=[A-Z])|\n\s*\n|\n(?=[A-Z>*\[])")
+_HTML_TAG = re.compile(r"</?(?:p|code|em|strong|b|a|br)(?: [^>]*)?>")
 
 
 def as_json(value: Any) -> str:
@@ -172,12 +173,16 @@ def entry(tool: ToolDef, results: dict[str, str]) -> str:
     return "\n ".join([f"{tool.name}{_marks(tool)}{first and ': '}{first}", *details])
 
 
+def summary(tool: ToolDef) -> str:
+    """The description's title or first sentence."""
+    start = _HTML_TAG.sub("", tool.description.lstrip()[: _SUMMARY_LENGTH * 3])
+    return clipped(on_one_line(_SENTENCE_END.split(start, maxsplit=1)[0]), _SUMMARY_LENGTH)
+
+
 def one_liner(tool: ToolDef) -> str:
     """The name, the required flags and the first sentence."""
-    start = tool.description.lstrip()[: _SUMMARY_LENGTH * 2]
-    summary = clipped(on_one_line(_SENTENCE_END.split(start, maxsplit=1)[0]), _SUMMARY_LENGTH)
-    call = " ".join([tool.name, *map(flag, Shape(tool.input_schema).required)])
-    return f"{call}{_marks(tool)}{summary and ': '}{summary}"
+    call, about = " ".join([tool.name, *map(flag, Shape(tool.input_schema).required)]), summary(tool)
+    return f"{call}{_marks(tool)}{about and ': '}{about}"
 
 
 def usage(tool: ToolDef) -> str:
