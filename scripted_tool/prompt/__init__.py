@@ -8,7 +8,8 @@ from itertools import groupby
 
 from scripted_tool.definition import ToolDef
 from scripted_tool.limits import Limits
-from scripted_tool.prompt.notation import category_of, entry, on_one_line, one_liner, tool_help, usage
+from scripted_tool.prompt.notation import category_of, entry, on_one_line, one_liner, usage
+from scripted_tool.prompt.tool_help import full_help, tool_help
 from scripted_tool.support.text import clipped
 from shell import BUILTIN_NAMES, PROGRAM_NAMES
 
@@ -17,6 +18,8 @@ __all__ = ["DEFAULT_MAX_CHARS", "description", "manual", "system_prompt", "tool_
 #: About 8,000 tokens.
 DEFAULT_MAX_CHARS = 32_000
 _LEAST_CHARS = 200
+#: Past so many tools a model does better to search than to read, so by default it gets only a short overview.
+_MOST_TOOLS_LISTED, _OVERVIEW_CHARS = 300, 8_000
 
 _NOTHING_LASTS = "Nothing lasts between scripts: no variables, no files."
 _OTHER_NAMES = ("egrep", "fgrep", "gawk", "mawk")
@@ -74,7 +77,7 @@ def manual(
 ) -> str:
     """Markdown with the help of every tool, however many, unless that passes a given `max_chars`."""
     prompt = _Prompt(f"# {name}\nRuns a bash script.", short_description, definitions, env_names, limits, notes)
-    pages = "\n\n".join(f"### {tool.name}\n```text\n{tool_help(tool)}```" for tool in prompt.tools)
+    pages = "\n\n".join(f"### {tool.name}\n```text\n{full_help(tool)}```" for tool in prompt.tools)
     text = prompt.around(prompt.guide, pages)
     return text if max_chars is None or len(text) <= max_chars else prompt.within(max_chars)
 
@@ -135,7 +138,8 @@ class _Prompt:
 
     def within(self, max_chars: int | None) -> str:
         """The fullest form that fits. Detail about the tools is worth more than detail about the shell."""
-        budget = DEFAULT_MAX_CHARS if max_chars is None else max_chars
+        default = DEFAULT_MAX_CHARS if len(self.tools) <= _MOST_TOOLS_LISTED else _OVERVIEW_CHARS
+        budget = default if max_chars is None else max_chars
         if budget < _LEAST_CHARS:
             raise ValueError(f"max_chars must be {_LEAST_CHARS} or more, not {budget!r}")
         guides = (self.guide, self.brief_guide(budget))
@@ -159,18 +163,22 @@ class _Prompt:
             yield from map(write, tools)
 
     def overview(self, room: int) -> str:
-        """Each category with its size and as many of its names as fit; failing that, the largest categories."""
+        """Each category with its size and its most useful names; failing that, the largest categories."""
         labels = {name: f"{on_one_line(name)} ({len(tools)})" for name, tools in self.categories.items()}
         spare = room - sum(len(label) + 1 for label in labels.values())
         if spare < 0:
             largest = sorted(labels, key=lambda name: -len(self.categories[name]))
             return _as_many_as_fit("Categories (all: `discover --categories`)", [labels[n] for n in largest], room)
-        lines = {}
+        from scripted_tool.prompt.search import usefulness
+
+        lines, weights = {}, {name: len(tools) ** 0.5 for name, tools in self.categories.items()}
         # Smallest first, so that what one leaves of its share goes to the others.
-        for done, name in enumerate(sorted(labels, key=lambda name: len(self.categories[name]))):
-            label, share = labels[name], spare // (len(labels) - done)
-            lines[name] = _as_many_as_fit(label, [tool.name for tool in self.categories[name]], len(label) + share)
+        for name in sorted(labels, key=weights.__getitem__):
+            label, share = labels[name], int(spare * weights[name] / sum(weights.values()))
+            names = [tool.name for tool in sorted(self.categories[name], key=usefulness)]
+            lines[name] = _as_many_as_fit(label, names, len(label) + share)
             spare -= len(lines[name]) - len(label)
+            del weights[name]
         return "\n".join(lines[name] for name in labels)
 
 

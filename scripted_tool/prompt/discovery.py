@@ -9,14 +9,15 @@ from dataclasses import fields
 from functools import cached_property
 
 from scripted_tool.definition import Tool, ToolDef
-from scripted_tool.prompt.notation import category_of, one_liner, tool_help, usage
+from scripted_tool.prompt.notation import category_of, one_liner, usage
 from scripted_tool.prompt.remarks import instructions
 from scripted_tool.prompt.search import Index
+from scripted_tool.prompt.tool_help import flag_help, full_help, result_help, tool_help
 from scripted_tool.support.spelling import command_key, nearest
 from scripted_tool.support.text import clipped, shown
 from shell import BUILTIN_NAMES, PROGRAM_NAMES, Command, CommandError, Context, Options, Parsed
 
-_HELP_OPTIONS = Options("json", status=2)
+_HELP_OPTIONS = Options("json flag= result=? full", status=2)
 _DISCOVER_OPTIONS = Options("json tag= category= categories limit|n= all", status=2)
 _DISCOVER_LIMIT = 20
 _HELP_LIMIT = 100
@@ -48,8 +49,7 @@ class _Catalog:
         for name in options.operands:
             context.budget.checkpoint()
             tool = self.named(name)
-            text = json.dumps(_in_full(tool), ensure_ascii=False) if "json" in options else tool_help(tool)
-            context.stdout.write(text.rstrip("\n") + "\n")
+            context.stdout.write(_help(tool, options).rstrip("\n") + "\n")
         if "json" not in options:
             named = set(map(command_key, options.operands))
             tools = [tool for tool in self.tools if not named or command_key(tool.definition.name) in named]
@@ -84,7 +84,7 @@ class _Catalog:
             raise CommandError(f"{name} is not a tool; it works as in bash on Linux")
         if name in ("help", "discover"):
             raise CommandError(f"{name} is not a tool; see {name} --help")
-        guess = nearest(name, (tool.name for tool in self.definitions))
+        guess = self.index.guess(name)
         advice = f"did you mean {guess}?" if guess else "search with: discover WORDS"
         raise CommandError(f"no tool is named {shown(name)}; {advice}")
 
@@ -111,9 +111,17 @@ class _Catalog:
                 context.budget.checkpoint()
                 entries.append(_in_brief(tool))
             context.stdout.write(json.dumps(entries, ensure_ascii=False) + "\n")
-            context.complain(f"{count}\n")
+            context.inform(f"{count}\n")
         else:
             context.stdout.write("".join(f"{one_liner(tool)}\n" for tool in listed) + f"{count}\n")
+
+
+def _help(tool: ToolDef, options: Parsed) -> str:
+    if "json" in options:
+        return json.dumps(_in_full(tool), ensure_ascii=False)
+    parts = [flag_help(tool, name) for name in options.all("flag")]
+    parts += [result_help(tool, path or "") for path in options.all("result")]
+    return "".join(parts) or (full_help(tool) if "full" in options else tool_help(tool))
 
 
 def _limit(options: Parsed, usual: int | None) -> int | None:

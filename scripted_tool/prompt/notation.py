@@ -38,14 +38,14 @@ def category_of(tool: ToolDef) -> str:
     return tool.category or "other"
 
 
-class _Types:
+class Types:
     """Writes the types of one schema. A named type is spelled out once, as `User{...}`, and is `User` after that."""
 
-    def __init__(self, *, for_input: bool, said: str = "") -> None:
+    def __init__(self, *, for_input: bool, said: str = "", max_depth: int | None = None) -> None:
         self.for_input = for_input
         #: Text that the reader has just seen. A description in it is not given again.
         self.said = said
-        self.max_depth = _INPUT_DEPTH if for_input else _OUTPUT_DEPTH
+        self.max_depth = max_depth or (_INPUT_DEPTH if for_input else _OUTPUT_DEPTH)
         self.spelled: set[tuple[str, ...]] = set()
 
     def of(self, shape: Shape, depth: int = 0) -> str:
@@ -132,11 +132,17 @@ def _bounds(shape: Shape, signs: dict[str, str]) -> list[str]:
 
 
 def flag_lines(tool: ToolDef) -> list[str]:
-    shape, types = Shape(tool.input_schema), _Types(for_input=True)
+    shape, types = Shape(tool.input_schema), Types(for_input=True)
     lines = []
     for name, member in shape.properties.items():
         line = f"{flag(name)} {types.of(member)}{_default(member)}{', required' * (name in shape.required)}"
         lines.append(f"{line}: {on_one_line(member.description)}" if member.description else line)
+    return lines + rule_lines(tool, types)
+
+
+def rule_lines(tool: ToolDef, types: Types) -> list[str]:
+    """What a schema says beyond its named flags."""
+    shape, lines = Shape(tool.input_schema), []
     if shape.extra is not None:
         lines.append(f"--ANY {types.described(shape.extra, 0)}")
     elif not tool.input_schema:
@@ -155,7 +161,7 @@ def result_type(tool: ToolDef, said: str = "") -> str:
     shape = Shape(tool.output_schema)
     if set(shape.types) - {"null"} == {"string"} and shape.enum is None and not shape.keyword("format"):
         return f"text: {on_one_line(shape.description)}" if shape.description else "text"
-    return _Types(for_input=False, said=said).described(shape, 0)
+    return Types(for_input=False, said=said).described(shape, 0)
 
 
 def _marks(tool: ToolDef) -> str:
@@ -173,10 +179,14 @@ def entry(tool: ToolDef, results: dict[str, str]) -> str:
     return "\n ".join([f"{tool.name}{_marks(tool)}{first and ': '}{first}", *details])
 
 
+def first_sentence(text: str, width: int) -> str:
+    """Or its title, if it has one."""
+    start = _HTML_TAG.sub("", text.lstrip()[: width * 3])
+    return clipped(on_one_line(_SENTENCE_END.split(start, maxsplit=1)[0]), width)
+
+
 def summary(tool: ToolDef) -> str:
-    """The description's title or first sentence."""
-    start = _HTML_TAG.sub("", tool.description.lstrip()[: _SUMMARY_LENGTH * 3])
-    return clipped(on_one_line(_SENTENCE_END.split(start, maxsplit=1)[0]), _SUMMARY_LENGTH)
+    return first_sentence(tool.description, _SUMMARY_LENGTH)
 
 
 def one_liner(tool: ToolDef) -> str:
@@ -209,19 +219,3 @@ def _placeholder(shape: Shape) -> str:
     choices = shape.types if shape.enum is None else shape.enum
     words = [value if isinstance(value, str) else as_json(value) for value in choices if value not in (None, "null")]
     return f" <{clipped('|'.join(words), _USAGE_TYPE_LENGTH) or 'value'}>{suffix}"
-
-
-def tool_help(tool: ToolDef) -> str:
-    """What `TOOL --help` prints."""
-    paragraphs = [f"Usage: {usage(tool)}", tool.description.strip()]
-    if lines := flag_lines(tool):
-        paragraphs.append("\n  ".join(["Flags:", *lines]))
-    facts = {
-        "Prints": result_type(tool),
-        "Read-only": "yes" if tool.read_only else "no",
-        "Reads stdin": "yes" * tool.reads_stdin,
-        "Category": tool.category,
-        "Tags": ", ".join(tool.tags),
-    }
-    paragraphs.append("\n".join(f"{label}: {fact}" for label, fact in facts.items() if fact))
-    return "\n\n".join(filter(None, paragraphs)) + "\n"

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from scripted_tool.definition import ToolDef
 from scripted_tool.prompt.notation import summary
+from scripted_tool.support.spelling import nearest
 
 _QUERY_LENGTH = 2000
 _FINALISTS = 150
@@ -49,10 +50,10 @@ class _Word(NamedTuple):
     others: frozenset[bytes]
     rarity: float
 
-    def likeness(self, stem: bytes) -> float:
+    def likeness(self, stem: bytes, *, is_verb: bool = True) -> float:
         if stem == self.stem:
             return 1
-        if stem in self.others:
+        if is_verb and stem in self.others:
             return _SYNONYM
         is_abbreviation = len(stem) > 2 and stem not in _ACTION_OF and self.stem.startswith(stem)
         is_longer_form = len(self.stem) > 2 and stem.startswith(self.stem) and len(stem) < len(self.stem) + 5
@@ -86,6 +87,24 @@ class Index:
         closeness = {at: self._closeness(at, words, scores[at] / total, is_imperative) for at in order[:_FINALISTS]}
         order[:_FINALISTS] = sorted(closeness, key=lambda place: -closeness[place])
         return [self._tools[place] for place in order]
+
+    def guess(self, name: str, others: Iterable[str] = ()) -> str | None:
+        """The tool, or one of the `others`, that a name which is not known may stand for.
+
+        It never does something else: `get_order` is not a slip for `delete_order`.
+        """
+        terms = stems(name[:_QUERY_LENGTH])
+        wanted = _kind_of_action(terms)
+        names = [*(tool.name for tool in self._tools), *others]
+        if typo := nearest(name, names, cutoff=0.85):
+            return typo
+        for tool in self.ranked(name, lambda: None)[:1] if len(terms) > 1 else ():
+            said = (*stems(tool.name), *stems(summary(tool)))
+            words = [_Word(term, _SYNONYMS.get(term, frozenset()), 1) for term in terms]
+            if all(any(map(word.likeness, said)) for word in words):
+                return tool.name
+        near = nearest(name, names)
+        return near if near and (wanted is None or _kind_of_action(stems(near)) in (None, wanted)) else None
 
     @cached_property
     def _fields(self) -> list[_Field]:
@@ -122,8 +141,9 @@ class Index:
 
         def share_asked_for(terms: Sequence[bytes]) -> float:
             # `pulls_` in front of a name says little.
-            weights = {term: 0.4 if term in category or term in _ACTION_OF else 1 for term in terms}
-            asked = {term: max(word.likeness(term) for word in words) for term in weights}
+            subject = _without_action(terms)
+            weights = {term: 1 if term in subject and term not in category else 0.4 for term in terms}
+            asked = {term: max(word.likeness(term, is_verb=term not in subject) for word in words) for term in weights}
             return sum(asked.values()) / (sum(1 if asked[term] else weights[term] for term in weights) or 1)
 
         in_name, in_title = share_asked_for(name), share_asked_for(title)
@@ -148,6 +168,25 @@ def action_of(tool: ToolDef) -> str | None:
     if b"list" in title[:3]:  # "Returns a list of…"
         return "list"
     return next((_ACTION_OF[stem] for stem in (*title[:1], *named) if stem in _ACTION_OF), None)
+
+
+def _without_action(terms: Sequence[bytes]) -> list[bytes]:
+    """Only the first such word is the verb: `get-views` gets views."""
+    verb = next((term for term in terms if term in _ACTION_OF), None)
+    return [term for term in terms if term != verb]
+
+
+def _kind_of_action(terms: Sequence[bytes]) -> str | None:
+    action = next((_ACTION_OF[term] for term in terms if term in _ACTION_OF), None)
+    return "read" if action in ("list", "get", "search") else action
+
+
+def usefulness(tool: ToolDef) -> tuple[float, str]:
+    """A key that puts first the plain reads and writes of a category's own subject, such as `repos_get`."""
+    category, action = stems(tool.category or ""), action_of(tool)
+    rest = {term for term in _without_action(stems(tool.name)) if term not in category}
+    place = len(ACTIONS) - 2 if action is None else [*ACTIONS].index(action)
+    return len(rest) + place / 4 + 5 * is_deprecated(tool) + len(tool.name) / 100, tool.name
 
 
 def is_deprecated(tool: ToolDef) -> bool:

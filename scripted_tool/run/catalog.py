@@ -103,8 +103,11 @@ class Catalog:
         """What to say after "command not found"."""
         if advice := advice_for(name):
             return advice
-        tools = (definition.name for definition in self._definitions)
-        guess = nearest(name, (*tools, *functions)) or nearest(name, sorted(BUILTIN_NAMES | PROGRAM_NAMES), cutoff=0.7)
+        from scripted_tool.prompt.search import Index
+
+        # Only a slip of a letter: `file` is not one for `mapfile`.
+        alike = [each for each in sorted(BUILTIN_NAMES | PROGRAM_NAMES) if abs(len(each) - len(name)) < 2]
+        guess = Index(self._definitions).guess(name, functions) or nearest(name, alike, cutoff=0.75)
         advice = f"did you mean {guess}?" if guess else "`help` lists the tools"
         return f"{advice} ({' '.join(self._notices)})" if self._notices else advice
 

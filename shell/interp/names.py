@@ -11,6 +11,7 @@ _ADVICE = {
         "no outside programs can run; use the tools provided"
     ),
     "apt apt-get brew yum dnf apk pip pip3 npm npx cargo uv": "nothing can be installed; use the commands at hand",
+    "df free uptime stty htop lsof ss ip netstat mount systemctl crontab man clear": "there is no machine to ask about",
     "sudo su": "there are no other users; run the command directly",
     "yq gojq jaq jo gron mlr csvcut csvlook xmllint": "use jq for JSON (it has @csv and @tsv), and awk for other text",
     "rg ag ack": "use grep -r",

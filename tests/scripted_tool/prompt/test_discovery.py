@@ -58,6 +58,51 @@ def test_a_long_listing_is_cut_and_says_so_but_json_is_whole():
     assert len(json.loads(tool.execute("discover work --json").stdout)) == 150
 
 
+@pytest.mark.parametrize(
+    ("typed", "advice"),
+    [
+        ("get_usr", "did you mean get_user?"),
+        ("user_fetch", "did you mean get_user?"),
+        ("orders_list", "did you mean listOrders?"),
+        ("delete_user", "`help` lists the tools"),
+        ("grpe", "did you mean grep?"),
+        ("map", "`help` lists the tools"),
+        ("free", "there is no machine to ask about"),
+    ],
+)
+def test_a_guess_never_misleads(typed, advice):
+    assert f"command not found; {advice}" in build().execute(typed).stderr
+
+
+def large_tool():
+    address = record(city={**STRING, "description": "Where it is. Long ago it was elsewhere."})
+    flags = {f"field_{number}": {**STRING, "description": f"Number {number}. " + "More. " * 40} for number in range(20)}
+    result = record(**{f"member_{number}": address for number in range(60)})
+    return build([ToolDef("big", "Does much.", record("address", address=address, **flags), output_schema=result)])
+
+
+def test_long_help_is_an_outline_with_every_flag():
+    text = large_tool().execute("help big").stdout
+    assert len(text) < 3000 and "--address {…}, required" in text and "--field_19 string: Number 19.\n" in text
+    assert "member_59" in text and "city" not in text and "help big --flag NAME" in text
+    assert large_tool().execute("big --help").stdout == text
+
+
+@pytest.mark.parametrize(
+    ("options", "part"),
+    [
+        ("--flag field-3", "Number 3. More. More."),
+        ("--flag --address.city", "--address.city string (Where it is. Long ago"),
+        ("--result", "member_59?: {city?: string"),
+        ("--result=.member_2.city", "string (Where"),
+        ("--full", "--field_19 string: Number 19. More."),
+        ("--flag adress", "did you mean address?"),
+    ],
+)
+def test_help_expands_one_part(options, part):
+    assert part in large_tool().execute(f"help big {options}").text()
+
+
 def test_help_for_one_tool():
     tool = build()
     assert tool.execute("help get-user").stdout == tool.execute("get_user --help").stdout

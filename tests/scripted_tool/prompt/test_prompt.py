@@ -127,7 +127,7 @@ def test_the_prompt_shrinks_to_one_liners_and_then_to_categories():
     assert "help TOOL" in middling
     large = build(many(5000)).system_prompt()
     assert len(large) <= prompt.DEFAULT_MAX_CHARS
-    assert all(part in large for part in ("5000 tools", "\ngroup9 (500): tool_1009, ", "discover WORDS"))
+    assert all(part in large for part in ("5000 tools", "\ngroup9 (500): tool_9, ", "discover WORDS"))
 
 
 def test_a_description_fits_its_size_whatever_the_tools():
