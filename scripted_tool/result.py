@@ -117,6 +117,8 @@ class ScriptResult:
     run_id: str | None = None
     #: What a paused run waits for; of a preview, the writes that it would make.
     pending: list[PendingCall] = field(default_factory=list)
+    #: Internal: which of an agent framework's answers belong to this run.
+    bookmark: dict[str, Any] | None = field(default=None, repr=False, compare=False)
 
     @property
     def paused(self) -> bool:

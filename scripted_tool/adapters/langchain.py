@@ -1,5 +1,6 @@
 """For LangChain and LangGraph: `create_agent(model, tools=[as_tool(shop)])`."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -8,6 +9,7 @@ from typing import Annotated, Any, Unpack
 from pydantic import BaseModel
 
 from scripted_tool.adapters.offer import Offer, Options, Reply
+from scripted_tool.run.foreign import Caller
 from scripted_tool.sources.frameworks import called_with
 from scripted_tool.support.extras import requires_extra
 from scripted_tool.tool import ScriptedTool
@@ -32,13 +34,14 @@ def as_tool(tool: ScriptedTool, **options: Unpack[Options]) -> BaseTool:
     offer = Offer(tool, **options)
 
     @contextmanager
-    def run_context(runtime: Any) -> Iterator[Any]:
+    def run_options(runtime: Any) -> Iterator[dict[str, Any]]:
         config = ensure_config()
         if "context" in options and hasattr(runtime, "context"):
             runtime = replace(runtime, context=options["context"])
         context = options.get("context", config)
         with called_with(config, runtime, context=context):
-            yield context
+            owner = options.get("owner", config.get("configurable", {}).get("thread_id"))
+            yield {"context": context, "owner": owner, "caller": _review(runtime)}
 
     # `StructuredTool` would take a model's stray `config` or `self` argument for its own.
     class ScriptTool(BaseTool):
@@ -52,15 +55,24 @@ def as_tool(tool: ScriptedTool, **options: Unpack[Options]) -> BaseTool:
             return _Input
 
         def _run(self, /, runtime: _Runtime = None, **arguments: Any) -> str:
-            with run_context(runtime) as context:
-                return _content(offer.answer(arguments, context=context))
+            with run_options(runtime) as keywords:
+                return _content(offer.answer(arguments, **keywords))
 
         async def _arun(self, /, runtime: _Runtime = None, **arguments: Any) -> str:
-            with run_context(runtime) as context:
-                return _content(await offer.aanswer(arguments, context=context))
+            with run_options(runtime) as keywords:
+                return _content(await offer.aanswer(arguments, **keywords))
 
     schema = offer.input_schema
     return ScriptTool(name=offer.name, description=offer.description, args_schema=schema, handle_tool_error=True)
+
+
+def _review(runtime: Any) -> Caller | None:
+    """LangChain's tools also run without LangGraph."""
+    if "langgraph.pregel" not in sys.modules:
+        return None
+    from scripted_tool.adapters.langgraph_review import Review
+
+    return Review.of(runtime)
 
 
 def _as_arguments(given: str | dict[str, Any]) -> dict[str, Any]:

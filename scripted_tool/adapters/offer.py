@@ -4,12 +4,19 @@ from __future__ import annotations
 
 import json
 import re
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from inspect import isawaitable
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack
 
+from scripted_tool.definition import Answer
 from scripted_tool.limits import Limits
-from scripted_tool.result import Listener, ScriptResult
+from scripted_tool.result import Listener, PendingCall, ScriptResult
+from scripted_tool.run.foreign import Caller, is_framework_pause
+from scripted_tool.run.state import Request
 from scripted_tool.sources.naming import command_name
+from scripted_tool.support.log import log
 from scripted_tool.support.text import shown
 from scripted_tool.tool import ScriptedTool
 
@@ -19,6 +26,10 @@ if TYPE_CHECKING:
 _LONGEST_NAME = 64
 _SAFE_NAME = re.compile(rf"[A-Za-z0-9_-]{{1,{_LONGEST_NAME}}}")
 
+Answers: TypeAlias = Mapping[str, Answer]
+#: Gives answers to go on with, or None to leave the run waiting. Under `aanswer` it may be async.
+PauseHandler: TypeAlias = Callable[[ScriptResult], Answers | Awaitable[Answers | None] | None]
+
 
 class RunOptions(TypedDict, total=False):
     """What `execute` takes."""
@@ -27,6 +38,7 @@ class RunOptions(TypedDict, total=False):
     context: Any
     workspace: Workspace | None
     on_event: Listener | None
+    owner: object
 
 
 class Options(RunOptions, total=False):
@@ -34,6 +46,8 @@ class Options(RunOptions, total=False):
     name: str
     #: The longest that the description may be.
     max_chars: int | None
+    #: Hears of each pause that the framework has no way to put to a person.
+    on_pause: PauseHandler | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +56,21 @@ class Reply:
 
     text: str
     is_error: bool
+    #: None if the arguments held no script.
+    result: ScriptResult | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def paused(self) -> bool:
+        """Whether it waits for `Offer.resume`. That is no error, and `text` tells the model not to send it again."""
+        return self.result is not None and self.result.paused
+
+    @property
+    def run_id(self) -> str | None:
+        return None if self.result is None else self.result.run_id
+
+    @property
+    def pending(self) -> list[PendingCall]:
+        return [] if self.result is None else self.result.pending
 
 
 class BadInput(Exception):
@@ -73,22 +102,86 @@ class Offer:
         self.description = tool.description(options.pop("max_chars", None), workspace=options.get("workspace"))
         self.input_schema = tool.input_schema()
         self.tool = tool
+        self._on_pause = options.pop("on_pause", None)
         self.options: RunOptions = options
 
-    def answer(self, arguments: object, **options: Unpack[RunOptions]) -> Reply:
-        """Run the script in a model's arguments, given parsed or as JSON text. Nothing in them makes this raise."""
-        try:
-            script = script_in(arguments)
-        except BadInput as problem:
-            return problem.reply()
-        return reply_to(self.tool.execute(script, **self.options | options))
+    def answer(
+        self,
+        arguments: object,
+        *,
+        run_id: str | None = None,
+        caller: Caller | None = None,
+        **options: Unpack[RunOptions],
+    ) -> Reply:
+        """Run the script in a model's arguments, given parsed or as JSON text. Nothing in them makes this raise.
 
-    async def aanswer(self, arguments: object, **options: Unpack[RunOptions]) -> Reply:
+        `run_id` is as for `execute`. `caller` is for the adapters of frameworks that pause by an exception.
+        """
         try:
             script = script_in(arguments)
         except BadInput as problem:
             return problem.reply()
-        return reply_to(await self.tool.aexecute(script, **self.options | options))
+        return self._settled(self.tool._launch(script, self._request(run_id, caller, options)).run(), options)
+
+    async def aanswer(
+        self,
+        arguments: object,
+        *,
+        run_id: str | None = None,
+        caller: Caller | None = None,
+        **options: Unpack[RunOptions],
+    ) -> Reply:
+        try:
+            script = script_in(arguments)
+        except BadInput as problem:
+            return problem.reply()
+        result = await self.tool._launch(script, self._request(run_id, caller, options)).arun()
+        return await self._asettled(result, options)
+
+    def resume(self, run_id: str, answers: Answers, **options: Unpack[RunOptions]) -> Reply:
+        """Go on with a paused reply's run, as `ScriptedTool.resume` does."""
+        return self._settled(self.tool.resume(run_id, answers, **self.options | options), options)
+
+    async def aresume(self, run_id: str, answers: Answers, **options: Unpack[RunOptions]) -> Reply:
+        return await self._asettled(await self.tool.aresume(run_id, answers, **self.options | options), options)
+
+    def _request(self, run_id: str | None, caller: Caller | None, options: RunOptions) -> Request:
+        return Request(**self.options | options, run_id=run_id, caller=caller)
+
+    def _settled(self, result: ScriptResult, options: RunOptions) -> Reply:
+        with _leaving_it_paused():
+            while result.paused and self._on_pause is not None:
+                if isawaitable(answers := self._on_pause(result)):
+                    raise TypeError("an async on_pause needs the async form of the adapter")
+                if not answers or not _answers_any(answers, result):
+                    break
+                result = self.tool.resume(str(result.run_id), answers, **self.options | options)
+        return reply_to(result)
+
+    async def _asettled(self, result: ScriptResult, options: RunOptions) -> Reply:
+        with _leaving_it_paused():
+            while result.paused and self._on_pause is not None:
+                if isawaitable(answers := self._on_pause(result)):
+                    answers = await answers
+                if not answers or not _answers_any(answers, result):
+                    break
+                result = await self.tool.aresume(str(result.run_id), answers, **self.options | options)
+        return reply_to(result)
+
+
+@contextmanager
+def _leaving_it_paused() -> Iterator[None]:
+    """A runner would show the model an exception as the script's failure, and the model would send it again."""
+    try:
+        yield
+    except Exception as error:
+        if is_framework_pause(error):
+            raise
+        log.error("on_pause failed, so the run stays paused", exc_info=error)
+
+
+def _answers_any(answers: Answers, paused: ScriptResult) -> bool:
+    return any(call.id in answers for call in paused.pending)
 
 
 def script_in(arguments: object) -> str:
@@ -111,4 +204,4 @@ def script_in(arguments: object) -> str:
 
 def reply_to(result: ScriptResult) -> Reply:
     # Some providers refuse an empty result, and models take one for a fault.
-    return Reply(result.text() or "(no output)", not result.success)
+    return Reply(result.text() or "(no output)", not (result.success or result.paused), result)

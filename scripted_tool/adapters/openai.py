@@ -2,7 +2,7 @@
 
 from typing import Any, TypeAlias, Unpack
 
-from scripted_tool.adapters.offer import Offer, Options, Reply
+from scripted_tool.adapters.offer import Answers, Offer, Options, Reply, RunOptions
 from scripted_tool.support.extras import requires_extra
 from scripted_tool.tool import ScriptedTool
 
@@ -11,7 +11,7 @@ with requires_extra("openai"):
     from openai.types.chat import ChatCompletionMessageToolCallUnion, ChatCompletionToolUnionParam
     from openai.types.responses import FunctionToolParam, ResponseCustomToolCall, ResponseFunctionToolCall, ToolParam
 
-__all__ = ["Handler", "as_async_tool", "as_tool"]
+__all__ = ["Handler", "Output", "as_async_tool", "as_tool"]
 
 Call: TypeAlias = ChatCompletionMessageToolCallUnion | ResponseFunctionToolCall | ResponseCustomToolCall
 
@@ -58,12 +58,27 @@ class Handler:
             return {"type": "custom", "custom": {"name": name, "description": description}}
         return {"type": "function", "function": {"name": name, "description": description, "parameters": schema}}
 
-    def answer(self, call: Call) -> Any:
-        """Run a call to this tool, and give the message or input item to send back, in the form of its API."""
-        return _sent_back(call, self._offer.answer(_arguments(call)))
+    def answer(self, call: Call, **options: Unpack[RunOptions]) -> Any:
+        """Run a call to this tool, and give the `Output` to send back."""
+        return Output(call, self._offer.answer(_arguments(call), **options))
 
-    async def aanswer(self, call: Call) -> Any:
-        return _sent_back(call, await self._offer.aanswer(_arguments(call)))
+    async def aanswer(self, call: Call, **options: Unpack[RunOptions]) -> Any:
+        return Output(call, await self._offer.aanswer(_arguments(call), **options))
+
+    def resume(self, call: Call, run_id: str, answers: Answers, **options: Unpack[RunOptions]) -> Any:
+        """Go on with a call whose output was `paused`, and give the one to send in its place."""
+        return Output(call, self._offer.resume(run_id, answers, **options))
+
+    async def aresume(self, call: Call, run_id: str, answers: Answers, **options: Unpack[RunOptions]) -> Any:
+        return Output(call, await self._offer.aresume(run_id, answers, **options))
+
+
+class Output(dict[str, str]):
+    """The message or input item that answers a call, in the form of its API. Its attributes are not sent."""
+
+    def __init__(self, call: Call, reply: Reply) -> None:
+        super().__init__(_sent_back(call, reply))
+        self.paused, self.run_id, self.pending = reply.paused, reply.run_id, reply.pending
 
 
 def _function(offer: Offer) -> FunctionToolParam:

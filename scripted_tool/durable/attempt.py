@@ -76,9 +76,9 @@ class Attempt:
         self._note_frontier()
         self.journal.is_frozen = self.timeline.is_closed = True
 
-    def store(self, result: ScriptResult) -> ScriptResult:
+    def store(self, result: ScriptResult, *, always: bool = False) -> ScriptResult:
         """Keep the result of a run that has paused or ended. It blocks."""
-        if not result.pending and self.lease is None:
+        if not (result.pending or always) and self.lease is None:
             return result
         result = replace(result, run_id=self.key.run_id)
         if self._is_broken:

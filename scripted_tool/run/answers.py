@@ -33,7 +33,11 @@ class Answers:
         waiting = {call.id: call for call in pending if call.id not in self.given}
         if unknown := [id for id in answers if id not in self.shown]:
             raise ValueError(f"the run has never had a pending call with the id {unknown[0]!r}")
-        accepted = {id: _noted(answer, waiting[id]) for id, answer in answers.items() if id in waiting}
+        accepted = {
+            id: as_noted(answer, waiting[id], self.shown[id]["question"])
+            for id, answer in answers.items()
+            if id in waiting
+        }
         for id, answer in accepted.items():
             self.given[id] = answer
             self._journal.note("answers", [id, answer], len(str(answer)))
@@ -44,14 +48,15 @@ class Answers:
             self._journal.note("shown", entry, essential=True)
 
 
-def _noted(answer: object, call: PendingCall) -> Noted:
+def as_noted(answer: object, call: PendingCall, question: str = "") -> Noted:
+    """Raises if it makes no sense. A callback that deferred its call to a framework may be given its result."""
     if answer is False or isinstance(answer, str):
         return {
             "denied": answer or ("a person says that it was not made" if call.kind == "doubt" else "a person said no")
         }
     if call.kind == "input" and (answer is True or isinstance(answer, Mapping)):
         return {"content": _checked_content({} if answer is True else dict(answer), call)}
-    if call.kind == "doubt" and isinstance(answer, Done):
+    if (call.kind == "doubt" or question == "framework") and isinstance(answer, Done):
         return {"done": as_output(answer.output)}
     if answer is True:
         return True

@@ -54,7 +54,8 @@ class Approver:
         pauses, error = self._pauses, None
         if (verdict := self._verdicts.pop(call.id, None)) is None:
             pauses.await_turn()
-            verdict, error = (True, None) if pauses.is_scouting else self._verdict(entry, hooks, call, context)
+            with pauses.turn(call, "approval"):
+                verdict, error = (True, None) if pauses.is_scouting else self._verdict(entry, hooks, call, context)
         if verdict is not True and "denied" in verdict:
             return Outcome("denied", verdict["denied"], DENIED, exception=error)
         answer = pauses.answer(call, "approval")

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from scripted_tool.definition import Answer
 from scripted_tool.result import ScriptResult
 from scripted_tool.run.catalog import Catalog
+from scripted_tool.run.foreign import Caller
 from scripted_tool.run.settings import Settings
 from scripted_tool.run.state import Request, Run
 from shell import Shell, in_thread, random_id
@@ -17,6 +21,12 @@ if TYPE_CHECKING:
     from scripted_tool.durable.attempt import Attempt
 
 T = TypeVar("T")
+
+_NO_CALLER = nullcontext()
+_LOST = (
+    "the agent has paused since this script was sent, and there is no record of its run; "
+    "its writes may have been made, so check before repeating them"
+)
 
 
 class Launch:
@@ -41,7 +51,8 @@ class Launch:
         self._catalog = catalog
         self._shell = shell
         self._script = script
-        self._request = request
+        caller = None if is_preview or request.caller else _ambient_caller()
+        self._request = request if caller is None else replace(request, caller=caller)
         self._answers = answers
         self._is_preview = is_preview
         self._attempt: Attempt | None = None
@@ -50,7 +61,7 @@ class Launch:
         try:
             if (stored := self._claim()) is not None:
                 return stored
-            with self._new_run() as run:
+            with self._in_caller(), self._new_run() as run:
                 result = self._store(run.result(self._shell.run(run.script, **run.options())))
                 return run.returned(result)
         finally:
@@ -63,7 +74,7 @@ class Launch:
         try:
             if (stored := await call(self._claim)) is not None:
                 return stored
-            with self._new_run() as run:
+            with self._in_caller(), self._new_run() as run:
                 result = run.result(await self._shell.arun(run.script, **run.options()))
                 return run.returned(await call(partial(self._store, result)))
         finally:
@@ -71,22 +82,30 @@ class Launch:
 
     def _claim(self) -> ScriptResult | None:
         """Begin an attempt, if the run needs a journal. Gives the stored result, if there is nothing to attempt."""
-        settings, request = self._settings, self._request
-        may_pause = settings.approve is not None or self._catalog.may_pause
+        settings, request, caller = self._settings, self._request, self._request.caller
+        may_pause = settings.approve is not None or self._catalog.may_pause or caller is not None
         if not (may_pause or request.run_id is not None or settings.store.is_lasting or self._is_preview):
             return None
         from scripted_tool.durable.attempt import Attempt
-        from scripted_tool.durable.store import RunKey
+        from scripted_tool.durable.store import RunKey, RunNotFound
 
         workspace = None if request.workspace is None else request.workspace.id
         owner = None if request.owner is None else str(request.owner)
         key = RunKey(settings.name, workspace, owner, request.run_id or random_id(16))
-        if request.run_id is None:
+        lease = None
+        if request.run_id is not None:
+            lease = settings.store.claim(key, self._script)
+        elif caller is not None and self._script is not None:
+            key = key._replace(run_id=caller.run_id(self._script, settings.store))
+            with suppress(RunNotFound):
+                lease = settings.store.claim(key, None)
+        if lease is None:
             assert self._script is not None
+            self._tell_caller(key.run_id, None, is_new=True)
             self._attempt = Attempt(settings.store, key, self._script)
             return None
-        lease = settings.store.claim(key, self._script)
         try:
+            self._tell_caller(key.run_id, lease.result, is_new=lease.state == "new")
             if lease.state != "ended":
                 attempt = Attempt(settings.store, key, lease.script, lease)
                 # A framework that paused the run has the answer itself, and gives it when it calls the tool again.
@@ -98,6 +117,17 @@ class Launch:
             if self._attempt is None:
                 lease.release()
 
+    def _tell_caller(self, run_id: str, stored: ScriptResult | None, *, is_new: bool) -> None:
+        if (caller := self._request.caller) is None:
+            return
+        answers = caller.found(run_id, stored, is_new=is_new)
+        self._answers = answers if self._answers is None else self._answers
+        if caller.is_lost:
+            self._settings = replace(self._settings, approve=lambda _: _LOST)
+
+    def _in_caller(self) -> AbstractContextManager[None]:
+        return _NO_CALLER if self._request.caller is None else self._request.caller.running()
+
     def _new_run(self) -> Run:
         if self._attempt is None:
             assert self._script is not None
@@ -108,11 +138,29 @@ class Launch:
         return ResumableRun(*parts, is_preview=self._is_preview)
 
     def _store(self, result: ScriptResult) -> ScriptResult:
-        return result if self._attempt is None or self._is_preview else self._attempt.store(result)
+        if self._attempt is None or self._is_preview:
+            return result
+        caller = self._request.caller
+        is_kept = caller is not None and caller.keeps_writes and any(call.effect != "none" for call in result.calls)
+        return self._attempt.store(result, always=is_kept)
 
     def _close(self) -> None:
         if self._attempt is not None:
             self._attempt.close()
+
+
+def _ambient_caller() -> Caller | None:
+    """The tool call or graph node that this code is running in."""
+    caller: Caller | None = None
+    if "pydantic_ai.tool_manager" in sys.modules:
+        from scripted_tool.run.in_pydantic_ai import AgentCaller
+
+        caller = AgentCaller.ambient()
+    if caller is None and "langgraph.pregel" in sys.modules:
+        from scripted_tool.run.in_langgraph import GraphCaller
+
+        caller = GraphCaller.ambient()
+    return caller
 
 
 async def _on_loop(function: Callable[[], T]) -> T:

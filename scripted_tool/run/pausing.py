@@ -8,6 +8,7 @@ The same shell now goes on as a scout. Each write that it comes to is listed, no
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Self
@@ -17,12 +18,14 @@ from scripted_tool.result import CallStatus, PendingCall, PendingKind
 from scripted_tool.run.answers import Answers, Noted
 from scripted_tool.run.call import Call, Executor, Outcome
 from scripted_tool.run.catalog import Entry
+from scripted_tool.run.foreign import Caller, FrameworkPause
 from scripted_tool.run.record import Record
 from scripted_tool.support.json_data import compact_json
 from shell import UNKNOWN, Abort, Context, Scouting, monotonic, system_time
 
 PAUSED = 75
 _GRACE_SECONDS = 2.0
+_NO_TURN = nullcontext()
 _FORESEEN = Outcome("ok", f"{UNKNOWN}\n", is_foreseen=True)
 
 
@@ -51,6 +54,7 @@ class _Listed:
 
 class Pauses:
     _context: Context
+    caller: Caller | None = None
 
     def __init__(self, attempt: Attempt, record: Record, host_context: Any, *, lists_every_write: bool) -> None:
         self.answers = Answers(attempt.journal)
@@ -75,10 +79,15 @@ class Pauses:
         return self._journal.is_frozen
 
     @property
-    def framework_pause(self) -> BaseException | None:
-        return next(
-            (each.question.framework_pause for each in self._listed.values() if each.question.framework_pause), None
-        )
+    def framework_pause(self) -> FrameworkPause | None:
+        for each in self._listed.values():
+            if each.question.framework_pause is not None:
+                return FrameworkPause(each.question.framework_pause, each.call.id, each.question.name)
+        return None
+
+    def turn(self, call: Call, question: str) -> AbstractContextManager[None]:
+        """Around a call's hooks or its callback, which see only the framework's answers to their own questions."""
+        return _NO_TURN if self.caller is None else self.caller.turn(call.id, question)
 
     def open(self, context: Context) -> None:
         self._context = context

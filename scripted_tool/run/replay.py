@@ -18,7 +18,7 @@ from hashlib import sha256
 from typing import Any
 from zlib import crc32
 
-from scripted_tool.definition import Input, NeedsApproval, NeedsInput
+from scripted_tool.definition import Effect, Input, NeedsApproval, NeedsInput
 from scripted_tool.durable.attempt import Attempt
 from scripted_tool.durable.journal import Journal, diverged
 from scripted_tool.result import ToolCall
@@ -123,6 +123,9 @@ class Replay(Sender):
             answer = pauses.ask(entry, call, Question("approval", "session", warning))
             if answer is not True:
                 return refusal(answer, "denied", DENIED)
+        if isinstance(answer := pauses.answer(call, "framework"), dict):
+            effect: Effect = "none" if call.read_only else "done"
+            return Outcome("ok", answer["done"], 0, effect) if "done" in answer else refusal(answer, "denied", DENIED)
         while True:
             inputs, is_approved = [], pauses.was_shown(call) and pauses.answer(call, "approval") is True
             for number, asked in enumerate(history.questions, 1):
@@ -162,7 +165,8 @@ class Replay(Sender):
             journal.note("calls", start | {"line": call.line, "status": "unknown", "effect": "unknown"}, essential=True)
             journal.commit()
         self._record.sent(call)
-        outcome = leaf(call, context)
+        with self._pauses.turn(call, "framework"):
+            outcome = leaf(call, context)
         if entry.tool.session is not None:
             self._pauses.note_session(entry)
         if outcome.status == "stopped" and outcome.interruption is not None:

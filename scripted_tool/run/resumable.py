@@ -43,6 +43,7 @@ class ResumableRun(Run):
         super().__init__(settings, catalog, attempt.script, replace(request, limits=limits, stdin=stdin))
         lists_every_write = is_preview or settings.approve is not None
         self._pauses = Pauses(attempt, self._record, request.context, lists_every_write=lists_every_write)
+        self._pauses.caller = request.caller
         self._sender = self._replay = Replay(self._record, attempt, self._pauses)
         self._guard.is_excused = self._pauses.was_shown
         self._record.resume(attempt.salt, attempt.earlier.get("events", 0), self._replay.lasting_id)
@@ -55,6 +56,12 @@ class ResumableRun(Run):
     def options(self) -> RunOptions:
         attempt = self._attempt
         return super().options() | {"clock": attempt, "seed": attempt.seed, "timeline": attempt.timeline}
+
+    def result(self, ending: Result) -> ScriptResult:
+        result, caller = super().result(ending), self._request.caller
+        if caller is None:
+            return result
+        return caller.concluded(self._attempt.key.run_id, result, self._sender.framework_pause)
 
     def _before(self, context: Context, script: Script) -> None:
         attempt = self._attempt

@@ -15,6 +15,7 @@ from scripted_tool.run.catalog import Catalog, Entry
 from scripted_tool.run.check import check, syntax_hint
 from scripted_tool.run.command import ToolCommand
 from scripted_tool.run.concurrency import Gate
+from scripted_tool.run.foreign import Caller
 from scripted_tool.run.guard import Guard
 from scripted_tool.run.hostcall import HostCall, InTask, is_async
 from scripted_tool.run.notes import standing
@@ -41,6 +42,8 @@ class Request:
     stdin: str | Iterable[str] | None = None
     run_id: str | None = None
     owner: object = None
+    #: From an adapter, or else found from the framework that is running.
+    caller: Caller | None = None
 
     def __post_init__(self) -> None:
         if self.limits is not None:
@@ -122,8 +125,11 @@ class Run:
 
     def returned(self, result: ScriptResult) -> ScriptResult:
         """What the caller gets: the result, unless the framework that it runs in is to pause."""
-        if self._sender.framework_pause is not None:
-            raise self._sender.framework_pause
+        if (caller := self._request.caller) is not None:
+            if caller.error is not None:
+                raise caller.error
+        elif self._sender.framework_pause is not None:
+            raise self._sender.framework_pause.error
         return result
 
     def _concluded(self, ending: Result) -> ScriptResult:

@@ -14,6 +14,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from scripted_tool.definition import ToolArgs
+from scripted_tool.run.foreign import is_call_approved
 from scripted_tool.sources.outgoing import as_utf8_json
 
 if TYPE_CHECKING:
@@ -84,7 +85,9 @@ def pydantic_ai_context(args: ToolArgs) -> RunContext[Any]:
     run = existing(RunContext, args) or RunContext(deps=None, model=FunctionModel(no_model), usage=RunUsage())
     deps = _deps(run, "deps", args)
     # To approve a script is not to approve each call that it makes.
-    return replace(run, deps=deps, tool_name=args.name, tool_call_id=args.call_id, tool_call_approved=False)
+    return replace(
+        run, deps=deps, tool_name=args.name, tool_call_id=args.call_id, tool_call_approved=is_call_approved()
+    )
 
 
 class _NoState(Mapping[str, Any]):
