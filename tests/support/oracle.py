@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 
 NOBODY = 65534
+#: `ORACLE_PATH` has the folders of programs that are to be found before the system's.
+PATH = ":".join(filter(None, [os.environ.get("ORACLE_PATH"), "/usr/local/bin:/usr/bin:/bin"]))
 
 
 def run_real(script, timeout=10):
@@ -24,7 +26,7 @@ def run_real(script, timeout=10):
         shell = subprocess.Popen(
             ["bash", str(root / "script")],
             cwd=home,
-            env={"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": str(home), "LC_ALL": "C.UTF-8", "TZ": "UTC"},
+            env={"PATH": PATH, "HOME": str(home), "LC_ALL": "C.UTF-8", "TZ": "UTC"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

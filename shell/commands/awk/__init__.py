@@ -1,4 +1,4 @@
-"""awk, as gawk 5.2 behaves. This is the command line; `engine` compiles and runs programs."""
+"""awk, as gawk 5.2 behaves, with 5.3's `--csv`. This is the command line; `engine` compiles and runs programs."""
 
 from shell.commands.awk.engine import load
 from shell.commands.awk.inputs import ASSIGNMENT
@@ -7,8 +7,10 @@ from shell.context import Context
 from shell.errors import CommandError
 from shell.options import Options
 
-_OPTIONS = Options("F|field-separator= v|assign= f|file= e|source= i|include= r|re-interval V|version", permute=False)
-_USAGE = "usage: awk [-F separator] [-v name=value] ['program' | -f file] [file | name=value]..."
+_OPTIONS = Options(
+    "F|field-separator= v|assign= f|file= e|source= i|include= k|csv r|re-interval V|version", permute=False
+)
+_USAGE = "usage: awk [-F separator | --csv] [-v name=value] ['program' | -f file] [file | name=value]..."
 
 
 def run_awk(context: Context, args: list[str]) -> int:
@@ -33,7 +35,7 @@ def run_awk(context: Context, args: list[str]) -> int:
     if "i" in options and any("inplace::" in text or "INPLACE_" in text for text in args):
         raise CommandError("-i inplace: its variables, such as inplace::suffix, are not supported", 2)
     program = load("\n".join(sources), context.scheduler, " ".join(args))
-    return program.run(context, assignments, operands, "i" in options)
+    return program.run(context, assignments, operands, in_place="i" in options, is_csv="k" in options)
 
 
 def _assignment(text: str) -> tuple[str, str]:

@@ -73,9 +73,15 @@ class Program:
         self.patterns, self.remembered = compiler.patterns, compiler.remembered
 
     def run(
-        self, context: Context, assignments: Sequence[tuple[str, str]], operands: Sequence[str], in_place: bool
+        self,
+        context: Context,
+        assignments: Sequence[tuple[str, str]],
+        operands: Sequence[str],
+        *,
+        in_place: bool,
+        is_csv: bool,
     ) -> int:
-        rt = Runtime(context, self.field_limit, self.batch_limit)
+        rt = Runtime(context, self.field_limit, self.batch_limit, is_csv)
         rt.input = MainInput(rt, self.identifiers, in_place)
         rt.sections, rt.functions, rt.variables = self.factory(rt, self.patterns)
         try:
@@ -108,7 +114,7 @@ class Program:
             specials["ENVIRON"] = {name: Input(text) for name, text in context.environment().items()}
             size += sum(map(len, specials["ENVIRON"].values()))
         if "PROCINFO" in self.specials:
-            specials["PROCINFO"] = {**_PROCESS_FACTS, **_PROCESS_IDS}
+            specials["PROCINFO"] = {**_PROCESS_FACTS, **_PROCESS_IDS, **({"CSV": 1.0} if rt.is_csv else {})}
         if self.remembered:
             rt.match_caches = [MatchCache(rt.budget, source, position) for source, position in self.remembered]
         rt.reserve(size)

@@ -7,7 +7,9 @@ from itertools import islice
 from operator import add
 from typing import TYPE_CHECKING
 
+from shell.commands.awk.csv import cut_records
 from shell.commands.awk.splitting import awk_pattern
+from shell.commands.awk.values import fatal
 from shell.costs import STRING_COST
 from shell.streams import CHUNK_SIZE, PipeReader, Stream
 
@@ -20,11 +22,11 @@ _PARAGRAPH_END = r"\n\n+|\n$"
 class Reader:
     """Holds a reference to its stream until `close`."""
 
-    __slots__ = ("batch", "block", "ended", "pending", "rest", "stream", "terminators", "unread")
+    __slots__ = ("batch", "block", "ended", "has_begun", "pending", "rest", "stream", "terminators", "unread")
 
     def __init__(self, stream: Stream) -> None:
         self.stream = stream.__enter__()
-        self.ended = False
+        self.has_begun = self.ended = False
         #: What was read, but not yet cut into records.
         self.rest = ""
         self._load("", [], [""])
@@ -66,6 +68,8 @@ class Reader:
             if self.ended:
                 if not self.rest:
                     return False
+                if rt.is_csv and self.rest.count('"') % 2 and "\n" in self.rest.rstrip("\n"):
+                    raise fatal(f"--csv: a quote is never closed, in the record that begins {self.rest[:40]!r}")
                 self._load(self.rest, [self.rest], [""])
                 self.rest = ""
                 break
@@ -76,8 +80,11 @@ class Reader:
 
     def _cut_at_character(self, rt: Runtime) -> bool:
         block = self.rest
-        batch = block.split(rt.rs, rt.batch_limit)
-        self.rest = batch.pop()
+        if rt.is_csv and '"' in block:
+            batch, self.rest = cut_records(block, rt.batch_limit)
+        else:
+            batch = block.split(rt.rs, rt.batch_limit)
+            self.rest = batch.pop()
         if batch:
             self._load(block, batch, [rt.rs] * len(batch))
         return bool(batch)
@@ -111,4 +118,8 @@ class Reader:
                 break
             rt.budget.checkpoint()
         rt.budget.charge(size)
-        self.rest, self.ended = "".join(chunks), not chunk
+        if rt.is_csv:
+            chunks[1] = chunks[1] if self.has_begun else chunks[1].removeprefix("\ufeff")
+            # The rest has been through this once, but its last CR may yet meet an LF.
+            chunks = [self.rest[:-1], (self.rest[-1:] + "".join(chunks[1:])).replace("\r\n", "\n")]
+        self.rest, self.ended, self.has_begun = "".join(chunks), not chunk, True

@@ -8,6 +8,7 @@ from types import FunctionType
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from shell.commands.awk.channels import Channels
+from shell.commands.awk.csv import CSV
 from shell.commands.awk.formatting import sprintf
 from shell.commands.awk.splitting import BLANKS, Contents, Splitter, Widths, awk_pattern, splitter_for
 from shell.commands.awk.values import (
@@ -88,6 +89,7 @@ class Runtime:
         "has_huge",
         "ignore_case",
         "input",
+        "is_csv",
         "kept",
         "last_reader",
         "line",
@@ -117,8 +119,9 @@ class Runtime:
     #: The program's own functions, for sorting with.
     functions: Routines
 
-    def __init__(self, context: Context, field_limit: int, batch_limit: int) -> None:
+    def __init__(self, context: Context, field_limit: int, batch_limit: int, is_csv: bool) -> None:
         self.context = context
+        self.is_csv = is_csv
         self.budget = context.budget
         self.channels = Channels(context)
         self.specials: dict[str, Any] = SPECIALS.copy()
@@ -132,7 +135,7 @@ class Runtime:
         self.line = ""
         self.fields: list[str] | None = []
         self.edited: list[str] | None = []
-        self.splitter: Splitter = BLANKS
+        self.splitter: Splitter = CSV if is_csv else BLANKS
         self.split_by = "FS"
         #: Whether `str.split` can split the records at hand.
         self.simple = False
@@ -243,6 +246,9 @@ class Runtime:
     def set_special(self, name: str, value: Scalar) -> None:
         previous, self.specials[name] = self.specials[name], value
         match name:
+            case "FS" | "FPAT" | "FIELDWIDTHS" | "RS" if self.is_csv:
+                if value != previous and value != ",":
+                    self.context.inform(f"awk: warning: assignment to {name} has no effect when using --csv\n")
             case "FS" | "FPAT" | "FIELDWIDTHS":
                 if name != self.split_by or value != previous:
                     self.split_by = name
@@ -261,7 +267,8 @@ class Runtime:
                 setattr(self, name.lower(), self.text(value))
             case "IGNORECASE":
                 self.ignore_case = is_true(value)
-                self._choose_splitter()
+                if not self.is_csv:
+                    self._choose_splitter()
             case "NF":
                 self._resize(to_integer(to_number(value)))
             case "NR":

@@ -8,6 +8,7 @@ from itertools import islice
 from shell.commands.awk import nodes
 from shell.commands.awk.assignments import place_of
 from shell.commands.awk.compiler import Code, Compiler, Kind
+from shell.commands.awk.csv import CSV
 from shell.commands.awk.formatting import sprintf, template_for
 from shell.commands.awk.library import MANY, builtin, special_form
 from shell.commands.awk.runtime import FEW_PARTS, Runtime
@@ -131,6 +132,8 @@ def _fill(rt: Runtime, array: Array, whole: str, texts: list[str], first: int = 
 def _split(
     rt: Runtime, text: str, array: Array, separator: str | Pattern | None = None, between: Array | None = None
 ) -> float:
+    if separator is None and rt.is_csv:
+        return _split_with(rt, CSV, text, array, between)
     splitter = splitter_for(rt.text(rt.specials["FS"]) if separator is None else separator, rt.ignore_case)
     return _split_with(rt, splitter, text, array, between)
 

@@ -314,7 +314,7 @@ def test_nesting_up_to_the_default_depth_runs():
         ('BEGIN { print SYMTAB["x"] }', "", "SYMTAB"),
         ('BEGIN { print dcgettext("x") }', "", "dcgettext"),
         ("1", "-M", "-M"),
-        ("1", "--csv", "--csv"),
+        ("1", "--bignum", "--bignum"),
     ],
 )
 def test_what_is_unsupported_is_named(program, options, named):
@@ -350,3 +350,14 @@ def test_a_cached_program_starts_afresh():
 def test_the_host_environment_is_hidden(monkeypatch):
     monkeypatch.setenv("HOST_ONLY", "1")
     assert awk('BEGIN { print ("HOST_ONLY" in ENVIRON) }').stdout == "0\n"
+
+
+def test_csv_as_a_spreadsheet_saves_it_reads_like_clean_csv():
+    script = r"""printf '\xef\xbb\xbf"id",n\r\n1,"a\r\nb"\r\n' > f; awk --csv '{ print $1, length($2) }' f f"""
+    assert Shell().run(script).stdout == "id 1\n1 3\n" * 2
+
+
+def test_a_csv_quote_that_would_swallow_the_later_records_is_an_error():
+    result = Shell().run(r"""printf '27" screen,5\ncable,2\n' | awk --csv '{ s += $2 } END { print s }'""")
+    assert (result.stdout, result.exit_code) == ("", 2)
+    assert "a quote is never closed" in result.stderr
