@@ -37,6 +37,8 @@ class Schemas:
         self._names: dict[tuple[str, bool], str] = {}
         self._definitions = Definitions()
         self._uses: dict[str, list[str]] = {}
+        #: Many operations start from the same types, and then share all that those lead to.
+        self._closures: dict[tuple[object, ...], Definitions] = {}
         self._unconverted: list[tuple[str, bool]] = []
 
     def convert(self, schema: object) -> dict[str, Any]:
@@ -53,12 +55,14 @@ class Schemas:
 
     def standalone(self, converted: dict[str, Any], most_definitions: float = math.inf) -> dict[str, Any]:
         """With what it refers to under `$defs`. Past `most_definitions`, those are empty."""
-        needed, definitions = _names_in(converted), Definitions()
-        for name in needed:
-            if name not in definitions:
-                is_kept = len(definitions) < most_definitions
-                definitions[name] = self._definitions[name] if is_kept else {}
-                needed += self._uses[name] if is_kept else ()
+        needed = _names_in(converted)
+        if (definitions := self._closures.get(key := (most_definitions, *needed))) is None:
+            definitions = self._closures[key] = Definitions()
+            for name in needed:
+                if name not in definitions:
+                    is_kept = len(definitions) < most_definitions
+                    definitions[name] = self._definitions[name] if is_kept else {}
+                    needed += self._uses[name] if is_kept else ()
         return converted | {"$defs": definitions} if definitions else converted
 
     def _reference(self, reference: str, *, alone: bool = False) -> str:
