@@ -181,6 +181,13 @@ def test_pydantic_ai_finds_the_run_when_the_history_has_lost_its_metadata(tmp_pa
     assert (clerk.answer(True), clerk.made) == (refunds(302), [5, 200])
 
 
+def test_pydantic_ais_inline_handler_may_deny(tmp_path):
+    from pydantic_ai.capabilities import HandleDeferredToolCalls
+
+    deny = HandleDeferredToolCalls(handler=lambda _, requests: requests.build_results(approvals={"c": False}))
+    assert "[1 write ran; do not repeat]" in PydanticAI(tmp_path, store=RunStore()).run("go", capabilities=[deny])
+
+
 def test_openai_agents_may_always_approve_a_write(tmp_path):
     clerk = OpenAIAgents(tmp_path, store=RunStore())
     clerk.start()
