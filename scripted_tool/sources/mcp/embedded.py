@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, nullcontext, suppress
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any, Unpack
 
-import anyio
 from mcp import types
 from mcp.client._memory import InMemoryTransport
 from mcp.shared.message import SessionMessage
 
 from scripted_tool.sources.mcp.exchange import Link
-from scripted_tool.sources.mcp.local import Local
+from scripted_tool.sources.mcp.local import Local, relayed
 from scripted_tool.sources.mcp.server import Options, Server
 from scripted_tool.sources.mcp.wire import mended
 from scripted_tool.support.lineage import is_a
@@ -32,24 +31,15 @@ class _Embedded(Local):
 
     @asynccontextmanager
     async def transport(self, link: Link) -> AsyncIterator[Any]:
-        link.is_stateful = True
-        sender, receiver = anyio.create_memory_object_stream[SessionMessage]()
-
-        async def relay(incoming: Any) -> None:
-            with sender, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
-                async for item in incoming:
-                    for line in mended(item.message.model_dump_json(by_alias=True, exclude_unset=True)):
-                        await sender.send(SessionMessage(types.jsonrpc_message_adapter.validate_json(line)))
-            link.on_end()
-
         # FastMCP's own transport gives only a finished session, and not its streams.
         server, is_fastmcp = self.server, is_a(self.server, "fastmcp.FastMCP")
-        with sender, receiver:
-            async with (
-                server._lifespan_manager() if is_fastmcp else nullcontext(),
-                InMemoryTransport(server._mcp_server if is_fastmcp else server) as (incoming, outgoing),
-                anyio.create_task_group() as tasks,
-            ):
-                tasks.start_soon(relay, incoming)
-                yield receiver, outgoing
-                tasks.cancel_scope.cancel()
+        async with (
+            server._lifespan_manager() if is_fastmcp else nullcontext(),
+            relayed(InMemoryTransport(server._mcp_server if is_fastmcp else server), link, _mended) as streams,
+        ):
+            yield streams
+
+
+def _mended(item: SessionMessage) -> list[SessionMessage]:
+    lines = mended(item.message.model_dump_json(by_alias=True, exclude_unset=True))
+    return [SessionMessage(types.jsonrpc_message_adapter.validate_json(line)) for line in lines]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import sys
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -33,22 +33,7 @@ class Local:
     def fixed_credentials(self) -> Credentials:
         return Credentials({} if callable(self.env) else self.env)
 
-    @asynccontextmanager
-    async def transport(self, link: Link) -> AsyncIterator[Any]:
-        """The SDK notices a dead server only by failing a call, so its output is relayed here to see it end."""
-        link.is_stateful = True
-        sender, receiver = anyio.create_memory_object_stream[Any]()
-
-        async def relay(incoming: Any) -> None:
-            with sender, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
-                async for item in incoming:
-                    match getattr(item, "message", None):
-                        case types.JSONRPCError(id=None, error=error) if error.code == types.PARSE_ERROR:
-                            link.on_unread_request(mcp.MCPError.from_error_data(error))
-                        case _:
-                            await sender.send(item)
-            link.on_end()
-
+    def transport(self, link: Link) -> AbstractAsyncContextManager[Any]:
         parameters = mcp.StdioServerParameters(
             command=self.command,
             args=list(self.args),
@@ -57,12 +42,33 @@ class Local:
             encoding=_ENCODING,
         )
         # The server needs a real descriptor, which a notebook's or a test runner's `sys.stderr` is not.
-        transport = stdio_client(parameters, errlog=sys.__stderr__ or sys.stderr)
-        with sender, receiver:
-            async with transport as (incoming, outgoing), anyio.create_task_group() as tasks:
-                tasks.start_soon(relay, incoming)
-                yield receiver, outgoing
-                tasks.cancel_scope.cancel()
+        return relayed(stdio_client(parameters, errlog=sys.__stderr__ or sys.stderr), link)
+
+
+@asynccontextmanager
+async def relayed(
+    transport: AbstractAsyncContextManager[Any], link: Link, convert: Callable[[Any], list[Any]] = lambda item: [item]
+) -> AsyncIterator[Any]:
+    """The SDK notices a dead server only by failing a call, so its output is relayed here to see it end."""
+    link.is_stateful = True
+    sender, receiver = anyio.create_memory_object_stream[Any]()
+
+    async def relay(incoming: Any) -> None:
+        with sender, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
+            async for item in incoming:
+                match getattr(item, "message", None):
+                    case types.JSONRPCError(id=None, error=error) if error.code == types.PARSE_ERROR:
+                        link.on_unread_request(mcp.MCPError.from_error_data(error))
+                    case _:
+                        for each in convert(item):
+                            await sender.send(each)
+        link.on_end()
+
+    with sender, receiver:
+        async with transport as (incoming, outgoing), anyio.create_task_group() as tasks:
+            tasks.start_soon(relay, incoming)
+            yield receiver, outgoing
+            tasks.cancel_scope.cancel()
 
 
 class _MendingDecoder(codecs.IncrementalDecoder):

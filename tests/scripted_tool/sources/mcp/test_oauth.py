@@ -78,6 +78,7 @@ def world(tmp_path, monkeypatch):
         yield state
 
 
+@pytest.mark.slow
 def test_login_stores_tokens_privately_and_they_are_refreshed(world, tmp_path):
     config = {"mcpServers": {"docs": {"url": world.url}}}
     with mcp.load(config) as servers:

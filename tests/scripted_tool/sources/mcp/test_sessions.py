@@ -23,6 +23,7 @@ def session_of(tool, user):
     return tool.execute("t", context=user).stdout.split()[0]
 
 
+@pytest.mark.slow
 def test_each_user_has_a_process_with_their_own_variables():
     with demo(env=lambda user: {"TOKEN": f"key of {user}"}, session=str) as server:
         tool = build(server)
