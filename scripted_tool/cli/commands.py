@@ -73,6 +73,17 @@ def run(
 
 @with_setup
 @cli.command()
+@TRACE
+@click.option("--history", metavar="FILE", help="Keep the entries there, for the next time.")
+def shell(setup: Setup, trace: bool, history: str | None) -> int:
+    """Try scripts at a prompt, with history and completion."""
+    from scripted_tool.cli.interactive import converse
+
+    return converse(setup, history, trace)
+
+
+@with_setup
+@cli.command()
 @_FILE
 @_TEXT
 @JSON_RESULT

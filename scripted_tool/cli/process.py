@@ -77,8 +77,9 @@ def report_logs(*, with_tracebacks: bool) -> None:
 class _Ending:
     """Dying of the signal, and not only with its status, is what stops a shell loop at Ctrl-C."""
 
-    def __init__(self) -> None:
-        self.signal: int | None = None
+    signal: int | None = None
+
+    def watch(self) -> None:
         # Registered before any tool is loaded, so it runs after their handlers.
         atexit.register(self._die)
         signal.signal(signal.SIGTERM, self._terminate)
@@ -101,20 +102,28 @@ class _Ending:
             signal.raise_signal(self.signal)
 
 
+_ending = _Ending()
+
+
+def is_terminated() -> bool:
+    """Whether a `KeyboardInterrupt` stands for another signal than Ctrl-C."""
+    return _ending.signal is not None
+
+
 def run_to_the_end(command: click.Command) -> NoReturn:
     gc.freeze()  # Looking through what our imports made, mostly at exit, is a seventh of a short run.
     _fill_closed_streams()
-    ending = _Ending()
+    _ending.watch()
     try:
         status = command.main(prog_name=PROGRAM, standalone_mode=False)
     except click.ClickException as error:
         error.show()
         status = error.exit_code
     except (click.Abort, KeyboardInterrupt):
-        status = ending.by(signal.SIGINT)
+        status = _ending.by(signal.SIGINT)
     except OutputLost as lost:
         if isinstance(lost.error, BrokenPipeError):
-            status = ending.by(signal.SIGPIPE)
+            status = _ending.by(signal.SIGPIPE)
         else:
             status = f"{PROGRAM}: write error: {lost.error.strerror}"
     sys.exit(status)

@@ -24,7 +24,7 @@ class Attempt:
         self.key = key
         self.script = script
         self.lease = lease
-        self.journal = journal = Journal(lease.segments if lease else (), store.max_journal)
+        self.journal = journal = lease.journal() if lease else Journal((), store.max_journal)
         self.timeline = Timeline(journal.recall_all("timeline"))
         #: What is fixed when the run begins.
         self._header: dict[str, Any] = journal.recall("header") or {}

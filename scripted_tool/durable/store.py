@@ -296,6 +296,10 @@ class Lease:
         self._holder = os.getpid() if is_held else None
         self._has_gap = False
 
+    def journal(self) -> Journal:
+        with _reading():
+            return Journal(self.segments, self._store.max_journal)
+
     def append(self, segment: bytes) -> None:
         """Add to the journal, in one durable commit."""
         self._commit("running", segment, None)
