@@ -6,6 +6,7 @@ import json
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import httpx2
@@ -22,6 +23,8 @@ from scripted_tool.support.text import clipped
 _MAX_MESSAGE_SIZE = 64 * 1024 * 1024
 _REFUSAL_WIDTH = 300
 _PROTOCOL_HEADERS = ("accept", "content-type", "mcp-session-id", "mcp-protocol-version")
+#: Loading the certificates for each session would hold up every call for 40 ms.
+_ssl_context = cache(httpx2.create_ssl_context)
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,7 +59,8 @@ class _Client(httpx2.AsyncClient):
     """Sends each request with its caller's credentials, notes what came of it once `auth` is done, and mends it."""
 
     def __init__(self, link: Link, is_sse: bool) -> None:
-        super().__init__(timeout=None)  # A call may take as long as the script's deadline allows.
+        # A call may take as long as the script's deadline allows.
+        super().__init__(timeout=None, verify=_ssl_context())
         self._link = link
         self._is_sse = is_sse
 
