@@ -8,9 +8,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from scripted_tool.cli.process import Output
-from scripted_tool.cli.table import show_calls, visible
+from scripted_tool.cli.table import show_calls
 from scripted_tool.definition import Answer, Done
 from scripted_tool.result import PendingCall
+from scripted_tool.support.visible import visible
 from shell import discard_typed_input, open_terminal
 
 

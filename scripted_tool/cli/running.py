@@ -12,11 +12,12 @@ from scripted_tool.cli.problems import Problem, explained
 from scripted_tool.cli.process import PROGRAM, Output, stderr
 from scripted_tool.cli.selection import always_asks
 from scripted_tool.cli.setup import Setup
-from scripted_tool.cli.table import show_calls, visible
+from scripted_tool.cli.table import show_calls
 from scripted_tool.definition import Answer, Pause
 from scripted_tool.durable.store import StoredRun
 from scripted_tool.result import Event, ScriptResult
 from scripted_tool.support.text import clipped, shown
+from scripted_tool.support.visible import visible
 from scripted_tool.tool import Keywords, ScriptedTool
 
 if TYPE_CHECKING:

@@ -16,12 +16,13 @@ from scripted_tool.cli.problems import Problem, explained
 from scripted_tool.cli.process import Output, claim_stdout
 from scripted_tool.cli.running import Display, Runner
 from scripted_tool.cli.setup import Setup
-from scripted_tool.cli.table import columns, show_calls, visible
+from scripted_tool.cli.table import columns, show_calls
 from scripted_tool.definition import Answer, Done
 from scripted_tool.durable.backend import RunState
 from scripted_tool.durable.store import RunStore, StoredRun
 from scripted_tool.support.json_data import compact_json
 from scripted_tool.support.text import clipped
+from scripted_tool.support.visible import visible
 
 F = TypeVar("F", bound=Callable[..., Any])
 

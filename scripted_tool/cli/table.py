@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import json
 import os
-import re
 from collections.abc import Iterator, Sequence
 from unicodedata import east_asian_width
 
@@ -12,20 +10,12 @@ from scripted_tool.cli.process import Output
 from scripted_tool.definition import Pause
 from scripted_tool.result import PendingCall
 from scripted_tool.support.json_data import compact_json
+from scripted_tool.support.visible import visible
 
-#: Characters that count as printable, and that terminals draw as nothing.
-_BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
 _NARROWEST = 30
 #: Undoes what a script's output may have done to the terminal: an open sequence, colours, hidden text, another
 #: character set, a scrolling region, no wrapping. It leaves the cursor where it is, and clears what is below.
 _RESET = "\x18\x1b\\\x1b7\x1b[r\x1b8\x1b[0m\x0f\x1b(B\x1b[?7h\x1b[J"
-
-
-def visible(text: str) -> str:
-    """With a JSON escape for each character that a terminal would obey or hide."""
-    if text.isprintable() and not _BLANK.search(text):
-        return text
-    return "".join(each if each.isprintable() and not _BLANK.match(each) else _escaped(each) for each in text)
 
 
 def columns(rows: Sequence[Sequence[str]]) -> list[str]:
@@ -82,7 +72,3 @@ def _wrapped(text: str, room: int) -> Iterator[str]:
             yield text[start:place]
             start, used = place, cells
     yield text[start:]
-
-
-def _escaped(character: str) -> str:
-    return json.dumps(character)[1:-1]
