@@ -14,6 +14,8 @@ from scripted_tool.workspace.mounts import default_name
 class _ForOneRun(Workspace):
     """Mounts and assets around a home that is thrown away."""
 
+    _home_lasts = False
+
     def notes(self) -> list[str]:
         _, *mounted = super().notes()
         return ["Nothing lasts between calls: no variables, and no files but the mounted ones.", *mounted]

@@ -45,6 +45,9 @@ class Workspace:
     The methods take paths as a script would write them, reach no more than a script can, and raise `OSError`.
     """
 
+    #: If not, each attempt of a run starts with an empty home, which its replay fills again.
+    _home_lasts = True
+
     def __init__(
         self,
         files: Mapping[str, str | bytes] | None = None,
@@ -163,7 +166,8 @@ class Workspace:
                 elif self._storage is not None and (may_change or self._storage.home.exists()):
                     store = self._storage.open_home()
                 writable = mount is None or mount.writable
-                access = store if tape is None else JournalledStore(store, path, tape, fs.budget)
+                lasts = mount is not None or self._home_lasts
+                access = store if tape is None or not lasts else JournalledStore(store, path, tape, fs.budget)
                 volume = Volume(access, fs.budget, self._quota if writable else None)
                 opened.callback(volume.close)
                 if writable and may_change:
