@@ -35,29 +35,51 @@ def assemble(setup: Setup) -> ScriptedTool:
 
 
 def gather(setup: Setup, *, store_must_exist: bool = False) -> ScriptedTool:
-    """Every tool, before any rule applies. Connections last until the command ends."""
-    store = None if setup.store is None else open_store(setup.store, must_exist=store_must_exist)
-    host, others = _python_tools(setup.tools)
-    others += [(path, _mcp_servers(path)) for path in setup.mcp_config]
-    others += _apis(setup)
-    with explained():
+    return Sources(setup, store_must_exist=store_must_exist).tool()
+
+
+class Sources:
+    """All that the options name. Connections last until the command ends. `wait` is that of `mcp.load`."""
+
+    def __init__(self, setup: Setup, *, store_must_exist: bool = False, wait: float | None = None) -> None:
+        self._setup = setup
+        self._store = None if setup.store is None else open_store(setup.store, must_exist=store_must_exist)
+        self._host, others = _python_tools(setup.tools)
+        others += [(path, _mcp_servers(path, wait)) for path in setup.mcp_config]
+        others += _apis(setup)
         if setup.names_code_tools:
-            from scripted_tool.cli import code_tools
+            with explained():
+                from scripted_tool.cli import code_tools
 
-            others += code_tools.load_all(setup)
-        tool = _extended(host, others, setup) if others or setup.env or setup.limits else host
-        return tool if store is None else tool.to_builder().store(store).build()
+                others += code_tools.load_all(setup)
+        #: Each with the place that named it.
+        self.groups: list[tuple[str, Iterable[Any]]] = []
+        for place, found in others:
+            with explained(place):
+                self.groups += [(place, group) for group in _groups(found)]
+
+    def tool(self) -> ScriptedTool:
+        """With every tool that they have now, before any rule applies."""
+        host, setup = self._host, self._setup
+        with explained():
+            tool = _extended(host, self.groups, setup) if self.groups or setup.env or setup.limits else host
+            return tool if self._store is None else tool.to_builder().store(self._store).build()
 
 
-def restricted(tool: ScriptedTool, setup: Setup, resumed: StoredRun | None = None) -> ScriptedTool:
-    """A stored run keeps the rules that it began with, so that leaving out `--ask` later lets nothing through."""
+def restricted(
+    tool: ScriptedTool, setup: Setup, resumed: StoredRun | None = None, *, has_changed: bool = False
+) -> ScriptedTool:
+    """A stored run keeps the rules that it began with, so that leaving out `--ask` later lets nothing through.
+
+    Once the list of tools `has_changed`, a pattern that matches none of them is no longer a typo.
+    """
     rule_sets = [setup.rules]
     with explained():
         if resumed is not None and (began := tool.store.labels(resumed).get(_LABEL)):
             if missing := [option for option in began["options"] if option not in setup.options_to_repeat]:
                 raise Problem(f"run {resumed.run_id!r} began with {', '.join(missing)}; give the same again")
             rule_sets.append(Rules(**began["rules"]))
-        kept = selected(tool.tools, rule_sets, is_whole=not tool.notices)
+        kept = selected(tool.tools, rule_sets, is_whole=not (tool.notices or has_changed))
         if not tool.store.is_lasting and tuple(kept) == tool.tools:
             return tool
         label = {"rules": setup.rules._asdict(), "options": setup.options_to_repeat}
@@ -80,12 +102,11 @@ def workspace_of(setup: Setup) -> Workspace | None:
     return open_workspace(setup)
 
 
-def _extended(host: ScriptedTool, others: list[tuple[str, object]], setup: Setup) -> ScriptedTool:
+def _extended(host: ScriptedTool, groups: list[tuple[str, Iterable[Any]]], setup: Setup) -> ScriptedTool:
     builder = host.to_builder().limits(replace(host.limits, **dict[str, Any](setup.limits)))
-    for place, found in others:
+    for place, group in groups:
         with explained(place):
-            for group in _groups(found):
-                builder.tools(group)
+            builder.tools(group)
     for name, value in pairs("--env", setup.env, "=").items():
         builder.env(name, value)
     return builder.build()
@@ -116,7 +137,7 @@ def _groups(found: object) -> Iterator[Iterable[Any]]:
     is_pair = isinstance(found, tuple) and len(found) == 2 and isinstance(found[0], ToolDef)
     if is_pair or isinstance(found, Tool) or is_native(found) or (callable(found) and not isinstance(found, type)):
         yield [found]
-    elif isinstance(found, Iterable) and hasattr(found, "notices"):
+    elif isinstance(found, Iterable) and (hasattr(found, "notices") or hasattr(found, "on_change")):
         yield _closed_at_exit(found)
     elif isinstance(found, Iterable) and not isinstance(found, str | bytes | Mapping):
         for item in _closed_at_exit(found):
@@ -126,11 +147,11 @@ def _groups(found: object) -> Iterator[Iterable[Any]]:
         raise TypeError(f"expected a ScriptedTool, a builder, a function, a list of tools or a factory, not {kind}")
 
 
-def _mcp_servers(path: str) -> Iterable[Tool]:
+def _mcp_servers(path: str, wait: float | None) -> Iterable[Tool]:
     with explained():
         from scripted_tool.sources import mcp
 
-        servers = mcp.load(path)
+        servers = mcp.load(path, wait=wait)
         for server in servers.servers:
             _refuse_own_entry(Path(path).expanduser(), server)
         return servers

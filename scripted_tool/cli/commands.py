@@ -132,24 +132,34 @@ def tools(setup: Setup, as_json: bool) -> int:
 
 @with_setup
 @cli.command()
-@click.option("--http", is_flag=True, help="Serve streamable HTTP at /mcp, not stdio.")
-@click.option("--host", metavar="ADDRESS", help="127.0.0.1 unless given. Beyond loopback, set SCRIPTED_TOOL_TOKEN.")
-@click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="8000 unless given; 0 takes a free one.")
-@click.option("--share-workspace", is_flag=True, help="Let every HTTP client use the one --workspace or --mount.")
 @click.option("--name", metavar="NAME", help="What the one tool is called.")
 @click.option("--max-chars", type=click.IntRange(min=200), metavar="N", help="Of its description: 2048 unless given.")
-def serve(setup: Setup, http: bool, host: str | None, port: int | None, share_workspace: bool, **offer: Any) -> int:
+@click.option("--text-limit", type=click.IntRange(min=200), metavar="N", help="Of each result: 16000 unless given.")
+@click.option("--http", is_flag=True, help="Serve streamable HTTP at /mcp, not stdio.")
+@click.option("--host", metavar="ADDRESS", help="127.0.0.1 unless given. Beyond it, use SCRIPTED_TOOL_TOKEN or OAuth.")
+@click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="8000 unless given; 0 takes a free one.")
+@click.option("--share-workspace", is_flag=True, help="Let every HTTP client use the one --workspace or --mount.")
+@click.option("--share-servers", is_flag=True, help="Let every HTTP client use one session with each MCP server.")
+@click.option("--max-sessions", type=click.IntRange(min=1), metavar="N", help="With each server: 32 unless given.")
+@click.option(
+    "--idle-timeout",
+    type=click.FloatRange(min=0, min_open=True),
+    metavar="SECONDS",
+    help="When such a session is closed: 600 unless given.",
+)
+@click.option("--oauth-issuer", metavar="URL", help="Take the access tokens (JWTs) of this authorization server.")
+@click.option("--oauth-resource", metavar="URL", help="Where clients reach the gateway. Tokens must be issued for it.")
+@click.option("--oauth-audience", metavar="TEXT", help="What tokens have in aud, if not that URL.")
+@click.option("--oauth-scope", multiple=True, metavar="SCOPE", help="One that every token must have.")
+def serve(setup: Setup, http: bool, **options: Any) -> int:
     """Offer all the tools to an MCP client as one."""
-    if not http and (host is not None or port is not None or share_workspace):
-        raise Problem("--host, --port and --share-workspace go with --http")
+    given = {name: value for name, value in options.items() if value not in (None, ()) and value is not False}
+    if not http and (stray := given.keys() - {"name", "max_chars", "text_limit"}):
+        raise Problem(f"--{min(stray).replace('_', '-')} and the other options for HTTP go with --http")
     with explained():
         from scripted_tool.cli import serving
 
-    offer = {option: value for option, value in offer.items() if value is not None}
-    if http:
-        serving.over_http(setup, offer, "127.0.0.1" if host is None else host, port, share_workspace)
-    else:
-        serving.over_stdio(setup, offer)
+    (serving.over_http if http else serving.over_stdio)(setup, **given)
     return 0
 
 

@@ -9,7 +9,7 @@ from scripted_tool.cli.problems import Problem
 from scripted_tool.cli.setup import Rules
 from scripted_tool.definition import ApprovalHook, ApprovalRequest, Pause, Tool
 from scripted_tool.support.log import log
-from scripted_tool.support.spelling import fits_pattern, nearest
+from scripted_tool.support.spelling import fits_sourced_pattern, nearest
 
 _PAUSE = Pause()
 
@@ -78,8 +78,7 @@ def _matched(
 
 
 def _is_named(tool: Tool, pattern: str, name: str | None = None) -> bool:
-    source, _, wanted = pattern.rpartition("/")
-    return fits_pattern(name or tool.definition.name, wanted) and fits_pattern(tool.source or "", source or "*")
+    return fits_sourced_pattern(tool.source, name or tool.definition.name, pattern)
 
 
 def _is_or_was_named(tool: Tool, pattern: str) -> bool:

@@ -5,26 +5,32 @@ from __future__ import annotations
 import asyncio
 import os
 import socket
+from itertools import count
 from typing import Any
 
-from scripted_tool.cli.assembly import assemble, workspace_of
+from scripted_tool.cli.assembly import Sources, restricted, workspace_of
 from scripted_tool.cli.problems import Problem, explained
 from scripted_tool.cli.process import PROGRAM, OutputLost, claim_stdin, claim_stdout, stderr
 from scripted_tool.cli.setup import Setup
-from scripted_tool.server import asgi_app, gateway, serve_stdio
-from scripted_tool.server.http import PATH, is_loopback
+from scripted_tool.server import OAuth, asgi_app, gateway, serve_stdio
+from scripted_tool.server.clients import STDIO
+from scripted_tool.server.guard import is_loopback
+from scripted_tool.server.http import PATH
+from scripted_tool.sources.mcp.control import McpSource
+from scripted_tool.tool import ScriptedTool
 
 _TOKEN_VARIABLE = "SCRIPTED_TOOL_TOKEN"
+#: A client gives up on a gateway that is slow to start, so a slower server joins later.
+_START_SECONDS = 20
 
 
-def over_stdio(setup: Setup, offer: dict[str, Any]) -> None:
+def over_stdio(setup: Setup, **options: Any) -> None:
     stdin, stdout = claim_stdin(), claim_stdout()
-    files = _files(setup)
     with explained():
-        server = gateway(assemble(setup), **files, **offer)
+        server = gateway(**_served(setup, **options))
     try:
         with open(stdout.descriptor, "w", encoding="utf-8", closefd=False) as replies:
-            asyncio.run(serve_stdio(server, stdin, replies))
+            asyncio.run(serve_stdio(server, stdin, replies, owner=STDIO))
     except* OSError as failures:
         error: BaseException = failures
         while isinstance(error, BaseExceptionGroup):
@@ -33,27 +39,54 @@ def over_stdio(setup: Setup, offer: dict[str, Any]) -> None:
         raise OutputLost(error) from None
 
 
-def over_http(setup: Setup, offer: dict[str, Any], host: str, port: int | None, share_workspace: bool) -> None:
+def over_http(setup: Setup, host: str = "127.0.0.1", port: int = 8000, **options: Any) -> None:
     import uvicorn
 
+    class Server(uvicorn.Server):
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            """It waits for every open request, and a subscription never ends."""
+            app.state.end_subscriptions()
+            await super().shutdown(sockets)
+
     host = host.strip("[]")
-    if (setup.workspace is not None or setup.mount) and not share_workspace:
+    oauth = {name.removeprefix("oauth_"): options.pop(name) for name in list(options) if name.startswith("oauth_")}
+    if oauth and "issuer" not in oauth:
+        raise Problem(f"--oauth-{min(oauth)} goes with --oauth-issuer")
+    if oauth and "resource" not in oauth and not is_loopback(host):
+        raise Problem("give the URL at which clients reach the gateway, as in --oauth-resource https://HOST/mcp")
+    if (setup.workspace is not None or setup.mount) and not options.get("share_workspace"):
         raise Problem("every client would see and change the same files; if that is meant, add --share-workspace")
     # Taken out, so that no tool or child of one comes across it.
     token = os.environ.pop(_TOKEN_VARIABLE, None)
-    if token is None and not is_loopback(host):
+    if token is None and not oauth and not is_loopback(host):
         raise Problem(
-            f"other machines could reach --host {host!r}; set {_TOKEN_VARIABLE} to a secret that clients send"
+            f"other machines could reach --host {host!r}; set {_TOKEN_VARIABLE} to a secret that clients send,"
+            " or give --oauth-issuer"
         )
-    files = _files(setup)
-    tool = assemble(setup)
-    with explained():
-        app = asgi_app(tool, token=token, share_workspace=share_workspace, **files, **offer)
-    with _listener(host, 8000 if port is None else port) as listener:
+    with _listener(host, port) as listener:
         address = f"[{host}]" if ":" in host else host
         url = f"http://{address}:{listener.getsockname()[1]}{PATH}"
-        stderr.write(f"{PROGRAM}: serving {len(tool.tools)} tools at {url}\n")
-        uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, ws="none")).run([listener])
+        if oauth:
+            options["oauth"] = OAuth(
+                oauth["issuer"], oauth.get("resource", url), oauth.get("scope", ()), oauth.get("audience")
+            )
+        with explained():
+            app = asgi_app(token=token, **_served(setup, **options))
+        stderr.write(f"{PROGRAM}: serving at {url}\n")
+        Server(uvicorn.Config(app, log_config=None, access_log=False, ws="none")).run([listener])
+
+
+def _served(setup: Setup, text_limit: int | None = None, **options: Any) -> dict[str, Any]:
+    """The gateway's arguments."""
+    files = _files(setup)
+    sources, builds = Sources(setup, wait=_START_SECONDS), count()
+
+    def build() -> ScriptedTool:
+        tool = restricted(sources.tool(), setup, has_changed=next(builds) > 0)
+        return tool if text_limit is None else tool.to_builder().text_limit(text_limit).build()
+
+    servers = [group for _, group in sources.groups if isinstance(group, McpSource)]
+    return {"tool": build, "follow": servers, **files, **options}
 
 
 def _files(setup: Setup) -> dict[str, Any]:

@@ -1,22 +1,21 @@
-"""The gateway over streamable HTTP, and who may use it."""
+"""The gateway over streamable HTTP."""
 
 from __future__ import annotations
 
 import re
-from hmac import compare_digest
-from ipaddress import IPv6Address, ip_address
 from typing import Unpack
 
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.applications import Starlette
-from starlette.datastructures import Headers
-from starlette.responses import PlainTextResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.routing import Route
 
-from scripted_tool.adapters.offer import Options
-from scripted_tool.server.gateway import PerRequest, gateway
-from scripted_tool.server.legacy import CallsInFlight, with_labels
-from scripted_tool.tool import ScriptedTool
+from scripted_tool.server.clients import session_client
+from scripted_tool.server.gateway import Gateway, GatewayOptions, Served
+from scripted_tool.server.guard import HEALTH_PATH, Guard
+from scripted_tool.server.legacy import LegacyHttp
+from scripted_tool.server.oauth import OAuth
 
 PATH = "/mcp"
 _TOKEN = re.compile(r"[!-~]{16,}")
@@ -24,60 +23,54 @@ _LOCAL_HOSTS = [f"{host}{port}" for host in ("127.0.0.1", "localhost", "[::1]") 
 
 
 def asgi_app(
-    tool: ScriptedTool,
+    tool: Served,
     *,
     token: str | None = None,
+    oauth: OAuth | None = None,
     share_workspace: bool = False,
-    per_request: PerRequest | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[GatewayOptions],
 ) -> Starlette:
-    """The gateway at `/mcp`. It keeps nothing between requests, so any number of workers can serve it.
+    """The gateway at `/mcp`, and `/health`. Any number of workers can serve it, if they share a lasting store.
 
-    With a `token`, each request needs `Authorization: Bearer TOKEN`. Without one, only this machine is answered.
+    Each request needs `Authorization: Bearer` with the `token`, or with an access token that `oauth` accepts. With
+    neither, only this machine is answered.
     """
+    if token is not None and oauth is not None:
+        raise ValueError("clients send either the one token or an OAuth token; give only one of the two")
     if token is not None and not _TOKEN.fullmatch(token):
         raise ValueError("the token must be 16 or more ASCII characters, with no spaces")
-    if options.get("workspace") is not None and per_request is None and not share_workspace:
+    if options.get("workspace") is not None and options.get("per_request") is None and not share_workspace:
         raise ValueError("every client would see this workspace; pass share_workspace=True, or use per_request")
     # A page that rebinds its name to this machine has no token, and a proxy in front may pass on any Host.
     security = TransportSecuritySettings(
-        validate_host=token is None,
+        validate_host=token is None and oauth is None,
         allowed_hosts=_LOCAL_HOSTS,
         allowed_origins=[f"http://{host}" for host in _LOCAL_HOSTS],
     )
-    server = gateway(tool, per_request=per_request, **options)
-    server.middleware.append(CallsInFlight())
-    app = server.streamable_http_app(streamable_http_path=PATH, stateless_http=True, transport_security=security)
-    app.add_middleware(with_labels)
-    app.add_middleware(_Guard, token=token)
+    authorization = {} if oauth is None else oauth.app_options()
+    gateway = Gateway(tool, options)
+    legacy = LegacyHttp(
+        changes=gateway.offers.changes if gateway.offers.follow else None,
+        on_close=lambda label: gateway.upstreams.close(session_client(label)),
+        on_stray_reply=gateway.take_stray_reply,
+    )
+    gateway.server.middleware.append(legacy)
+
+    async def health(request: Request) -> JSONResponse:
+        """It needs no token, so it names nothing."""
+        sources = gateway.offers.follow
+        down = sum(server.failure is not None for source in sources for server in source.servers)
+        return JSONResponse({"status": "degraded" if down else "ok", "servers_down": down})
+
+    app = gateway.server.streamable_http_app(
+        streamable_http_path=PATH,
+        stateless_http=True,
+        transport_security=security,
+        custom_starlette_routes=[Route(HEALTH_PATH, health)],
+        **authorization,
+    )
+    app.state.end_subscriptions = gateway.subscriptions.close
+    app.add_middleware(legacy.wrap)
+    if oauth is None:
+        app.add_middleware(Guard, token=token)
     return app
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        address = ip_address(host)
-    except ValueError:
-        return host == "localhost"
-    return ((isinstance(address, IPv6Address) and address.ipv4_mapped) or address).is_loopback
-
-
-class _Guard:
-    """The app cannot know what address it is served on, so it judges each request."""
-
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self._app = app
-        self._token = token
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = None if scope["type"] == "lifespan" else self._refusal(scope)
-        await (refusal or self._app)(scope, receive, send)
-
-    def _refusal(self, scope: Scope) -> PlainTextResponse | None:
-        if self._token is None:
-            client = scope.get("client")
-            is_local = client is None or is_loopback(client[0])
-            return None if is_local else PlainTextResponse("without a token, only this machine is served", 403)
-        scheme, _, given = Headers(scope=scope).get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer" and compare_digest(given.strip().encode(), self._token.encode()):
-            return None
-        return PlainTextResponse("send Authorization: Bearer TOKEN", 401, {"WWW-Authenticate": "Bearer"})

@@ -2,12 +2,11 @@
 
 import asyncio
 import json
-import os
 import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from urllib.parse import urlsplit
 
 import httpx2
@@ -17,7 +16,8 @@ from mcp.client.streamable_http import streamable_http_client
 
 from scripted_tool import ScriptedTool, ToolDef, Workspace
 from scripted_tool.server import asgi_app, gateway
-from tests.support.cli import HERE, TILL, command, http_gateway, mcp_config, run_cli, started
+from tests.support.cli import HERE, TILL, http_gateway, mcp_config, run_cli, started
+from tests.support.gateway_kit import HELLO, ask, listed, post, request, said, talk, target, until
 from tests.support.kit import echo, record, single
 from tests.support.mcp_kit import SERVER, VERSIONS, WAYS, installed, is_running
 from tests.support.serving import eventually, listening_socket
@@ -26,51 +26,10 @@ TOKEN = "correct-horse-battery"
 every_way = pytest.mark.parametrize(("transport", "protocol"), WAYS)
 
 
-@contextmanager
-def target(transport, *args):
-    """What a client connects to."""
-    if transport == "http":
-        with http_gateway(*args) as url:
-            yield url
-    else:
-        program, *rest = command("serve", *args)
-        yield mcp.StdioServerParameters(command=program, args=rest, cwd=HERE, env=dict(os.environ))
-
-
 @pytest.fixture(scope="module")
 def tills():
     with target("http", *TILL) as url, target("stdio", *TILL) as parameters:
         yield {"http": url, "stdio": parameters}
-
-
-def talk(server, conversation, protocol="auto"):
-    async def main():
-        async with asyncio.timeout(60), mcp.Client(server, mode=protocol) as client:
-            assert client.protocol_version == VERSIONS[protocol]
-            return await conversation(client)
-
-    return asyncio.run(main())
-
-
-async def listed(client):
-    [tool] = (await client.list_tools()).tools
-    return tool
-
-
-async def said(client, script, **options):
-    result = await client.call_tool((await listed(client)).name, {"commands": script}, **options)
-    return result.content[0].text
-
-
-def ask(server, *scripts, protocol="auto"):
-    async def conversation(client):
-        return [await said(client, script) for script in scripts]
-
-    return talk(server, conversation, protocol)
-
-
-async def until(condition):
-    await asyncio.to_thread(eventually, condition)
 
 
 @every_way
@@ -162,17 +121,10 @@ def test_cancelling_a_call_ends_its_script(tills, transport, protocol, tmp_path)
     assert talk(tills[transport], conversation, protocol) == "next\n"
 
 
-def request(id, method, **params):
-    return json.dumps({"jsonrpc": "2.0", "id": id, "method": method, "params": params}) + "\n"
-
-
 def exchange(process, line):
     process.stdin.write(line)
     process.stdin.flush()
     return json.loads(process.stdout.readline())["result"]
-
-
-HELLO = request(1, "initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo={"name": "t", "version": ""})
 
 
 def test_nothing_that_a_tool_prints_or_reads_touches_the_protocol():
@@ -236,11 +188,6 @@ def test_the_description_fits_however_many_tools_there_are(count):
     assert len(talk(server, listed).description) <= 2048
 
 
-def post(url, body=HELLO, /, **headers):
-    headers = {"Accept": "application/json, text/event-stream", "Content-Type": "application/json", **headers}
-    return httpx2.post(url, content=body, headers=headers, timeout=60, trust_env=False)
-
-
 def test_only_local_pages_and_names_are_answered(tills):
     url = tills["http"]
     assert post(url, Origin="http://localhost:6274").status_code == 200
@@ -252,10 +199,11 @@ def test_only_local_pages_and_names_are_answered(tills):
     ("options", "env", "message"),
     [
         (["--http", "--host", "gateway.invalid"], {}, "set SCRIPTED_TOOL_TOKEN"),
-        (["--http"], {"SCRIPTED_TOOL_TOKEN": ""}, "the token must be 16 or more"),
+        (["--http", "--port", "0"], {"SCRIPTED_TOOL_TOKEN": ""}, "the token must be 16 or more"),
         (["--port", "1"], {}, "go with --http"),
         (["--http", "--workspace", "unused"], {}, "add --share-workspace"),
         (["--http", "--mount", "."], {}, "add --share-workspace"),
+        (["--http", "--oauth-scope", "run"], {}, "goes with --oauth-issuer"),
         (["--name", "a b"], {}, "cannot name a tool"),
     ],
 )
@@ -266,7 +214,7 @@ def test_it_refuses_to_start(options, env, message):
 
 
 def test_which_addresses_need_no_token():
-    from scripted_tool.server.http import is_loopback
+    from scripted_tool.server.guard import is_loopback
 
     hosts = ["127.0.0.1", "::1", "localhost", "::ffff:127.0.0.1", "0.0.0.0", "::", "", "192.0.2.1", "localhost.example"]
     assert list(filter(is_loopback, hosts)) == hosts[:4]
