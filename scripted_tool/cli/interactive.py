@@ -20,10 +20,10 @@ from scripted_tool.cli.problems import Problem, explained
 from scripted_tool.cli.process import claim_stdin, claim_stdout, is_terminated, stderr
 from scripted_tool.cli.running import Display, Runner
 from scripted_tool.cli.setup import Setup
-from scripted_tool.cli.table import visible
 from scripted_tool.params.schema import Shape
 from scripted_tool.prompt.notation import first_sentence, flag, summary
 from scripted_tool.result import ScriptResult
+from scripted_tool.support.visible import visible
 from scripted_tool.tool import ScriptedTool
 from scripted_tool.workspace import Workspace
 from shell import BUILTIN_NAMES, PROGRAM_NAMES

@@ -64,8 +64,9 @@ class MemoryBackend:
             return self._row(key)
 
     def find(self, filters: Filters) -> list[Row]:
+        shelves = self._shelves if filters.get("state", "ended") == "ended" else [self._unended]
         with self._mutex:
-            rows = [row for shelf in self._shelves for row in shelf.rows.values()]
+            rows = [row for shelf in shelves for row in shelf.rows.values()]
         for field, value in filters.items():
             rows = [row for row in rows if getattr(row if field == "state" else row.key, field) == value]
         return rows
