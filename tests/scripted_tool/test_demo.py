@@ -4,6 +4,7 @@ from textwrap import dedent
 
 from examples import ecommerce
 from tests.support.kit import both_entries, run
+from tests.support.paths import ROOT
 
 EXPECTED = [
     "Ingrid Berg <ingrid@example.com>\n",
@@ -21,6 +22,13 @@ def test_the_scripts(entry):
     shop = ecommerce.build(store)
     assert [run(entry, shop, dedent(script)).stdout for script in ecommerce.SCRIPTS.values()] == EXPECTED
     assert store.query("SELECT * FROM discounts") == [{"code": "SAVE15-U1", "user_id": 1, "percent": 15}]
+
+
+def test_a_batch_is_answered_in_another_process():
+    printed = subprocess.check_output([sys.executable, ROOT / "examples" / "approvals.py"], text=True)
+    agent, whole_run = printed.split("=== The whole run: exit 1 ===\n")
+    assert "exit 75" in agent and "SAVE" not in agent
+    assert whole_run.startswith("SAVE13-U2\nSAVE7-U3\nSAVE20-U3\n[stderr]\ncreate_discount: denied: 25% is the most")
 
 
 @both_entries
