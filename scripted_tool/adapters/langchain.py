@@ -4,21 +4,26 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Annotated, Any, Unpack
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 from pydantic import BaseModel
 
 from scripted_tool.adapters.offer import Offer, Options, Reply
 from scripted_tool.run.foreign import Caller
 from scripted_tool.sources.frameworks import called_with
-from scripted_tool.support.extras import requires_extra
+from scripted_tool.support.extras import lazy_export, requires_extra
 from scripted_tool.tool import ScriptedTool
 
 with requires_extra("langchain"):
     from langchain_core.runnables import RunnableConfig, ensure_config
     from langchain_core.tools import BaseTool, InjectedToolArg, ToolException
 
-__all__ = ["as_tool"]
+if TYPE_CHECKING:
+    from scripted_tool.adapters.langchain_middleware import Scripted
+else:
+    __getattr__ = lazy_export("scripted_tool.adapters.langchain_middleware", "Scripted")
+
+__all__ = ["Scripted", "as_tool"]
 
 #: LangGraph passes its `ToolRuntime` to an input named `runtime`, in place of any that the model sent.
 _Runtime = Annotated[Any, InjectedToolArg]

@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextvars import ContextVar
 from copy import copy
 from sys import maxsize
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from scripted_tool.adapters.offer import Answers, Offer, Options, Reply, RunOptions
 from scripted_tool.definition import Answer, Done
@@ -18,7 +18,7 @@ from scripted_tool.durable.store import RunNotFound
 from scripted_tool.result import PendingCall
 from scripted_tool.run.output import as_output
 from scripted_tool.sources.frameworks import called_with
-from scripted_tool.support.extras import requires_extra
+from scripted_tool.support.extras import lazy_export, requires_extra
 from scripted_tool.support.json_data import compact_json
 from scripted_tool.tool import ScriptedTool
 
@@ -28,7 +28,12 @@ with requires_extra("openai-agents"):
     from agents.tool_context import ToolContext
     from openai.types.responses import ResponseFunctionToolCall, ResponseOutputMessage, ResponseOutputText
 
-__all__ = ["as_tool", "respond"]
+if TYPE_CHECKING:
+    from scripted_tool.adapters.openai_agents_clone import scripted
+else:
+    __getattr__ = lazy_export("scripted_tool.adapters.openai_agents_clone", "scripted")
+
+__all__ = ["as_tool", "respond", "scripted"]
 
 #: Starts a tool's output or a rejection that holds an answer, as JSON.
 _ANSWER = "scripted-tool answer: "

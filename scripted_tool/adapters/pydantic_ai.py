@@ -1,7 +1,7 @@
 """For Pydantic AI: `Agent(model, tools=[as_tool(shop)])`."""
 
 from collections.abc import Mapping
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from scripted_tool.adapters.offer import Answers, Offer, Options, Reply, RunOptions
 from scripted_tool.definition import Answer, Done
@@ -9,7 +9,7 @@ from scripted_tool.durable.store import RunNotFound
 from scripted_tool.result import ScriptResult
 from scripted_tool.run.foreign import is_framework_pause
 from scripted_tool.sources.frameworks import called_with
-from scripted_tool.support.extras import requires_extra
+from scripted_tool.support.extras import lazy_export, requires_extra
 from scripted_tool.tool import ScriptedTool
 
 with requires_extra("pydantic-ai"):
@@ -18,7 +18,12 @@ with requires_extra("pydantic-ai"):
 
     from scripted_tool.run.in_pydantic_ai import AgentCaller, marks_in, set_mark
 
-__all__ = ["as_tool"]
+if TYPE_CHECKING:
+    from scripted_tool.adapters.pydantic_ai_capability import Scripted
+else:
+    __getattr__ = lazy_export("scripted_tool.adapters.pydantic_ai_capability", "Scripted")
+
+__all__ = ["Scripted", "as_tool"]
 
 _NOT_ASKED = "it needs a person, who could not be asked this time; send it again in a new script"
 

@@ -25,7 +25,7 @@ from scripted_tool.run.hostcall import is_async
 from scripted_tool.sources.annotations import parameter_schemas, result_schema
 from scripted_tool.sources.binding import Validator
 from scripted_tool.sources.injection import Injection, injection_for
-from scripted_tool.sources.messages import flag_problems, passing_messages_on
+from scripted_tool.sources.messages import flag_problems, pass_message_on
 
 _log = logging.getLogger("scripted_tool")
 _GOOGLE_HEADINGS = tuple(f"{section.title}:" for section in DEFAULT_SECTIONS)
@@ -117,12 +117,18 @@ def _callback(function: Callable[..., Any], binder: _Binder, awaits: bool) -> Ca
         except Exception as error:  # From a validator, say.
             _log.exception("%s: cannot make the function's arguments", args.name)
             raise ToolError(f"its arguments failed with {type(error).__name__}; the call was not made") from error
-        with passing_messages_on(args):
+        try:
             return function(*positional, **named)
+        except Exception as error:
+            pass_message_on(args, error)
+            raise
 
     async def call_and_await(args: ToolArgs) -> Any:
-        with passing_messages_on(args):
+        try:
             return await call(args)
+        except Exception as error:
+            pass_message_on(args, error)
+            raise
 
     return call_and_await if awaits else call
 

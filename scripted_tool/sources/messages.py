@@ -26,8 +26,13 @@ def passing_messages_on(args: ToolArgs) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if not is_a(error, *_FOR_THE_MODEL):
-            raise
+        pass_message_on(args, error)
+        raise
+
+
+def pass_message_on(args: ToolArgs, error: Exception) -> None:
+    """Raises if the error is meant for the model."""
+    if is_a(error, *_FOR_THE_MODEL):
         raise failure(args, str(error) or type(error).__name__, effect_of_message(error)) from error
 
 

@@ -15,7 +15,7 @@ from langchain_core.tools import Tool as SingleInputTool
 from langchain_core.tools.base import get_all_basemodel_annotations
 from langchain_core.utils.pydantic import model_json_schema
 
-from scripted_tool.definition import Tool, ToolArgs, ToolDef, ToolError
+from scripted_tool.definition import Effect, Tool, ToolArgs, ToolDef, ToolError
 from scripted_tool.sources.effects import failure
 from scripted_tool.sources.frameworks import langchain_config
 from scripted_tool.sources.functions import injections_of
@@ -79,10 +79,9 @@ class _Caller:
         # Given a call's id, LangChain turns any result into text, and a model's or a date's is not JSON.
         self._needs_id = any(each.kind == "InjectedToolCallId" for each in self._injections.values())
         self._has_artifact = tool.response_format == "content_and_artifact" and not self._needs_id
-        unhandled: dict[str, Any] = {"handle_tool_error": False, "handle_validation_error": False}
-        self._raising = tool.model_copy(
-            update=unhandled | ({"response_format": "content"} if self._has_artifact else {})
-        )
+        changes: dict[str, Any] = {"response_format": "content"} if self._has_artifact else {}
+        changes |= {name: False for name in ("handle_tool_error", "handle_validation_error") if getattr(tool, name)}
+        self._raising = tool.model_copy(update=changes) if changes else tool
 
     def call(self, args: ToolArgs) -> Any:
         with self._calling(args) as (arguments, config):
@@ -134,15 +133,15 @@ def as_text(content: Any) -> str:
     return content if isinstance(content, str) else printed_blocks(content).rstrip("\n")
 
 
-def printed(args: ToolArgs, result: Any) -> Any:
-    """Raises for a message that reports an error, and for a `Command` that does more than answer."""
+def printed(args: ToolArgs, result: Any, effect: Effect = "none") -> Any:
+    """Raises for a message that reports an error, with `effect`, and for a `Command` that does more than answer."""
     parts = result if isinstance(result, list) else [result]
     if not any(isinstance(part, ToolMessage) or is_a(part, "langgraph.Command") for part in parts):
         return _content(result)
     messages = [message for part in parts for message in _messages(args, part)]
     for message in messages:
         if message.status == "error":
-            raise ToolError(as_text(message.content) or "failed, and gave no reason")
+            raise failure(args, as_text(message.content) or "failed, and gave no reason", effect)
     values = [_with_artifact(message.content, message.artifact) for message in messages]
     return values[0] if len(values) == 1 else printed_blocks(values) or None
 

@@ -60,9 +60,8 @@ def adopted(given: NativeTool[Any] | AbstractToolset[Any]) -> list[Tool]:
         with refusing(tool.tool_def.name):
             if tool.tool_def.kind == "external":
                 raise TypeError("it is run outside the agent, so a script would get no result")
-            commands.append(
-                as_command(toolset, tool, partial(_opened, toolset, tool, injections_of(_function_of(tool))))
-            )
+            opened = partial(_opened, _narrowed(toolset, tool), tool, injections_of(_function_of(tool)))
+        commands.append(as_command(toolset, tool, opened))
     return commands
 
 
@@ -111,6 +110,15 @@ def _unconditional(toolset: AbstractToolset[Any]) -> AbstractToolset[Any]:
         for tool in toolset.tools.values():
             tool.prepare = None
     return toolset
+
+
+def _narrowed(toolset: AbstractToolset[Any], tool: ToolsetTool[Any]) -> AbstractToolset[Any]:
+    """Each call prepares all of a toolset's tools. In a plain one they cannot bear on each other."""
+    if type(toolset) is not FunctionToolset:
+        return toolset
+    alone = copy(toolset)
+    alone.tools = {tool.tool_def.name: toolset.tools[tool.tool_def.name]}
+    return alone
 
 
 def _function_of(tool: ToolsetTool[Any]) -> Callable[..., Any] | None:
@@ -203,7 +211,7 @@ async def _call(manager: ToolManager[Any], name: str, args: ToolArgs) -> Any:
 def _printed(args: ToolArgs, result: Any) -> Any:
     if isinstance(result, ToolReturn):
         if result.metadata is not None:
-            log.warning("%s: its result's metadata is not for the model, and the script does not get it", args.name)
+            args.note(f"{args.name} also returned metadata, which is not for the model and was left out")
         value = _printed(args, result.return_value)
         return {"return_value": value, "content": as_data(result.content)} if result.content else value
     parts = result.values() if isinstance(result, dict) else result if isinstance(result, list | tuple) else [result]

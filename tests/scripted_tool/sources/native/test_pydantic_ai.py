@@ -166,13 +166,14 @@ def test_conditions_are_applied_to_each_run(refund, made):
     assert tool.execute("pay_refund --amount 2", context="ann").success and made == [2]
 
 
-def test_rich_results(caplog):
+def test_rich_results():
     image = BinaryContent(b"\x89PNG", media_type="image/png")
     rich = Tool(lambda: ToolReturn(7, content=["look", image], metadata="private"), name="rich")
     tool = built(rich, Tool(lambda: image, name="picture"))
-    printed = json.loads(tool.execute("rich").stdout)
+    result = tool.execute("rich")
+    printed = json.loads(result.stdout)
     assert (printed["return_value"], printed["content"][0], printed["content"][1]["data"]) == (7, "look", "iVBORw==")
-    assert "private" not in str(printed) and "metadata" in caplog.text
+    assert "private" not in result.text() and "metadata" in result.notes[0]
     assert tool.execute("picture | jq -r .media_type").stdout == "image/png\n"
 
 
