@@ -15,20 +15,17 @@ from typing import TYPE_CHECKING
 
 from scripted_tool.definition import Answer
 from scripted_tool.result import ScriptResult
+from scripted_tool.support.lineage import is_a
 
 if TYPE_CHECKING:
     from scripted_tool.durable.store import RunStore
 
-_PAUSES = frozenset(
-    [("langgraph", "GraphBubbleUp"), ("pydantic_ai", "ApprovalRequired"), ("pydantic_ai", "CallDeferred")]
-)
+_PAUSES = ("langgraph.GraphBubbleUp", "pydantic_ai.ApprovalRequired", "pydantic_ai.CallDeferred")
 
 
 def is_framework_pause(error: BaseException | None) -> bool:
     """Told by name, so that no framework is imported."""
-    if error is None:
-        return False
-    return any((kind.__module__.partition(".")[0], kind.__name__) in _PAUSES for kind in type(error).__mro__)
+    return error is not None and is_a(error, *_PAUSES)
 
 
 @dataclass(frozen=True, slots=True)

@@ -92,7 +92,7 @@ def test_no_other_framework_is_imported():
         import sys
         from langchain_core.tools import Tool
         from scripted_tool import ScriptedTool
-        tool = ScriptedTool.builder("t").tools([Tool("same", str, "")]).build()
+        tool = ScriptedTool.builder("t").tools([Tool("same", lambda text: text, "")]).build()
         print(tool.execute("same --tool-input a").text(), end="")
         print(*sys.modules.keys() & {"agents", "anthropic", "fastmcp", "langgraph", "mcp", "pydantic_ai"})"""
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "a\n\n"
