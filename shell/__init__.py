@@ -66,11 +66,13 @@ if TYPE_CHECKING:
         unlock_byte,
         unlock_file,
     )
+    from shell.text.media import describe, media_type
 else:
     # Most hosts need none of these, so each is imported when it is first used.
     _LAZY = {
         "fs.lasting": "MOST_ENTRIES Change Content DiskStore Info MemoryStore Names OverlayStore Readable Store"
         " StoreAccess StoredFile Volume root_of",
+        "text.media": "describe media_type",
         "platform.children": "Child Exit",
         "platform.files": "is_own_file lock_file open_for_listing try_lock_file "
         "is_byte_locked try_lock_byte unlock_byte unlock_file",
@@ -156,6 +158,7 @@ __all__ = [
     "carried",
     "check_jq",
     "compile_pattern",
+    "describe",
     "discard_typed_input",
     "event_loop",
     "fills_template",
@@ -163,6 +166,7 @@ __all__ = [
     "is_byte_locked",
     "is_own_file",
     "lock_file",
+    "media_type",
     "monotonic",
     "open_for_listing",
     "open_terminal",

@@ -9,8 +9,9 @@ from shell.context import Command, Context
 # The command NAME is the function `run_NAME` in the module `GROUP.NAME`.
 _GROUPS = {
     "bytes": "base64 cksum cmp dd iconv od xxd",
-    "files": "basename chmod cp dirname du ln ls mkdir mktemp mv readlink realpath rm rmdir stat touch truncate",
-    "system": "date env false hostname id nproc printenv sleep timeout true tty uname which whoami xargs",
+    "files": "basename chmod cp dirname du file ln ls mkdir mktemp mv readlink realpath rm rmdir stat touch tree "
+    "truncate",
+    "system": "date env false hostname id nproc printenv sleep timeout true tty uname uuidgen which whoami xargs",
     "text": "cat column comm cut echo envsubst expand expr fold head join nl numfmt paste rev seq shuf split tac tail "
     "tee tr tsort unexpand uniq wc yes",
 }
@@ -24,6 +25,7 @@ _MODULES = {
     "find": "find",
     "grep": "grep egrep fgrep",
     "jq": "jq",
+    "patch": "patch",
     "sed": "sed",
     "sort": "sort",
 }

@@ -71,6 +71,9 @@ TEXT = [
     "cut -d' ' -f2 f",
     "cut -c2-5 f",
     "diff f <(sed '50d' f)",
+    "diff -u f <(sed '0~50d' f) | patch -s -o - f",
+    "file f",
+    "uuidgen -C $(wc -l < f) | wc -c",
     "fold -w 10 f",
     "grep item1 f",
     "grep -cE '[0-9]+5,b' f",
@@ -113,6 +116,7 @@ TREE = [
     "mv d/* /tmp",
     "rm -r d",
     "du -a d",
+    "tree d",
 ]
 
 

@@ -3,8 +3,9 @@
     python -m tests.support.record [TOPIC ...]
 
 `TOPIC.cases` holds scripts, each under a `#### name` line. Their results go to `TOPIC.json`. It needs bash 5.2,
-coreutils 9, GNU grep and sed, gawk as `awk`, bc and jq 1.8. The topics `awk-csv`, `sqlite3` and `yq` need gawk 5.3,
-SQLite 3.46 and the Go yq 4.53, which conda-forge has: set `ORACLE_PATH` to their folder.
+coreutils 9, GNU grep and sed, gawk as `awk`, bc, jq 1.8, file 5.44 and GNU patch.
+The topics `awk-csv`, `sqlite3`, `yq`, `tree` and `uuidgen` need gawk 5.3, SQLite 3.46, the Go yq 4.53, tree 2.3 and
+util-linux 2.42, which conda-forge has: set `ORACLE_PATH` to their folder.
 """
 
 import json

@@ -62,6 +62,12 @@ RUNAWAYS = {
     "regex repeats": "while :; do echo a | grep -E '((a{999}){999}){999}'; done",
     "printf width": "printf '%2000000000s' x",
     "printf precision": "printf '%.2000000000f' 1",
+    "endless identifiers": "uuidgen -C 1000000000000 > /dev/null",
+    "file of endless input": "while :; do yes '[' | file -; done",
+    "tree of many trees": "mkdir -p d/{1..30}/{1..30}; tree $(yes d | head -n 10000) > /dev/null",
+    "endless patch": "yes +x | patch f",
+    "patch that fits nowhere": "yes a | head -n 200000 > f; "
+    "{ echo '@@ -2,50001 +2,0 @@'; yes -- -a | head -n 50000; echo -b; } > p; while :; do patch -f -r - f p; done",
     "yes": "yes",
     "yes captured": "x=$(yes)",
     "yes into a file": "yes > f",

@@ -77,7 +77,7 @@ def _first_to_last(span: range) -> str:
     return f"{span.start + 1},{span.stop}" if len(span) > 1 else str(span.stop)
 
 
-def _first_and_length(span: range) -> str:
+def first_and_length(span: range) -> str:
     return str(span.stop) if len(span) == 1 else f"{span.start + bool(span)},{len(span)}"
 
 
@@ -93,7 +93,7 @@ def normal(difference: Difference) -> Iterator[str]:
 
 def unified(difference: Difference, context: int, titled: bool) -> Iterator[str]:
     for hunk, (old, new), title in difference.titled_hunks(context, titled):
-        yield f"@@ -{_first_and_length(old)} +{_first_and_length(new)} @@{title}\n"
+        yield f"@@ -{first_and_length(old)} +{first_and_length(new)} @@{title}\n"
         position = old.start
         for edit in hunk:
             yield from difference.marked(" ", difference.old, range(position, edit.old.start))
