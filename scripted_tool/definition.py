@@ -87,11 +87,11 @@ class ToolArgs:
 
     def note(self, text: str, *, unless: Iterable[str] = ()) -> None:
         """Add to `result.notes`, unless any call of the run, earlier or later, withdraws one of these keys."""
-        self._notes.append((text, [unless] if isinstance(unless, str) else list(unless)))
+        self._notes.append((str(text), [unless] if isinstance(unless, str) else list(map(str, unless))))
 
     def withdraw(self, key: str) -> None:
         """Drop the run's notes that have this key."""
-        self._notes.append((None, [key]))
+        self._notes.append((None, [str(key)]))
 
     @contextmanager
     def unsent(self) -> Iterator[None]:
@@ -164,8 +164,9 @@ class NeedsInput(Exception):
     """
 
     def __init__(self, message: str, schema: Mapping[str, Any] | None = None, *, state: Any = None) -> None:
+        compact_json([schema and dict(schema), state])  # Or the whole journal would fail to be stored, later.
         super().__init__(message)
-        self.message = message
+        self.message = str(message)
         self.schema = schema
         self.state = state
 

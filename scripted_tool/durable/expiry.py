@@ -13,12 +13,15 @@ from scripted_tool.result import ScriptResult, ToolCall
 from shell import RunError
 
 _EXIT_CODE = 69  # EX_UNAVAILABLE
+#: Stands for any script, in a run of which only the id is kept.
+ANY_SCRIPT = "# no longer kept"
 
 
-def expired_result(row: Row, segments: list[bytes]) -> ScriptResult:
+def expired_result(row: Row, segments: list[bytes], why: str = "") -> ScriptResult:
     """A pause has its calls. A crash has only the journal's channel "calls", which `run/replay.py` describes."""
     if row.result is not None:
-        return _expired(unpack_result(row.result), "the run expired while it waited for an answer, and will not go on")
+        why = why or "the run expired while it waited for an answer, and will not go on"
+        return _expired(unpack_result(row.result), why)
     writes: dict[str, ToolCall] = {}
     for event in Journal(segments, sys.maxsize).recall_all("calls"):
         if event["event"] == "start":
@@ -28,7 +31,7 @@ def expired_result(row: Row, segments: list[bytes]) -> ScriptResult:
             if event["event"] == "end":
                 _, call.output, *_ = event["outcome"]
     result = ScriptResult("", "", _EXIT_CODE, calls=[*writes.values()], run_id=row.key.run_id)
-    return _expired(result, "the run's process died, and the run expired before any other took it up")
+    return _expired(result, why or "the run's process died, and the run expired before any other took it up")
 
 
 def stub_of(snapshot: bytes) -> ScriptResult:
@@ -41,9 +44,14 @@ def stub_of(snapshot: bytes) -> ScriptResult:
     )
 
 
+def forgotten_result(run_id: str) -> ScriptResult:
+    message = "a run with this id has already ended, and may have made changes; its result is no longer kept"
+    return _expired(ScriptResult("", "", _EXIT_CODE, run_id=run_id), message)
+
+
 def script_stub(script: str) -> str:
     """Stands for a script that is no longer kept."""
-    return f"# no longer kept; SHA-256 {sha256(script.encode(errors='surrogatepass')).hexdigest()}"
+    return f"{ANY_SCRIPT}; SHA-256 {sha256(script.encode(errors='surrogatepass')).hexdigest()}"
 
 
 def _expired(result: ScriptResult, message: str) -> ScriptResult:

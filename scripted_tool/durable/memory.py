@@ -7,12 +7,13 @@ from collections import OrderedDict
 from itertools import islice, takewhile
 
 from scripted_tool.durable.backend import Filters, Row, RunKey, StoreError
-from scripted_tool.durable.expiry import script_stub, stub_of
+from scripted_tool.durable.expiry import ANY_SCRIPT, expired_result, forgotten_result, script_stub, stub_of
 from scripted_tool.durable.snapshot import pack_result
-from scripted_tool.support.log import log
+from scripted_tool.durable.spent import SpentIds
 
 #: Bytes for a row's tuples, numbers and place in a shelf.
 _ROW_SIZE = 700
+_ADVICE = "use a lasting store, or raise max_memory"
 
 
 class _Shelf:
@@ -40,7 +41,7 @@ def _size_of(row: Row) -> int:
 
 
 class MemoryBackend:
-    """Half of `bound` is for runs that have not ended, a quarter for results, and a quarter for stubs of older ones."""
+    """Half of `bound` is for runs that have not ended, a quarter for results, and the rest for traces of older ones."""
 
     def __init__(self, bound: int) -> None:
         self._bound = bound
@@ -48,10 +49,13 @@ class MemoryBackend:
         self._shelves = self._unended, self._results, self._read_stubs, self._write_stubs = [_Shelf() for _ in range(4)]
         self._journals: dict[RunKey, list[bytes]] = {}
         self._journal_size = 0
-        self._has_forgotten_writes = False
+        self._spent = SpentIds()
 
     def lock(self, key: RunKey) -> bool:
-        return True  # No other store can see these runs.
+        """No other store can see these runs. A new one is refused if its id could not be remembered."""
+        if self._spent.size >= self._bound // 4 and self.load(key) is None:
+            raise StoreError(f"too many run ids are kept in memory; {_ADVICE}")
+        return True
 
     def unlock(self, key: RunKey) -> None:
         pass
@@ -61,7 +65,10 @@ class MemoryBackend:
 
     def load(self, key: RunKey) -> Row | None:
         with self._mutex:
-            return self._row(key)
+            row = self._row(key)
+            if row is None and (expires := self._spent.expiry(key)) is not None:
+                return Row(key, "ended", 0, ANY_SCRIPT, pack_result(forgotten_result(key.run_id)), 0, 0, expires, 0)
+            return row
 
     def find(self, filters: Filters) -> list[Row]:
         shelves = self._shelves if filters.get("state", "ended") == "ended" else [self._unended]
@@ -81,14 +88,13 @@ class MemoryBackend:
             if (old and old.epoch) != epoch:
                 return False
             if row.state == "ended":
-                self._drop(row.key)
-                self._results.add(row)
-                self._make_room()
+                self._end(row)
                 return True
             if segment is not None:
                 growth = len(segment) + _size_of(row) - (_size_of(old) if old else 0)
-                if self._unended.size + self._journal_size + growth > self._bound // 2:
-                    raise StoreError("too many runs are waiting in memory; use a lasting store, or raise max_memory")
+                room = self._bound // 2 if old else self._bound * 3 // 8  # Those that wait can so go on.
+                if self._unended.size + self._journal_size + growth > room:
+                    raise self._give_up(row, segment)
                 self._journals.setdefault(row.key, []).append(segment)
                 self._journal_size += len(segment)
             if old:
@@ -101,10 +107,13 @@ class MemoryBackend:
             current = self._row(row.key)
             if is_same := current is not None and current.epoch == row.epoch:
                 self._drop(row.key)
+            elif row.script == ANY_SCRIPT:
+                self._spent.discard(row.key)
             return is_same
 
     def purge(self, now: float, limit: int) -> int:
         with self._mutex:
+            self._spent.purge(now)
             due = [row for shelf in self._shelves[1:] for row in _due(shelf, now, limit)][:limit]
             for row in due:
                 self._drop(row.key)
@@ -132,19 +141,31 @@ class MemoryBackend:
             if key in shelf.rows:
                 shelf.pop(key)
 
+    def _give_up(self, row: Row, segment: bytes) -> StoreError:
+        """Only this segment knows of the latest writes, so a run that went on without it would repeat them."""
+        why = f"too many runs are waiting in memory, so this one has ended; {_ADVICE}"
+        result = pack_result(expired_result(row, [*self._journals.get(row.key, ()), segment], why))
+        self._end(row._replace(state="ended", result=result, expires=row.updated + row.result_ttl))
+        return StoreError(why)
+
+    def _end(self, row: Row) -> None:
+        self._drop(row.key)
+        self._results.add(row)
+        self._make_room()
+
     def _make_room(self) -> None:
         while self._results.size > self._bound // 4:
             row = self._results.pop_oldest()
             assert row.result is not None
             stub = stub_of(row.result)
-            shelf = self._write_stubs if stub.calls else self._read_stubs
+            shelf = self._write_stubs if stub.calls or row.key.workspace is not None else self._read_stubs
             shelf.add(row._replace(script=script_stub(row.script), result=pack_result(stub)))
-        while self._read_stubs.size + self._write_stubs.size > self._bound // 4:
-            shelf = self._read_stubs if self._read_stubs.rows else self._write_stubs
-            shelf.pop_oldest()
-            if shelf is self._write_stubs and not self._has_forgotten_writes:
-                self._has_forgotten_writes = True
-                log.warning("the run store is full, and is forgetting the oldest run ids; use a lasting store")
+        while self._read_stubs.size + self._write_stubs.size > max(0, self._bound // 4 - self._spent.size):
+            if self._read_stubs.rows:
+                self._read_stubs.pop_oldest()
+            else:
+                row = self._write_stubs.pop_oldest()
+                self._spent.add(row.key, row.expires)
 
 
 def _due(shelf: _Shelf, now: float, limit: int) -> list[Row]:

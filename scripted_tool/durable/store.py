@@ -16,7 +16,7 @@ from typing import Any, Literal, Self, TypeAlias, get_args
 from weakref import WeakSet
 
 from scripted_tool.durable.backend import Backend, Row, RunBusy, RunKey, RunNotFound, RunState, StoreError
-from scripted_tool.durable.expiry import expired_result, script_stub
+from scripted_tool.durable.expiry import ANY_SCRIPT, expired_result, script_stub
 from scripted_tool.durable.journal import Journal
 from scripted_tool.durable.memory import MemoryBackend
 from scripted_tool.durable.snapshot import pack_result, unpack_result
@@ -171,7 +171,7 @@ class RunStore:
             if key in self._claimed or self._backend.locked([key]):
                 raise _busy(key)
             raise RunNotFound(f"there is no run {key.run_id!r} for this tool, workspace and owner")
-        if row is not None and script is not None and row.script != script and row.script != script_stub(script):
+        if row is not None and script is not None and row.script not in (script, ANY_SCRIPT, script_stub(script)):
             raise ValueError(f"run {key.run_id!r} has another script; give each script a run id of its own")
         return row
 

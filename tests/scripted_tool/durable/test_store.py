@@ -24,6 +24,7 @@ from scripted_tool import (
     ScriptResult,
     StoreError,
     ToolCall,
+    ToolDef,
 )
 from scripted_tool.durable import store as store_module
 from scripted_tool.durable.store import RunKey
@@ -643,7 +644,7 @@ def test_memory_drops_the_bulk_of_old_results_but_remembers_their_writes():
         store.claim(numbered(0), "another")
 
 
-def test_memory_stays_within_its_bound_and_forgets_writes_last(caplog):
+def test_memory_stays_within_its_bound_and_forgets_writes_last():
     store = RunStore(max_memory=400_000)
     end(store)
     tracemalloc.start()
@@ -654,11 +655,33 @@ def test_memory_stays_within_its_bound_and_forgets_writes_last(caplog):
         assert tracemalloc.get_traced_memory()[0] < 400_000
     finally:
         tracemalloc.stop()
-    assert (store.get("0"), store.get("r1").state, caplog.text) == (None, "ended", "")
+    assert (store.get("0"), store.get("r1").state) == (None, "ended")
     for number in range(400, 700):
         end(store, numbered(number))
     assert store.get("r1") is None
-    assert caplog.text.count("forgetting") == 1
+
+
+def test_memory_refuses_a_new_run_sooner_than_forget_an_id_that_wrote(skip_days):
+    made, store = [], RunStore(max_memory=12_000)
+    tool = ScriptedTool.builder("t").tool(ToolDef("write", ""), made.append).store(store).build()
+    with pytest.raises(StoreError, match="max_memory"):
+        for number in range(300):
+            tool.execute("write", run_id=str(number))
+    assert len(made) == number > 150 and store.get("0") is None
+    assert {tool.execute("write", run_id=str(each)).error.kind for each in range(number - 5)} == {"expired"}
+    assert len(made) == number
+    skip_days(8)
+    assert tool.execute("write", run_id="0").success and tool.execute("write", run_id="new").success
+
+
+def test_a_spent_id_is_free_as_soon_as_its_time_is_up(skip_days):
+    store = RunStore(max_memory=1000, result_ttl=10)
+    end(store)
+    with claimed(store) as lease:
+        assert lease.result.error.kind == "expired"
+    skip_days(20 / DAY)
+    with claimed(store) as lease:
+        assert lease.state == "new"
 
 
 def test_memory_refuses_a_new_pause_sooner_than_drop_an_old_one():
@@ -667,5 +690,7 @@ def test_memory_refuses_a_new_pause_sooner_than_drop_an_old_one():
         for number in range(100):
             pause(store, numbered(number))
     assert len(store.runs("paused")) == number
+    pause(store, numbered(1))
     store.delete("0")
-    pause(store, numbered(number))
+    store.delete("1")
+    pause(store, numbered(number + 1))

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 from decimal import Decimal
 
 import jsonschema
@@ -323,6 +324,34 @@ def test_past_the_journals_bound_a_pause_is_a_denial():
     result = shop.tool.execute("for id in {1..400}; do price --id $id; done; refund --amount 200")
     assert (result.paused, result.calls[-1].status, shop.made) == (False, "denied", [])
     assert "needs a manager" in result.stderr and "5,000 bytes" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("rest", "error"), [("refund --amount $(jq .receipt <<<$r)", StoreError), ("interrupt", KeyboardInterrupt)]
+)
+def test_a_run_that_a_full_store_cannot_keep_repeats_no_write(rest, error):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    shop = Shop(RunStore(max_memory=40_000))
+    shop.builder.tool(ToolDef("noise", "", read_only=True), lambda _: os.urandom(30_000).hex())
+    tool = shop.builder.tool(ToolDef("interrupt", "", read_only=True), interrupt).build()
+    paused = tool.execute(f'r=$(refund --amount 200); x=$(noise); [ "$r" ] && {rest}')
+    with pytest.raises(error):
+        resume("execute", tool, paused)
+    result = resume("execute", tool, paused)
+    assert (result.error.kind, shop.made) == ("expired", [200])
+    assert [call.name for call in result.calls if call.effect == "done"] == ["refund"]
+
+
+def test_a_question_that_is_not_json_fails_only_its_call():
+    def book(_):
+        raise NeedsInput("When?", state=object())
+
+    shop = Shop()
+    tool = shop.builder.tool(Tool(ToolDef("book", ""), book, asks_for_input=True)).build()
+    first, second = (tool.execute("refund --amount 5; book --amount 1", run_id="r") for _ in range(2))
+    assert "TypeError" in first.stderr and (second.stderr, shop.made) == (first.stderr, [5])
 
 
 def interrupted(shop, script="refund --amount 1; refund --amount 2"):
