@@ -32,7 +32,11 @@ class Journal:
         self.bound = bound
         self._recorded: dict[str, deque[Any]] = {}
         self._new: dict[str, list[Any]] = {}
+        self._segment_count = 0
         for segment in map(unpacked, segments):
+            self._segment_count += 1
+            if segment["number"] != self._segment_count:
+                raise ValueError("part of its journal is missing")
             self.size = segment["size"]
             for channel, entries in segment["channels"].items():
                 self._recorded.setdefault(channel, deque()).extend(entries)
@@ -77,11 +81,12 @@ class Journal:
 
     def take_segment(self) -> Callable[[], bytes]:
         """What has been noted since the last call. Packing it is left to the caller, who may have a thread for that."""
-        size, new, self._new = self.size, self._new, {}
+        self._segment_count += 1
+        number, size, new, self._new = self._segment_count, self.size, self._new, {}
 
         def pack() -> bytes:
             channels = {name: [each() if callable(each) else each for each in entries] for name, entries in new.items()}
-            return packed({"size": size, "channels": channels})
+            return packed({"number": number, "size": size, "channels": channels})
 
         return pack
 

@@ -298,6 +298,8 @@ class Lease:
 
     def journal(self) -> Journal:
         with _reading():
+            if self.state in ("running", "paused") and not self.segments:
+                raise ValueError("its journal is missing")
             return Journal(self.segments, self._store.max_journal)
 
     def append(self, segment: bytes) -> None:

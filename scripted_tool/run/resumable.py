@@ -8,6 +8,7 @@ from typing import Any
 
 from scripted_tool.definition import Answer
 from scripted_tool.durable.attempt import Attempt
+from scripted_tool.durable.backend import StoreError
 from scripted_tool.durable.journal import diverged
 from scripted_tool.result import ScriptResult
 from scripted_tool.run.approval import Approver
@@ -49,9 +50,13 @@ class ResumableRun(Run):
         self._record.resume(attempt.salt, attempt.earlier.get("events", 0), self._replay.lasting_id)
         self._started -= attempt.earlier.get("duration", 0)
         self._journal, attempt.progress = attempt.journal, self._progress
-        if answers is not None and attempt.lease is not None:
-            paused = attempt.lease.result if attempt.lease.state == "paused" else None
-            self._pauses.answers.accept(answers, paused.pending if paused else [])
+        if (lease := attempt.lease) is not None:
+            pending = lease.result.pending if lease.result else []
+            # Without its end, a journal would pass for that of a run that has made fewer writes.
+            if any(call.id not in self._pauses.answers.shown for call in pending):
+                raise StoreError("a stored run cannot be read: the end of its journal is missing")
+            if answers is not None:
+                self._pauses.answers.accept(answers, pending)
 
     def options(self) -> RunOptions:
         attempt = self._attempt
