@@ -244,6 +244,8 @@ class Tool:
     session: Callable[[Any], str | None] | None = None
     #: What its source says of how to use all its tools. The prompt and `help` show that once.
     instructions: str = ""
+    #: What it sends for each parameter that is left out. A call gets them before anyone is asked to approve it.
+    defaults: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
     def replace(self, *, callback: Callback | None = None, **fields: Any) -> Self:
         """This tool with another `callback` or other `ToolDef` fields, as in `tool.replace(read_only=True)`."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from scripted_tool.params.caller import Caller
+from scripted_tool.params.values import copied
 from scripted_tool.run.blanks import blank_value_problems
 from scripted_tool.run.call import REJECTED, Call, Executor, Outcome
 from scripted_tool.run.catalog import Entry
@@ -47,6 +48,8 @@ class ToolCommand:
             stdin = self._read_stdin(context, request)
         if self._entry.refuses_redacted:
             request.problems += redaction_problems(request.params, stdin)
+        if (defaults := self._entry.tool.defaults) and not request.problems:
+            request.params |= {name: copied(value) for name, value in defaults.items() if name not in request.params}
         if request.dry_run and not request.problems:
             context.stdout.write(compact_json(request.params) + "\n")
             return 0

@@ -210,13 +210,13 @@ class Server(McpSource):
                     usable[name] = read_tool(entry)
             except ValueError as error:
                 skipped[name] = str(error)
-        works: list[tuple[ToolDef, _Work]] = [
-            (_definition(each), partial(self._call_tool, each)) for each in usable.values()
+        works: list[tuple[ToolDef, _Work, dict[str, Any]]] = [
+            (_definition(each), partial(self._call_tool, each), each.defaults) for each in usable.values()
         ]
         for definition, work in ((resources.LIST, self._list_resources), (resources.READ, self._read_resource)):
             if has_resources and definition.name in kept:
-                works.append((definition, work))
-        names = command_names(definition.name for definition, _ in works)
+                works.append((definition, work, {}))
+        names = command_names(definition.name for definition, *_ in works)
         tools = [self._tool(name, *each, instructions) for name, each in zip(names, works, strict=True)]
         for name, reason in skipped.items() - self.skipped.items():
             log.warning("%s: skipped %s: %s", self.name, name, reason)
@@ -225,7 +225,7 @@ class Server(McpSource):
         self.skipped = skipped
         return tools
 
-    def _tool(self, name: str, definition: ToolDef, work: _Work, instructions: str) -> Tool:
+    def _tool(self, name: str, definition: ToolDef, work: _Work, defaults: dict[str, Any], instructions: str) -> Tool:
         async def callback(args: ToolArgs) -> Any:
             try:
                 caller = self._sessions.caller(args.context)
@@ -236,7 +236,13 @@ class Server(McpSource):
 
         marked = self._marks.on(replace(definition, name=name, category=self.name), definition.name)
         return Tool(
-            marked, callback, self.name, asks_for_input=True, session=self._session_id, instructions=instructions
+            marked,
+            callback,
+            self.name,
+            asks_for_input=True,
+            session=self._session_id,
+            instructions=instructions,
+            defaults=defaults,
         )
 
     def _session_id(self, context: Any) -> str | None:

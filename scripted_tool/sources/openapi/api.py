@@ -189,4 +189,5 @@ class Api(Source):
         )
         redacts = self._client.redacts or "@" in urlsplit(base_url).netloc
         call = partial(self._client.call, base_url, operation)
-        return Tool(self._options.marks.on(definition, operation.route), call, self.name, redacts)
+        marked = self._options.marks.on(definition, operation.route)
+        return Tool(marked, call, self.name, redacts, defaults=operation.defaults)

@@ -5,6 +5,8 @@ from email import message_from_bytes
 
 import pytest
 
+from scripted_tool import Pause, RunStore, ScriptedTool
+from scripted_tool.sources import openapi
 from tests.support.apis import body, document, execute, ref, refusal, sent
 from tests.support.kit import INTEGER, STRING, array, record
 
@@ -68,6 +70,23 @@ def test_headers_and_cookies(server, location, header, expected):
 )
 def test_query_parameters(server, parameter, flags, query):
     assert sent(server, with_parameter("query", **parameter), f"t {flags}").target.partition("?")[2] == query
+
+
+def test_an_approval_shows_a_default_and_does_not_hold_for_another(server):
+    store = RunStore()
+
+    def with_default(currency):
+        schema = {"properties": {"currency": {"default": currency}}, "required": ["currency"]}
+        return openapi.load(document(requestBody=body(schema)), base_url=server.url)
+
+    def built(api):
+        return ScriptedTool.builder("t").tools(api).approve(lambda _: Pause()).store(store).build()
+
+    with with_default("EUR") as before, with_default("USD") as after:
+        first = built(before).execute("t --dry-run; t")
+        assert (first.stdout, first.pending[0].params) == ('{"currency":"EUR"}\n', {"currency": "EUR"})
+        built(after).resume(first.run_id, {first.pending[0].id: True})
+    assert not server.seen
 
 
 def test_a_default_never_chooses_what_a_write_changes(server):

@@ -151,6 +151,13 @@ def test_a_schema_is_read_as_it_was_meant(schema, flags, sent):
         assert json.loads(tool.execute(f"t {flags}").stdout or "null") == sent
 
 
+def test_a_default_that_is_sent_is_shown():
+    schema = {"properties": {"a": {"type": "integer", "default": 5}, "b": {"default": 1}}, "required": ["a"]}
+    with tool_of(echo, [{"name": "t", "inputSchema": schema}]) as (tool, *_):
+        assert tool.execute("t --dry-run").stdout == '{"a":5}\n'
+        assert [call.params for call in tool.preview("t; t --a 6").pending] == [{"a": 5}, {"a": 6}]
+
+
 def test_a_tool_that_cannot_be_used_costs_no_other():
     odd = [None, listed("task", execution={"taskSupport": "required"}), listed("text", inputSchema={"type": "string"})]
     tools = [*odd, listed("t", description=None, annotations=[], icons=5), listed("u", annotations={"readOnlyHint": 1})]
