@@ -13,7 +13,7 @@ from itertools import count
 from typing import Any
 
 from shell.clock import monotonic
-from shell.commands.jq.process import Process, WorkerDied
+from shell.commands.jq.process import JQ, Process, Worker, WorkerDied
 from shell.commands.jq.worker.protocol import RESUME
 from shell.platform.host import after_fork, processor_count
 from shell.scheduler import Scheduler
@@ -61,9 +61,10 @@ class _Call:
 class Client:
     """One command's dealings with the pool. `leave` must follow them."""
 
-    __slots__ = ("process", "scheduler", "ticket")
+    __slots__ = ("pool", "process", "scheduler", "ticket")
 
-    def __init__(self, scheduler: Scheduler) -> None:
+    def __init__(self, scheduler: Scheduler, other_pool: "Pool | None" = None) -> None:
+        self.pool = other_pool or pool
         self.scheduler = scheduler
         self.ticket = next(_tickets)
         #: The worker that had the last request.
@@ -74,7 +75,7 @@ class Client:
         turn, retried = _FIRST_TURN_SECONDS, False
         while True:
             try:
-                return pool.exchange(self, verb, body, turn)
+                return self.pool.exchange(self, verb, body, turn)
             except _Preempted:
                 self.scheduler.sleep(turn)
                 turn *= 4
@@ -92,7 +93,7 @@ class Client:
             process.tickets.discard(self.ticket)
 
     def send(self, slot: _Slot, verb: int, body: object) -> Process:
-        process = slot.process = slot.process or Process()
+        process = slot.process = slot.process or Process(self.pool.worker)
         if process is not self.process:
             self.leave()
             self.process = process
@@ -102,7 +103,11 @@ class Client:
 
 
 class Pool:
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, worker: Worker = JQ) -> None:
+        self.worker = worker
+        self._empty(size)
+
+    def _empty(self, size: int) -> None:
         self._lock = threading.Lock()
         self._slots = [_Slot() for _ in range(size)]
         #: The slot that was used last comes last. None is free while any call is queued.
@@ -143,9 +148,11 @@ class Pool:
                     process.kill()
 
     def disown(self) -> None:
+        """In a forked copy of the host: leave the workers to the original, and start afresh."""
         for slot in self._slots:
             if slot.process is not None:
                 slot.process.disown()
+        self._empty(processor_count())
 
     def _take(self, client: Client, wanted: Process | None) -> _Slot | None:
         with self._lock:
@@ -249,16 +256,12 @@ class Pool:
             return True
 
 
-def _new_pool() -> Pool:
-    return Pool(processor_count())
+def shared_pool(worker: Worker) -> Pool:
+    """A pool that lasts as long as the host."""
+    shared = Pool(processor_count(), worker)
+    after_fork(shared.disown)
+    atexit.register(shared.close)
+    return shared
 
 
-def _replace_pool() -> None:
-    global pool
-    pool.disown()
-    pool = _new_pool()
-
-
-pool = _new_pool()
-after_fork(_replace_pool)
-atexit.register(lambda: pool.close())
+pool = shared_pool(JQ)

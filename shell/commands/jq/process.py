@@ -5,14 +5,14 @@ import os
 import sys
 from functools import cache
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, NamedTuple
 
 from shell import platform
 from shell.clock import monotonic
-from shell.commands.jq.worker.protocol import HEADER_SIZE, frame
 from shell.commands.jq.worker.spinner import Spinner
 from shell.errors import CommandError
 from shell.platform.children import Child, Exit
+from shell.platform.pipes import HEADER_SIZE, frame
 
 # An empty package stands in for `shell`, so that the worker can import `shell.platform` and pay for nothing else.
 _BOOTSTRAP = """import sys
@@ -39,12 +39,24 @@ class WorkerDied(Exception):
             self.reason = stderr.strip().rpartition("\n")[2] or f"status {self.status}"
 
 
+class Worker(NamedTuple):
+    """A kind of worker."""
+
+    #: It holds the package `worker`.
+    folder: str
+    #: The installed modules that it needs.
+    modules: tuple[str, ...]
+
+
+JQ = Worker(os.path.dirname(__file__), ("jq", "_cffi_backend", "tzdata"))
+
+
 @cache
-def _command() -> list[str]:
+def _command(worker: Worker = JQ) -> list[str]:
     """The worker runs isolated and without `site`, so it is told where its few packages are."""
     shell_folder = os.path.dirname(platform.__path__[0])
-    folders = [os.path.dirname(__file__)]
-    for name in ("jq", "_cffi_backend", "tzdata"):
+    folders = [worker.folder]
+    for name in worker.modules:
         spec = find_spec(name)
         if spec is None or spec.origin is None:
             raise CommandError(f"error: the Python module '{name}' is not installed", 2)
@@ -56,8 +68,8 @@ def _command() -> list[str]:
 class Process:
     """One request at a time: `send` it, then `advance` until that is true, then take the `reply`."""
 
-    def __init__(self) -> None:
-        self._child = child = Child(_command(), {}, "/")
+    def __init__(self, worker: Worker) -> None:
+        self._child = child = Child(_command(worker), {}, "/")
         self._requests, self._replies = child.stdin.fileno(), child.stdout.fileno()
         os.set_blocking(self._requests, False)
         self._spinner = Spinner(self._replies)

@@ -6,10 +6,7 @@ A `Task` holds all that is needed to run it, and jq programs have no side effect
 one again, on any worker, skipping the writes that it already has. A paused job only saves that trouble.
 """
 
-import marshal
 from typing import Any, Final, NamedTuple, TypeAlias
-
-HEADER_SIZE: Final = 8
 
 # Verbs.
 COMPILE: Final = 0  # A list of `Source`s. Gives the compile error, or None, for each.
@@ -122,8 +119,3 @@ class Reply(NamedTuple):
     #: The status for the last input, and for the last input that gave output. None if there was no such input.
     status: int | None
     output_status: int | None
-
-
-def frame(message: Any) -> bytes:
-    body = marshal.dumps(message)
-    return len(body).to_bytes(HEADER_SIZE) + body

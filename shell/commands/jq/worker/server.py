@@ -4,11 +4,13 @@ import marshal
 from collections.abc import Iterator
 from typing import Any, Final
 
+from shell.platform.pipes import HEADER_SIZE, frame
+
 from .compiler import Compiler
 from .confinement import confine, set_zone
 from .job import Job, Packed
 from .output import OutputBuffer
-from .protocol import COMPILE, HEADER_SIZE, PAUSED, RUN, Source, Task, frame
+from .protocol import COMPILE, PAUSED, RUN, Source, Task
 from .spinner import Spinner
 
 _MOST_PAUSED: Final = 32
