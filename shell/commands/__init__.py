@@ -9,6 +9,7 @@ from shell.context import Command, Context
 # The command NAME is the function `run_NAME` in the module `GROUP.NAME`.
 _GROUPS = {
     "bytes": "base64 cksum cmp dd iconv od xxd",
+    "data": "sqlite3",
     "files": "basename chmod cp dirname du file ln ls mkdir mktemp mv readlink realpath rm rmdir stat touch tree "
     "truncate",
     "system": "date env false hostname id nproc printenv sleep timeout true tty uname uuidgen which whoami xargs",

@@ -7,7 +7,7 @@ _ADVICE = {
     "python python2 python3 node nodejs deno ruby perl php lua go java Rscript": (
         "there are no other languages here; use jq for JSON, awk for text and bc for decimals"
     ),
-    "git gh docker kubectl aws gcloud az terraform psql mysql sqlite3 redis-cli make": (
+    "git gh docker kubectl aws gcloud az terraform psql mysql redis-cli make": (
         "no outside programs can run; use the tools provided"
     ),
     "apt apt-get brew yum dnf apk pip pip3 npm npx cargo uv": "nothing can be installed; use the commands at hand",

@@ -55,6 +55,7 @@ LANGUAGE = {
     "tr in a loop": "x=$(echo a$i | tr a-z A-Z)",
     "wc in a loop": "x=$(echo $i | wc -c)",
     "bc in a loop": 'x=$(echo "scale=2; $i / 7" | bc)',
+    "sqlite3 in a loop": 'x=$(sqlite3 db "create table if not exists t(a); insert into t values ($i)")',
     "expr in a loop": "x=$(expr $i + 1)",
     "date in a loop": "x=$(date -d @$i +%F)",
     "basename in a loop": "x=$(basename /a/$i.b .b)",
@@ -63,6 +64,7 @@ LANGUAGE = {
 TEXT = [
     "awk '{ s[$1 % 10] += $3 } END { print length(s) }' f",
     "awk -F, '$2 ~ /5/ { printf \"%s %d\\n\", $1, NR }' f",
+    "sed 's/^[^,]*/\"&\"/' f | awk --csv '{ n += length($1) } END { print n }'",
     "base64 f",
     "cat -n f",
     "cmp f f",
@@ -96,6 +98,7 @@ TEXT = [
     "sort f",
     "sort -k3,3nr f",
     "split -l 1000 f",
+    "sqlite3 :memory: 'create table t(a, b)' '.import --csv f t' 'select substr(b, 3, 1), count(*) from t group by 1'",
     "tac f",
     "tail -n 5 f",
     "tee g < f",

@@ -12,6 +12,7 @@ from scripted_tool import Limits, ScriptedTool, ToolDef
 TIMEOUT = 0.5
 MEMORY_CAP = 1536 * 1024 * 1024
 _BIG = "x=$(printf '%1000000s' a); "
+_COUNT = "with recursive n(i) as (select 1 union all select i + 1 from n)"
 
 RUNAWAYS = {
     "endless while": "while :; do :; done",
@@ -101,6 +102,10 @@ RUNAWAYS = {
     "jq loop": "jq -n 'last(range(1e12))'",
     "jq memory": "jq -n '[range(1e12) | tostring * 100]'",
     "jq output": "jq -n 'repeat(\"aaaaaaaaaaaaaaaa\" * 1000)'",
+    "awk csv quote without an end": "{ echo '\"'; yes; } | awk --csv 1",
+    "sqlite3 loop": f"sqlite3 :memory: '{_COUNT} select count(*) from n'",
+    "sqlite3 memory": f"sqlite3 db '{_COUNT} select zeroblob(9999999) || i from n order by 1'",
+    "sqlite3 output": f"sqlite3 :memory: '{_COUNT} select hex(zeroblob(999999)) from n'",
     "endless reads": "while :; do ping_shop; done",
     "endless writes": "while :; do refund; done",
     "endless parallel calls": "yes '{}' | xargs -P 0 -n 1 ping_shop",

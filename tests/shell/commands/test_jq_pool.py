@@ -42,7 +42,7 @@ def workers(host=None):
     for folder in Path("/proc").glob("[0-9]*"):
         try:
             is_child = f"PPid:\t{host or os.getpid()}\n" in (folder / "status").read_text()
-            if is_child and b"worker.server" in (folder / "cmdline").read_bytes():
+            if is_child and b"/commands/jq" in (folder / "cmdline").read_bytes():
                 found.append(int(folder.name))
         except OSError:
             pass

@@ -1,0 +1,37 @@
+"""A worker's main loop: one task from stdin, one reply to stdout."""
+
+import marshal
+import os
+import time
+
+import tzdata
+
+from shell.platform.limits import limit_self, sealed
+from shell.platform.pipes import HEADER_SIZE, frame
+
+from .protocol import Reply, Task
+from .session import Session
+from .world import World
+
+#: What the worker takes with no task.
+_OWN_MEMORY = 32 * 1024**2
+
+
+def serve() -> None:
+    limit_self(address_space=2**62, stack=64 * 1024**2)
+    os.putenv("TZDIR", os.path.join(tzdata.__path__[0], "zoneinfo"))
+    with open(0, "rb") as requests, open(1, "wb") as replies:
+        while header := requests.read(HEADER_SIZE):
+            _, _, body = marshal.loads(requests.read(int.from_bytes(header)))
+            replies.write(frame(tuple(_answer(Task._make(body)))))
+            replies.flush()
+            del body
+
+
+def _answer(task: Task) -> Reply:
+    """A `MemoryError` ends the worker, which is how the host hears of it."""
+    os.putenv("TZ", task.zone)
+    time.tzset()
+    with sealed(data=_OWN_MEMORY + int(min(task.max_memory, 2**60))):
+        world = World(task)
+        return world.reply(Session(world).run)
