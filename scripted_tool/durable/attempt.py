@@ -150,14 +150,15 @@ class Attempt:
         journal = self.journal
         if journal.is_frozen:
             return
+        is_whole = not journal.is_full
         if "salt" not in self._header:
             limits = {name: None if value == inf else value for name, value in asdict(self._limits).items()}
             self._header |= {"salt": self.salt, "seed": self.seed, "limits": limits}
-            journal.note("header", self._header | ({"stdin": None} if journal.is_full else {}), essential=True)
+            journal.note("header", self._header | ({} if is_whole else {"stdin": None}), essential=True)
         while self._input:
-            journal.note("stdin", self._input.pop(0))
+            journal.note("stdin", self._input.pop(0), essential=is_whole)
         part = self.timeline.take_part()
-        journal.note("timeline", part, 16 * (len(part["deliveries"]) + len(part["preemptions"])))
+        journal.note("timeline", part, 16 * (len(part["deliveries"]) + len(part["preemptions"])), essential=is_whole)
         journal.note("progress", self.progress(), essential=True)
 
     def _pieces(self, recorded: list[str], given: str | Iterable[str] | None) -> Iterator[str]:

@@ -32,12 +32,15 @@ class Journal:
         self.bound = bound
         self._recorded: dict[str, deque[Any]] = {}
         self._new: dict[str, list[Any]] = {}
+        #: An earlier attempt passed its own bound, which may have been another, and so left entries out.
+        self.has_gaps = False
         self._segment_count = 0
         for segment in map(unpacked, segments):
             self._segment_count += 1
             if segment["number"] != self._segment_count:
                 raise ValueError("part of its journal is missing")
             self.size = segment["size"]
+            self.has_gaps |= "gaps" in segment
             for channel, entries in segment["channels"].items():
                 self._recorded.setdefault(channel, deque()).extend(entries)
 
@@ -83,10 +86,12 @@ class Journal:
         """What has been noted since the last call. Packing it is left to the caller, who may have a thread for that."""
         self._segment_count += 1
         number, size, new, self._new = self._segment_count, self.size, self._new, {}
+        # A run pauses only while all is kept, though what it notes of the pause may pass the bound.
+        gaps = {"gaps": True} if self.is_full and not self.is_frozen else {}
 
         def pack() -> bytes:
             channels = {name: [each() if callable(each) else each for each in entries] for name, entries in new.items()}
-            return packed({"number": number, "size": size, "channels": channels})
+            return packed({"number": number, "size": size, "channels": channels, **gaps})
 
         return pack
 

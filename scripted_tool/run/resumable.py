@@ -21,7 +21,7 @@ from scripted_tool.run.settings import Settings
 from scripted_tool.run.state import Request, Run
 from shell import UNKNOWN, Context, Result, RunError, RunOptions, Script, monotonic
 
-#: Of a replay that ends early, these may pass.
+#: Of a replay that ends early, these may pass. So may a limit that was given for this attempt.
 _PASSING_ERRORS = ("internal", "timeout")
 _MORE_MAY_FOLLOW = "further writes may follow, which depend on the results of these"
 
@@ -39,6 +39,7 @@ class ResumableRun(Run):
     ) -> None:
         self._attempt = attempt
         self._is_preview = attempt.journal.is_frozen = is_preview
+        self._passing_errors = _PASSING_ERRORS if request.limits is None else (*_PASSING_ERRORS, "limit")
         attempt.label(settings.labels)
         limits, stdin = attempt.limits(request.limits, settings.limits), attempt.stdin(request.stdin)
         super().__init__(settings, catalog, attempt.script, replace(request, limits=limits, stdin=stdin))
@@ -70,8 +71,8 @@ class ResumableRun(Run):
 
     def _before(self, context: Context, script: Script) -> None:
         attempt = self._attempt
-        if attempt.journal.is_full and not attempt.is_first:
-            raise diverged(f"its journal had passed {attempt.journal.bound:,} bytes")
+        if attempt.journal.has_gaps:
+            raise diverged("its journal had passed the store's max_journal")
         attempt.open(context.scheduler)
         self._pauses.open(context)
         gate = Gate(context.scheduler, self._limits.max_concurrency)
@@ -101,15 +102,17 @@ class ResumableRun(Run):
     def _not_resumed(self, ending: Result) -> ScriptResult:
         """The replay has not come to where the run was. The host and the model still learn of every write."""
         error, stderr = ending.error, ending.stderr
-        if error is not None and error.kind in _PASSING_ERRORS:
+        notes = []
+        if error is not None and error.kind in self._passing_errors:
             self._attempt.leave_as_it_was()
+            notes.append("the run has made no further write, and can still be resumed")
         else:
             reason = "the script no longer does all that it did before" if error is None else error.message
             stderr = stderr.removesuffix(f"{reason}\n")
             reason = reason.removesuffix("\nnothing was run")
             error = RunError("diverged", f"the run cannot be resumed, and made no further write: {reason}")
             stderr += f"{error.message}\n"
-        result = self._result(self._explained(Result(ending.stdout, stderr, 70, error)), 70, [])
+        result = self._result(self._explained(Result(ending.stdout, stderr, 70, error)), 70, notes)
         earlier = self._replay.earlier_writes()
         ids = {call.id for call in earlier}
         made = [call for call in result.calls if call.id not in ids and call.status != "stopped"]

@@ -354,6 +354,34 @@ def test_a_question_that_is_not_json_fails_only_its_call():
     assert "TypeError" in first.stderr and (second.stderr, shop.made) == (first.stderr, [5])
 
 
+def test_a_run_that_pauses_near_the_journals_bound_can_be_resumed():
+    ends = set()
+    for bound in range(20, 400, 10):
+        shop = Shop(RunStore(max_journal=bound))
+        result = shop.tool.execute("sleep 0.001 & price --id 1; wait; for n in {1..9}; do refund --amount 200; done")
+        ends.add((result.paused, result.paused and resume("execute", shop.tool, result).success, len(shop.made)))
+    assert ends == {(False, False, 0), (True, True, 9)}
+
+
+def test_a_journal_is_judged_by_the_bound_that_it_was_written_under(tmp_path):
+    small, large = (Shop(RunStore(tmp_path / "runs.db", max_journal=bound)) for bound in (500, 10**6))
+    reads = "for id in {1..40}; do price --id $id; done"
+    assert resume("execute", small.tool, large.tool.execute(f"{reads}; refund --amount 200")).success
+    small.interrupts = 1
+    with pytest.raises(KeyboardInterrupt):
+        small.tool.execute(f"{reads}; refund --amount 1", run_id="r")
+    result = large.tool.resume("r", {})
+    assert (result.error.kind, large.made) == ("diverged", []) and "max_journal" in result.stderr
+
+
+def test_limits_too_small_for_the_replay_leave_the_run_waiting():
+    shop = Shop()
+    paused = shop.tool.execute("price --id 1; price --id 2; refund --amount 200")
+    refused = resume("execute", shop.tool, paused, limits=Limits(max_tool_calls=1))
+    assert refused.error.kind == "limit" and "can still be resumed" in refused.text()
+    assert resume("execute", shop.tool, paused).success and shop.made == [200]
+
+
 def interrupted(shop, script="refund --amount 1; refund --amount 2"):
     shop.interrupts = 1
     with pytest.raises(KeyboardInterrupt):
