@@ -163,6 +163,9 @@ class NeedsInput(Exception):
     `schema` is the JSON Schema of the answer. `state` is any JSON data that the callback wants back.
     """
 
+    #: A server holds the call half done. Until it is answered, the record has a write as one of unknown effect.
+    has_begun = False
+
     def __init__(self, message: str, schema: Mapping[str, Any] | None = None, *, state: Any = None) -> None:
         compact_json([schema and dict(schema), state])  # Or the whole journal would fail to be stored, later.
         super().__init__(message)

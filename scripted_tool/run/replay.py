@@ -6,7 +6,7 @@ The channel "calls" has these events, each with the call's id, status and effect
 |---|---|
 | `start` | A write is about to be sent. A lasting store has this before it is. |
 | `end` | The outcome, with enough of the call to tell that a replay asks for the same. |
-| `input` | The callback changed nothing, and asked a question. |
+| `input` | The callback asked a question. It changed nothing, unless the event `has_begun`. |
 | `unsent` | The callback changed nothing, and is to be called again. |
 """
 
@@ -35,6 +35,7 @@ from shell import Context, Signalled
 _LONGEST_ESSENTIAL_OUTPUT = 1000
 _IN_DOUBT = "it was in flight when the run's process ended, and may have taken effect"
 _LOST = Outcome("unknown", _IN_DOUBT, 1, "unknown")
+_BEGUN = Outcome("unknown", "its server had begun it and asked a question, so it may have taken effect", 1, "unknown")
 
 
 @dataclass(slots=True)
@@ -47,6 +48,12 @@ class _History:
     losses: int = 0
     is_in_flight: bool = False
     questions: list[dict[str, Any]] = field(default_factory=list)
+
+    def known(self) -> Outcome | None:
+        """What the record says of a write that has not ended, if it may have taken effect."""
+        if self.losses:
+            return _LOST
+        return _BEGUN if any(each.get("has_begun") for each in self.questions) else None
 
 
 class Replay(Sender):
@@ -78,8 +85,8 @@ class Replay(Sender):
             call = Call(id, history.start["name"], history.start["params"], None, history.start["line"], False)
             if history.end is not None:
                 calls.append(as_tool_call(call, Outcome.from_data(history.end["outcome"])))
-            elif history.losses:
-                calls.append(as_tool_call(call, _LOST))
+            elif (known := history.known()) is not None:
+                calls.append(as_tool_call(call, known))
         return calls
 
     def is_behind(self) -> bool:
@@ -97,8 +104,8 @@ class Replay(Sender):
         self._pauses.await_turn()
         if not self._is_checked:
             self._check_nothing_is_left()
-        if history is not None and history.losses:
-            self._record.held(call, _LOST)
+        if history is not None and (known := history.known()) is not None:
+            self._record.held(call, known)
         outcome = self._settle(entry, leaf, call, context, history or _History())
         if outcome.interruption is None or isinstance(outcome.interruption, Signalled) or outcome.status == "ok":
             return self._note_end(call, outcome)
@@ -136,7 +143,10 @@ class Replay(Sender):
                     continue
                 question = Question("input", f"input{number}", asked["message"], asked["schema"])
                 if (answer := pauses.ask(entry, call, question)) is None or "unstored" in _as_dict(answer):
-                    return refusal(answer, "error", 1)
+                    refused = refusal(answer, "error", 1)
+                    return (
+                        refused._replace(status="unknown", effect="unknown") if answer and history.known() else refused
+                    )
                 inputs.append(Input(_as_dict(answer).get("content"), asked["state"]))
             if inputs or is_approved:
                 call = call._replace(inputs=tuple(inputs), is_approved=is_approved)
@@ -148,8 +158,9 @@ class Replay(Sender):
                 self._note_unsent(call, {"event": "input", **history.questions[-1]})
             elif isinstance(need, NeedsInput) and outcome.effect == "none":
                 schema = need.schema and dict(need.schema)
-                history.questions.append({"message": need.message, "schema": schema, "state": need.state})
-                self._note_unsent(call, {"event": "input", **history.questions[-1]})
+                asked = {"message": need.message, "schema": schema, "state": need.state}
+                history.questions.append(asked | {"has_begun": need.has_begun and not call.read_only})
+                self._note_unsent(call, {"event": "input", **history.questions[-1]}, history.known())
             elif is_framework_pause(outcome.exception) and outcome.effect == "none":
                 self._note_unsent(call, {"event": "unsent"})
                 answer = pauses.ask(entry, call, Question.of_framework(outcome.exception, "framework"))
@@ -173,11 +184,11 @@ class Replay(Sender):
             self._note_unsent(call, {"event": "unsent"})
         return outcome
 
-    def _note_unsent(self, call: Call, event: dict[str, Any]) -> None:
-        self._journal.note(
-            "calls", event | {"id": call.id, "status": "stopped", "effect": "none"}, essential=not call.read_only
-        )
-        self._record.held(call)
+    def _note_unsent(self, call: Call, event: dict[str, Any], known: Outcome | None = None) -> None:
+        status, effect = ("stopped", "none") if known is None else (known.status, known.effect)
+        event |= {"id": call.id, "status": status, "effect": effect}
+        self._journal.note("calls", event, essential=not call.read_only)
+        self._record.held(call, known)
 
     def _note_end(self, call: Call, outcome: Outcome) -> Outcome:
         journal, kept = self._journal, outcome

@@ -145,8 +145,11 @@ def _next_round(answer: Input) -> dict[str, Any]:
 def _pause(question: dict[str, Any], state: dict[str, Any]) -> NeedsInput:
     message = as_text(question.get("message"))
     if url := as_text(question.get("url")):
-        return NeedsInput(f"{message}\nOpen {url}".lstrip(), state=state)
-    return NeedsInput(message, mended_schema(question.get("requestedSchema")), state=state | {"form": True})
+        need = NeedsInput(f"{message}\nOpen {url}".lstrip(), state=state)
+    else:
+        need = NeedsInput(message, mended_schema(question.get("requestedSchema")), state=state | {"form": True})
+    need.has_begun = "open" in state or "requestState" in state.get("carried", ())
+    return need
 
 
 def _response(answer: Input) -> dict[str, Any]:

@@ -72,6 +72,18 @@ def test_a_session_that_ends_under_a_question_leaves_the_write_in_doubt(url):
         assert statuses(answered(tool, paused, {"colour": "red"})) == ["unknown"]
 
 
+@pytest.mark.parametrize("fate", ["expired", "diverged", "full"])
+def test_a_write_that_is_left_half_done_is_on_record(url, fate):
+    store = RunStore(pause_ttl=0 if fate == "expired" else 60, max_journal=1 if fate == "full" else 10**6)
+    with mcp.http(url, protocol="legacy") as source:
+        builder = ScriptedTool.builder("t").tools(source).store(store)
+        result = builder.env("WHAT", "hats").build().execute("ask --what $WHAT")
+        if fate != "full":
+            result = builder.env("WHAT", "socks").build().resume(result.run_id, {})
+            assert result.error.kind == fate
+    assert [(call.params, call.effect) for call in result.calls] == [({"what": "hats"}, "unknown")]
+
+
 def test_a_server_that_wants_only_another_round_gets_it_without_a_pause():
     def answer(request):
         state = request.params.get("requestState", "")
