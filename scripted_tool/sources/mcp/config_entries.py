@@ -31,7 +31,7 @@ _KNOWN = (
     *("settings", "required", "tool_timeout_sec", "startup_timeout_ms", "supports_parallel_tool_calls", "watchPaths"),
     *("default_tools_approval_mode", "autoApprovedTools"),
 )
-_MAY_NARROW = re.compile("tool|allow|deny|denied|block|clude|able|only|filter|permi|active|sandbox", re.IGNORECASE)
+_MAY_NARROW = re.compile("tool|allow|deny|denied|block|clude|able|only|filter|permi|active|sandbox|hid", re.IGNORECASE)
 
 
 class Entry:
@@ -59,6 +59,8 @@ class Entry:
                 settings = (
                     {"enabled": setting} if isinstance(setting, bool) else expect(setting, dict, f"`tools.{name}`")
                 )
+                if odd := next(filter(_MAY_NARROW.search, settings.keys() - {"enabled", "disabled"}), None):
+                    raise DocumentError(f"unsupported key {odd!r} in `tools.{name}`; use `enabled`")
                 never += [name] if member(settings, "disabled", False) or not member(settings, "enabled", True) else []
         elif tools is not None:
             only.append(names_in([tools] if isinstance(tools, str) else tools, "tools"))

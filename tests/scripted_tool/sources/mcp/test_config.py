@@ -100,6 +100,11 @@ def files_url():
         ({}, {"tools": {"exclude": ["mcp_files_delete-file", "list.*"]}}),
         ({}, {"tools": {"files_delete*": False}, "permission": {"files_list*": "deny"}}),
         ({}, {"permissions": {"deny": ["Bash(rm:*)", "mcp__files__delete-file", "mcp__files__list.files"]}}),
+        ({}, {"permissions": {"deny": ["Mcp(files:delete-file)", "mcp__files__lst_files"]}}),
+        ({}, {"permission": {"files_delete*": {"*": "deny"}}, "Disabled_Tools": ["files.list.files"]}),
+        ({}, {"disallowedTools": ["mcp__files__delete-file,mcp__files__list.files"]}),
+        ({}, {"includeTools": ["get_file"]}),
+        ({}, {"agent": {"profiles": {"write": {"context_servers": {"files": {"tools": {"[dl]*": False}}}}}}}),
     ],
 )
 def test_a_setting_that_narrows_the_tools_is_obeyed(files_url, entry, top):
@@ -107,9 +112,19 @@ def test_a_setting_that_narrows_the_tools_is_obeyed(files_url, entry, top):
         assert [tool.definition.name for tool in servers] == ["get_file"]
 
 
-def test_a_slip_in_a_list_of_tools_to_turn_off_is_logged(files_url, caplog):
-    with mcp.load({"mcpServers": {"files": {"url": files_url, "disabledTools": ["delete-fiel", "get_file"]}}}):
-        assert caplog.messages == ["MCP server 'files': 'delete-fiel' is turned off, but it has no such tool"]
+def test_a_slip_in_a_list_of_tools_to_turn_off_still_turns_the_tool_off(files_url, caplog):
+    entry = {"url": files_url, "disabledTools": ["delete-fiel", "list.files", "move_file"]}
+    with mcp.load({"mcpServers": {"files": entry}}) as servers:
+        assert [tool.definition.name for tool in servers] == ["get_file"]
+    assert caplog.messages == [
+        "MCP server 'files': 'delete-fiel' is turned off, but it has no such tool, so 'delete-file' is off instead",
+        "MCP server 'files': 'move_file' is turned off, but it has no such tool",
+    ]
+
+
+def test_a_slip_in_a_tools_own_switch_is_refused(files_url):
+    with pytest.raises(ValueError, match="unsupported key 'enable'"):
+        mcp.load({"mcpServers": {"files": {"url": files_url, "tools": {"delete-file": {"enable": False}}}}})
 
 
 def test_an_empty_list_allows_no_tool(files_url):
