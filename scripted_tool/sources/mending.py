@@ -6,32 +6,33 @@ from typing import Any
 
 from scripted_tool.params.dialects import check_schema
 from scripted_tool.params.schema import resolve
-from scripted_tool.sources.keywords import ONE_SCHEMA, SCHEMA_LISTS, SCHEMA_MAPS, mend
+from scripted_tool.sources.keywords import ONE_SCHEMA, SCHEMA_LISTS, SCHEMA_MAPS, is_nullable, loosen, mend
 from scripted_tool.support.json_data import with_leaves
 
 _NAMES_A_VALUE = ("default", "const")
 _DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 
 
-def mended_schema(schema: object) -> dict[str, Any]:
-    """A schema that passes `check_schema`."""
+def mended_schema(schema: object, *, is_loose: bool = False) -> dict[str, Any]:
+    """A schema that passes `check_schema`. `is_loose` is for a tool whose server checks each call again."""
     if not isinstance(schema, dict):
         return {}
     root = with_leaves(schema, lambda leaf: float(leaf) if isinstance(leaf, float) else leaf)
     declared = str(root.get("$schema"))
     # Bounds are brought up to date below, so the older drafts are read as draft 7.
     dialect = {"$schema": _DRAFT_7} if "draft-0" in declared else {"$schema": declared} if "2019" in declared else {}
-    mender = _Mender(dialect)
+    mender = _Mender(dialect, is_loose)
     mended: dict[str, Any] = mender.schema(root)
     mended |= dialect
     for holder in mender.referrers:
-        if resolve(mended, holder["$ref"]) is None:
+        if (target := resolve(mended, holder["$ref"])) is None or target is holder:
             del holder["$ref"]
     return mended
 
 
 class _Mender:
-    def __init__(self, dialect: dict[str, str]) -> None:
+    def __init__(self, dialect: dict[str, str], is_loose: bool) -> None:
+        self._is_loose = is_loose
         self._dialect = dialect
         self.referrers: list[dict[str, Any]] = []
 
@@ -43,9 +44,11 @@ class _Mender:
         schema = {key: value for key, value in given.items() if value is not None or key in _NAMES_A_VALUE}
         schema.pop("$schema", None)
         mend(schema)
+        if self._is_loose:
+            loosen(schema)
         if isinstance(schema.get("items"), list) and not self._dialect:
             schema["prefixItems"] = schema.pop("items")
-        is_nullable = schema.pop("nullable", None) is True
+        schema.pop("nullable", None)
         mended: dict[str, Any] = {}
         for key, value in schema.items():
             if key in SCHEMA_MAPS and isinstance(value, dict) and self._is_valid(key, dict.fromkeys(value, True)):
@@ -60,7 +63,7 @@ class _Mender:
                 mended[key] = value
         if "$ref" in mended:
             self.referrers.append(mended)
-        return _or_null(mended) if is_nullable else mended
+        return _or_null(mended) if is_nullable(given) else mended
 
     def _is_valid(self, key: str, value: Any) -> bool:
         if key in ("properties", "type"):

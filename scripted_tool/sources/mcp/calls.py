@@ -18,6 +18,7 @@ from scripted_tool.definition import Effect, ToolArgs, ToolError
 from scripted_tool.sources.effects import effect_of_status, failure
 from scripted_tool.sources.mcp.connection import CannotConnect, Connection
 from scripted_tool.sources.mcp.exchange import Credentials, Exchange, Question
+from scripted_tool.sources.mcp.results import came_after_the_call
 from scripted_tool.sources.mcp.sessions import Key, Sessions
 from scripted_tool.sources.remote import BUSY_STATUSES, TryAgain
 from scripted_tool.support.log import log
@@ -135,8 +136,9 @@ class Call:
         if connection.link.is_stateful and await self._is_forgotten(flight, error, said):
             connection.lose()
             if effect == "none":
+                words = f"{said}: " if said and not _FORGOTTEN.search(said) else ""
                 return _Forgotten(
-                    f"{self.label} has forgotten its session{_http(status)}, and what earlier calls left in it;"
+                    f"{words}{self.label} has forgotten its session{_http(status)}, and what earlier calls left in it;"
                     " the call was not made, and the next one starts a new session"
                 )
         data = "" if error.data in (None, "", {}) else f": {shown(error.data, 2000)}"
@@ -171,6 +173,8 @@ def _http(status: int | None) -> str:
 
 
 def _effect_of(error: mcp.MCPError, status: int | None) -> Effect:
+    if came_after_the_call(error.message):
+        return "done"
     if status is None:
         unsent = httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.PoolTimeout
         was_refused = isinstance(error, mcp.SessionNotFoundError) or isinstance(error.__cause__, unsent)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import mcp
 from mcp.shared.inbound import find_invalid_x_mcp_header, x_mcp_header_map
@@ -71,20 +71,21 @@ def read_tool(entry: Any) -> Offered:
     given = next((tool[key] for key in ("inputSchema", "input_schema", "parameters") if key in tool), None)
     annotations = as_object(tool.get("annotations"))
     try:
-        inputs = mended_schema(given)
+        inputs = mended_schema(given, is_loose=True)
         check_schema(inputs)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"invalid schema {error}") from None
     if not Shape(inputs).allows("object"):
         raise ValueError("its input is not an object")
     defaults = _required_defaults(Shape(inputs))
-    if still_required := [name for name in inputs.pop("required", ()) if name not in defaults]:
-        inputs["required"] = still_required
+    for part in cast(list[dict[str, Any]], Shape(inputs).parts):
+        if still_required := [name for name in part.pop("required", ()) if name not in defaults]:
+            part["required"] = still_required
     return Offered(
         tool["name"],
         as_text(tool.get("description")) or as_text(tool.get("title")) or as_text(annotations.get("title")),
         inputs,
-        _output_schema(tool.get("outputSchema")),
+        _output_schema(tool.get("outputSchema", tool.get("output_schema"))),
         annotations.get("readOnlyHint") is True,
         defaults,
         {} if find_invalid_x_mcp_header(inputs) else x_mcp_header_map(inputs),

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from scripted_tool.definition import ToolArgs, ToolError
+from scripted_tool.definition import ToolArgs
 from scripted_tool.params.schema import Shape
+from scripted_tool.sources.effects import failure
 from scripted_tool.sources.mcp.wire import as_object
 from scripted_tool.support.json_data import compact_json, leaves
 from scripted_tool.support.numbers import read_float
@@ -15,7 +17,9 @@ from scripted_tool.support.text import clipped
 
 #: The most text that is taken for a remark on the data, and not for a result in its own right.
 _REMARK_WIDTH = 500
-_KNOWN_KEYS = {"content", "structuredContent", "isError", "_meta", "resultType", "ttlMs", "cacheScope"}
+_SPELLINGS = {"structured_content": "structuredContent", "is_error": "isError", "meta": "_meta"}
+_KNOWN_KEYS = {"content", "resultType", "ttlMs", "cacheScope", *_SPELLINGS, *_SPELLINGS.values()}
+_BAD_OUTPUT = re.compile(r"(?:MCP error -?\d+: )*(?:Output validation error|Invalid structured content for tool)")
 _NOT_JSON = object()
 
 
@@ -42,8 +46,10 @@ def printed_schema(schema: Mapping[str, Any] | None) -> Mapping[str, Any] | None
 def printed(result: Any, schema: Mapping[str, Any] | None, args: ToolArgs) -> str | None:
     if not isinstance(result, dict):
         return result if result is None or isinstance(result, str) else compact_json(result)
+    result = _respelt(result)
     if result.get("isError") in (True, "true"):
-        raise ToolError(text_of(result) or "failed, and the server gave no reason")
+        reason = text_of(result) or "failed, and the server gave no reason"
+        raise failure(args, reason, "done" if came_after_the_call(reason) else "none")
     value, blocks = result.get("structuredContent"), _blocks(result)
     is_null = "structuredContent" in result and schema is not None and "null" in Shape(schema).types
     if value is None and not is_null:
@@ -51,11 +57,15 @@ def printed(result: Any, schema: Mapping[str, Any] | None, args: ToolArgs) -> st
     if schema is None and (value == {} or _is_copy(value, blocks)):
         return text_of(result) or compact_json(value)
     others = _beside(value, blocks)
+    if schema is not None:  # A file that comes with the data is no remark on it.
+        files = {each["resource"]["text"]: each for each in _content(result) if _is_text_file(each)}
+        others = [files.get(each, each) if isinstance(each, str) else each for each in others]
     remark = _lines(_texts(others)).strip()
-    if schema is None and len(remark) > _REMARK_WIDTH:
+    if (schema is None or value == {}) and len(remark) > _REMARK_WIDTH:
         return text_of(result)
     if remark:
-        args.note(f"{args.name} also said: {clipped(remark, _REMARK_WIDTH)}")
+        cut = f" ({len(remark):,} characters in all)" * (len(remark) > _REMARK_WIDTH)
+        args.note(f"{args.name} also said: {clipped(remark, _REMARK_WIDTH)}{cut}")
     if (key := _wrapper_key(schema)) and isinstance(value, dict) and value.keys() == {key}:
         value = value[key]
     data = value if isinstance(value, str) else compact_json(_with_digits(value, blocks))
@@ -71,14 +81,32 @@ def text_of(result: dict[str, Any]) -> str:
     return _lines(parts)
 
 
+def came_after_the_call(reason: str) -> bool:
+    """The SDKs check a result against its schema only when the tool has run."""
+    return _BAD_OUTPUT.match(reason) is not None
+
+
+def _respelt(result: dict[str, Any]) -> dict[str, Any]:
+    """A Python server may send its models under their own names."""
+    return {_SPELLINGS[key]: result[key] for key in result.keys() & _SPELLINGS.keys()} | result
+
+
+def _content(result: dict[str, Any]) -> list[Any]:
+    content = result.get("content")
+    return content if isinstance(content, list) else [] if content is None else [content]
+
+
+def _is_text_file(block: Any) -> bool:
+    return isinstance(as_object(as_object(block).get("resource")).get("text"), str)
+
+
 def _blocks(result: dict[str, Any]) -> list[Any]:
     """A string for each block that is text."""
-    content = result.get("content")
-    if content is None:
-        unknown = {key: value for key, value in result.items() if key not in _KNOWN_KEYS}
+    if not (content := _content(result)):
+        unknown = {key: value for key, value in result.items() if key not in _KNOWN_KEYS and value is not None}
         return [unknown] if unknown else []
     blocks = []
-    for block in content if isinstance(content, list) else [content]:
+    for block in content:
         match block:
             case {"text": text} if block.get("type", "text") == "text":
                 blocks += [] if text is None else [text if isinstance(text, str) else compact_json(text)]

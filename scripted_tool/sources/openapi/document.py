@@ -18,12 +18,6 @@ _TOP_KEYS = (
 )
 
 
-def is_on(owner: Mapping[str, Any], key: str, default: bool = False) -> bool:
-    """A switch, also where it is written `"true"` or `yes`."""
-    value = owner.get(key)
-    return default if value is None else str(value).lower() in ("true", "yes", "on", "1")
-
-
 def part(owner: Mapping[str, Any], key: str) -> dict[str, Any]:
     """A member that should be an object. PHP writes an empty one as `[]`."""
     return expect(owner.get(key) or {}, dict, f"`{key}`")

@@ -9,10 +9,11 @@ from typing import Any
 
 from scripted_tool.params.schema import Shape
 from scripted_tool.sources.documents import DocumentError
+from scripted_tool.sources.keywords import is_on
 from scripted_tool.sources.marks import Patterns
 from scripted_tool.sources.naming import command_name
 from scripted_tool.sources.openapi import bodies, media, parameters, swagger
-from scripted_tool.sources.openapi.document import Document, is_on, listed, part
+from scripted_tool.sources.openapi.document import Document, listed, part
 from scripted_tool.sources.openapi.parameters import BODY_LOCATIONS, HOST_HEADERS, Parameter, Style
 from scripted_tool.sources.openapi.paths import PathTemplate
 from scripted_tool.sources.openapi.schemas import Schemas, described

@@ -9,9 +9,10 @@ from typing import Any
 
 from scripted_tool.params.schema import Shape
 from scripted_tool.sources.documents import DocumentError, expect
+from scripted_tool.sources.keywords import is_on
 from scripted_tool.sources.naming import command_name
 from scripted_tool.sources.openapi import swagger
-from scripted_tool.sources.openapi.document import Document, is_on
+from scripted_tool.sources.openapi.document import Document
 from scripted_tool.sources.openapi.paths import PathTemplate
 from scripted_tool.support.spelling import folded
 

@@ -8,10 +8,10 @@ from typing import Any
 from scripted_tool.params.dialects import Definitions, keyword_problem
 from scripted_tool.params.schema import Shape
 from scripted_tool.sources.documents import DocumentError
-from scripted_tool.sources.keywords import ONE_SCHEMA, SCHEMA_LISTS, SCHEMA_MAPS
+from scripted_tool.sources.keywords import ONE_SCHEMA, SCHEMA_LISTS, SCHEMA_MAPS, is_nullable, is_on
 from scripted_tool.sources.naming import command_name
-from scripted_tool.sources.openapi.document import Document, is_on, listed
-from scripted_tool.sources.openapi.keywords import is_nullable, mended
+from scripted_tool.sources.openapi.document import Document, listed
+from scripted_tool.sources.openapi.keywords import mended
 from scripted_tool.sources.openapi.subtypes import Subtypes
 
 #: On the schema of a base that stands for its subtypes too.

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 from urllib.parse import urlsplit
 
-from scripted_tool.sources.openapi.document import Document, is_on, listed, part
+from scripted_tool.sources.keywords import is_on
+from scripted_tool.sources.openapi.document import Document, listed, part
 from scripted_tool.sources.openapi.media import FORM, JSON, MULTIPART, bare
 
 _STYLES = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": "tabDelimited"}

@@ -13,6 +13,8 @@ from tests.support.mcp_kit import build, handwritten, listed, text
 
 IMAGE = {"type": "image", "data": "aGk=", "mimeType": "image/png"}
 IMAGE_LINE = '{"type":"image","data":"aGk=","mimeType":"image/png"}\n'
+FILE_LINE = '{"type":"resource","resource":{"uri":"a:b","text":"hi"}}\n'
+FILE = json.loads(FILE_LINE)
 OBJECT = {"type": "object"}
 
 
@@ -58,7 +60,11 @@ def raw(body, media_type="application/json"):
         ("t", {"content": [{"type": "text", "text": {"a": 1}}, {"text": "b"}]}, '{"a":1}\nb\n'),
         ("t", {"content": [{"type": "json", "json": [1]}]}, '{"type":"json","json":[1]}\n'),
         ("t", {"toolResult": 5}, '{"toolResult":5}\n'),
+        ("t", {"toolResult": 5, "content": []}, '{"toolResult":5}\n'),
         ("t", {"structuredContent": [1]}, "[1]\n"),
+        ("t", text("Done.") | {"structured_content": [1], "is_error": False}, "[1]\n"),
+        ("typed", text("x" * 600) | {"structuredContent": {}}, "x" * 600 + "\n"),
+        ("typed", {"content": [FILE], "structuredContent": {"a": 1}}, '{"a":1}\n' + FILE_LINE),
         ("t", text("a") | {"structuredContent": {"result": "a"}}, "a\n"),
         ("t", text('{"a": 1}') | {"structuredContent": {"a": 1}}, '{"a": 1}\n'),
         ("t", text("x" * 600) | {"structuredContent": {"a": 1}}, "x" * 600 + '\n{"a":1}\n'),
@@ -94,6 +100,9 @@ def test_words_beside_the_data_become_a_note(call, name):
         ({"error": {"code": -32603, "message": None}}, "failed with error -32603", "unknown"),
         ({"error": {"code": "E_FULL", "message": "full"}}, 'full: {"code":"E_FULL"}', "unknown"),
         ({"error": {"code": 1, "message": "half"}, "result": {"n": 2}}, 'half: {"result":{"n":2}}', "unknown"),
+        (text("no") | {"is_error": True}, "no", "none"),
+        (text("MCP error -32602: Output validation error: x") | {"isError": True}, "the call took effect", "done"),
+        ({"error": {"code": -32602, "message": "Output validation error: x"}}, "the call took effect", "done"),
         ({"error": "it broke"}, "it broke", "unknown"),
         ((403, {}, '{"error": "needs the admin role"}'), "needs the admin role", "none"),
         ((403, {}, "needs the admin role"), "needs the admin role (HTTP 403)", "none"),
@@ -144,6 +153,13 @@ def test_only_a_read_or_what_the_host_marks_is_sent_again(refusal):
         ({"properties": {"a": {"type": "integer", "default": 5}}, "required": ["a"]}, "--a 6", {"a": 6}),
         ({"properties": {"a": {"type": "integer", "default": None}}, "required": ["a"]}, "", None),
         ({"properties": {"a": {"type": "integer", "required": True}}}, "", None),
+        ({"properties": {"a": {"type": "integer", "default": "5"}}, "required": ["a"]}, "", {"a": 5}),
+        ({"$ref": "#/$defs/A", "$defs": {"A": {"properties": {"a": {"default": 5}}, "required": ["a"]}}}, "", {"a": 5}),
+        ({"properties": {"a": {"type": "string", "enum": [1, 2]}}}, "--a 1", {"a": "1"}),
+        ({"properties": {"a": {"type": "array", "enum": ["x"]}}}, "--a x", {"a": ["x"]}),
+        ({"properties": {"a": {"type": "string", "x-nullable": "true"}}}, "--a null", {"a": None}),
+        ({"properties": {"a": {"oneOf": [{"type": "number"}, {"type": "integer"}]}}}, "--a 1", {"a": 1}),
+        ({"properties": {"a": {"$ref": "#/properties/a"}}}, "--a x", {"a": "x"}),
     ],
 )
 def test_a_schema_is_read_as_it_was_meant(schema, flags, sent):
