@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from scripted_tool.report.listing import batches, listing
+from scripted_tool.report.errors import folded, message_of, without
+from scripted_tool.report.listing import batches, is_shown_whole, listing, outcome_of
 from scripted_tool.support.text import as_unicode, clipped
 
 if TYPE_CHECKING:
@@ -64,11 +65,31 @@ def report(result: ScriptResult, limit: int) -> str:
         notes = _cut(notes, max(limit // 2, limit - len(stdout)))
         return _cut(stdout, limit - len(notes), advice) + notes
 
+    # Why a call failed is told once: beside the call if it fits there, and otherwise on stderr.
+    has_failures = any(call.status != "ok" for call in result.calls)
+    said, beside = set(result.stderr.split("\n") if has_failures else ()), []
+    for calls in lists.values():
+        for index, call in enumerate(calls):
+            if call.status not in ("ok", "stopped") and said.issuperset(message_of(call)):
+                if is_shown_whole(call):
+                    beside.append(call)
+                else:
+                    calls[index] = replace(call, output="see stderr")
+    if beside:
+        text = _in_sections(result, without(result.stderr, beside), lists, notes, limit)
+        if all(reason in text for reason in {outcome_of(call) for call in beside}):
+            return text
+    return _in_sections(result, result.stderr, lists, notes, limit)
+
+
+def _in_sections(
+    result: ScriptResult, stderr: str, lists: dict[_Verdict, list[ToolCall]], notes: str, limit: int
+) -> str:
     sections = []
     if result.stdout:
         sections.append(_Section("", partial(_cut, result.stdout.removesuffix("\n"), advice=(_ASK_FOR_LESS,))))
-    if result.stderr:
-        sections.append(_Section("[stderr]\n", partial(_cut, result.stderr.removesuffix("\n"))))
+    if stderr:
+        sections.append(_Section("[stderr]\n", partial(_cut, folded(stderr, {call.name for call in result.calls}))))
     if not result.paused:
         sections.append(_Section(f"[exit code {result.exit_code}]\n", lambda _: ""))
     for (verdict, calls), grouped in zip(lists.items(), batches(list(lists.values())), strict=True):

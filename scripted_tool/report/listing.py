@@ -89,7 +89,7 @@ class Batch:
         self._telling = {path for _, params in members for path in params.telling}
         paths = dict.fromkeys(path for path, _ in uses)
         self._columns = [path for path in paths if path in self._telling and path not in self._common]
-        self._ended_alike = len({_outcome(call, _DETAILS[0].outcome) for call, _ in members}) == 1
+        self._ended_alike = len({outcome_of(call) for call, _ in members}) == 1
         self._blocks: dict[_Detail, _Block] = {}
 
     def __len__(self) -> int:
@@ -104,11 +104,11 @@ class Batch:
         first, params = self._members[0]
         common = self._object(params, self._common, self._telling, detail.common, detail.value)
         heading = f"{_line_numbers(self._lines)}: {first.name}"
-        outcomes = [_outcome(call, detail.outcome) for call, _ in self._members]
+        outcomes = [outcome_of(call, detail.outcome) for call, _ in self._members]
         shared = ""
         if self._ended_alike:
             # Said once, why a whole batch failed is worth as much as its parameters.
-            shared = outcomes[0] if first.status == "ok" else _outcome(first, detail.common // 2)
+            shared = outcomes[0] if first.status == "ok" else outcome_of(first, detail.common // 2)
             outcomes = [""] * len(self)
         if not self._columns and not any(outcomes):
             return _Block(_times(f"{heading} {common}{shared}", len(self)), len(self), [])
@@ -180,7 +180,13 @@ def _joined(blocks: list[_Block], most_entries: int | None = None) -> str:
     return "\n".join(block.text(most_entries) for block in blocks)
 
 
-def _outcome(call: ToolCall, width: int) -> str:
+def is_shown_whole(call: ToolCall) -> bool:
+    """Whether a list with room enough has all that a failed call said. One that is rejected also gave its usage."""
+    reason = call.output.rstrip()
+    return call.status != "rejected" and "\n" not in reason and len(f"{call.status}: {reason}") <= _DETAILS[0].outcome
+
+
+def outcome_of(call: ToolCall, width: int = _DETAILS[0].outcome) -> str:
     """The start of the result, or why there is none."""
     if not width:
         return ""

@@ -14,7 +14,7 @@ from scripted_tool.run.record import Record
 from scripted_tool.run.redacted import redaction_problems
 from scripted_tool.run.tracing import Trace
 from scripted_tool.support.json_data import compact_json
-from scripted_tool.support.text import as_shell_text, shown
+from scripted_tool.support.text import as_shell_text, failure_message, shown
 from shell import STRING_COST, Context, carried
 
 if TYPE_CHECKING:
@@ -104,12 +104,9 @@ class ToolCommand:
         return text if text or context.direct_stdin else None
 
     def _fail(self, context: Context, outcome: Outcome) -> int:
-        name = self._entry.definition.name
+        message = failure_message(self._entry.definition.name, outcome.status, outcome.output) + "\n"
         if outcome.status == "rejected":
-            problems = "".join(f"{name}: {problem}\n" for problem in outcome.output.split("\n"))
-            message = f"{problems}{self._entry.usage}\n"
-        else:
-            message = f"{name}: {'denied: ' if outcome.status == 'denied' else ''}{outcome.output.rstrip()}\n"
+            message += f"{self._entry.usage}\n"
         # First, since a write may be next in line, and since stderr may be a closed pipe.
         status = context.fail(outcome.exit_code, message)
         for failure in carried(status):

@@ -20,6 +20,13 @@ def clipped(text: str, width: int) -> str:
     return text if len(text) <= width else f"{text[: width - 1]}…"
 
 
+def failure_message(tool: str, status: str, reason: str) -> str:
+    """What a call that is not `ok` says on stderr."""
+    if status == "rejected":
+        return "\n".join(f"{tool}: {problem}" for problem in reason.split("\n"))
+    return f"{tool}: {'denied: ' * (status == 'denied')}{reason.rstrip()}"
+
+
 def as_shell_text(text: str) -> str:
     """With bytes that were written apart joined into characters, and without halves of UTF-16 pairs."""
     if text.isascii():

@@ -30,7 +30,6 @@ def test_stdout_alone_when_all_went_well():
 def test_a_failure_lists_what_failed_and_what_ran():
     assert TOOL.execute("look\nrefund --id 1\nfor n in 1 2; do order || false; done").text() == (
         "{}\n"
-        "[stderr]\norder: out of stock\norder: out of stock\n"
         "[exit code 1]\n"
         "[2 calls failed]\nline 3: order {} -> error: out of stock (2 times)\n"
         '[1 write ran; do not repeat]\nline 2: refund {"id":"1"}\n'
@@ -41,6 +40,35 @@ def test_a_failed_call_shows_even_if_the_script_hides_it():
     result = TOOL.execute("order 2>/dev/null || true")
     assert result.success
     assert "out of stock" in result.text()
+
+
+def test_repeated_errors_fold():
+    script = "for n in {1..50}; do cat absent; cat f$n; echo $n >&2; echo 'n: 1' >&2; done; seq 9 | jq .a"
+    lines = TOOL.execute(script).text().splitlines()
+    assert [line for line in lines if line.startswith(("cat", "jq", "[…"))] == [
+        "cat: absent: No such file or directory (50 times)",
+        *(f"cat: f{n}: No such file or directory" for n in range(1, 6)),
+        "[… 45 more like it …]",
+        'jq: error (at <stdin>:1): Cannot index number with string ("a") (9 times)',
+    ]
+    assert lines.count("n: 1") == 50
+
+
+@pytest.mark.parametrize("reason", ["sold out", "sold out, " + "and so on " * 30, "sold out\nsince May"])
+@pytest.mark.parametrize("limit", [1000, None])
+def test_why_a_call_failed_is_told_once_and_whole(reason, limit):
+    def sold_out(_):
+        raise ToolError(reason)
+
+    tool = ScriptedTool.builder("test").tool(ToolDef("buy", ""), sold_out).build()
+    text = tool.execute("buy --id 7").text(limit)
+    assert text.count("sold out") == 1 and reason.strip() in text and 'buy {"id":"7"}' in text
+
+
+def test_reasons_stay_on_stderr_if_the_list_has_no_room_for_them():
+    calls = [write({"id": n}, f"no item {n}", "error", "none") for n in range(500)]
+    stderr = "".join(f"refund: {call.output}\n" for call in calls)
+    assert "no item 4\n[… 495 more like it …]" in ScriptResult("", stderr, 1, calls=calls).text(1000)
 
 
 def test_stderr_shows_even_with_exit_code_0():
