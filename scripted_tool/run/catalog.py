@@ -105,8 +105,7 @@ class Catalog:
             return advice
         from scripted_tool.prompt.search import Index
 
-        # Only a slip of a letter: `file` is not one for `mapfile`.
-        alike = [each for each in sorted(BUILTIN_NAMES | PROGRAM_NAMES) if abs(len(each) - len(name)) < 2]
+        alike = [each for each in sorted(BUILTIN_NAMES | PROGRAM_NAMES) if _may_be_slip(name, each)]
         guess = Index(self._definitions).guess(name, functions) or nearest(name, alike, cutoff=0.75)
         advice = f"did you mean {guess}?" if guess else "`help` lists the tools"
         return f"{advice} ({' '.join(self._notices)})" if self._notices else advice
@@ -119,3 +118,9 @@ class Catalog:
         from scripted_tool.prompt import discovery
 
         return discovery.commands(self._definitions, [entry.tool for entry in self._tools.values()], self._notices)
+
+
+def _may_be_slip(name: str, command: str) -> bool:
+    """`gerp`, `slep` and `gsed` are. `watch` and `mail` are other programs, and not `patch` and `tail`."""
+    begins_alike = name[:2] == command[:2] and abs(len(name) - len(command)) < 2
+    return begins_alike or name == f"g{command}" or (name[:1] == command[:1] and sorted(name) == sorted(command))

@@ -1,7 +1,7 @@
 """What to tell a model that reaches for a command that this shell lacks."""
 
 _ADVICE = {
-    "curl wget http https nc ncat netcat ssh scp rsync ftp telnet ping dig nslookup": (
+    "curl wget http https nc ncat netcat ssh scp rsync ftp telnet ping dig nslookup mail sendmail": (
         "scripts have no network; use the tools provided"
     ),
     "python python2 python3 node nodejs deno ruby perl php lua go java Rscript": (
@@ -11,21 +11,30 @@ _ADVICE = {
         "no outside programs can run; use the tools provided"
     ),
     "apt apt-get brew yum dnf apk pip pip3 npm npx cargo uv": "nothing can be installed; use the commands at hand",
-    "df free uptime stty htop lsof ss ip netstat mount systemctl crontab man clear": "there is no machine to ask about",
+    "df free uptime stty htop lsof ss ip netstat mount systemctl crontab": "there is no machine to ask about",
+    "man info": "use COMMAND --help",
+    "clear tput reset": "there is no terminal; leave the command out",
+    "watch at": "use a loop with sleep; no job outlives the script",
+    "zsh ksh dash ash fish": "use bash",
+    "dir vdir": "use ls",
+    "rename mmv": "use mv in a loop",
+    "sdiff diff3": "compare two files with diff",
+    "shasum md5": "use sha256sum, sha1sum or md5sum",
     "sudo su": "there are no other users; run the command directly",
     "yq gojq jaq jo gron mlr csvcut csvlook xmllint": "use jq for JSON (it has @csv and @tsv), and awk for other text",
     "rg ag ack": "use grep -r",
     "fd locate": "use find",
-    "less more bat vi vim nano": "there is no terminal; use cat, head or sed",
+    "less more bat vi vim nano ed": "there is no terminal; use cat, head or sed",
     "parallel": "use xargs -P, or & with wait",
     "tar zip unzip gzip gunzip zcat bzip2 xz": "archives and compression are not supported",
     "hexdump": "use od or xxd",
     "fmt": "use fold -s",
     "getopt": "use getopts",
-    "strings": "use grep -a",
+    "strings": "use grep -aoE '[[:print:]]{4,}'",
     "dc": "use bc",
     "dos2unix": "use tr -d '\\r'",
     "ps pgrep pkill top": "only this script's own jobs exist; use jobs and kill",
+    "sponge": "write to another file, then mv it",
     "alias unalias": "aliases are not supported; define a function",
     "compgen": "use declare -F for functions, ${!prefix@} for variables, or a glob for files",
     "ulimit nice ionice": "the host sets this run's limits; leave the command out",

@@ -155,3 +155,11 @@ def test_no_recorded_script_is_refused_without_cause():
             assert names or "compile error" in stderr or "syntax error" in stderr, (case["id"], result.stderr)
             for name in names:
                 assert Shell().run(f"'{name}'").exit_code == 127, case["id"]
+
+
+def test_a_hint_names_a_command_only_for_a_slip():
+    tool = ScriptedTool.builder("test").build()
+    for name, meant in {"gerp": "grep", "slep": "sleep", "gsed": "sed"}.items():
+        assert f"did you mean {meant}?" in tool.execute(name).stderr
+    for name in "cmd", "watch", "mail", "rename", "dash", "dir", "ldd", "chsh", "csplit":
+        assert "did you mean" not in tool.execute(name).stderr
