@@ -8,7 +8,7 @@ from shell.budget import Budget, Limits
 from shell.builtins import BUILTIN_NAMES
 from shell.clock import Clock, ClockKind, RunClock, block_thread, monotonic, system_time
 from shell.commands import check_jq
-from shell.context import Command, Context
+from shell.context import Command, Context, JqObserver
 from shell.costs import JSON_CHARACTER_COST, RECORD_COST, STRING_COST
 from shell.errors import Abort, CommandError, ErrorKind, LimitExceeded, Signalled
 from shell.failures import Failure, Failures, Obstacle, carried
@@ -45,6 +45,7 @@ if TYPE_CHECKING:
         Content,
         DiskStore,
         Info,
+        MemoryContent,
         MemoryStore,
         Names,
         OverlayStore,
@@ -70,8 +71,8 @@ if TYPE_CHECKING:
 else:
     # Most hosts need none of these, so each is imported when it is first used.
     _LAZY = {
-        "fs.lasting": "MOST_ENTRIES Change Content DiskStore Info MemoryStore Names OverlayStore Readable Store"
-        " StoreAccess StoredFile Volume root_of",
+        "fs.lasting": "MOST_ENTRIES Change Content DiskStore Info MemoryContent MemoryStore Names OverlayStore"
+        " Readable Store StoreAccess StoredFile Volume root_of",
         "text.media": "describe media_type",
         "platform.children": "Child Exit",
         "platform.files": "is_own_file lock_file open_for_listing try_lock_file "
@@ -118,8 +119,10 @@ __all__ = [
     "File",
     "FileSystem",
     "Info",
+    "JqObserver",
     "LimitExceeded",
     "Limits",
+    "MemoryContent",
     "MemoryStore",
     "Names",
     "Node",

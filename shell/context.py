@@ -9,7 +9,7 @@ from typing import Protocol, TypeAlias
 
 from shell.budget import Budget
 from shell.clock import RunClock
-from shell.failures import Ancestry, FailedStatus, Failures, Hold, Veto, hold
+from shell.failures import Ancestry, FailedStatus, Failure, Failures, Hold, Veto, hold
 from shell.fs import FileSystem, OpenMode, absolute
 from shell.randomness import Randomness
 from shell.scheduler import Scheduler, Task
@@ -17,6 +17,21 @@ from shell.streams import Null, Stream, os_error
 from shell.unknown import Scouting
 
 _STANDARD_PATHS = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
+
+
+class JqObserver(Protocol):
+    """Told what one jq command does, for a host that explains its mistakes."""
+
+    def given(self, data: bytes) -> None:
+        """The value of a variable."""
+
+    def read(self, file: str, data: bytes) -> None:
+        """Some input. The same bytes may come again, with more after them."""
+
+    def wrote(self, data: bytes) -> None: ...
+
+    def failed(self, failure: Failure, file: str, data: bytes) -> None:
+        """With the input at hand."""
 
 
 class Context(ABC):
@@ -70,6 +85,9 @@ class Context(ABC):
     @property
     @abstractmethod
     def random(self) -> Randomness: ...
+
+    @abstractmethod
+    def jq_observer(self, program: str, is_test: bool) -> JqObserver | None: ...
 
     @abstractmethod
     def environment(self) -> dict[str, str]:

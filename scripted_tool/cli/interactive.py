@@ -15,17 +15,17 @@ from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from prompt_toolkit.input import create_input
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
-from scripted_tool.cli.assembly import assemble, workspace_of
+from scripted_tool.cli.assembly import assemble
 from scripted_tool.cli.problems import Problem, explained
 from scripted_tool.cli.process import claim_stdin, claim_stdout, is_terminated, stderr
 from scripted_tool.cli.running import Display, Runner
 from scripted_tool.cli.setup import Setup
+from scripted_tool.cli.workspaces import open_workspace
 from scripted_tool.params.schema import Shape
 from scripted_tool.prompt.notation import first_sentence, flag, summary
 from scripted_tool.result import ScriptResult
 from scripted_tool.support.visible import visible
 from scripted_tool.tool import ScriptedTool
-from scripted_tool.workspace import Workspace
 from shell import BUILTIN_NAMES, PROGRAM_NAMES
 
 _INTERRUPTED = 130
@@ -37,7 +37,7 @@ _INTRODUCERS = {"!", "do", "elif", "else", "help", "if", "then", "time", "until"
 def converse(setup: Setup, history_file: str | None, trace: bool) -> int:
     """Gives the status of the last entry."""
     stdout, keyboard = claim_stdout(), claim_stdin()
-    workspace = workspace_of(setup) or Workspace()
+    workspace = open_workspace(setup, keeps_home=True, keeps_results=True)
     tool = assemble(setup)
     if keyboard.isatty():
         session = PromptSession[str](input=create_input(keyboard), history=_history(history_file))

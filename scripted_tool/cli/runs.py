@@ -168,6 +168,10 @@ def _resume(
     tool = restricted(tool, setup, run)
     if run.name != tool.name:
         raise Problem(f"run {run_id!r} belongs to the tool {run.name!r}; give the --tools that it began with")
+    if workspace is None and run.workspace is not None:
+        from scripted_tool.cli.workspaces import open_workspace
+
+        workspace = open_workspace(setup)  # The stdio gateway has one unasked.
     runner = Runner(tool, setup, display, workspace, run.owner)
     may_ask = not ids and not is_for_all
     if may_ask and run.pending and runner.terminal is None:

@@ -12,6 +12,7 @@ from scripted_tool.cli.assembly import Sources, restricted, workspace_of
 from scripted_tool.cli.problems import Problem, explained
 from scripted_tool.cli.process import PROGRAM, OutputLost, claim_stdin, claim_stdout, stderr
 from scripted_tool.cli.setup import Setup
+from scripted_tool.cli.workspaces import open_workspace
 from scripted_tool.server import OAuth, asgi_app, gateway, serve_stdio
 from scripted_tool.server.clients import STDIO
 from scripted_tool.server.guard import is_loopback
@@ -27,7 +28,7 @@ _START_SECONDS = 20
 def over_stdio(setup: Setup, **options: Any) -> None:
     stdin, stdout = claim_stdin(), claim_stdout()
     with explained():
-        server = gateway(**_served(setup, **options))
+        server = gateway(**_served(setup, has_one_client=True, **options))
     try:
         with open(stdout.descriptor, "w", encoding="utf-8", closefd=False) as replies:
             asyncio.run(serve_stdio(server, stdin, replies, owner=STDIO))
@@ -76,9 +77,10 @@ def over_http(setup: Setup, host: str = "127.0.0.1", port: int = 8000, **options
         Server(uvicorn.Config(app, log_config=None, access_log=False, ws="none")).run([listener])
 
 
-def _served(setup: Setup, text_limit: int | None = None, **options: Any) -> dict[str, Any]:
+def _served(
+    setup: Setup, has_one_client: bool = False, text_limit: int | None = None, **options: Any
+) -> dict[str, Any]:
     """The gateway's arguments."""
-    files = _files(setup)
     sources, builds = Sources(setup, wait=_START_SECONDS), count()
 
     def build() -> ScriptedTool:
@@ -86,15 +88,17 @@ def _served(setup: Setup, text_limit: int | None = None, **options: Any) -> dict
         return tool if text_limit is None else tool.to_builder().text_limit(text_limit).build()
 
     servers = [group for _, group in sources.groups if isinstance(group, McpSource)]
-    return {"tool": build, "follow": servers, **files, **options}
+    return {"tool": build, "follow": servers, **_files(setup, sources.tool(), has_one_client), **options}
 
 
-def _files(setup: Setup) -> dict[str, Any]:
-    """Without `--workspace`, each call has a new home beside the mounts and assets."""
-    workspace = workspace_of(setup)
-    if workspace is None or setup.workspace is not None:
-        return {"workspace": workspace}
-    return {"workspace": workspace, "per_request": lambda call: {"workspace": workspace_of(setup)}}
+def _files(setup: Setup, tool: ScriptedTool, has_one_client: bool) -> dict[str, Any]:
+    """Without `--workspace`, each of many clients' calls has a new home beside the mounts and assets."""
+    if not (has_one_client or setup.workspace is not None):
+        workspace = workspace_of(setup)
+        return {"workspace": workspace, "per_request": workspace and (lambda call: {"workspace": workspace})}
+    # A run in a lasting store may resume in another process, where a home in memory would have lost its files.
+    workspace = open_workspace(setup, keeps_home=not tool.store.is_lasting, keeps_results=True)
+    return {"workspace": workspace, "is_scratch": not setup.names_files}
 
 
 def _listener(host: str, port: int) -> socket.socket:

@@ -9,6 +9,7 @@ from scripted_tool.cli.problems import Problem, explained
 from scripted_tool.cli.setup import Setup
 from scripted_tool.workspace import Workspace
 from scripted_tool.workspace.mounts import default_name
+from scripted_tool.workspace.results import RESULTS_QUOTA
 
 
 class _ForOneRun(Workspace):
@@ -16,23 +17,21 @@ class _ForOneRun(Workspace):
 
     _home_lasts = False
 
-    def notes(self) -> list[str]:
-        _, *mounted = super().notes()
-        return ["Nothing lasts between calls: no variables, and no files but the mounted ones.", *mounted]
 
-
-def open_workspace(setup: Setup) -> Workspace:
+def open_workspace(setup: Setup, *, keeps_home: bool = False, keeps_results: bool = False) -> Workspace:
+    """A process that runs many scripts for one client may keep these in memory between them."""
     if setup.read_only and setup.mount:
         raise Problem("--mount lets scripts change the host's files; with --read-only, use --asset")
     if setup.workspace_id is not None and setup.workspace is None:
         raise Problem("--workspace-id goes with --workspace")
     with explained():
-        return (_ForOneRun if setup.workspace is None else Workspace)(
+        return (Workspace if keeps_home or setup.workspace is not None else _ForOneRun)(
             storage=setup.workspace,
             id="default" if setup.workspace_id is None else setup.workspace_id,
             mounts=_shown("--mount", setup.mount),
             assets=_shown("--asset", setup.asset),
             quota=setup.quota,
+            results_quota=RESULTS_QUOTA if keeps_results else 0,
         )
 
 

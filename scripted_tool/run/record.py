@@ -136,6 +136,9 @@ class Record:
         """In the order in which they started, or were turned away."""
         return [entry for entry in self._entries if entry is not None]
 
+    def entry_count(self) -> int:
+        return len(self._entries)
+
     def keep_output(self, entry: ToolCall) -> None:
         """Charge for what the record holds until the run ends. If that does not fit, it keeps only the start."""
         size = len(entry.output)

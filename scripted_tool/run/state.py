@@ -18,7 +18,8 @@ from scripted_tool.run.concurrency import Gate
 from scripted_tool.run.foreign import Caller
 from scripted_tool.run.guard import Guard
 from scripted_tool.run.hostcall import HostCall, InTask, is_async
-from scripted_tool.run.notes import standing
+from scripted_tool.run.jq_notes.watch import JqWatch
+from scripted_tool.run.notes import progress_at_timeout, standing
 from scripted_tool.run.record import Record
 from scripted_tool.run.sending import Sender
 from scripted_tool.run.settings import Settings
@@ -76,6 +77,7 @@ class Run:
         self._record = Record(self._limits, request.on_event)
         self._sender = Sender(self._record)
         self._guard = Guard(catalog, self._record)
+        self._jq = JqWatch(self._record)
         self._trace = Trace(settings.name)
         self._abandoned: list[HostCall] = []
         self._started = monotonic()
@@ -84,7 +86,8 @@ class Run:
         if (workspace := self._request.workspace) is not None:
             from scripted_tool.workspace.session import WorkspaceSession
 
-            self._session = WorkspaceSession(workspace, self.script, self._request.on_event, self._journal)
+            listener, owner = self._request.on_event, self._request.owner
+            self._session = WorkspaceSession(workspace, self.script, listener, self._journal, owner)
             self._record.listener = self._session.on_event
         self._trace.__enter__()
         return self
@@ -111,6 +114,7 @@ class Run:
             "on_output": None if self._request.on_event is None else self._record.output,
             "prepare_files": None if self._session is None else self._session.prepare_files,
             "failures": self._guard.failures,
+            "observe_jq": self._jq.observer,
         }
 
     def get(self, name: str) -> Command | None:
@@ -135,6 +139,13 @@ class Run:
     def _concluded(self, ending: Result) -> ScriptResult:
         has_hidden_failure = not ending.exit_code and bool(self._guard.failures.untested())
         notes = self._guard.notes(has_changed_exit_code=has_hidden_failure)
+        if ending.error is not None and ending.error.kind == "timeout":
+            notes += progress_at_timeout(self._record.entries())
+        if suspects := self._jq.suspects():
+            from scripted_tool.run.jq_notes.diagnosis import Diagnosis
+
+            calls, failures = self._record.entries(), self._guard.failures
+            notes = Diagnosis(self.script, calls, self._catalog, failures, self._session).notes(suspects) + notes
         return self._result(self._explained(ending), 1 if has_hidden_failure else int(ending.exit_code), notes)
 
     def _result(self, ending: Result, exit_code: int, notes: list[str]) -> ScriptResult:

@@ -50,6 +50,8 @@ _STORE_FAILED = "the gateway cannot use its store of runs. Writes may have been 
 class GatewayOptions(Options, total=False):
     #: With it, a `workspace` is only what the description is written from: no run falls back on it.
     per_request: PerRequest | None
+    #: The workspace is only the client's scratch space, so a gateway of reads keeps its read-only mark.
+    is_scratch: bool
     #: MCP servers. Whenever their tools change, the tool is built again and clients are told.
     follow: Iterable[McpSource]
     #: Let all clients use one session with each upstream server, and so see what the others left there.
@@ -81,7 +83,8 @@ class Gateway:
             max_sessions=options.pop("max_sessions", None),
             idle_timeout=options.pop("idle_timeout", None),
         )
-        changes_files = self._per_request is not None or options.get("workspace") is not None
+        is_scratch = options.pop("is_scratch", False)
+        changes_files = self._per_request is not None or (options.get("workspace") is not None and not is_scratch)
         build = tool if callable(tool) else lambda: tool
         self.offers = Offers(build, sources, self.upstreams, options, changes_files=changes_files)
         self.subscriptions = ListenHandler(self.offers)

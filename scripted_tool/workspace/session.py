@@ -9,9 +9,10 @@ from datetime import UTC, datetime
 from scripted_tool.durable.journal import Journal
 from scripted_tool.result import Event, Listener, ScriptResult
 from scripted_tool.support.log import log
+from scripted_tool.workspace.results import RESULTS, ResultsView
 from scripted_tool.workspace.runlog import RunLog
 from scripted_tool.workspace.workspace import Workspace, require_workspace
-from shell import Abort, FileSystem, random_id, system_time
+from shell import Abort, FileSystem, Volume, random_id, root_of, system_time
 
 
 def new_execution_id() -> str:
@@ -21,7 +22,12 @@ def new_execution_id() -> str:
 
 class WorkspaceSession:
     def __init__(
-        self, workspace: Workspace, script: str, listener: Listener | None, journal: Journal | None = None
+        self,
+        workspace: Workspace,
+        script: str,
+        listener: Listener | None,
+        journal: Journal | None = None,
+        owner: object = None,
     ) -> None:
         require_workspace(workspace)
         self.workspace = workspace
@@ -32,6 +38,10 @@ class WorkspaceSession:
         self._open = ExitStack()
         self._ended = False
         self._unusable: Exception | None = None
+        self._owner = None if owner is None else str(owner)
+        self._results = ResultsView(workspace._results, self._owner, journal)
+        if self._results.is_shown and RESULTS in script:
+            self._results.snapshot()  # It may not look until after a pause.
         is_preview = journal is not None and journal.is_frozen
         if (storage := workspace._storage) is not None and not is_preview:
             try:
@@ -55,12 +65,20 @@ class WorkspaceSession:
             self.workspace._attach(fs, self._open, self._journal)
         except OSError as error:
             raise self._refusal(error, error.filename) from None
+        if self._results.is_shown:
+            fs.attach(RESULTS, root_of(Volume(self._results, fs.budget, None)))
+
+    def earlier_result(self, path: str) -> str | None:
+        return self._results.text_at(path)
 
     def finish(self, result: ScriptResult) -> ScriptResult:
         self._ended = True
         if self.log is not None:
             self.log.run_finished(result)
-        return replace(result, execution_id=self.execution_id)
+        notes = result.notes
+        if (recent := self.workspace._results).quota and not (self._journal and self._journal.is_frozen):
+            notes = notes + recent.keep(result, self._owner)
+        return replace(result, execution_id=self.execution_id, notes=notes)
 
     def close(self) -> None:
         if self.log is not None:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from scripted_tool.durable.journal import Journal
 from scripted_tool.workspace.journalled import JournalledStore
 from scripted_tool.workspace.mounts import HostPath, HostPaths, Mount, checked_mounts, closed_folders
+from scripted_tool.workspace.results import RESULTS, RESULTS_QUOTA, RecentResults
 from scripted_tool.workspace.storage import Storage, checked_id
 from scripted_tool.workspace.tape import Tape
 from shell import (
@@ -41,6 +42,7 @@ class Workspace:
     It is in memory, or with `storage` in `storage/id/home`, where `files` adds only those that are missing.
     `mounts` (read-write) and `assets` (read-only) are host paths, shown in /mnt and /assets, or a mapping from the
     path that a script sees to the host's. `quota` is the most bytes in the home, and that one run adds to a mount.
+    `results_quota` is the most bytes of recent results that this object keeps for scripts at /results; 0 keeps none.
 
     The methods take paths as a script would write them, reach no more than a script can, and raise `OSError`.
     """
@@ -57,18 +59,22 @@ class Workspace:
         mounts: HostPaths = None,
         assets: HostPaths = None,
         quota: int | None = None,
+        results_quota: int = RESULTS_QUOTA,
     ) -> None:
         if files is not None and not isinstance(files, Mapping):
             raise TypeError(
                 "files maps each path to its text or bytes; for a folder of the host, use storage= or mounts="
             )
-        if quota is not None and (type(quota) is not int or quota < 0):
-            raise ValueError(f"quota must be a whole number of bytes, such as 10 * 1024**2, not {quota!r}")
+        for name, size in (("quota", 0 if quota is None else quota), ("results_quota", results_quota)):
+            if type(size) is not int or size < 0:
+                raise ValueError(f"{name} must be a whole number of bytes, such as 10 * 1024**2, not {size!r}")
         self._id = random_id() if id is None else checked_id(id)
         self._quota = (_MEMORY_QUOTA if storage is None else _DISK_QUOTA) if quota is None else quota
         self._storage = None if storage is None else Storage(storage, self._id)
         self._mounts = checked_mounts(mounts, assets, self._storage.root if self._storage else None)
         self._memory = MemoryStore()
+        is_taken = any(f"{mount.path}/".startswith(f"{RESULTS}/") for mount in self._mounts)
+        self._results = RecentResults(0 if is_taken else results_quota)
         if self._storage is not None:
             self._storage.prepare()
         for path, content in (files or {}).items():
@@ -139,7 +145,11 @@ class Workspace:
         notes = [
             f"Files in the starting directory ({HOME}, up to {_amount(self._quota)}) last between calls: "
             "save a large result once and query it later. Variables and /tmp do not last."
+            if self._home_lasts
+            else "Nothing lasts between calls: no variables, and no files but the mounted ones."
         ]
+        if self._results.quota:
+            notes[0] += f" Recent tool results are in files listed in {RESULTS}/index."
         for label, writable in (("Mounted read-write", True), ("Mounted read-only", False)):
             if paths := [each.path + "/" * each.host.is_dir() for each in self._mounts if each.writable == writable]:
                 notes.append(f"{label}: {', '.join(paths)}")
@@ -160,7 +170,7 @@ class Workspace:
         for mount in (None, *self._mounts):
             path = HOME if mount is None else mount.path
             with _named(path):
-                store: Store = self._memory
+                store: Store = self._memory if self._home_lasts else MemoryStore()
                 if mount is not None:
                     store = DiskStore(str(mount.host))
                 elif self._storage is not None and (may_change or self._storage.home.exists()):

@@ -3,7 +3,7 @@
 from shell.fs.disk_store import DiskStore
 from shell.fs.memory_store import MemoryStore
 from shell.fs.overlay_store import OverlayStore
-from shell.fs.store import Change, Content, Info, Names, Readable, Store, StoreAccess
+from shell.fs.store import Change, Content, Info, MemoryContent, Names, Readable, Store, StoreAccess
 from shell.fs.stored import StoredFile, root_of
 from shell.fs.volume import MOST_ENTRIES, Volume
 
@@ -13,6 +13,7 @@ __all__ = [
     "Content",
     "DiskStore",
     "Info",
+    "MemoryContent",
     "MemoryStore",
     "Names",
     "OverlayStore",

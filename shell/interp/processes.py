@@ -8,7 +8,7 @@ from typing import Any, Self, TypeAlias, TypedDict
 
 from shell.budget import Budget
 from shell.clock import Clock, RunClock
-from shell.context import Commands
+from shell.context import Commands, JqObserver
 from shell.errors import SIGKILL, ExpansionError, Signalled
 from shell.failures import FailedStatus, Failures, Hold, hold
 from shell.fs import HOME, FileSystem
@@ -41,6 +41,8 @@ class Hooks(TypedDict, total=False):
     prepare_files: Callable[[FileSystem], None] | None
     #: Told of each failure, and of whether the script tests it.
     failures: Failures | None
+    #: Given the line and the filter of each jq command that reads JSON, and whether it has `-e`.
+    observe_jq: Callable[[int, str, bool], JqObserver] | None
 
 
 class Session:
@@ -174,6 +176,10 @@ class Process(State):
     @property
     def random(self) -> Randomness:
         return self.session.random
+
+    def jq_observer(self, program: str, is_test: bool) -> JqObserver | None:
+        observe = self.session.hooks.get("observe_jq")
+        return observe(self.line, program, is_test) if observe else None
 
     def which(self, name: str) -> str | None:
         return programs.find(self, name)

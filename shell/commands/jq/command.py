@@ -13,7 +13,7 @@ from shell.commands.jq.worker import protocol as wire
 from shell.commands.jq.worker.protocol import Reply, Source, Task, Value
 from shell.context import Context
 from shell.errors import Abort, CommandError, LimitExceeded
-from shell.failures import failed_at_last
+from shell.failures import carried, failed_at_last
 from shell.streams import to_bytes, to_text
 
 _VERSION = "jq-1.8.2"
@@ -59,6 +59,7 @@ class _Run:
         "held",
         "line",
         "now",
+        "observer",
         "output_status",
         "source",
         "status",
@@ -87,6 +88,10 @@ class _Run:
         # Read once, since a task may run again and must then write the same.
         self.now = self.context.clock.now() if _CALLS_NOW.search(self.source.text) else 0.0
         style, feed = self.line.style, self.feed
+        self.observer = None if style.raw_input else self.context.jq_observer(self.source.text, self.line.exit_status)
+        if self.observer is not None:
+            for _, data, _ in self.values:
+                self.observer.given(data)
         if not style.null_input:
             feed.gather(everything=style.slurp)
         reply = self._run_task(0)
@@ -104,6 +109,9 @@ class _Run:
     def _run_task(self, skip: int) -> Reply:
         """Run the program on the input at hand, until it finishes or needs more."""
         backlog, reply = self.backlog, None
+        if self.observer is not None:
+            for piece in self.feed.pieces:
+                self.observer.read(piece.name, piece.data)
         while True:
             with self.context.scheduler.detached():
                 while not backlog.has_batch() and (reply is None or reply.state == wire.PAUSED):
@@ -155,16 +163,25 @@ class _Run:
         # Before any of the output that goes with it.
         if self.failure is None and (errors := [data for kind, data in writes if kind == wire.ERROR]):
             self.failure = context.fail_midway(to_text(errors[0]))
+            self._tell_of_failure(self.failure)
         for kind, data in writes:
             budget.charge(len(data))
             if kind != wire.OUTPUT:
                 context.inform(to_text(data))
                 continue
+            if self.observer is not None:
+                self.observer.wrote(data)
             try:
                 context.stdout.write(to_text(data))
             except OSError as error:
                 raise CommandError(f"error: writing output failed: {error.strerror}", wire.SYSTEM_ERROR) from None
         budget.checkpoint()
+
+    def _tell_of_failure(self, status: int) -> None:
+        # Of several files, it is not known which was at fault.
+        if self.observer is not None and len(self.line.files) < 2 and self.feed.size:
+            for failure in carried(status):
+                self.observer.failed(failure, self.feed.pieces[0].name, self.feed.pieces[0].data)
 
     def _source(self) -> Source:
         text = self._read(self.line.program, "") if self.line.from_file else self.line.program

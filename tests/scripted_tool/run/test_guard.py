@@ -204,7 +204,8 @@ def test_with_no_write_after_it_the_exit_code_is_1(before):
 def test_what_stops_nothing(before):
     backend = Backend()
     result = backend.tool.execute(f"{before}\nput --id 1")
-    assert (backend.writes, result.exit_code, result.notes) == ([1], 0, []), result.text()
+    notes = [note for note in result.notes if "is not JSON" not in note]
+    assert (backend.writes, result.exit_code, notes) == ([1], 0, []), result.text()
 
 
 @pytest.mark.parametrize(

@@ -172,6 +172,13 @@ def test_filters_keep_the_approval_hook_and_set_the_read_only_mark():
     assert (tool.name, tool.annotations.read_only_hint, "refund" in tool.description) == ("look", True, False)
 
 
+@pytest.mark.parametrize("has_store", [False, True])
+def test_over_stdio_results_last_and_so_does_the_home_unless_runs_are_stored(has_store, tmp_path):
+    with target("stdio", *TILL, *["--store", tmp_path / "runs.db"] * has_store) as server:
+        _, results, home = ask(server, "add --a 1 --b 2 > sum", "cat /results/*add*", "ls; echo .")
+    assert (results, home) == ("3\n", ".\n" if has_store else "sum\n.\n")
+
+
 def test_a_workspace_takes_away_the_read_only_mark():
     tool = single(read_only=True)
     assert talk(gateway(tool), listed).annotations.read_only_hint is True
@@ -295,11 +302,11 @@ def test_a_call_needs_no_session_and_only_its_own_client_cancels_it(tills, tmp_p
 
 
 @pytest.mark.parametrize("transport", ["stdio", "http"])
-def test_files_last_only_in_a_workspace(transport, tmp_path):
+def test_files_last_in_a_workspace_and_over_stdio(transport, tmp_path):
     (tmp_path / "rates").write_text("7\n")
     asset, scripts = ["--asset", tmp_path / "rates"], ["cp /assets/rates kept; cat kept", "ls"]
     with target(transport, *asset) as server:
-        assert ask(server, *scripts) == ["7\n", "(no output)"]
+        assert ask(server, *scripts) == ["7\n", "kept\n" if transport == "stdio" else "(no output)"]
         description = talk(server, listed).description
     assert "/assets/rates" in description and "Nothing lasts" in description and "save a large" not in description
     shared = ["--share-workspace"] * (transport == "http")
