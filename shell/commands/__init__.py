@@ -8,6 +8,7 @@ from shell.context import Command, Context
 
 # The command NAME is the function `run_NAME` in the module `GROUP.NAME`.
 _GROUPS = {
+    "archives": "gzip tar unzip zip",
     "bytes": "base64 cksum cmp dd iconv od xxd",
     "data": "sqlite3",
     "files": "basename chmod cp dirname du file ln ls mkdir mktemp mv readlink realpath rm rmdir stat touch tree "
@@ -18,6 +19,7 @@ _GROUPS = {
 }
 # Commands that have a package to themselves, and families that share a module.
 _MODULES = {
+    "archives.gzip": "gunzip zcat",
     "awk": "awk gawk mawk",
     "bc": "bc",
     "bytes.base64": "base32",
