@@ -80,6 +80,9 @@ TEXT = [
     "grep item1 f",
     "grep -cE '[0-9]+5,b' f",
     "grep -oE 'item[0-9]+' f",
+    "gzip -c f",
+    "gzip -1c f | gunzip",
+    "gzip -1 f; zcat f.gz",
     "head -n -1 f",
     "join <(sort f) <(sort f)",
     "jq -R length f",
@@ -119,6 +122,10 @@ TREE = [
     "mv d/* /tmp",
     "rm -r d",
     "du -a d",
+    "tar czf t d",
+    "tar c d | tar x -C /tmp",
+    "zip -r z d",
+    "zip -qr0 z d; unzip z -d e",
     "tree d",
 ]
 

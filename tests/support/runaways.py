@@ -11,6 +11,7 @@ from scripted_tool import Limits, ScriptedTool, ToolDef
 
 TIMEOUT = 0.5
 MEMORY_CAP = 1536 * 1024 * 1024
+_ZEROS = "head -c 2000000 /dev/zero > z; "
 _BIG = "x=$(printf '%1000000s' a); "
 _COUNT = "with recursive n(i) as (select 1 union all select i + 1 from n)"
 
@@ -106,6 +107,13 @@ RUNAWAYS = {
     "sqlite3 loop": f"sqlite3 :memory: '{_COUNT} select count(*) from n'",
     "sqlite3 memory": f"sqlite3 db '{_COUNT} select zeroblob(9999999) || i from n order by 1'",
     "sqlite3 output": f"sqlite3 :memory: '{_COUNT} select hex(zeroblob(999999)) from n'",
+    "gzip of endless input": "gzip -9 < /dev/urandom > f",
+    "gunzip bomb": _ZEROS + "gzip z; while :; do cat z.gz; done | gunzip > f",
+    "zcat of empty streams": ": | gzip > e; while :; do cat e e e e e e e e; done | zcat",
+    "tar bomb": _ZEROS + "tar c z | head -c 2000896 | gzip > t; while :; do cat t; done | tar xzO > f",
+    "tar of one file many times": _ZEROS + "tar cJf t $(yes z | head -n 20000)",
+    "zip of endless input": "yes | zip a -",
+    "unzip bomb": _ZEROS + "zip -q a z; for ((i = 0; ; i++)); do unzip -q a -d $i; done",
     "endless reads": "while :; do ping_shop; done",
     "endless writes": "while :; do refund; done",
     "endless parallel calls": "yes '{}' | xargs -P 0 -n 1 ping_shop",

@@ -1,22 +1,29 @@
 """What tar and unzip share: putting an archive's members among the script's files. gzip makes its files so too."""
 
+import errno
 from collections.abc import Callable, Iterable
 
+from shell.commands.archives.compression import Damaged
 from shell.commands.helpers.filters import write_bytes
-from shell.commands.helpers.trees import Report, directory_name
+from shell.commands.helpers.trees import Report, base_name, directory_name, joined
 from shell.context import Context
 from shell.costs import OBJECT_COST
 from shell.fs import Directory, File, Symlink
+from shell.streams import os_error
 
 
 def write_file(context: Context, name: str, chunks: Iterable[bytes], mode: int, mtime: float) -> None:
-    """Replace what has this name, and never write through a link. A lasting file changes only if all goes well."""
+    """Replace what has this name, and never write through a link. Damaged data never replaces a lasting file."""
     fs, path = context.fs, context.path(name)
     old = fs.find(path, follow=False)
     if old is not None and not (isinstance(old, File) and old.mode & 0o200 and fs.link_count(old) == 1):
         fs.remove(path)
     with fs.open(path, "w") as stream:
-        write_bytes(stream, chunks)
+        try:
+            write_bytes(stream, chunks)
+        except Damaged:
+            stream.abort(os_error(errno.EIO))
+            raise
     _stamp(context, name, mode, mtime)
 
 
@@ -36,30 +43,28 @@ class Extraction:
         self._context = report.context
         self._hold = hold
         self._directories: dict[str, tuple[int, float]] = {}
-        #: The target of each symbolic link that is yet to be made.
-        self.delayed_links: dict[str, str] = {}
+        #: The target of each symbolic link that is yet to be made. Like the directories, they go by their real paths.
+        self._links: dict[str, str] = {}
 
     def directory(self, name: str, mode: int, mtime: float) -> None:
-        fs, path = self._context.fs, self._context.path(name.rstrip("/") or "/")
+        fs, path = self._context.fs, self._claimed(name)
         if not isinstance(fs.find(path, follow=False), Directory):
-            fs.make_directory(self._vacated(name.rstrip("/")))
-        self._hold(OBJECT_COST + len(name))
-        self._directories[name] = mode, mtime
+            fs.make_directory(self._vacated(path))
+        self._hold(OBJECT_COST + len(path))
+        self._directories[path] = mode, mtime
 
     def file(self, name: str, chunks: Iterable[bytes], mode: int, mtime: float) -> None:
-        self._prepare(name)
-        write_file(self._context, name, chunks, mode, mtime)
+        write_file(self._context, self._claimed(name), chunks, mode, mtime)
 
     def hard_link(self, name: str, target: str) -> None:
         fs = self._context.fs
         node = fs.stat(self._context.path(target), follow=False)
-        if target in self.delayed_links:
-            self.delayed_symlink(name, self.delayed_links[target])
+        if (delayed := self._links.get(self._real(target))) is not None:
+            self.delayed_symlink(name, delayed)
         elif isinstance(node, Directory):
             raise PermissionError(0, "Cannot hard link to a directory")
         elif node is not fs.find(self._context.path(name), follow=False):
-            self._prepare(name)
-            fs.check_link(self._context.path(name), node)
+            fs.check_link(self._claimed(name), node)
             fs.link(self._vacated(name), node)
 
     def symlink(self, name: str, target: str) -> None:
@@ -72,28 +77,35 @@ class Extraction:
         """An empty file stands in until the end, so that no later member is written through the link."""
         self.file(name, (), 0o600, 0)
         self._hold(OBJECT_COST + len(name) + len(target))
-        self.delayed_links[name] = target
+        self._links[self._real(name)] = target
 
     def finish(self) -> None:
         """Directories get their modes and times last, since filling them needs the one and changes the other."""
-        for name in self._report.each([*self.delayed_links, *reversed(self._directories)]):
+        for name in self._report.each([*self._links, *reversed(self._directories)]):
             try:
-                if name in self.delayed_links:
-                    self.symlink(name, self.delayed_links[name])
-                elif isinstance(self._context.fs.find(self._context.path(name.rstrip("/")), follow=False), Directory):
+                if name in self._links:
+                    self.symlink(name, self._links[name])
+                else:
                     _stamp(self._context, name, *self._directories[name])
             except OSError as error:
                 self._report.fail(f"{name}: {error.strerror}", 2)
 
-    def _prepare(self, name: str) -> None:
-        self.delayed_links.pop(name, None)
+    def _real(self, name: str) -> str:
+        """The path with links resolved, except in its last part."""
+        return joined(self._context.fs.real_path(self._context.path(directory_name(name))), base_name(name))
+
+    def _claimed(self, name: str) -> str:
+        """Make the directories above a member, and forget an earlier member of the same name."""
         above = self._context.path(directory_name(name))
         if self._context.fs.find(above) is None:
             self._context.fs.make_directories(above)
+        path = self._real(name)
+        self._links.pop(path, None)
+        self._directories.pop(path, None)
+        return path
 
     def _vacated(self, name: str) -> str:
-        self._prepare(name)
-        path = self._context.path(name)
+        path = self._claimed(name)
         if self._context.fs.find(path, follow=False) is not None:
             self._context.fs.remove(path)
         return path

@@ -122,7 +122,7 @@ class _Gzip:
                     pass
             elif node is None or not self.in_place:
                 write_bytes(context.stdout, chunks)
-            elif not self._write(target, node, header, Source(chunks)):
+            elif not self._write(name, target, node, header, Source(chunks)):
                 return
         outcome = "stdout" if node is None or not self.in_place else target
         replaces = node is not None and self.in_place and "k" not in self.options
@@ -181,10 +181,10 @@ class _Gzip:
             return name.removesuffix(base_name(name)) + base_name(to_text(header.name))
         return self._plain_name(name) or name
 
-    def _write(self, target: str, original: Node, header: GzipHeader, content: Source) -> bool:
+    def _write(self, name: str, target: str, original: Node, header: GzipHeader, content: Source) -> bool:
         context = self.context
         content.peek(1)  # Input of another format must fail before any file is touched.
-        if (old := self._find(target)) is not None and ("f" not in self.options or old is original):
+        if (old := self._find(target)) is not None and ("f" not in self.options or target == name):
             self.context.error(f"{target} already exists; not overwritten")
             self.has_warned = True
             return False
@@ -192,7 +192,7 @@ class _Gzip:
         try:
             write_file(context, target, content.rest(), original.mode, mtime)
         except Damaged:
-            if (partial := self._find(target)) is not None and partial.device is None:
+            if (partial := self._find(target)) is not None and (old is None or partial.device is None):
                 context.fs.remove(context.path(target))
             raise
         return True

@@ -6,7 +6,7 @@ from itertools import chain
 from tarfile import BLOCKSIZE, RECORDSIZE, TarInfo
 
 from shell.commands.archives.compression import Source, compressed, format_of
-from shell.commands.archives.packing import is_the_archive
+from shell.commands.archives.packing import is_the_archive, was_saved
 from shell.commands.archives.tar_format import members
 from shell.commands.archives.tar_listing import Listing
 from shell.commands.archives.tar_request import FAILURE, Operand, Request, within
@@ -50,7 +50,7 @@ class Packer:
             write_bytes(stream, compressed(self.hold, chunks, request.format) if request.format else chunks)
         if request.operands and request.operands[-1].exclusions < len(request.exclusions):
             self.report.fail("--exclude has no effect after the names; put it before them")
-        for path in self.report.each([] if self.report.status else self.to_remove[::-1]):
+        for path in self.report.each(self.to_remove[::-1] if was_saved(stream) and not self.report.status else []):
             context.fs.remove(context.path(path))
 
     def _identity(self, text: str) -> tuple[str, int]:

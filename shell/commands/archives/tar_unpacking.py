@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import chain
 from tarfile import BLOCKSIZE, TarInfo
 
 from shell.commands.archives.compression import Damaged, Source, expanded, format_of
 from shell.commands.archives.extraction import Extraction
+from shell.commands.archives.patterns import Patterns
 from shell.commands.archives.tar_format import members
 from shell.commands.archives.tar_listing import Listing
 from shell.commands.archives.tar_request import FAILURE, Operand, Request, within
-from shell.commands.helpers.filters import batches, byte_chunks, natural, open_or_fail, write_bytes
+from shell.commands.helpers.filters import byte_chunks, natural, open_or_fail, write_bytes
 from shell.commands.helpers.trees import Report
-from shell.text.wildcards import escape, has_wildcards, wildcard
+from shell.text.wildcards import escape, has_wildcards
 
 
 class Unpacker:
@@ -25,11 +25,8 @@ class Unpacker:
         self.extraction = Extraction(report, hold)
         self.stripped = natural(options.get("strip-components", "0"), "Invalid number of elements", 0, FAILURE)
         spelled = str if "wildcards" in options else escape
-        self.patterns = {
-            operand: wildcard(f"{spelled(operand.name.rstrip('/'))}/*", extended=False)
-            for operand in chain.from_iterable(batches(report.context.budget, request.operands, 64))
-        }
-        self.found: set[Operand] = set()
+        self.operands = {spelled(operand.name.rstrip("/")): operand for operand in request.operands}
+        self.patterns = Patterns(report.context.budget, list(self.operands))
 
     def run(self) -> None:
         budget, request = self.context.budget, self.request
@@ -47,16 +44,19 @@ class Unpacker:
             except Damaged as error:
                 self.report.fail(f"{request.archive}: {error.message}")
         self.extraction.finish()
-        for operand in self.patterns:
-            if operand not in self.found:
-                is_pattern = has_wildcards(operand.name) and "wildcards" not in self.options
-                hint = "; use --wildcards to enable pattern matching" if is_pattern else ""
-                self.report.fail(f"{operand.name}: Not found in archive{hint}")
+        for name in self.report.each([self.operands[text].name for text in self.patterns.unmatched]):
+            is_pattern = has_wildcards(name) and "wildcards" not in self.options
+            hint = "; use --wildcards to enable pattern matching" if is_pattern else ""
+            self.report.fail(f"{name}: Not found in archive{hint}")
+
+    def _asking_for(self, name: str) -> list[Operand]:
+        """The operands that match the name, or a directory above it."""
+        starts = (name[: slash.start()] for slash in re.finditer("/", f"{name}/"))
+        return [self.operands[text] for start in starts for text in self.patterns.matching(start)]
 
     def _treat(self, member: TarInfo, content: Iterator[bytes]) -> None:
-        budget, request = self.context.budget, self.request
-        asking = [operand for operand, pattern in self.patterns.items() if pattern.matches(budget, f"{member.name}/")]
-        self.found.update(asking)
+        request = self.request
+        asking = self._asking_for(member.name) if self.patterns else []
         if (self.patterns and not asking) or request.excludes(member.name):
             return
         if request.action == "t":

@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from shell.commands.archives.compression import Damaged, Source
 from shell.commands.archives.extraction import Extraction
+from shell.commands.archives.patterns import Patterns, spread_lists
 from shell.commands.archives.zip_format import BZIP2, DEFLATED, DOS, ENCRYPTED, STORED, UNIX, Member, read_archive
-from shell.commands.archives.zip_patterns import Patterns, spread_lists
 from shell.commands.helpers.filters import write_bytes
 from shell.commands.helpers.metadata import time_text
 from shell.commands.helpers.trees import Report, joined
@@ -48,6 +48,7 @@ class _Unzip:
         self.excluded = Patterns(context.budget, options.all("x"), ignore_case="C" in options)
         self.zone = zone(context.getenv("TZ"))
         self.extraction = Extraction(report, hold)
+        self.links: dict[str, str] = {}
         #: Whether to replace files that exist, or None to ask.
         self.replaces = False if "n" in options else True if "o" in options else None
 
@@ -83,7 +84,7 @@ class _Unzip:
         raise CommandError(f"cannot find or open {given}, {given}.zip or {given}.ZIP.", _NOT_FOUND)
 
     def _is_chosen(self, name: str) -> bool:
-        return (not self.wanted or self.wanted.match(name)) and not self.excluded.match(name)
+        return bool(not self.wanted or self.wanted.matching(name)) and not self.excluded.matching(name)
 
     def _tell(self, line: str) -> None:
         if not self.quietness:
@@ -147,9 +148,9 @@ class _Unzip:
             except OSError as error:
                 is_blocked = isinstance(error, NotADirectoryError | FileExistsError)
                 self.report.cannot("cannot create", member.name, error, _ERROR if is_blocked else _CANNOT_WRITE)
-        if self.extraction.delayed_links:
+        if self.links:
             self._tell("finishing deferred symbolic links:")
-            for name, target in self.extraction.delayed_links.items():
+            for name, target in self.links.items():
                 self._tell(f"  {name:22} -> {target}")
         self.extraction.finish()
 
@@ -210,7 +211,7 @@ class _Unzip:
         if old is not None and not self._may_replace(name):
             return
         if stat.S_ISLNK(mode):
-            target = to_text(Source(content).read(_LONGEST_LINK))
+            self.links[name] = target = to_text(Source(content).read(_LONGEST_LINK))
             self.extraction.delayed_symlink(name, target)
             self._tell(f"    linking: {name:22}  -> {target} ")
         else:

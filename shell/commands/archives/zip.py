@@ -7,7 +7,8 @@ from contextlib import suppress
 from itertools import chain
 
 from shell.commands.archives.compression import Checksum, Damaged, deflated
-from shell.commands.archives.packing import is_the_archive, listed_names
+from shell.commands.archives.packing import is_the_archive, listed_names, was_saved
+from shell.commands.archives.patterns import Patterns, spread_lists
 from shell.commands.archives.zip_format import (
     DEFLATED,
     STORED,
@@ -18,7 +19,6 @@ from shell.commands.archives.zip_format import (
     require_writable,
     written,
 )
-from shell.commands.archives.zip_patterns import Patterns, spread_lists
 from shell.commands.helpers.filters import batches, byte_chunks, whole_units, write_bytes
 from shell.commands.helpers.metadata import kind_of
 from shell.commands.helpers.trees import Entry, Follow, Report, base_name, walk
@@ -94,7 +94,7 @@ class _Zip:
             return self._error(f"Could not create output file ({self.name}): {error.strerror}", _CANNOT_WRITE)
         if self.report.status:
             return _CANNOT_READ
-        if "m" in self.options:
+        if "m" in self.options and was_saved(stream):
             self._remove(list(files.values()))
         return 0
 
@@ -117,7 +117,7 @@ class _Zip:
         return status
 
     def _is_wanted(self, name: str) -> bool:
-        return not self.excluded.match(name) and (not self.included or self.included.match(name))
+        return not self.excluded.matching(name) and bool(not self.included or self.included.matching(name))
 
     def _files(self) -> Iterator[tuple[str, Entry]]:
         """What the operands lead to, each with its name in the archive."""
@@ -143,7 +143,7 @@ class _Zip:
 
     def _delete(self, members: dict[str, Member]) -> bool:
         patterns = self._patterns(self.operands)
-        names = [name for name in members if patterns.match(name) and self._is_wanted(name)]
+        names = [name for name in members if patterns.matching(name) and self._is_wanted(name)]
         for text in patterns.unmatched:
             self._unmatched(text)
         for name in names:

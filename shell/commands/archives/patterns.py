@@ -1,9 +1,9 @@
-"""The patterns that choose members, for zip and unzip."""
+"""The patterns that choose members, for tar, zip and unzip."""
 
 from collections.abc import Mapping, Sequence
 
 from shell.budget import Budget
-from shell.text.wildcards import wildcard
+from shell.text.wildcards import Wildcard, has_wildcards, unescape, wildcard
 
 
 def spread_lists(args: list[str], options: Mapping[str, str]) -> list[str]:
@@ -24,18 +24,24 @@ class Patterns:
 
     def __init__(self, budget: Budget, texts: Sequence[str], *, ignore_case: bool = False) -> None:
         self._budget = budget
-        self._patterns = {}
+        self._patterns: dict[str, Wildcard] = {}
+        #: Those that stand for one name, so that a long list costs no more for each member.
+        self._plain: dict[str, list[str]] = {}
         for text in texts:
             budget.checkpoint()
-            self._patterns[text] = wildcard(text, ignore_case=ignore_case, extended=False)
+            if ignore_case or has_wildcards(text):
+                self._patterns[text] = wildcard(text, ignore_case=ignore_case, extended=False)
+            else:
+                self._plain.setdefault(unescape(text), []).append(text)
         self.unmatched = dict.fromkeys(texts)
 
     def __bool__(self) -> bool:
-        return bool(self._patterns)
+        return bool(self._patterns or self._plain)
 
-    def match(self, name: str) -> bool:
+    def matching(self, name: str) -> list[str]:
         self._budget.checkpoint()
         matching = [text for text, pattern in self._patterns.items() if pattern.matches(self._budget, name)]
+        matching += self._plain.get(name, ())
         for text in matching:
             self.unmatched.pop(text, None)
-        return bool(matching)
+        return matching
