@@ -16,7 +16,7 @@ from scripted_tool.definition import (
     ToolError,
 )
 from scripted_tool.limits import Limits
-from scripted_tool.result import Event, PendingCall, ScriptResult, ToolCall
+from scripted_tool.result import Attachment, Event, PendingCall, ScriptResult, ToolCall
 from scripted_tool.support.numbers import ExactFloat
 from scripted_tool.support.upload import Upload
 from scripted_tool.tool import ScriptedTool, ScriptedToolBuilder
@@ -35,6 +35,7 @@ else:
 
 __all__ = [
     "ApprovalRequest",
+    "Attachment",
     "Done",
     "Event",
     "ExactFloat",

@@ -11,7 +11,11 @@ from threading import Lock
 from typing import Any, Literal, Self, TypeAlias, get_args
 
 from scripted_tool.support.json_data import compact_json, is_plain
+from scripted_tool.support.media import extension_for, true_type
 from scripted_tool.support.upload import Upload
+
+#: Where the files in results go.
+FILES = "/tmp/files"
 
 #: What a call changed. That of a read is always "none".
 Effect: TypeAlias = Literal["none", "done", "unknown"]
@@ -77,6 +81,8 @@ class ToolArgs:
     #: When the call will be abandoned, by `time.monotonic`: at the tool's timeout or the run's, whichever is first.
     deadline: float = field(default=math.inf, repr=False, compare=False)
     _notes: list[Note] = field(default_factory=list, repr=False, compare=False)
+    #: By path.
+    _files: dict[str, bytes] = field(default_factory=dict, repr=False, compare=False)
     #: Held while the call may be taking effect. A run that abandons the call takes it if it can.
     _claim: Lock | None = field(default=None, repr=False, compare=False)
 
@@ -92,6 +98,18 @@ class ToolArgs:
     def withdraw(self, key: str) -> None:
         """Drop the run's notes that have this key."""
         self._notes.append((None, [str(key)]))
+
+    def save_file(self, data: bytes, media_type: str | None = None) -> dict[str, Any]:
+        """Give the script a file once the call ends. Return this, which has its `path`, `media_type` and `size`.
+
+        The content decides the type where it can. It decides the name too, so a replay finds the same one.
+        """
+        from hashlib import sha256
+
+        kind = true_type(data, media_type)
+        path = f"{FILES}/{self.name}-{sha256(data).hexdigest()[:12]}{extension_for(kind)}"
+        self._files[path] = data
+        return {"path": path, "media_type": kind, "size": len(data)}
 
     @contextmanager
     def unsent(self) -> Iterator[None]:

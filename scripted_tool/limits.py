@@ -10,7 +10,7 @@ import shell
 class Limits(shell.Limits):
     """Bounds on one run, with all its subshells and jobs. Passing any of them ends the run.
 
-    `max_concurrency` is the exception: further calls wait their turn.
+    There are exceptions. Past `max_concurrency` further calls wait their turn, and past its own bounds `attach` fails.
     """
 
     max_tool_calls: int = 1_000
@@ -18,6 +18,10 @@ class Limits(shell.Limits):
     max_write_calls: int = 100
     #: Tool calls in flight.
     max_concurrency: int = 16
+    #: Files given to `attach`.
+    max_attachments: int = 20
+    #: Their bytes, together.
+    max_attached_size: int = 16 * 1024 * 1024
 
     def __post_init__(self) -> None:
         super().__post_init__()

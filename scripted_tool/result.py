@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
+from binascii import b2a_base64
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 from scripted_tool.definition import Effect
 from scripted_tool.support.json_data import as_plain
+from scripted_tool.support.media import IMAGE_TYPES
 from scripted_tool.support.text import as_unicode
 from shell import ErrorKind, RunError
 
@@ -78,6 +80,34 @@ class PendingCall:
         )
 
 
+@dataclass(frozen=True, slots=True)
+class Attachment:
+    """A file that the script gave to `attach`, as it was then."""
+
+    #: Without any directory. The script chose it, so make it safe before it names a file of yours.
+    name: str
+    #: By the content, or else by the name.
+    media_type: str
+    data: bytes = field(repr=False)
+
+    @property
+    def is_image(self) -> bool:
+        """Whether it is PNG, JPEG, GIF or WebP, which models take."""
+        return self.media_type in IMAGE_TYPES
+
+    @property
+    def base64(self) -> str:
+        return b2a_base64(self.data, newline=False).decode()
+
+    @property
+    def data_url(self) -> str:
+        return f"data:{self.media_type};base64,{self.base64}"
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON data."""
+        return {"name": self.name, "media_type": self.media_type, "size": len(self.data), "base64": self.base64}
+
+
 def _plain(record: dict[str, Any]) -> dict[str, Any]:
     plain: dict[str, Any] = json.loads(as_unicode(json.dumps(as_plain(record), ensure_ascii=False)))
     return plain
@@ -117,6 +147,10 @@ class ScriptResult:
     run_id: str | None = None
     #: What a paused run waits for; of a preview, the writes that it would make.
     pending: list[PendingCall] = field(default_factory=list)
+    #: What `attach` chose, in order.
+    attachments: list[Attachment] = field(default_factory=list)
+    #: Internal: `stdout` with a line in place of its binary part, if it has one.
+    readable_stdout: str | None = field(default=None, repr=False, compare=False)
     #: Internal: which of an agent framework's answers belong to this run.
     bookmark: dict[str, Any] | None = field(default=None, repr=False, compare=False)
 
@@ -152,6 +186,7 @@ class ScriptResult:
             "run_id": self.run_id,
             "paused": self.paused,
             "pending": [call.to_dict() for call in self.pending],
+            "attachments": [each.to_dict() for each in self.attachments],
         }
 
 
@@ -185,6 +220,7 @@ def result_schema() -> dict[str, Any]:
         foreseen="boolean",
         schema={"type": ["object", "null"]},
     )
+    attachment = record(name="string", media_type="string", size="integer", base64="string")
     return record(
         stdout="string",
         stderr="string",
@@ -198,6 +234,7 @@ def result_schema() -> dict[str, Any]:
         run_id={"type": ["string", "null"]},
         paused="boolean",
         pending={"type": "array", "items": pending},
+        attachments={"type": "array", "items": attachment},
     )
 
 

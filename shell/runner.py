@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 from typing import Literal, Unpack
 
@@ -40,6 +40,8 @@ class Result:
     stderr: str
     exit_code: int
     error: RunError | None = None
+    #: `stdout` with a surrogate escape, in place of U+FFFD, for each byte that is not UTF-8.
+    exact_stdout: str = field(default="", repr=False, compare=False)
 
 
 class RunOptions(Hooks, total=False):
@@ -174,7 +176,8 @@ class _Run:
         return run_main(process, script)
 
     def result(self, exit_code: int) -> Result:
-        return Result(self.stdout.text(), self.stderr.text(), exit_code)
+        stdout = "".join(self.stdout.written)
+        return Result(_printable(stdout), self.stderr.text(), exit_code, None, stdout)
 
     def failure(self, error: BaseException) -> Result:
         if isinstance(error, RecursionError):
@@ -186,11 +189,12 @@ class _Run:
             error = Abort("internal", f"internal error in the shell ({type(error).__name__})", 70)
         if self.scheduler.timeline.is_closed:
             return self.result(error.exit_code)
-        stderr = self.stderr.text()
+        result = self.result(error.exit_code)
+        stderr = result.stderr
         if stderr and not stderr.endswith("\n"):
             stderr += "\n"
         message = _printable(error.message)
-        return Result(self.stdout.text(), f"{stderr}{message}\n", error.exit_code, RunError(error.kind, message))
+        return replace(result, stderr=f"{stderr}{message}\n", error=RunError(error.kind, message))
 
 
 def _unfenced(script: str) -> str:

@@ -1,8 +1,9 @@
 """For the Anthropic SDK: `client.beta.messages.tool_runner(tools=[as_tool(shop)], ...)`."""
 
-from typing import Unpack
+from typing import Any, Unpack
 
 from scripted_tool.adapters.offer import Offer, Options, Reply
+from scripted_tool.result import Attachment
 from scripted_tool.support.extras import requires_extra
 from scripted_tool.tool import ScriptedTool
 
@@ -33,16 +34,21 @@ class _Defined:
 
 
 class _Tool(_Defined, BetaBuiltinFunctionTool):
-    def call(self, input: object) -> str:
+    def call(self, input: object) -> Any:
         return _content(self._offer.answer(input))
 
 
 class _AsyncTool(_Defined, BetaAsyncBuiltinFunctionTool):
-    async def call(self, input: object) -> str:
+    async def call(self, input: object) -> Any:
         return _content(await self._offer.aanswer(input))
 
 
-def _content(reply: Reply) -> str:
+def _content(reply: Reply) -> Any:
+    content: Any = reply.content(lambda text: {"type": "text", "text": text}, _image)
     if reply.is_error:
-        raise ToolError(reply.text)
-    return reply.text
+        raise ToolError(content)
+    return content
+
+
+def _image(file: Attachment) -> Any:
+    return {"type": "image", "source": {"type": "base64", "media_type": file.media_type, "data": file.base64}}

@@ -59,11 +59,11 @@ def as_tool(tool: ScriptedTool, **options: Unpack[Options]) -> BaseTool:
         def get_input_schema(self, config: RunnableConfig | None = None) -> type[BaseModel]:
             return _Input
 
-        def _run(self, /, runtime: _Runtime = None, **arguments: Any) -> str:
+        def _run(self, /, runtime: _Runtime = None, **arguments: Any) -> Any:
             with run_options(runtime) as keywords:
                 return _content(offer.answer(arguments, **keywords))
 
-        async def _arun(self, /, runtime: _Runtime = None, **arguments: Any) -> str:
+        async def _arun(self, /, runtime: _Runtime = None, **arguments: Any) -> Any:
             with run_options(runtime) as keywords:
                 return _content(await offer.aanswer(arguments, **keywords))
 
@@ -85,7 +85,11 @@ def _as_arguments(given: str | dict[str, Any]) -> dict[str, Any]:
     return {"commands": given} if isinstance(given, str) else given
 
 
-def _content(reply: Reply) -> str:
+def _content(reply: Reply) -> Any:
+    content = reply.content(
+        lambda text: {"type": "text", "text": text},
+        lambda file: {"type": "image", "base64": file.base64, "mime_type": file.media_type},
+    )
     if reply.is_error:
-        raise ToolException(reply.text)
-    return reply.text
+        raise ToolException(content)
+    return content

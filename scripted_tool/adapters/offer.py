@@ -6,18 +6,18 @@ import json
 import re
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from inspect import isawaitable
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, TypeVar, Unpack
 
 from scripted_tool.definition import Answer
 from scripted_tool.limits import Limits
-from scripted_tool.result import Listener, PendingCall, ScriptResult
+from scripted_tool.result import Attachment, Listener, PendingCall, ScriptResult
 from scripted_tool.run.foreign import Caller, is_framework_pause
 from scripted_tool.run.state import Request
 from scripted_tool.sources.naming import command_name
 from scripted_tool.support.log import log
-from scripted_tool.support.text import shown
+from scripted_tool.support.text import clipped, shown
 from scripted_tool.tool import ScriptedTool
 
 if TYPE_CHECKING:
@@ -25,7 +25,11 @@ if TYPE_CHECKING:
 
 _LONGEST_NAME = 64
 _SAFE_NAME = re.compile(rf"[A-Za-z0-9_-]{{1,{_LONGEST_NAME}}}")
+#: As base64 it is 5 MB, past which Anthropic refuses the whole request.
+_LARGEST_IMAGE = 3_750_000
+_IMAGES_ONLY = f"only PNG, JPEG, GIF and WebP images of up to {_LARGEST_IMAGE:,} bytes can be"
 
+Block = TypeVar("Block")
 Answers: TypeAlias = Mapping[str, Answer]
 #: Gives answers to go on with, or None to leave the run waiting. Under `aanswer` it may be async.
 PauseHandler: TypeAlias = Callable[[ScriptResult], Answers | Awaitable[Answers | None] | None]
@@ -71,6 +75,29 @@ class Reply:
     @property
     def pending(self) -> list[PendingCall]:
         return [] if self.result is None else self.result.pending
+
+    @property
+    def attachments(self) -> list[Attachment]:
+        return [] if self.result is None else self.result.attachments
+
+    def content(self, text: Callable[[str], Block], image: Callable[[Attachment], Block]) -> str | list[Block]:
+        """In a provider's form: a block of text and one for each image, or only the text if there is no image.
+
+        The text says which attachments are left out.
+        """
+        images = [each for each in self.attachments if each.is_image and len(each.data) <= _LARGEST_IMAGE]
+        told = self._telling([each for each in self.attachments if each not in images], _IMAGES_ONLY)
+        return [text(told), *map(image, images)] if images else told
+
+    def text_alone(self) -> str:
+        """For a form that carries no file. It says so, if any was attached."""
+        return self._telling(self.attachments, "only text can be")
+
+    def _telling(self, left_out: list[Attachment], reason: str) -> str:
+        if self.result is None or not left_out:
+            return self.text
+        note = f"not shown to you, since {reason}: {', '.join(clipped(each.name, 80) for each in left_out)}"
+        return replace(self.result, notes=[*self.result.notes, note]).text()
 
 
 class BadInput(Exception):

@@ -19,15 +19,15 @@ Call: TypeAlias = ChatCompletionMessageToolCallUnion | ResponseFunctionToolCall 
 def as_tool(tool: ScriptedTool, **options: Unpack[Options]) -> RegisteredFunction:
     """For `ResponsesToolRunner`."""
     offer = Offer(tool, **options)
-    return RegisteredFunction(_function(offer), lambda arguments: offer.answer(arguments).text)
+    return RegisteredFunction(_function(offer), lambda arguments: _output(offer.answer(arguments)))
 
 
 def as_async_tool(tool: ScriptedTool, **options: Unpack[Options]) -> AsyncRegisteredFunction:
     """For `AsyncResponsesToolRunner`."""
     offer = Offer(tool, **options)
 
-    async def execute(arguments: dict[str, object]) -> str:
-        return (await offer.aanswer(arguments)).text
+    async def execute(arguments: dict[str, object]) -> Any:
+        return _output(await offer.aanswer(arguments))
 
     return AsyncRegisteredFunction(_function(offer), execute)
 
@@ -73,12 +73,13 @@ class Handler:
         return Output(call, await self._offer.aresume(run_id, answers, **options))
 
 
-class Output(dict[str, str]):
+class Output(dict[str, Any]):
     """The message or input item that answers a call, in the form of its API. Its attributes are not sent."""
 
     def __init__(self, call: Call, reply: Reply) -> None:
         super().__init__(_sent_back(call, reply))
         self.paused, self.run_id, self.pending = reply.paused, reply.run_id, reply.pending
+        self.attachments = reply.attachments
 
 
 def _function(offer: Offer) -> FunctionToolParam:
@@ -94,7 +95,14 @@ def _arguments(call: Call) -> object:
     return {"commands": call.custom.input if call.type == "custom" else call.input}
 
 
-def _sent_back(call: Call, reply: Reply) -> dict[str, str]:
+def _sent_back(call: Call, reply: Reply) -> dict[str, Any]:
     if isinstance(call, ResponseFunctionToolCall | ResponseCustomToolCall):
-        return {"type": f"{call.type}_output", "call_id": call.call_id, "output": reply.text}
-    return {"role": "tool", "tool_call_id": call.id, "content": reply.text}
+        return {"type": f"{call.type}_output", "call_id": call.call_id, "output": _output(reply)}
+    return {"role": "tool", "tool_call_id": call.id, "content": reply.text_alone()}
+
+
+def _output(reply: Reply) -> Any:
+    return reply.content(
+        lambda text: {"type": "input_text", "text": text},
+        lambda file: {"type": "input_image", "image_url": file.data_url, "detail": "auto"},
+    )

@@ -23,7 +23,18 @@ from scripted_tool.support.json_data import compact_json
 from scripted_tool.tool import ScriptedTool
 
 with requires_extra("openai-agents"):
-    from agents import Agent, FunctionTool, Model, ModelResponse, RunConfig, RunState, ToolApprovalItem, Usage
+    from agents import (
+        Agent,
+        FunctionTool,
+        Model,
+        ModelResponse,
+        RunConfig,
+        RunState,
+        ToolApprovalItem,
+        ToolOutputImage,
+        ToolOutputText,
+        Usage,
+    )
     from agents.agent_tool_state import get_agent_tool_state_scope, peek_agent_tool_run_result
     from agents.tool_context import ToolContext
     from openai.types.responses import ResponseFunctionToolCall, ResponseOutputMessage, ResponseOutputText
@@ -74,18 +85,28 @@ async def _answer(offer: Offer, asker: FunctionTool, run: ToolContext[Any], argu
     if not (run.tool_call and peek_agent_tool_run_result(run.tool_call, scope_id=get_agent_tool_state_scope(run))):
         reply = await offer.aanswer(arguments, **options)
         if not reply.paused or run.tool_call is None:
-            return reply.text
+            return _content(reply)
         owner = None if options["owner"] is None else str(options["owner"])
         pause = {"run_id": reply.run_id, "owner": owner, "calls": [_tool_call(call) for call in reply.pending]}
 
-    def resume(run_id: str, answers: Answers, owner: object) -> Awaitable[Reply]:
-        return offer.aresume(run_id, answers, context=options["context"], owner=options["owner"] or owner)
+    ended: Reply | None = None
+
+    async def resume(run_id: str, answers: Answers, owner: object) -> Reply:
+        nonlocal ended
+        reply = await offer.aresume(run_id, answers, context=options["context"], owner=options["owner"] or owner)
+        ended = None if reply.paused else reply
+        return reply
 
     token = _resume.set(resume)
     try:
-        return await asker.on_invoke_tool(run, json.dumps({"input": json.dumps(pause)}))
+        output = await asker.on_invoke_tool(run, json.dumps({"input": json.dumps(pause)}))
     finally:
         _resume.reset(token)
+    return output if ended is None else _content(ended)  # An agent's own output is only text.
+
+
+def _content(reply: Reply) -> Any:
+    return reply.content(lambda text: ToolOutputText(text=text), lambda file: ToolOutputImage(image_url=file.data_url))
 
 
 def _asker(offer: Offer) -> FunctionTool:

@@ -13,8 +13,8 @@ from scripted_tool.support.extras import lazy_export, requires_extra
 from scripted_tool.tool import ScriptedTool
 
 with requires_extra("pydantic-ai"):
-    from pydantic_ai import ApprovalRequired, RunContext, Tool, ToolDefinition, ToolReturnPart
-    from pydantic_ai.exceptions import ToolFailed
+    from pydantic_ai import ApprovalRequired, BinaryContent, RunContext, Tool, ToolDefinition, ToolReturnPart
+    from pydantic_ai.exceptions import ToolFailed, ToolFailedError
 
     from scripted_tool.run.in_pydantic_ai import AgentCaller, marks_in, set_mark
 
@@ -32,7 +32,7 @@ def as_tool(tool: ScriptedTool, **options: Unpack[Options]) -> Tool[Any]:
     """Unless `context` is given here, callbacks get the run's `deps`."""
     offer = Offer(tool, **options)
 
-    async def call(run: RunContext[Any], /, **arguments: Any) -> str:
+    async def call(run: RunContext[Any], /, **arguments: Any) -> Any:
         return await answer(offer, run, arguments, **options_for(run, options))
 
     async def prepare(run: RunContext[Any], definition: ToolDefinition) -> ToolDefinition:
@@ -46,14 +46,22 @@ def options_for(run: RunContext[Any], options: Options) -> RunOptions:
     return {"context": options.get("context", run.deps), "owner": options.get("owner", run.conversation_id)}
 
 
-async def answer(offer: Offer, run: RunContext[Any], arguments: object, **options: Unpack[RunOptions]) -> str:
+async def answer(offer: Offer, run: RunContext[Any], arguments: object, **options: Unpack[RunOptions]) -> Any:
     """The body of the tool. A pause raises `ApprovalRequired`."""
     with called_with(run, context=options.get("context")):
         reply = await offer.aanswer(arguments, caller=_Approval(run), **options)
-    if reply.is_error:
-        # `ModelRetry` would end the agent's run at the second script that fails.
-        raise ToolFailed(reply.text)
-    return reply.text
+    content = _content(reply)
+    if not reply.is_error:
+        return content
+    # `ModelRetry` would end the agent's run at the second script that fails.
+    if isinstance(content, str):
+        raise ToolFailed(content)
+    # That carries only text.
+    raise ToolFailedError(ToolReturnPart(offer.name, content, run.tool_call_id or "", outcome="failed"))
+
+
+def _content(reply: Reply) -> Any:
+    return reply.content(str, lambda file: BinaryContent(file.data, media_type=file.media_type))
 
 
 class _Approval(AgentCaller):
@@ -93,7 +101,7 @@ async def finish_bypassed(offer: Offer, run: RunContext[Any], **options: Unpack[
                     reply = await _finish(offer, run_id, _bypassing_answers(part, shown), options)
             except RunNotFound:
                 continue  # Another tool's, or lost.
-            part.content = reply.text
+            part.content = _content(reply)
             if part.outcome != "denied":
                 part.outcome = "failed" if reply.is_error else "success"
             set_mark(run.messages, part.tool_call_id, {"nonce": "", "runs": {}})

@@ -78,6 +78,8 @@ _OPTIONS = [
     _limit("max_depth", "Nesting and calls."),
     _limit("max_memory", "Variables, pipes and files, as in 64M.", Size(), "SIZE"),
     _limit("max_output", "What a script prints.", Size(), "SIZE"),
+    _limit("max_attachments", "Files given to attach."),
+    _limit("max_attached_size", "Those files together.", Size(), "SIZE"),
     _limit("max_script_size", "The script's text.", Size(), "SIZE"),
     click.Option(["--verbose"], is_flag=True, help="Show tracebacks."),
 ]

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from scripted_tool.cli.asking import Terminal
 from scripted_tool.cli.problems import Problem, explained
 from scripted_tool.cli.process import PROGRAM, Output, stderr
+from scripted_tool.cli.saving import save
 from scripted_tool.cli.selection import always_asks
 from scripted_tool.cli.setup import Setup
 from scripted_tool.cli.table import show_calls
@@ -57,6 +58,11 @@ class Display:
             self.stdout.write_json(result.to_dict())
         elif not self._has_shown:
             self._show_output(result)
+
+    def save_attachments(self, result: ScriptResult) -> None:
+        for each in result.attachments:
+            with explained(f"the script ran, but {visible(each.name)} could not be saved"):
+                stderr.write(f"{PROGRAM}: saved {save(each)} ({each.media_type}, {len(each.data):,} bytes)\n")
 
     def _show_output(self, result: ScriptResult) -> None:
         self.stdout.write(result.stdout)
@@ -118,6 +124,7 @@ class Runner:
         self._display.finish(result)
         if result.paused and not self._display.as_json:
             self._explain_pause(result)
+        self._display.save_attachments(result)
         return result.exit_code
 
     def _answers(self, result: ScriptResult) -> dict[str, Answer]:

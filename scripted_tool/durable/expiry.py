@@ -39,7 +39,7 @@ def stub_of(snapshot: bytes) -> ScriptResult:
     result = unpack_result(snapshot)
     writes = [replace(call, params={}, output="") for call in result.calls if not call.read_only]
     return _expired(
-        replace(result, stdout="", stderr="", calls=writes, notes=[]),
+        replace(result, stdout="", stderr="", calls=writes, notes=[], attachments=[], readable_stdout=None),
         f"the run has already ended, with exit code {result.exit_code}; its output and arguments are no longer kept",
     )
 

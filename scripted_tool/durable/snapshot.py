@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 import zlib
+from binascii import a2b_base64
 from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
-from scripted_tool.result import PendingCall, ScriptResult, ToolCall
+from scripted_tool.result import Attachment, PendingCall, ScriptResult, ToolCall
 from scripted_tool.support.json_data import compact_json, is_plain, plain_json
 from scripted_tool.support.numbers import read_float
 from shell import RunError
@@ -35,7 +36,9 @@ def pack_result(result: ScriptResult) -> bytes:
     pending = [_as_dict(call) | {"since": call.since.isoformat()} for call in result.pending]
     # Only parameters can hold exact numbers, and looking for them everywhere would take longer than all the rest.
     write = plain_json if is_plain([each["params"] for each in (*calls, *pending)]) else compact_json
-    return packed(_as_dict(result) | {"error": error, "calls": calls, "pending": pending}, write)
+    attachments = [each.to_dict() for each in result.attachments]
+    parts = {"error": error, "calls": calls, "pending": pending, "attachments": attachments}
+    return packed(_as_dict(result) | parts, write)
 
 
 def unpack_result(blob: bytes) -> ScriptResult:
@@ -44,6 +47,9 @@ def unpack_result(blob: bytes) -> ScriptResult:
     data["calls"] = [ToolCall(**call) for call in data["calls"]]
     data["pending"] = [
         PendingCall(**call | {"since": datetime.fromisoformat(call["since"])}) for call in data["pending"]
+    ]
+    data["attachments"] = [
+        Attachment(each["name"], each["media_type"], a2b_base64(each["base64"])) for each in data.get("attachments", ())
     ]
     return ScriptResult(**data)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import groupby
 
-from scripted_tool.definition import ToolDef
+from scripted_tool.definition import FILES, ToolDef
 from scripted_tool.limits import Limits
 from scripted_tool.prompt.notation import category_of, entry, on_one_line, one_liner, usage
 from scripted_tool.prompt.tool_help import full_help, tool_help
@@ -98,6 +98,7 @@ class _Prompt:
         self.categories = {category: list(tools) for category, tools in groupby(self.tools, category_of)}
         self.variables = " ".join(f"${name}" for name in sorted(env_names))
         self.limits = limits
+        self.attaching = "" if any(tool.name == "attach" for tool in self.tools) else "`attach FILE…` shows you images."
         self.notes = list(notes) or [_NOTHING_LASTS]
 
     @cached_property
@@ -108,6 +109,7 @@ class _Prompt:
         facts = [
             f"Commands besides bash's builtins: {programs}. No network, python or curl.",
             "`help TOOL` and `discover WORDS` describe and find tools.",
+            self.attaching and f"{self.attaching} Images in results are saved in {FILES}/.",
             *self.notes,
             self.variables and f"Variables set for you: {self.variables}",
             f"Limits: {limits.timeout:g} s, {limits.max_tool_calls} tool calls "
@@ -120,7 +122,7 @@ class _Prompt:
         return _lines(
             self.opening,
             clipped(on_one_line(self.about), room // 6),
-            _BRIEF_RULES,
+            f"{_BRIEF_RULES} {self.attaching}".rstrip(),
             clipped(" ".join(self.notes), room // 5),
             self.variables and clipped(f"Variables: {self.variables}", room // 12),
         )

@@ -12,7 +12,7 @@ from scripted_tool.report.listing import batches, is_shown_whole, listing, outco
 from scripted_tool.support.text import as_unicode, clipped
 
 if TYPE_CHECKING:
-    from scripted_tool.result import ScriptResult, ToolCall
+    from scripted_tool.result import Attachment, ScriptResult, ToolCall
 
 _ASK_FOR_LESS = "; print less, with jq, grep or head"
 #: Told only to print less, a model would send the whole script again.
@@ -51,7 +51,9 @@ def report(result: ScriptResult, limit: int) -> str:
     for call in result.calls:
         if verdict := _verdict(call):
             lists[verdict].append(call)
-    notes = as_unicode("".join(f"[note] {note}\n" for note in dict.fromkeys(result.notes)))
+    notes = "".join(f"[attached] {_named(each)}\n" for each in result.attachments)
+    notes += as_unicode("".join(f"[note] {note}\n" for note in dict.fromkeys(result.notes)))
+    stdout = result.readable_stdout or result.stdout
     if (
         result.success
         and not result.stderr
@@ -59,7 +61,6 @@ def report(result: ScriptResult, limit: int) -> str:
         and all(call.status == "ok" for call in result.calls)
     ):
         advice = (_ASK_FOR_LESS, _DO_NOT_REPEAT) if lists[_RAN] else (_ASK_FOR_LESS,)
-        stdout = result.stdout
         if notes and stdout:
             stdout = stdout.removesuffix("\n") + "\n"
         notes = _cut(notes, max(limit // 2, limit - len(stdout)))
@@ -86,8 +87,8 @@ def _in_sections(
     result: ScriptResult, stderr: str, lists: dict[_Verdict, list[ToolCall]], notes: str, limit: int
 ) -> str:
     sections = []
-    if result.stdout:
-        sections.append(_Section("", partial(_cut, result.stdout.removesuffix("\n"), advice=(_ASK_FOR_LESS,))))
+    if stdout := result.readable_stdout or result.stdout:
+        sections.append(_Section("", partial(_cut, stdout.removesuffix("\n"), advice=(_ASK_FOR_LESS,))))
     if stderr:
         sections.append(_Section("[stderr]\n", partial(_cut, folded(stderr, {call.name for call in result.calls}))))
     if not result.paused:
@@ -104,6 +105,10 @@ def _in_sections(
         weight = sum(section.weight for section in sections)
         sections.append(_Section("", partial(_cut, notes.removesuffix("\n")), weight))
     return _fitted(sections, limit)
+
+
+def _named(file: Attachment) -> str:
+    return f"{clipped(file.name, 80)} ({file.media_type}, {len(file.data):,} bytes)"
 
 
 def _verdict(call: ToolCall) -> _Verdict | None:

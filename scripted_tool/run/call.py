@@ -74,7 +74,7 @@ class Outcome(NamedTuple):
     duration: float = 0.0
     is_persons_denial: bool = False
     notes: Sequence[Note] = ()
-    #: What a code tool did to the script's files. They are changed only once the call has ended.
+    #: What the call did to the script's files. They are changed only once the call has ended.
     files: Sequence[FileChange] = ()
 
     # The rest belongs to this process, and is not in the JSON.

@@ -12,6 +12,7 @@ from scripted_tool.params.values import copied
 from scripted_tool.result import CallStatus, ToolCall
 from scripted_tool.run.call import TIMED_OUT, Call, Executor, Outcome, as_tool_call
 from scripted_tool.run.catalog import Entry
+from scripted_tool.run.file_changes import FileChange, saving
 from scripted_tool.run.foreign import is_framework_pause
 from scripted_tool.run.hostcall import HostCall, InTask, Mode
 from scripted_tool.run.output import as_output
@@ -20,7 +21,6 @@ from scripted_tool.support.text import as_shell_text
 from shell import Context, Signalled, monotonic
 
 if TYPE_CHECKING:
-    from scripted_tool.run.file_changes import FileChange
     from scripted_tool.workspace.session import WorkspaceSession
 
 
@@ -70,6 +70,8 @@ class CallbackExecutor:
             work = HostCall(callback, args)
             args._claim = work.claim
         outcome = self._send(call, work, context, mode, on_thread, timeout)
+        if args._files and work.ended:
+            changes += saving(args._files)
         return outcome._replace(files=tuple(changes), notes=tuple(args._notes)) if changes or args._notes else outcome
 
     def _send(
@@ -123,8 +125,8 @@ def _abandoned(call: Call, work: HostCall, duration: float, timeout: float | Non
     )
 
 
-def saving_files(tool: InTask, send: Executor) -> Executor:
-    """Makes a code tool's changes to files, once its task is back on the timeline."""
+def saving_files(callback: Callback, send: Executor) -> Executor:
+    """Makes a call's changes to files, once its task is back on the timeline."""
 
     def send_and_save(call: Call, context: Context) -> Outcome:
         outcome = send(call, context)
@@ -135,14 +137,18 @@ def saving_files(tool: InTask, send: Executor) -> Executor:
             for change in outcome.files if ending is None else ():
                 change.make(context.fs)
         except OSError as error:
-            unsaved = tool.unsaved(OSError(error.errno, error.strerror, change.path))
+            reason = f"the call ran, but {change.path} could not be saved: {error.strerror}"
+            unsaved = ToolError(reason, effect=outcome.effect)
+            if isinstance(callback, InTask):
+                unsaved = callback.unsaved(OSError(error.errno, error.strerror, change.path))
             return _failed(unsaved, unsaved.effect, outcome.duration)._replace(interruption=outcome.interruption)
         except BaseException as interruption:
             ending = interruption
         if ending is None:
             return outcome
         reason = "the tool ran, but was cut short before all its files were saved"
-        return Outcome("unknown", reason, TIMED_OUT, "unknown", outcome.duration, interruption=ending)
+        effect = "unknown" if isinstance(callback, InTask) else outcome.effect
+        return Outcome("unknown", reason, TIMED_OUT, effect, outcome.duration, interruption=ending)
 
     return send_and_save
 

@@ -80,7 +80,7 @@ class Entry:
 
 
 class Catalog:
-    """The tools, under either spelling of `-` and `_`, with `help` and `discover`."""
+    """The tools, under either spelling of `-` and `_`, with `help`, `discover` and `attach`."""
 
     def __init__(self, tools: Sequence[Tool], notices: Sequence[str] = ()) -> None:
         self._notices = notices
@@ -111,7 +111,7 @@ class Catalog:
         return f"{advice} ({' '.join(self._notices)})" if self._notices else advice
 
     def __contains__(self, name: object) -> bool:
-        return name in _DISCOVERY or self.tool(str(name)) is not None
+        return name in _DISCOVERY or name == "attach" or self.tool(str(name)) is not None
 
     @cached_property
     def _discovery(self) -> dict[str, Command]:

@@ -1,4 +1,4 @@
-"""What a code tool did to the script's files, as data.
+"""What a call did to the script's files, as data.
 
 A replay runs no callback. So the callback changes nothing itself: its outcome carries the changes, and every attempt
 makes them afterwards, as the script would.
@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
+from scripted_tool.definition import FILES
 from shell import Directory, FileSystem
 
 
@@ -40,3 +41,11 @@ class FileChange(NamedTuple):
                 for block in self.blocks:
                     fs.budget.checkpoint()
                     stream.write(block)
+
+
+def saving(files: dict[str, bytes]) -> list[FileChange]:
+    """For the files in a result."""
+    writes = [
+        FileChange("write", path, [data.decode("utf-8", "surrogateescape")], len(data)) for path, data in files.items()
+    ]
+    return [FileChange("make_directory", FILES), *writes]

@@ -33,7 +33,7 @@ class Record:
         self._lasting_id: Callable[[Call], str] | None = None
         #: How many calls had finished in the earlier attempts, whose listener was told of them.
         self._finished_before = 0
-        self._is_frozen = False
+        self.is_frozen = False
         self._admitted = self._writes = self._unfinished = self._size = 0
         self._waiters: list[Any] = []
         self._awaiting_sent: list[Any] = []
@@ -47,11 +47,11 @@ class Record:
 
     def freeze(self) -> None:
         """Keep the record as it is, whatever a scout goes on to do."""
-        self._is_frozen = True
+        self.is_frozen = True
 
     def is_new(self) -> bool:
         """Whether what happens now is neither a replay nor a scout's doing."""
-        return self.finished_count >= self._finished_before and not self._is_frozen
+        return self.finished_count >= self._finished_before and not self.is_frozen
 
     def with_lasting_id(self, call: Call) -> Call:
         return call if self._lasting_id is None else call._replace(id=self._lasting_id(call))
@@ -82,19 +82,19 @@ class Record:
     def started(self, call: Call) -> None:
         while self.is_closing:
             self._scheduler.suspend()
-        if not self._is_frozen:
+        if not self.is_frozen:
             self._open[call.id] = len(self._entries)
             self._entries.append(None)
 
     def sent(self, call: Call) -> None:
-        if not self._is_frozen:
+        if not self.is_frozen:
             self._sent.add(call.id)
             if self.listener is not None:
                 self._emit(Event("call_started", as_tool_call(call, _unanswered(call, ""))))
 
     def held(self, call: Call, known: Outcome | None = None) -> None:
         """It waits for a person. If it was sent in an earlier attempt, this is what is `known` of that."""
-        if not self._is_frozen:
+        if not self.is_frozen:
             self._entries[self._open[call.id]] = known and as_tool_call(call, known)
             self._sent.discard(call.id)
             self._scheduler.wake_all(self._awaiting_sent)
@@ -113,7 +113,7 @@ class Record:
 
     def finished(self, call: Call, outcome: Outcome) -> ToolCall:
         entry, place = as_tool_call(call, outcome), self._release(call, outcome.status)
-        if self._is_frozen or outcome.is_foreseen:
+        if self.is_frozen or outcome.is_foreseen:
             return entry
         if place is None:
             self._entries.append(entry)

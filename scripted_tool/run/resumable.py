@@ -85,7 +85,8 @@ class ResumableRun(Run):
     def _concluded(self, ending: Result) -> ScriptResult:
         attempt, pauses = self._attempt, self._pauses
         if self._is_preview:
-            ending = replace(ending, stdout=_readable(ending.stdout), stderr=_readable(ending.stderr))
+            stdout, stderr, exact = map(_readable, (ending.stdout, ending.stderr, ending.exact_stdout))
+            ending = replace(ending, stdout=stdout, stderr=stderr, exact_stdout=exact)
             result = super()._concluded(ending)
             return replace(result, pending=pauses.pending(), notes=[*result.notes, *self._scouts_notes()])
         if attempt.journal.is_frozen:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 from scripted_tool.definition import ApprovalHook
 from scripted_tool.limits import Limits, checked
 from scripted_tool.result import Listener, ScriptResult
+from scripted_tool.run.attachments import Attachments
 from scripted_tool.run.call import Executor
 from scripted_tool.run.callback import CallbackExecutor, judged, saving_files
 from scripted_tool.run.catalog import Catalog, Entry
@@ -17,13 +18,14 @@ from scripted_tool.run.command import ToolCommand
 from scripted_tool.run.concurrency import Gate
 from scripted_tool.run.foreign import Caller
 from scripted_tool.run.guard import Guard
-from scripted_tool.run.hostcall import HostCall, InTask, is_async
+from scripted_tool.run.hostcall import HostCall, is_async
 from scripted_tool.run.jq_notes.watch import JqWatch
 from scripted_tool.run.notes import progress_at_timeout, standing
 from scripted_tool.run.record import Record
 from scripted_tool.run.sending import Sender
 from scripted_tool.run.settings import Settings
 from scripted_tool.run.tracing import Trace
+from scripted_tool.support.text import as_shell_text
 from shell import Command, Context, Result, RunError, RunOptions, Scheduler, Script, monotonic
 
 if TYPE_CHECKING:
@@ -78,6 +80,7 @@ class Run:
         self._sender = Sender(self._record)
         self._guard = Guard(catalog, self._record)
         self._jq = JqWatch(self._record)
+        self._attachments = Attachments(self._limits, self._record)
         self._trace = Trace(settings.name)
         self._abandoned: list[HostCall] = []
         self._started = monotonic()
@@ -119,7 +122,7 @@ class Run:
 
     def get(self, name: str) -> Command | None:
         if (entry := self._catalog.tool(name)) is None:
-            return self._catalog.discovery_command(name)
+            return self._attachments.run_attach if name == "attach" else self._catalog.discovery_command(name)
         return ToolCommand(entry, self._executor(entry), self._guard, self._record, self._trace)
 
     def result(self, ending: Result) -> ScriptResult:
@@ -146,14 +149,22 @@ class Run:
 
             calls, failures = self._record.entries(), self._guard.failures
             notes = Diagnosis(self.script, calls, self._catalog, failures, self._session).notes(suspects) + notes
+        if self._catalog.tool("attach") is None:
+            notes += self._attachments.notes(ending.stdout)
         return self._result(self._explained(ending), 1 if has_hidden_failure else int(ending.exit_code), notes)
 
     def _result(self, ending: Result, exit_code: int, notes: list[str]) -> ScriptResult:
         duration, calls, text_limit = monotonic() - self._started, self._record.entries(), self._settings.text_limit
         notes = notes + standing(self._record.notes) if self._record.notes else notes
-        return ScriptResult(
+        result = ScriptResult(
             ending.stdout, ending.stderr, exit_code, duration, calls, ending.error, text_limit, None, notes
         )
+        result.attachments.extend(self._attachments.chosen)
+        if "\0" in ending.stdout or "\ufffd" in ending.stdout:
+            from scripted_tool.report.binary import with_binary_named
+
+            return replace(result, readable_stdout=with_binary_named(as_shell_text(ending.exact_stdout)))
+        return result
 
     def _before(self, context: Context, script: Script) -> None:
         self._scheduler = context.scheduler
@@ -179,9 +190,7 @@ class Run:
             leaf = settings.transport(leaf)
         if settings.failure_tests:
             leaf = judged(settings.failure_tests, leaf)
-        send = self._sender.wrap(entry, leaf)
-        if isinstance(entry.tool.callback, InTask):
-            send = saving_files(entry.tool.callback, send)
+        send = saving_files(entry.tool.callback, self._sender.wrap(entry, leaf))
         if entry.definition.read_only:
             send = self._gate.wrap(entry.lane, send)
             return self._approving(entry, send) if is_approved else send
@@ -202,7 +211,7 @@ class Run:
             return ending
         if error.kind == "syntax" and (hint := syntax_hint(self._catalog, self.script)):
             error = RunError(error.kind, f"{error.message}\n{hint}")
-            ending = Result(ending.stdout, f"{ending.stderr}{hint}\n", ending.exit_code, error)
+            ending = replace(ending, stderr=f"{ending.stderr}{hint}\n", error=error)
         if self._request.on_event is not None:
             self._record.output("stderr", f"{error.message}\n".encode(errors="replace"))
         return ending

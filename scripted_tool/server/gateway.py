@@ -28,6 +28,7 @@ from scripted_tool.server.clients import (
     is_legacy,
     new_stream_client,
 )
+from scripted_tool.server.content import content_of
 from scripted_tool.server.dialogue import Dialogue
 from scripted_tool.server.legacy import channel_of
 from scripted_tool.server.offers import Listed, Offers
@@ -167,7 +168,7 @@ class Gateway:
         if isinstance(reply, types.InputRequiredResult):
             return reply
         # No `structuredContent`: some clients would show the model that, and not the text.
-        return types.CallToolResult(content=[types.TextContent(text=reply.text)], is_error=reply.is_error)
+        return types.CallToolResult(content=content_of(reply), is_error=reply.is_error)
 
     async def _run(self, call: Call, params: types.CallToolRequestParams) -> Reply | types.InputRequiredResult:
         listed, own = await self._own(call)

@@ -6,7 +6,8 @@ import posixpath
 from functools import cache, cached_property
 from typing import Any
 
-UNKNOWN_TYPE = "application/octet-stream"
+from scripted_tool.support.media import UNKNOWN_TYPE
+
 _OFFICE = "application/vnd.openxmlformats-officedocument"
 #: Common types that Python's own table lacks, or has only in some versions.
 _MEDIA_TYPES = {

@@ -10,9 +10,9 @@ from typing import Any, TypeAlias
 import mcp
 from mcp import types
 
-from scripted_tool.definition import ToolDef, ToolError
+from scripted_tool.definition import ToolArgs, ToolDef, ToolError
 from scripted_tool.sources.mcp.listing import every_page
-from scripted_tool.sources.mcp.results import text_of
+from scripted_tool.sources.mcp.results import printed
 from scripted_tool.sources.mcp.wire import as_object
 
 Request: TypeAlias = Callable[[str, dict[str, Any]], Awaitable[Any]]
@@ -29,7 +29,7 @@ LIST = ToolDef(
 )
 READ = ToolDef(
     "read_resource",
-    "Print one of this server's resources: text as it is, and anything else as a line of JSON.",
+    "Print one of this server's resources: text as it is, and of anything else the path of a file that holds it.",
     {"type": "object", "properties": {"uri": {"type": "string"}}, "required": ["uri"]},
     read_only=True,
 )
@@ -60,7 +60,7 @@ async def list_all(request: Request) -> list[Any]:
     return found
 
 
-async def read(request: Request, params: dict[str, Any]) -> str | None:
+async def read(request: Request, params: dict[str, Any], args: ToolArgs) -> str | None:
     contents = as_object(await request("resources/read", params)).get("contents") or []
     parts = contents if isinstance(contents, list) else [contents]
-    return text_of({"content": [{"type": "resource", "resource": part} for part in parts]}) or None
+    return printed({"content": [{"type": "resource", "resource": part} for part in parts]}, None, args)

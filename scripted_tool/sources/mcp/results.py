@@ -9,6 +9,7 @@ from typing import Any
 
 from scripted_tool.definition import ToolArgs
 from scripted_tool.params.schema import Shape
+from scripted_tool.sources.binary_blocks import with_files_saved, with_nested_files_saved
 from scripted_tool.sources.effects import failure
 from scripted_tool.sources.mcp.wire import as_object
 from scripted_tool.support.json_data import compact_json, leaves
@@ -46,7 +47,7 @@ def printed_schema(schema: Mapping[str, Any] | None) -> Mapping[str, Any] | None
 def printed(result: Any, schema: Mapping[str, Any] | None, args: ToolArgs) -> str | None:
     if not isinstance(result, dict):
         return result if result is None or isinstance(result, str) else compact_json(result)
-    result = _respelt(result)
+    result = _with_files(_respelt(result), args)
     if result.get("isError") in (True, "true"):
         reason = text_of(result) or "failed, and the server gave no reason"
         raise failure(args, reason, "done" if came_after_the_call(reason) else "none")
@@ -72,8 +73,15 @@ def printed(result: Any, schema: Mapping[str, Any] | None, args: ToolArgs) -> st
     return _lines([data, *(compact_json(block) for block in others if not isinstance(block, str))])
 
 
+def _with_files(result: dict[str, Any], args: ToolArgs) -> dict[str, Any]:
+    if (content := with_files_saved(args, result.get("content"))) is result.get("content"):
+        return result
+    # The data may repeat the blocks.
+    return with_nested_files_saved(args, result | {"content": content})  # type: ignore[no-any-return]
+
+
 def text_of(result: dict[str, Any]) -> str:
-    """Text as it is; an image, a link, and data that the text does not hold, each as one line of JSON."""
+    """Text as it is; any other block, and data that the text does not hold, each as one line of JSON."""
     value, blocks = result.get("structuredContent"), _blocks(result)
     parts = [block if isinstance(block, str) else compact_json(block) for block in blocks]
     if value not in (None, {}) and not _is_copy(value, blocks):
@@ -163,7 +171,7 @@ def _beside(value: Any, blocks: list[Any]) -> list[Any]:
 
 
 def _payload(block: Any) -> str | None:
-    payload = block if isinstance(block, str) else as_object(block).get("data")
+    payload = block if isinstance(block, str) else as_object(block).get("path")
     return payload if isinstance(payload, str) else None
 
 

@@ -262,7 +262,7 @@ class Server(McpSource):
         return await resources.list_all(partial(self._dialogues.result, call))
 
     async def _read_resource(self, call: Call) -> Any:
-        return await resources.read(partial(self._dialogues.result, call), as_sdk_json(call.args.params))
+        return await resources.read(partial(self._dialogues.result, call), as_sdk_json(call.args.params), call.args)
 
 
 def _definition(tool: Offered) -> ToolDef:

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from scripted_tool.definition import Tool, ToolArgs
 from scripted_tool.run.hostcall import is_async
+from scripted_tool.sources.binary_blocks import with_files_saved
 from scripted_tool.sources.messages import flag_problems, passing_messages_on
 from scripted_tool.sources.native.common import definition_of, printed_blocks
 from scripted_tool.sources.outgoing import as_sdk_json
@@ -22,11 +23,11 @@ def adopted(tool: Any) -> list[Tool]:
 
     def call(args: ToolArgs) -> Any:
         with _failures(args):
-            return _printed(tool.call(as_sdk_json(args.params)))
+            return _printed(args, tool.call(as_sdk_json(args.params)))
 
     async def acall(args: ToolArgs) -> Any:
         with _failures(args):
-            return _printed(await tool.call(as_sdk_json(args.params)))
+            return _printed(args, await tool.call(as_sdk_json(args.params)))
 
     definition = definition_of(tool.name, entry.get("description"), entry["input_schema"])
     return [Tool(definition, acall if is_async(tool.call) else call, "anthropic")]
@@ -45,8 +46,9 @@ def _failures(args: ToolArgs) -> Iterator[None]:
         raise
 
 
-def _printed(result: Any) -> Any:
+def _printed(args: ToolArgs, result: Any) -> Any:
     if isinstance(result, Iterator | tuple):
         result = list(result)
+    result = with_files_saved(args, result)
     is_blocks = isinstance(result, list) and all(isinstance(each, dict) and "type" in each for each in result)
     return printed_blocks(result) if is_blocks and any(each["type"] == "text" for each in result) else result

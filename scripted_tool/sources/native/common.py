@@ -30,7 +30,7 @@ def refusing(name: str) -> Iterator[None]:
 
 
 def printed_blocks(blocks: Iterable[Any]) -> str:
-    """Text as it is; any other block, such as an image, or text with citations, as one line of JSON."""
+    """Text as it is; any other block, such as a saved file, or text with citations, as one line of JSON."""
     return "".join(as_output(_text_of(block)) for block in blocks)
 
 

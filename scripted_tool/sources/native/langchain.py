@@ -16,6 +16,7 @@ from langchain_core.tools.base import get_all_basemodel_annotations
 from langchain_core.utils.pydantic import model_json_schema
 
 from scripted_tool.definition import Effect, Tool, ToolArgs, ToolDef, ToolError
+from scripted_tool.sources.binary_blocks import with_files_saved
 from scripted_tool.sources.effects import failure
 from scripted_tool.sources.frameworks import langchain_config
 from scripted_tool.sources.functions import injections_of
@@ -115,7 +116,7 @@ class _Caller:
             ) from None
 
     def _printed(self, args: ToolArgs, result: Any) -> Any:
-        return _with_artifact(*result) if self._has_artifact else printed(args, result)
+        return _with_artifact(args, *result) if self._has_artifact else printed(args, result)
 
 
 def _is_about_arguments(error: ValueError) -> bool:
@@ -137,12 +138,13 @@ def printed(args: ToolArgs, result: Any, effect: Effect = "none") -> Any:
     """Raises for a message that reports an error, with `effect`, and for a `Command` that does more than answer."""
     parts = result if isinstance(result, list) else [result]
     if not any(isinstance(part, ToolMessage) or is_a(part, "langgraph.Command") for part in parts):
-        return _content(result)
+        return _content(with_files_saved(args, result))
     messages = [message for part in parts for message in _messages(args, part)]
     for message in messages:
         if message.status == "error":
-            raise failure(args, as_text(message.content) or "failed, and gave no reason", effect)
-    values = [_with_artifact(message.content, message.artifact) for message in messages]
+            reason = as_text(with_files_saved(args, message.content))
+            raise failure(args, reason or "failed, and gave no reason", effect)
+    values = [_with_artifact(args, message.content, message.artifact) for message in messages]
     return values[0] if len(values) == 1 else printed_blocks(values) or None
 
 
@@ -166,5 +168,6 @@ def _content(content: Any) -> Any:
     return printed_blocks(content) if is_blocks else content
 
 
-def _with_artifact(content: Any, artifact: Any) -> Any:
+def _with_artifact(args: ToolArgs, content: Any, artifact: Any) -> Any:
+    content, artifact = with_files_saved(args, content), with_files_saved(args, artifact)
     return _content(content) if artifact is None else {"content": as_data(content), "artifact": as_data(artifact)}

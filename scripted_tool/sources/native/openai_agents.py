@@ -32,6 +32,7 @@ from agents.util._approvals import evaluate_function_tool_approval
 from openai.types.responses import ResponseFunctionToolCall
 
 from scripted_tool.definition import ApprovalRequest, Effect, Pause, Tool, ToolArgs, ToolError
+from scripted_tool.sources.binary_blocks import with_files_saved
 from scripted_tool.sources.effects import failure
 from scripted_tool.sources.frameworks import agents_context
 from scripted_tool.sources.functions import injections_of
@@ -91,7 +92,7 @@ class _Caller:
         output = await self._invoke(args, context)
         for after in self._tool.tool_output_guardrails or ():
             await _check(args, after, ToolOutputGuardrailData(context, agent, output), "done")
-        return _printed(output)
+        return _printed(args, output)
 
     async def _context(self, args: ToolArgs) -> ToolContext[Any]:
         """Raises if the tool is not for this run."""
@@ -171,11 +172,12 @@ async def _check(args: ToolArgs, guardrail: Any, data: ToolInputGuardrailData, e
         raise failure(args, f"the guardrail {guardrail.get_name()} tripped", effect) from tripwire(guardrail, verdict)
 
 
-def _printed(output: Any) -> Any:
+def _printed(args: ToolArgs, output: Any) -> Any:
     blocks = output if isinstance(output, list) else [output]
     if not any(isinstance(each, _BLOCKS) or _is_text_block(each) for each in blocks):
-        return output
-    return printed_blocks(each.model_dump(exclude_none=True) if isinstance(each, _BLOCKS) else each for each in blocks)
+        return with_files_saved(args, output)
+    plain = [each.model_dump(exclude_none=True) if isinstance(each, _BLOCKS) else each for each in blocks]
+    return printed_blocks(with_files_saved(args, plain))
 
 
 def _is_text_block(value: Any) -> bool:

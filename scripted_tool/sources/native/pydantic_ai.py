@@ -31,6 +31,7 @@ from referencing import Registry
 
 from scripted_tool.definition import ApprovalHook, Effect, NeedsApproval, Pause, Tool, ToolArgs, ToolError
 from scripted_tool.run.call import DENIED
+from scripted_tool.sources.binary_blocks import with_nested_files_saved
 from scripted_tool.sources.effects import failure
 from scripted_tool.sources.frameworks import pydantic_ai_context
 from scripted_tool.sources.functions import injections_of
@@ -213,6 +214,8 @@ def _printed(args: ToolArgs, result: Any) -> Any:
         if result.metadata is not None:
             args.note(f"{args.name} also returned metadata, which is not for the model and was left out")
         value = _printed(args, result.return_value)
-        return {"return_value": value, "content": as_data(result.content)} if result.content else value
+        content = as_data(with_nested_files_saved(args, result.content))
+        return {"return_value": value, "content": content} if content else value
     parts = result.values() if isinstance(result, dict) else result if isinstance(result, list | tuple) else [result]
-    return as_data(result) if any(is_a(part, "pydantic_ai.BinaryContent") for part in parts) else result
+    has_files = any(is_a(part, "pydantic_ai.BinaryContent") for part in parts)
+    return as_data(with_nested_files_saved(args, result)) if has_files else result

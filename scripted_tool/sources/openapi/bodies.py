@@ -10,7 +10,7 @@ from scripted_tool.sources.openapi import media
 from scripted_tool.sources.openapi.document import Document, part
 from scripted_tool.sources.openapi.parameters import Style
 from scripted_tool.sources.openapi.schemas import HAS_SUBTYPES, Schemas
-from scripted_tool.support.upload import UNKNOWN_TYPE
+from scripted_tool.support.media import UNKNOWN_TYPE
 
 Kind: TypeAlias = Literal["json", "form", "multipart", "text", "file"]
 

@@ -14,7 +14,8 @@ from scripted_tool.sources.openapi import media
 from scripted_tool.sources.openapi.bodies import Field, Form
 from scripted_tool.sources.openapi.parameters import Style
 from scripted_tool.sources.openapi.styles import as_json, as_text, in_query, pairs
-from scripted_tool.support.upload import UNKNOWN_TYPE, Upload
+from scripted_tool.support.media import UNKNOWN_TYPE
+from scripted_tool.support.upload import Upload
 
 #: A name, and a file name, content and media type.
 _Part: TypeAlias = tuple[str, tuple[str | None, bytes, str | None]]

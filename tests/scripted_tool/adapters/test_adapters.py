@@ -16,6 +16,7 @@ from fastapi import FastAPI
 from scripted_tool import Limits, ScriptedTool, ToolDef, Workspace
 from scripted_tool.adapters import Offer
 from tests.support.paths import ROOT
+from tests.support.pictures import BASE64, DATA_URL, DRAW, PNG
 from tests.support.serving import served
 
 EXAMPLE = ROOT / "examples" / "agent.py"
@@ -254,6 +255,33 @@ def test_the_model_is_told_of_the_tools_and_reads_each_result(loop):
     assert seen.texts == ["thé\n", *(SHOP.execute(script).text() for script in failing), "(no output)"]
     assert "ran; do not repeat" in seen.texts[2]
     assert seen.errors in (None, [False, True, True, True, False])
+
+
+def image_block(name):
+    from pydantic_ai import BinaryContent
+
+    if name.startswith("anthropic"):
+        return {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": BASE64}}
+    if name.startswith("langchain"):
+        return {"type": "image", "base64": BASE64, "mime_type": "image/png"}
+    if name == "pydantic-ai":
+        return BinaryContent(PNG, media_type="image/png")
+    return {"type": "input_image", "image_url": DATA_URL} | ({} if name == "openai-agents" else {"detail": "auto"})
+
+
+@pytest.mark.parametrize("name", LOOPS)
+def test_the_model_sees_an_attached_image_or_is_told_why_not(name):
+    large = "head -c 3750000 /dev/zero >> a.png; echo 1 > b.csv; attach a.png b.csv"
+    seen = LOOPS[name](scripts(f"{DRAW}attach a.png", f"{DRAW}attach a.png; exit 3", DRAW + large))
+    *shown, refused = seen.texts
+    assert seen.errors in (None, [False, True, False])
+    assert "[note] not shown to you, since only" in refused and refused.endswith(": a.png, b.csv\n")
+    for content in shown:
+        if name == "openai-chat":
+            assert content.endswith("[note] not shown to you, since only text can be: a.png\n")
+        else:
+            assert "[attached] a.png" in str(content[0])
+            assert content[1:] == [image_block(name)]
 
 
 @every_loop

@@ -42,8 +42,8 @@ def test_output_has_the_shape_that_the_prompt_shows(tool, entry):
     assert "About wrapped_list.\n -> [integer]\n" in prompt
 
 
-def test_an_image_is_a_line_of_json(tool):
-    assert json.loads(tool.execute("picture").stdout) == {"type": "image", "data": "aGk=", "mimeType": "image/png"}
+def test_an_image_becomes_a_file(tool):
+    assert tool.execute("cat $(picture | jq -r .path)").stdout == "hi"
 
 
 def test_an_error_result_is_a_failure(tool):

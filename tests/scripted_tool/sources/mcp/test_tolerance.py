@@ -12,9 +12,10 @@ from tests.support.kit import statuses
 from tests.support.mcp_kit import build, handwritten, listed, text
 
 IMAGE = {"type": "image", "data": "aGk=", "mimeType": "image/png"}
-IMAGE_LINE = '{"type":"image","data":"aGk=","mimeType":"image/png"}\n'
 FILE_LINE = '{"type":"resource","resource":{"uri":"a:b","text":"hi"}}\n'
 FILE = json.loads(FILE_LINE)
+SAVED = '"path":"/tmp/files/{}-8f434346648f.txt","media_type":"text/plain","size":2'
+IMAGE_LINE = f'{{"type":"image",{SAVED.format("typed")}}}\n'
 OBJECT = {"type": "object"}
 
 
@@ -69,7 +70,8 @@ def raw(body, media_type="application/json"):
         ("t", text('{"a": 1}') | {"structuredContent": {"a": 1}}, '{"a": 1}\n'),
         ("t", text("x" * 600) | {"structuredContent": {"a": 1}}, "x" * 600 + '\n{"a":1}\n'),
         ("typed", {"content": [IMAGE], "structuredContent": {"a": 1}}, '{"a":1}\n' + IMAGE_LINE),
-        ("typed", {"content": [IMAGE], "structuredContent": {"a": "aGk="}}, '{"a":"aGk="}\n'),
+        ("typed", {"content": [IMAGE], "structuredContent": {"a": "aGk="}}, '{"a":"aGk="}\n' + IMAGE_LINE),
+        ("typed", {"content": [IMAGE], "structuredContent": {"a": [IMAGE]}}, f'{{"a":[{IMAGE_LINE.strip()}]}}\n'),
         ("typed", text("prose") | {"structuredContent": None}, "prose\n"),
         ("maybe", text("nobody") | {"structuredContent": None}, "null\n"),
         ("wrapped", {"structuredContent": {"result": [1]}}, "[1]\n"),
@@ -238,7 +240,7 @@ def test_resources_are_listed_and_read():
 
     with tool_of(answer, capabilities={"resources": {}}) as (tool, *_):
         result = tool.execute("list_resources | jq -r '.[].uri' | xargs -n 1 read_resource --uri")
-    assert result.stdout == 'one\n{"type":"resource","resource":{"uri":"a:1","blob":"aGk="}}\n'
+    assert result.stdout == f'one\n{{"type":"resource",{SAVED.format("read_resource")},"uri":"a:1"}}\n'
     assert statuses(result) == ["ok", "ok", "error"]
     with tool_of(lambda _: {}, capabilities={"tools": {}, "resources": {}}) as (tool, *_):
         assert [each.name for each in tool.registered_tools()] == ["t"]

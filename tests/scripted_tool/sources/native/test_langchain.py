@@ -126,7 +126,7 @@ def test_artifacts_blocks_and_commands_lose_nothing_in_silence():
     assert json.loads(tool.execute("t").stdout) == {"content": "2 rows", "artifact": artifact}
     image = {"type": "image", "base64": "AA==", "mime_type": "image/png"}
     text, line = returning([{"type": "text", "text": "look"}, image]).execute("t").stdout.splitlines()
-    assert (text, json.loads(line)) == ("look", image)
+    assert (text, json.loads(line)["size"]) == ("look", 1)
     said = {"messages": [ToolMessage("done", tool_call_id="1")]}
     assert returning(Command(update=said)).execute("t").text() == "done\n"
     status, effect, output = only_call(returning(Command(update=said | {"cart": 1}, goto="pay")), "t")

@@ -118,4 +118,4 @@ def test_a_tool_made_by_hand_with_content_blocks():
     schema = {"type": "object", "properties": {"n": {"type": "int"}}}
     tool = built(FunctionTool("take picture", "", schema, invoke, strict_json_schema=False))
     text, image = map(json.loads, tool.execute("take_picture --n 1").stdout.splitlines())
-    assert (text, image) == ({"n": 1}, {"type": "image", "image_url": "data:image/png;base64,AA=="})
+    assert (text, image["type"], image["size"]) == ({"n": 1}, "image", 1)

@@ -167,13 +167,13 @@ def test_conditions_are_applied_to_each_run(refund, made):
 
 
 def test_rich_results():
-    image = BinaryContent(b"\x89PNG", media_type="image/png")
+    image = BinaryContent(b"\x89PNG\r\n\x1a\n", media_type="image/png")
     rich = Tool(lambda: ToolReturn(7, content=["look", image], metadata="private"), name="rich")
     tool = built(rich, Tool(lambda: image, name="picture"))
     result = tool.execute("rich")
     printed = json.loads(result.stdout)
-    assert (printed["return_value"], printed["content"][0], printed["content"][1]["data"]) == (7, "look", "iVBORw==")
-    assert "private" not in result.text() and "metadata" in result.notes[0]
+    assert (printed["return_value"], printed["content"][0], printed["content"][1]["size"]) == (7, "look", 8)
+    assert "private" not in result.text() and "metadata" in result.notes[-1]
     assert tool.execute("picture | jq -r .media_type").stdout == "image/png\n"
 
 
