@@ -14,6 +14,9 @@ from scripted_tool.support.upload import Upload
 T = TypeVar("T")
 Schema: TypeAlias = Mapping[str, Any] | bool
 
+#: Our own keyword, for `Shape.unsent`.
+UNSENT_KEYS = "x-unsent-keys"
+
 _KINDS = {type(None): "null", bool: "boolean", int: "integer", float: "number", str: "string", list: "array"}
 _KINDS |= {ExactFloat: "number", Upload: "string"}
 _IMPLIED_TYPES = {"properties": "object", "items": "array", "prefixItems": "array"}
@@ -132,6 +135,12 @@ class Shape:
             if name not in shapes or not shapes[name].types:
                 shapes[name] = self._joined("allOf", [*always.get(name, ()), self._joined("anyOf", schemas).schema])
         return shapes | {name: Shape(True) for name in self.required if name not in shapes}
+
+    @_lazy
+    def unsent(self) -> frozenset[str]:
+        """The keys that a value may hold, as when it was just read, and that the tool leaves out."""
+        names = {name for names in self._values(UNSENT_KEYS) for name in names}
+        return frozenset(names.union(*(each.unsent for each in self._branches("object"))) - self.properties.keys())
 
     @_lazy
     def required(self) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from jsonschema import ValidationError
 from jsonschema.protocols import Validator
 
 from scripted_tool.params.dialects import BUDGET, validator_for
-from scripted_tool.params.schema import Schema, Shape, kind_of
+from scripted_tool.params.schema import UNSENT_KEYS, Schema, Shape, kind_of
 from scripted_tool.params.values import expected
 from scripted_tool.support.spelling import nearest
 from scripted_tool.support.text import clipped, shown
@@ -18,7 +18,7 @@ from shell import Budget
 
 #: A schema with no other keywords at its top says nothing that checking each parameter apart would miss.
 _SEPARABLE = {"type", "properties", "required", "additionalProperties", "$defs", "definitions"}
-_SEPARABLE |= {"$schema", "$comment", "title", "description", "default", "examples"}
+_SEPARABLE |= {"$schema", "$comment", "title", "description", "default", "examples", UNSENT_KEYS}
 _ONLY_A_TYPE = {"type", "minimum", "maximum", "title", "description", "default", "examples"}
 _FORMAT_EXAMPLES = {
     "date": "2024-03-31",
@@ -91,6 +91,8 @@ class Validation:
         properties = self.shape.properties
         for name, value in params.items():
             shape = properties.get(name, self.extra)
+            if name in self.shape.unsent:
+                continue
             if shape is None:
                 problems.append(unknown_name("key ", name, properties))
             elif type(value) in (dict, list) and (stray := next(self._strays(value, shape, f"--{name}", budget), None)):
@@ -118,6 +120,8 @@ class Validation:
                 yield from self._strays(item, shape.item(index), f"{place}[{index}]", budget)
         elif isinstance(value, dict) and "object" in shape.types:
             for key, item in value.items():
+                if key in shape.unsent:
+                    continue
                 if (inner := shape.properties.get(key, shape.extra)) is not None:
                     yield from self._strays(item, inner, f"{place}.{clipped(key, 60)}", budget)
                 elif not shape.free_form:

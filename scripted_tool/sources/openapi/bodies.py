@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
-from scripted_tool.params.schema import Shape
+from scripted_tool.params.schema import UNSENT_KEYS, Shape
 from scripted_tool.sources.openapi import media
 from scripted_tool.sources.openapi.document import Document, part
 from scripted_tool.sources.openapi.parameters import Style
@@ -70,6 +70,11 @@ def _form(schemas: Schemas, media_type: str, entry: dict[str, Any], *, is_alone:
     elif media.bare(media_type) == media.JSON_PATCH and "array" not in shape.types:
         # Kubernetes gives every kind of patch one schema. Alone, the type may be a generator's name for plain JSON.
         schema = schema if is_alone and shape.properties else {"anyOf": [schema, _PATCH]} if is_alone else _PATCH
+    elif media.bare(media_type) == media.MERGE_PATCH and shape.properties and not shape.choices:
+        # Null removes a property, though documents give a patch the schema of the whole.
+        nullable = {name: {"anyOf": [each.schema, {"type": "null"}]} for name, each in shape.properties.items()}
+        schema = {"type": "object", "properties": nullable, UNSENT_KEYS: sorted(shape.unsent)}
+        schema |= {} if shape.extra is None else {"additionalProperties": shape.extra.schema}
     elif kind != "json":
         encodings = part(entry, "encoding")
         fields = {name: _field(shape.properties.get(name, Shape(True)), part(encodings, name)) for name in encodings}

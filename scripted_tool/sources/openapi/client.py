@@ -23,6 +23,7 @@ from scripted_tool.sources.openapi.routes import Routes
 from scripted_tool.sources.openapi.transport import Redirects, read_within
 from scripted_tool.sources.remote import BUSY_STATUSES, Sender, TryAgain
 from scripted_tool.sources.source import on_home_loop
+from scripted_tool.support.text import clipped
 
 _MAX_RESPONSE_SIZE = 64 * 1024 * 1024
 # Only connecting has a timeout of its own: a call may take as long as the script's deadline allows.
@@ -57,6 +58,7 @@ class Client:
         parts = request_parts(operation, args.params)
         if self._routes.leads_elsewhere(operation.method, operation.template.path, unquote(parts.path)):
             raise ToolError(f"{operation.method} {parts.path} is another operation; use its own command", 2)
+        _tell_of_omissions(args, parts)
         credentials, user = self._keyring.fixed, None
         if self._keyring.is_per_user:
             with args.unsent():
@@ -96,7 +98,7 @@ class Client:
         secrets = {*credentials.secrets(self._key_names), *secrets_among(added, self._key_names)}
         reply = Reply(response, content, secrets, operation.is_download and response.is_success)
         wants_whole = args.params.get(operation.include_flag)
-        if response.is_success:
+        if response.is_success or (redirects is _NO_REDIRECTS and response.status_code in operation.done_statuses):
             if operation.method != "HEAD":
                 link = response.headers.get("link", "") if content.strip() != b"[]" else ""
                 note_pages(args, operation, str(request.url), link, reply.hidden, credentials.query)
@@ -155,3 +157,16 @@ class Client:
     @cached_property
     def _certificates(self) -> SSLContext:
         return httpx.create_ssl_context()
+
+
+def _tell_of_omissions(args: ToolArgs, parts: Parts) -> None:
+    # Without its filter, a write would reach everything.
+    if parts.empty_parameters and not (args.definition is not None and args.definition.read_only):
+        place = parts.empty_parameters[0]
+        raise ToolError(f"--{place} is null or empty, which a URL cannot say; to do without it, leave it out", 2)
+    for places, reason in (
+        (parts.empty_parameters + parts.empty_fields, "this request has no way to say null or empty"),
+        (parts.read_only_keys, "the API does not let a request set them"),
+    ):
+        if places:
+            args.note(f"{args.name} left out {clipped(', '.join(dict.fromkeys(places)), 300)}: {reason}")

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from scripted_tool.params.schema import Shape
+from scripted_tool.params.schema import UNSENT_KEYS, Shape
 from scripted_tool.sources.documents import DocumentError
 from scripted_tool.sources.keywords import is_on
 from scripted_tool.sources.marks import Patterns
@@ -67,6 +67,8 @@ class Operation:
         self.accept = "*/*"
         #: The document says that the response is a file.
         self.is_download = False
+        #: The redirects that the document gives as the only answers to a call that worked.
+        self.done_statuses: set[int] = set()
         self.output_schema: dict[str, Any] | None = None
 
         entries = parameters.declared(document, listed(item, "parameters") + listed(entry, "parameters"), self.template)
@@ -151,6 +153,8 @@ class Operation:
     def _add_properties(self, shape: Shape, *, is_needed: bool) -> None:
         for name, each in shape.properties.items():
             self._flags[name] = each.schema if isinstance(each.schema, dict) else {}
+        if shape.unsent:
+            self._schema[UNSENT_KEYS] = sorted(shape.unsent)
         if shape.extra is not None:
             self._schema["additionalProperties"] = shape.extra.schema
         if is_needed:
@@ -168,6 +172,7 @@ class Operation:
         try:
             responses = part(self._entry, "responses")
             successes = sorted(status for status in responses if status.startswith("2"))
+            self.done_statuses = {int(each) for each in responses.keys() & {"302", "303"} if not successes}
             for status in successes or responses.keys() & {"default"}:
                 entry = self._document.followed(responses[status], "a response")
                 entry = swagger.response(self._document, self._entry, entry) if self._document.is_swagger else entry

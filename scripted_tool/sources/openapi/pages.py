@@ -12,7 +12,7 @@ from scripted_tool.definition import ToolArgs
 from scripted_tool.sources.openapi.operations import Operation
 
 _LINK = re.compile(r'<([^<>]*)>((?:"[^"]*"|[^<"])*)')
-_IS_NEXT = re.compile(r'\brel\s*=\s*(?:"[^"]*(?<![^\s"])next(?![^\s"])|next\b(?!-))', re.IGNORECASE)
+_IS_NEXT = re.compile(r'\brel\s*=\s*(?:"[^"]*(?<![^\s"])next(?![^\s"])|\'?next\b(?!-))', re.IGNORECASE)
 
 
 def note_pages(

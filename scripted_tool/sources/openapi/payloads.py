@@ -12,6 +12,7 @@ from scripted_tool.definition import ToolError
 from scripted_tool.params.schema import kind_of
 from scripted_tool.sources.openapi import media
 from scripted_tool.sources.openapi.bodies import Field, Form
+from scripted_tool.sources.openapi.omissions import unwritable
 from scripted_tool.sources.openapi.parameters import Style
 from scripted_tool.sources.openapi.styles import as_json, as_text, in_query, pairs
 from scripted_tool.support.media import UNKNOWN_TYPE
@@ -21,14 +22,31 @@ from scripted_tool.support.upload import Upload
 _Part: TypeAlias = tuple[str, tuple[str | None, bytes, str | None]]
 
 
-def payload(forms: list[Form], chosen: str | None, value: Any) -> tuple[str, bytes]:
-    """The `Content-Type` and the content."""
+def file_payload(forms: list[Form], chosen: str | None, upload: Upload) -> tuple[str, bytes]:
     offered = [each for each in forms if chosen in (None, each.media_type)]
-    if isinstance(value, Upload):
-        offered = [each for each in offered if each.kind == "file"] or offered
-        return _file_type(value, [each.media_type for each in offered]), bytes(value)
+    offered = [each for each in offered if each.kind == "file"] or offered
+    return _file_type(upload, [each.media_type for each in offered]), bytes(upload)
+
+
+def form_for(forms: list[Form], chosen: str | None, value: Any) -> Form:
+    offered = [each for each in forms if chosen in (None, each.media_type)]
     if (form := min(offered, key=lambda each: _misfit(each, value))) and _misfit(form, value)[0]:
         raise ToolError(f"a body that is a JSON {kind_of(value)} cannot be sent as {form.media_type}", 2)
+    return form
+
+
+def empty_fields(form: Form, value: Any) -> Iterator[str]:
+    """The places of what a form has no way to say."""
+    for name, each in value.items() if form.kind in ("form", "multipart") else ():
+        field = form.fields.get(name, Field())
+        if field.style is not None and each is not None:
+            yield from unwritable(name, field.style, each)
+        elif not any(_form_pairs(name, field, each) if form.kind == "form" else _parts(name, field, each)):
+            yield name
+
+
+def payload(form: Form, value: Any) -> tuple[str, bytes]:
+    """The `Content-Type` and the content."""
     if form.kind == "multipart":
         return _multipart(form, value)
     if form.kind == "form":
@@ -36,7 +54,15 @@ def payload(forms: list[Form], chosen: str | None, value: Any) -> tuple[str, byt
         return form.media_type, "&".join(map("=".join, fields)).encode()
     is_json = form.kind == "json"
     media_type = form.media_type if "*" not in form.media_type else media.JSON if is_json else "text/plain"
-    return media_type, _bytes(as_json(value) if is_json else value)
+    return media_type, _bytes(as_json(value)) if is_json else _in_charset(value, media_type)
+
+
+def _in_charset(text: str, media_type: str) -> bytes:
+    charset = httpx.Response(200, headers={"Content-Type": media_type}).encoding or "utf-8"
+    try:
+        return text.encode(charset, errors="surrogateescape")
+    except UnicodeEncodeError as error:
+        raise ToolError(f"the body is sent as {charset}, which has no {text[error.start]!r}", 2) from None
 
 
 def _misfit(form: Form, value: Any) -> tuple[bool, ...]:
@@ -50,7 +76,7 @@ def _misfit(form: Form, value: Any) -> tuple[bool, ...]:
         carries != kind or (not is_allowed and media.bare(form.media_type) == media.JSON_PATCH),
         not is_allowed,
         has_file and form.kind != "multipart",
-        bool(members.keys() - shape.properties.keys()) and not shape.free_form and shape.extra is None,
+        bool(members.keys() - shape.properties.keys() - shape.unsent) and not shape.free_form and shape.extra is None,
     )
 
 

@@ -7,12 +7,14 @@ from typing import Any
 from urllib.parse import unquote
 
 from scripted_tool.definition import ToolError
+from scripted_tool.sources.openapi.omissions import unwritable, without_read_only
 from scripted_tool.sources.openapi.operations import Operation
 from scripted_tool.sources.openapi.parameters import Parameter
 from scripted_tool.sources.openapi.paths import PLACEHOLDER
-from scripted_tool.sources.openapi.payloads import payload
+from scripted_tool.sources.openapi.payloads import empty_fields, file_payload, form_for, payload
 from scripted_tool.sources.openapi.styles import as_json, as_text, escaped, in_path, in_query, joined, pairs
 from scripted_tool.sources.outgoing import fits_a_header
+from scripted_tool.support.upload import Upload
 
 
 @dataclass
@@ -25,6 +27,10 @@ class Parts:
     query: list[str]
     cookies: list[str] = field(default_factory=list)
     content: bytes | None = None
+    #: The places of what is left out: parameters and fields that have no text, and keys that are `readOnly`.
+    empty_parameters: list[str] = field(default_factory=list)
+    empty_fields: list[str] = field(default_factory=list)
+    read_only_keys: list[str] = field(default_factory=list)
 
 
 def request_parts(operation: Operation, given: dict[str, Any]) -> Parts:
@@ -46,12 +52,26 @@ def request_parts(operation: Operation, given: dict[str, Any]) -> Parts:
         raise ToolError(f"--{operation.body_flag} is the whole body, and goes with no flag for a part of it", 2)
     if operation.forms and (params or operation.needs_body):
         value = params.get(operation.body_flag, params)
-        parts.headers["Content-Type"], parts.content = payload(operation.forms, chosen, value)
+        _add_body(parts, operation, chosen, value)
     return parts
+
+
+def _add_body(parts: Parts, operation: Operation, chosen: str | None, given: Any) -> None:
+    if isinstance(given, Upload):
+        parts.headers["Content-Type"], parts.content = file_payload(operation.forms, chosen, given)
+        return
+    form = form_for(operation.forms, chosen, given)
+    value = without_read_only(given, form.shape, parts.read_only_keys)
+    if parts.read_only_keys and not value:
+        raise ToolError(f"the API does not let a request set {', '.join(parts.read_only_keys)}", 2)
+    parts.empty_fields += empty_fields(form, value)
+    parts.headers["Content-Type"], parts.content = payload(form, value)
 
 
 def _add(parts: Parts, flag: str, parameter: Parameter, value: Any) -> None:
     name, style = parameter.name, parameter.style
+    if parameter.location != "header":
+        parts.empty_parameters += unwritable(flag, style, value)
     if parameter.location == "header":
         parts.headers[name] = _header(flag, joined(style, value, str))
     elif parameter.location == "cookie":

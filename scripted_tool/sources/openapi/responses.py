@@ -40,7 +40,7 @@ class Reply:
 
     def output(self) -> str | bytes | None:
         """Bytes are printed exactly, and a string as a line."""
-        if not self._content:
+        if not self._content or self._response.is_redirect:
             return self.hidden(self._response.headers.get("location", "")) or None
         if self._is_file or (text := self._text()) is None:
             return self._content

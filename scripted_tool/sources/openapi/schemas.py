@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 from scripted_tool.params.dialects import Definitions, keyword_problem
-from scripted_tool.params.schema import Shape
+from scripted_tool.params.schema import UNSENT_KEYS, Shape
 from scripted_tool.sources.documents import DocumentError
 from scripted_tool.sources.keywords import ONE_SCHEMA, SCHEMA_LISTS, SCHEMA_MAPS, is_nullable, is_on
 from scripted_tool.sources.naming import command_name
@@ -135,6 +135,8 @@ class Schemas:
                     result[key] = {name: self._convert(each) for name, each in value.items() if name not in hidden}
             elif key in _ANY_VALUE or (key == "description" and isinstance(value, str)) or self._is_valid(key, value):
                 result[key] = value
+        if self._for_requests and "properties" in result and (unsent := hidden & source["properties"].keys()):
+            result[UNSENT_KEYS] = sorted(unsent)
         if "required" in result:
             result["required"] = [name for name in result["required"] if name not in hidden]
         return _or_null(result) if is_nullable(source) else result

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
+from scripted_tool.definition import ToolError
 from scripted_tool.sources.openapi.parameters import Style
 from scripted_tool.sources.outgoing import as_utf8_json
 from scripted_tool.support.upload import Upload
@@ -41,7 +42,11 @@ def joined(style: Style, value: Any, escape: Escape, separator: str = ",") -> st
         between = "=" if style.explode else separator
         return separator.join(f"{escape(key)}{between}{escape(as_text(each))}" for key, each in value.items())
     if isinstance(value, list):
-        return separator.join(escape(as_text(each)) for each in value)
+        items = [escape(as_text(each)) for each in value]
+        # A lone item may be the list already written out. Many servers ask for that, as with scopes.
+        if len(items) > 1 and (held := next((each for each in items if separator in each), None)):
+            raise ToolError(f"{unquote(held)[:80]!r} holds {unquote(separator)!r}, and would arrive as two items", 2)
+        return separator.join(items)
     # In a lone value a comma separates nothing, and some servers want theirs plain: `fields=id,name`.
     return ",".join(map(escape, as_text(value).split(",")))
 

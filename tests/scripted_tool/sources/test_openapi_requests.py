@@ -43,10 +43,10 @@ def test_styles(server, location, style, explode, expected):
 
 @pytest.mark.parametrize(
     ("location", "header", "expected"),
-    [("header", "p", ["x", "x,y,z", "R,1,G,2"]), ("cookie", "Cookie", ["p=x", "p=x; p=y,z", "R=1; G=2"])],
+    [("header", "p", ["x", "x,y", "R,1,G,2"]), ("cookie", "Cookie", ["p=x", "p=x; p=y", "R=1; G=2"])],
 )
 def test_headers_and_cookies(server, location, header, expected):
-    sent(server, with_parameter(location), "; ".join(f"t --p '{value}'" for value in VALUES))
+    sent(server, with_parameter(location), "; ".join(f"t --p '{value.replace(',z', '')}'" for value in VALUES))
     assert [each.headers[header] for each in server.seen] == expected
 
 
@@ -262,3 +262,57 @@ def test_a_closed_object_can_be_extended(server):
     spec = document(requestBody=body(array({"allOf": [closed, record(b=INTEGER)]})))
     assert sent(server, spec, """t --body '[{"a":1,"b":2}]'""").body == b'[{"a":1,"b":2}]'
     assert "unknown key c" in refusal(server, spec, """t --body '[{"c":1}]'""")
+
+
+OWNED = {"type": "object", "properties": {"id": INTEGER | {"readOnly": True}, "name": STRING}, "required": ["id"]}
+
+
+@pytest.mark.parametrize("flag", ["--json", "--body"])
+def test_what_was_read_can_be_sent_back_without_its_read_only_keys(server, flag):
+    whole = {"allOf": [ref("Owned"), {"properties": {"parts": array(ref("Owned"))}}]}
+    parameters = [{"name": "name", "in": "query"}] * (flag == "--body")
+    spec = document(schemas={"Owned": OWNED}, requestBody=body(whole), parameters=parameters)
+    result = execute(server, spec, f"""t {flag} '{{"id":1,"name":"a","parts":[{{"id":2,"name":"b"}}]}}'""")
+    assert server.seen[-1].body == b'{"name":"a","parts":[{"name":"b"}]}'
+    assert result.notes == ["t left out id, parts.id: the API does not let a request set them"]
+    assert "does not let a request set id" in refusal(server, spec, f"""t {flag} '{{"id":1}}'""")
+    assert "unknown flag --id" in refusal(server, spec, "t --id 1")
+
+
+@pytest.mark.parametrize(
+    ("parameter", "value", "place"),
+    [
+        ({"schema": array(INTEGER)}, "[]", "p"),
+        ({"schema": {"type": "object"}}, '{"ids":[]}', "p[ids]"),
+        ({"schema": {"type": "object"}, "style": "deepObject"}, '{"a":{"owner":null}}', "p[a][owner]"),
+    ],
+)
+def test_a_filter_that_a_url_cannot_hold_stops_a_write_and_is_noted_for_a_read(server, parameter, value, place):
+    parameters, script = [{"name": "p", "in": "query", **parameter}], f"""t --json '{{"p":{value}}}'"""
+    assert f"--{place} is null or empty" in refusal(server, document(method="delete", parameters=parameters), script)
+    [note] = execute(server, document(method="get", parameters=parameters), script).notes
+    assert note.startswith(f"t left out {place}:")
+
+
+@pytest.mark.parametrize("media_type", ["application/x-www-form-urlencoded", "multipart/form-data"])
+def test_a_field_that_a_form_cannot_hold_is_noted(server, media_type):
+    schema = {"properties": {"a": STRING | {"nullable": True}, "b": array(STRING), "c": STRING}}
+    result = execute(server, document(requestBody=body(schema, media_type)), """t --json '{"a":null,"b":[],"c":""}'""")
+    assert result.notes == ["t left out a, b: this request has no way to say null or empty"]
+
+
+def test_an_item_never_arrives_as_two(server):
+    spec = with_parameter("query", schema=array(STRING), style="pipeDelimited")
+    assert "would arrive as two items" in refusal(server, spec, "t --p 'a|b' c")
+    assert "would arrive as two items" in refusal(server, with_parameter("header"), """t --p '["a,b","c"]'""")
+
+
+def test_null_in_a_merge_patch_is_null(server):
+    spec = document(method="patch", requestBody=body(OWNED, "application/merge-patch+json"))
+    assert sent(server, spec, "t --name null").body == b'{"name":null}'
+
+
+def test_a_text_body_is_in_the_charset_that_it_names(server):
+    spec = document(requestBody=body(STRING, "text/plain; charset=iso-8859-1"))
+    assert sent(server, spec, "t --body é").body == b"\xe9"
+    assert "has no '€'" in refusal(server, spec, "t --body €")

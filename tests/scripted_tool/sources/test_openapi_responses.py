@@ -164,3 +164,10 @@ def test_a_post_that_is_a_read(server, status, then):
 def test_a_loop_of_redirects_ends(server):
     server.answer = redirecting("/t")
     assert "too many redirects" in execute(server, READ, "t").stderr
+
+
+@pytest.mark.parametrize(("documented", "effect"), [(["303"], "done"), (["201", "303"], "unknown"), ([], "unknown")])
+def test_a_redirect_that_is_a_writes_documented_answer_is_no_failure(server, documented, effect):
+    server.answer = lambda request: (303, {"Location": "/t/1"}, b"See other")
+    result = execute(server, document(responses={status: {} for status in documented}), "t")
+    assert (result.calls[0].effect, result.stdout, len(server.seen)) == (effect, "/t/1\n" * (effect == "done"), 1)
