@@ -31,8 +31,12 @@ def os_error(code: int, path: str | None = None) -> OSError:
     return OSError(code, os.strerror(code), path)
 
 
+def is_unknown(budget: Budget, text: str) -> bool:
+    return budget.scouting is not None and UNKNOWN in text
+
+
 def require_known(budget: Budget, text: str) -> None:
-    if budget.scouting is not None and UNKNOWN in text:
+    if is_unknown(budget, text):
         raise UnknownInput
 
 

@@ -13,6 +13,7 @@ from shell.expand import arithmetic, declarations, parameters, prompts, referenc
 from shell.expand.locales import characters
 from shell.state.arrays import Array, IndexedArray
 from shell.state.shell import State
+from shell.streams import is_unknown
 from shell.syntax.nodes import DoubleQuoted, Literal, Parameter, Quoted, Word
 from shell.text import wildcards
 from shell.text.cases import lower_case, swapped_case, upper_case
@@ -20,6 +21,7 @@ from shell.text.escapes import decode_ansi_c
 from shell.text.quoting import single_quoted
 from shell.text.single_bytes import join_characters
 from shell.text.wildcards import Wildcard
+from shell.unknown import UNKNOWN
 
 if TYPE_CHECKING:
     from shell.expand.parameters import Expanded, Source
@@ -83,6 +85,8 @@ def compile_operator(node: Parameter, source: Source) -> Source:
 
 
 def _by_characters(state: State, apply: Callable[[str], str], text: str) -> str:
+    if is_unknown(state.budget, text):
+        return UNKNOWN
     seen = characters(state, text)
     return apply(text) if seen is text else join_characters(apply(seen))
 

@@ -16,8 +16,10 @@ from shell.state.arrays import Array
 from shell.state.shell import State
 from shell.state.special import COMPUTED, option_letters
 from shell.state.variables import NAMEREF, NameRef
+from shell.streams import is_unknown
 from shell.syntax import nodes
 from shell.syntax.nodes import Parameter
+from shell.unknown import UNKNOWN
 
 if TYPE_CHECKING:
     from shell.expand.words import Fields, Pieces, Text
@@ -263,7 +265,9 @@ def _length(node: Parameter) -> Source:
         def length(state: State) -> str:
             value = source(state)
             if type(value) is str:
-                return str(len(value if value.isascii() else characters(state, value)))
+                if value.isascii():
+                    return str(len(value))
+                return UNKNOWN if is_unknown(state.budget, value) else str(len(characters(state, value)))
             if node.subscript is None:
                 unset_value(state, node)
             elif references.lookup(state, name) is None:

@@ -9,6 +9,7 @@ from shell.errors import SIGPIPE, ExpansionError, Signalled
 from shell.expand import words
 from shell.interp import assignments, failing, invocation, programs, redirections, substitutions, tracing, traps
 from shell.state.variables import CommandScope, Variables
+from shell.streams import is_unknown
 from shell.syntax import nodes
 from shell.text.quoting import quoted_if_needed
 from shell.unknown import UNKNOWN
@@ -45,7 +46,7 @@ def _assignments(node: nodes.Simple, checked: bool) -> Run:
             try:
                 value = assign(process)
             except ExpansionError as error:
-                if process.budget.scouting is None or UNKNOWN not in error.message:
+                if not is_unknown(process.budget, error.message):
                     raise
                 value = process.variables.values[assignment.name] = UNKNOWN  # A sum of results is unknown too.
             if process.watched:
@@ -86,7 +87,13 @@ def _command(node: nodes.Simple, checked: bool) -> Run:
         process.substitution_status = 0
         if process.watched:
             traps.before_command(process)
-        argv, armed = expand(process), process.traps
+        try:
+            argv = expand(process)
+        except ExpansionError as error:
+            if not is_unknown(budget, error.message):
+                raise
+            argv = [UNKNOWN]
+        armed = process.traps
         if not argv:
             status = _without_name(process, node)
         else:

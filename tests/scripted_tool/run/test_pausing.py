@@ -135,6 +135,9 @@ def test_a_batch_pauses_once(entry, script):
         "case $r in *true*) refund --amount 1001;; esac",
         'for x in $(jq .ok <<<"$r"); do refund --amount 1001; done',
         '(( $(jq .receipt <<<"$r") > 0 )) || exit; refund --amount 1001',
+        "refund --amount ${r:11:4}",
+        "refund --amount ${r//[!0-9]/}",
+        "refund --amount $((${#r} + 975))",
         "n=500; [[ $r == *true* ]] && n=1001; refund --amount $n",
     ],
 )
