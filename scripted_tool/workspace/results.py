@@ -135,9 +135,10 @@ class ResultsView(StoreAccess):
 
     def info(self, path: Names) -> Info | None:
         if not path:
-            return Info("directory", 0o555, 0)
+            return Info("directory", 0o755, 0)
         file = self._files.get("/".join(path))
-        return file and Info("file", 0o444, float(file.mtime), file.size, file.name)
+        # The volume is what is read-only, so that a copy can be changed.
+        return file and Info("file", 0o644, float(file.mtime), file.size, file.name)
 
     def names(self, path: Names) -> list[str]:
         return list(self._files)

@@ -6,13 +6,13 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import accumulate, islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from scripted_tool.result import ToolCall
 from scripted_tool.run.catalog import Catalog
 from scripted_tool.run.jq_notes.outline import Outline
-from scripted_tool.run.jq_notes.watch import Site
+from scripted_tool.run.jq_notes.watch import SAMPLE_SIZE, Site
 from scripted_tool.support.json_data import compact_json
 from scripted_tool.support.spelling import nearest
 from scripted_tool.support.text import clipped, shown
@@ -26,10 +26,11 @@ _MOST_SUSPECTS = 20
 _MOST_KEYS = 5
 _SHAPE_WIDTH = 600
 _QUOTE_WIDTH = 120
-#: Of one tool's results, so many are parsed, up to so many characters. All are searched for a key.
-_MOST_PARSED, _PARSED_SIZE = 20, 8 * 1024**2
+#: Of one tool's results, so many are parsed: the one that jq read, and others while they are small. All are searched.
+_MOST_PARSED, _LARGEST_PARSED, _SIZE_OF_OTHERS = 20, 8 * 1024**2, 256 * 1024
 _PAGING = re.compile(r"next|cursor|continuation|has_?more|page_?token", re.IGNORECASE)
 _NOT_SPACE = re.compile(r"\S")
+_SPACED = re.compile(r'": ')
 _BACKWARDS = re.compile(r"prev|start|before", re.IGNORECASE)
 
 
@@ -109,21 +110,25 @@ class Diagnosis:
         if self._session is not None and (kept := self._session.earlier_result(site.file)):
             return _Source(site.file, [kept])
         earlier = [call for call in reversed(self._calls[: site.calls_before]) if call.status == "ok" and call.output]
-        # It may be cut short, or be followed by more results.
-        whole = (call for call in earlier if _starts_alike(call.output, sample[:-1] or sample))
+        is_cut = len(site.sample) == SAMPLE_SIZE
+        whole = (call for call in earlier if _is_start(sample, call.output, is_cut=is_cut))
         call, part = next(whole, None), None
         if call is None and not site.is_parse_error and (part := next(_values(sample), None)):
-            text = compact_json(part) if isinstance(part, dict | list) else None
-            call = next((call for call in earlier[:_MOST_PARSED] if text and text in self._compact(call.output)), None)
+            call = self._holding(part, earlier[:_MOST_PARSED]) if isinstance(part, dict | list) else None
         if call is None or (entry := self._catalog.tool(call.name)) is None:
             return None
         others = [each.output for each in self._calls if each.name == call.name and each.status == "ok"]
         return _Source(f"the result of {call.name}", [call.output, *others], entry.definition.output_schema, part)
 
-    def _compact(self, text: str) -> str:
-        if text not in self._compacted:
-            self._compacted[text] = compact_json(list(_parsed([text])))
-        return self._compacted[text]
+    def _holding(self, part: Any, calls: list[ToolCall]) -> ToolCall | None:
+        text = compact_json(part)
+        for call in calls:
+            if call.id not in self._compacted:
+                is_spaced = _SPACED.search(call.output, 0, _QUOTE_WIDTH) and len(call.output) <= _SIZE_OF_OTHERS
+                self._compacted[call.id] = compact_json(list(_parsed([call.output]))) if is_spaced else call.output
+            if text in self._compacted[call.id]:
+                return call
+        return None
 
     def _outline(self, texts: list[str]) -> Outline:
         if (key := tuple(dict.fromkeys(texts))) not in self._outlines:
@@ -131,9 +136,10 @@ class Diagnosis:
         return self._outlines[key]
 
 
-def _starts_alike(output: str, sample: str) -> bool:
-    start = output[: len(sample) + 2].strip()
-    return bool(start and sample) and (start.startswith(sample) or sample.startswith(f"{start}\n"))
+def _is_start(sample: str, output: str, *, is_cut: bool) -> bool:
+    """Whether the input began with this output. More may follow it, and a cut may be within a character."""
+    start = output[: SAMPLE_SIZE + 1].strip()
+    return f"{sample}\n".startswith(f"{start}\n") or (is_cut and start.startswith(sample[:-1]))
 
 
 def _misplaced(site: Site, source: _Source, outline: Outline) -> str | None:
@@ -169,10 +175,11 @@ def _declared(schema: Any) -> Iterator[str]:
 
 
 def _parsed(texts: Iterable[str]) -> Iterator[Any]:
-    room = _PARSED_SIZE
-    for text in texts:
-        if (room := room - len(text)) >= 0:
-            yield from islice(_values(text), _MOST_PARSED)
+    first, *others = texts
+    sizes = accumulate(map(len, others))
+    small = [text for text, size in zip(others, sizes, strict=True) if size <= _SIZE_OF_OTHERS]
+    for text in [first, *small] if len(first) <= _LARGEST_PARSED else ():
+        yield from islice(_values(text), _MOST_PARSED)
 
 
 def _values(text: str) -> Iterator[Any]:

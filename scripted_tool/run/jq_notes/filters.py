@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+_MOST_KEYS = 50
 _TOKEN = re.compile(r'#[^\n]*|"|[.$@]?[A-Za-z_]\w*|\d[\w.]*|//=?|[-+*/%|=!<>]=|\S')
 _STRING_PART = re.compile(r'((?:[^"\\]|\\[^(])*+)("|\\\(|.?)', re.DOTALL)
 _GROUP_NAME = re.compile(r"\(\?P?<(\w+)>")
-_PLAIN_PATH = re.compile(r"\s*\.([A-Za-z_]\w*)[\w.?]*\s*(?://\s*(?:empty|null|\"\")\s*)?")
+_PLAIN_PATH = re.compile(r"\s*+\.([A-Za-z_]\w*+)[\w.?]*+\s*+(?://\s*+(?:empty|null|\"\")\s*)?")
 #: After these, a key may come from anywhere.
 _MAKES_ANY_KEY = {"fromjson", "from_entries", "with_entries", "INDEX", "setpath", "fromstream", "$ENV", "env", "$ARGS"}
 _MADE_BY = {"to_entries": ("key", "value"), "match": ("offset", "length", "string", "captures", "name")}
@@ -91,7 +92,7 @@ def read_filter(program: str, is_test: bool) -> Filter:
             term = []
             is_after_test |= token == "then"
     keys = tuple(Key(name, name in optional, after) for name, after in conditional.items() if name not in made)
-    return Filter(keys, path[1] if path else None)
+    return Filter(keys[:_MOST_KEYS], path[1] if path else None)
 
 
 def _is_look_up(earlier: str, before: str, token: str, after: str) -> bool:

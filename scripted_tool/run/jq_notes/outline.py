@@ -22,6 +22,8 @@ class Outline:
     def __init__(self) -> None:
         self.kinds: dict[str, int] = {}
         self.members: dict[str, Outline] = {}
+        #: How many objects the members come from.
+        self.objects = 0
         self.items: Outline | None = None
         #: Whether any value here is other than null, false, 0 or empty.
         self.is_set = False
@@ -30,16 +32,17 @@ class Outline:
     def of(cls, values: list[Any]) -> Outline:
         root = cls()
         pending = [(root, value, 0) for value in values]
-        for outline, value, depth in islice(pending, _MOST_VALUES):
+        for outline, value, depth in pending:
             kind = kind_of(value).replace("integer", "number")
             outline.kinds[kind] = outline.kinds.get(kind, 0) + 1
             outline.is_set |= bool(value)
-            if depth == _DEEPEST or not value or len(pending) > _MOST_VALUES:
+            if depth == _DEEPEST or len(pending) > _MOST_VALUES:
                 continue
-            if kind == "array":
+            if kind == "array" and value:
                 outline.items = outline.items or cls()
                 pending += [(outline.items, item, depth + 1) for item in value[:: 1 + len(value) // _MOST_MEMBERS]]
             elif kind == "object":
+                outline.objects += 1
                 is_by_id = len(value) > 1 and all(map(_ID.search, value))
                 for key, member in islice(value.items(), _MOST_MEMBERS):
                     if (name := "*" if is_by_id else key) not in outline.members:
@@ -75,8 +78,9 @@ class Outline:
             return kind
         if not (depth and self.members):
             return f"{{{'…' * self.is_set}}}"
+        optional = {key for key, member in self.members.items() if sum(member.kinds.values()) < self.objects} - {"*"}
         members = (
-            f"{_written(key)}{'?' * (sum(member.kinds.values()) < self.kinds[kind])}: {member._text(depth - 1)}"
+            f"{_written(key)}{'?' * (key in optional)}: {member._text(depth - 1)}"
             for key, member in self.members.items()
         )
         return f"{{{', '.join(members)}}}"

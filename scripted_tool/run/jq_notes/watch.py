@@ -8,7 +8,7 @@ from shell import Failure, JqObserver
 
 _MOST_SITES = 200
 _LONGEST_FILTER = 10_000
-_SAMPLE_SIZE = 16 * 1024
+SAMPLE_SIZE = 16 * 1024
 
 
 class Site:
@@ -48,7 +48,7 @@ class Site:
             self._keep(file, data)
 
     def _keep(self, file: str, data: bytes) -> None:
-        self.sample, self.file, self.calls_before = data[:_SAMPLE_SIZE], file, self._record.entry_count()
+        self.sample, self.file, self.calls_before = data[:SAMPLE_SIZE], file, self._record.entry_count()
 
 
 class JqWatch:

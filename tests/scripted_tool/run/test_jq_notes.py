@@ -16,6 +16,7 @@ RESULTS = {
     "nothing": {"items": []},
     "user": {"user_id": 7, "first_name": "Al", "last_name": "Bo", "raw": '{"inner":1}'},
     "variants": {"variants": {"1001": {"price": 1}, "1002": {"price": 2}}},
+    "pretty": '{\n  "rows": [\n    {\n      "id": 1\n    }\n  ]\n}',
     "sorry": "Error: no such user",
     "long": [{"n": n, "text": "x" * 50} for n in range(3000)] + [{"n": 0, "late": 1}],
 }
@@ -66,6 +67,7 @@ def test_a_wrong_guess_at_the_cursor_gets_the_real_shape():
         ('printf %s "$(user)" | jq .id', 'no key "id"'),
         ("tokens | jq '.next // empty'", "(there is .next_page_token)"),
         ("nested | jq -r '.next // empty'", '"next" only at .page.next'),
+        ("pretty | jq '.rows[]' | jq .name", 'pretty has no key "name"'),
         ("tickets | jq .id", '"id" only at .items[].id'),
     ],
 )
@@ -112,6 +114,8 @@ def test_a_mistake_is_explained(script, part):
         "long | jq '.[].late'",
         "declared | jq .deep.reason",
         "pages | jq .next\npages --n 2 | jq .next",
+        "user; echo '{}' | jq .b",
+        "user; echo '{\"user_id\":7}' | jq .b",
         "sorry | jq . 2>/dev/null || echo text",
         "user; echo '{\"a\": 1}' | jq .b",
     ],

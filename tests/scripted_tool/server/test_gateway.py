@@ -308,7 +308,11 @@ def test_files_last_in_a_workspace_and_over_stdio(transport, tmp_path):
     with target(transport, *asset) as server:
         assert ask(server, *scripts) == ["7\n", "kept\n" if transport == "stdio" else "(no output)"]
         description = talk(server, listed).description
-    assert "/assets/rates" in description and "Nothing lasts" in description and "save a large" not in description
+    assert "/assets/rates" in description
+    assert ("Nothing lasts" in description, "save a large" in description) == (
+        transport == "http",
+        transport == "stdio",
+    )
     shared = ["--share-workspace"] * (transport == "http")
     with target(transport, *asset, "--workspace", tmp_path / "store", *shared) as server:
         assert ask(server, *scripts) == ["7\n", "kept\n"]

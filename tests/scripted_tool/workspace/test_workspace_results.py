@@ -45,6 +45,7 @@ def test_they_are_bounded_read_only_and_never_on_disk(tmp_path):
     assert result.notes == []
     for change in "rm -f /results/*", "echo >/results/new", "echo >>/results/index", "mkdir /results/a":
         assert not TOOL.execute(change, workspace=workspace).success
+    assert TOOL.execute("cp -r /results /tmp/a; echo >>/tmp/a/index", workspace=workspace).success
     assert TOOL.execute("jq -r .id /results/*.json", workspace=workspace).text() == "8\n9\n"
     assert not any(b"xxxx" in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
 
