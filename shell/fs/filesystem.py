@@ -160,6 +160,8 @@ class FileSystem:
         prefix = ""
         for name in filter(None, path.split("/")):
             prefix += f"/{name}"
+            if len(prefix) > _MAX_NAME:  # A deep path takes the square of its depth.
+                self.budget.checkpoint()
             if self.find(prefix) is None:
                 with suppress(FileExistsError):  # Another run may have just made it.
                     self.make_directory(prefix)

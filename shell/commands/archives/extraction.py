@@ -43,8 +43,8 @@ class Extraction:
         self._context = report.context
         self._hold = hold
         self._directories: dict[str, tuple[int, float]] = {}
-        #: The target of each symbolic link that is yet to be made. Like the directories, they go by their real paths.
-        self._links: dict[str, str] = {}
+        #: The target and time of each symbolic link yet to be made. Like the directories, they go by their real paths.
+        self._links: dict[str, tuple[str, float]] = {}
 
     def directory(self, name: str, mode: int, mtime: float) -> None:
         fs, path = self._context.fs, self._claimed(name)
@@ -60,31 +60,31 @@ class Extraction:
         fs = self._context.fs
         node = fs.stat(self._context.path(target), follow=False)
         if (delayed := self._links.get(self._real(target))) is not None:
-            self.delayed_symlink(name, delayed)
+            self.delayed_symlink(name, *delayed)
         elif isinstance(node, Directory):
             raise PermissionError(0, "Cannot hard link to a directory")
         elif node is not fs.find(self._context.path(name), follow=False):
             fs.check_link(self._claimed(name), node)
             fs.link(self._vacated(name), node)
 
-    def symlink(self, name: str, target: str) -> None:
+    def symlink(self, name: str, target: str, mtime: float) -> None:
         if not target or "\0" in target:
             raise OSError(0, "Cannot create symlink: its target is not a name")
         self._context.budget.charge(len(target))
-        self._context.fs.create(self._vacated(name), Symlink(target))
+        self._context.fs.create(self._vacated(name), Symlink(target)).set_mtime(mtime)
 
-    def delayed_symlink(self, name: str, target: str) -> None:
+    def delayed_symlink(self, name: str, target: str, mtime: float) -> None:
         """An empty file stands in until the end, so that no later member is written through the link."""
         self.file(name, (), 0o600, 0)
         self._hold(OBJECT_COST + len(name) + len(target))
-        self._links[self._real(name)] = target
+        self._links[self._real(name)] = target, mtime
 
     def finish(self) -> None:
         """Directories get their modes and times last, since filling them needs the one and changes the other."""
         for name in self._report.each([*self._links, *reversed(self._directories)]):
             try:
                 if name in self._links:
-                    self.symlink(name, self._links[name])
+                    self.symlink(name, *self._links[name])
                 else:
                     _stamp(self._context, name, *self._directories[name])
             except OSError as error:

@@ -71,6 +71,7 @@ class Request:
     def excludes(self, name: str, count: int | None = None) -> bool:
         """Whether one of the first `count` exclusions matches a run of the name's parts."""
         budget, framed = self._context.budget, f"/{name}/"
+        budget.checkpoint()
         return any(pattern.matches(budget, framed) for pattern in self.exclusions[:count])
 
     def _take(self, key: str, value: str) -> None:

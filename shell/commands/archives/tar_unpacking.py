@@ -96,6 +96,6 @@ class Unpacker:
         elif not member.issym():
             self.extraction.file(path, content, mode, mtime)
         elif "P" not in options and (member.linkname.startswith("/") or ".." in member.linkname.split("/")):
-            self.extraction.delayed_symlink(path, member.linkname)
+            self.extraction.delayed_symlink(path, member.linkname, mtime)
         else:
-            self.extraction.symlink(path, member.linkname)
+            self.extraction.symlink(path, member.linkname, mtime)

@@ -1,5 +1,6 @@
 """unzip, as Info-ZIP's: lists, tests and extracts the members of an archive."""
 
+import errno
 import re
 import stat
 from collections.abc import Callable
@@ -15,7 +16,7 @@ from shell.context import Context
 from shell.errors import CommandError
 from shell.fs import Directory, Symlink
 from shell.options import Options
-from shell.streams import to_text
+from shell.streams import os_error, to_text
 from shell.text.times import zone
 
 _WARNING, _ERROR, _NOT_FOUND, _USAGE, _NO_MATCH, _CANNOT_WRITE, _UNSUPPORTED = 1, 2, 9, 10, 11, 50, 81
@@ -210,9 +211,11 @@ class _Unzip:
             self._tell(f"{name} exists and is a symbolic link.")
         if old is not None and not self._may_replace(name):
             return
+        if isinstance(old, Directory):
+            raise os_error(errno.EISDIR)
         if stat.S_ISLNK(mode):
             self.links[name] = target = to_text(Source(content).read(_LONGEST_LINK))
-            self.extraction.delayed_symlink(name, target)
+            self.extraction.delayed_symlink(name, target, mtime)
             self._tell(f"    linking: {name:22}  -> {target} ")
         else:
             self.extraction.file(name, content, permissions, mtime)

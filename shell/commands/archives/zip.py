@@ -82,6 +82,8 @@ class _Zip:
             if _relative(files.setdefault(name, entry).path) != _relative(entry.path):
                 return self._error(f"Invalid command arguments (cannot repeat names in zip file: {name})", _USAGE)
         if not (self._delete(members) if "d" in self.options else self._add(members, files)):
+            if self.report.status:
+                return _CANNOT_READ
             if "u" in self.options and files:
                 return _NOTHING_TO_DO
             return self._error(f"Nothing to do! ({self.name})", _NOTHING_TO_DO)
