@@ -108,6 +108,7 @@ class _Prompt:
         programs = " ".join(sorted(set(PROGRAM_NAMES).difference(BUILTIN_NAMES, _OTHER_NAMES, hidden)))
         facts = [
             f"Commands besides bash's builtins: {programs}. No network, python or curl.",
+            self.formats,
             "`help TOOL` and `discover WORDS` describe and find tools.",
             self.attaching and f"{self.attaching} Images in results are saved in {FILES}/.",
             *self.notes,
@@ -116,6 +117,11 @@ class _Prompt:
             f"({limits.max_write_calls} not read-only).",
         ]
         return _lines(self.opening, self.about, _RULES, *(f"- {fact}" for fact in facts if fact))
+
+    @property
+    def formats(self) -> str:
+        uses = {"awk": "CSV: `awk --csv`", "yq": "YAML, XML, TOML: `yq -o json` (mikefarah's)"}
+        return ". ".join(use for name, use in uses.items() if all(tool.name != name for tool in self.tools)) + "."
 
     def brief_guide(self, room: int) -> str:
         """What the host wrote is clipped, so that most of the room is left for tools."""

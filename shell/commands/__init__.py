@@ -10,7 +10,7 @@ from shell.context import Command, Context
 _GROUPS = {
     "archives": "gzip tar unzip zip",
     "bytes": "base64 cksum cmp dd iconv od xxd",
-    "data": "sqlite3",
+    "data": "sqlite3 yq",
     "files": "basename chmod cp dirname du file ln ls mkdir mktemp mv readlink realpath rm rmdir stat touch tree "
     "truncate",
     "system": "date env false hostname id nproc printenv sleep timeout true tty uname uuidgen which whoami xargs",

@@ -21,7 +21,7 @@ _ADVICE = {
     "sdiff diff3": "compare two files with diff",
     "shasum md5": "use sha256sum, sha1sum or md5sum",
     "sudo su": "there are no other users; run the command directly",
-    "yq gojq jaq jo gron mlr csvcut csvlook xmllint": "use jq for JSON (it has @csv and @tsv), and awk for other text",
+    "gojq jaq jo gron mlr csvcut csvlook xmllint": "use jq for JSON, yq for YAML and XML, awk --csv for CSV",
     "rg ag ack": "use grep -r",
     "fd locate": "use find",
     "less more bat vi vim nano ed": "there is no terminal; use cat, head or sed",

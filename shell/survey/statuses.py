@@ -28,7 +28,7 @@ def is_predicate(argv: Sequence[str]) -> bool:
     name = argv[0].rpartition("/")[2] if argv else ""
     if name in ("awk", "gawk", "mawk"):  # awk "BEGIN { exit !($price > 5) }"
         return any(map(_AWK_EXIT_STATUS, argv))
-    return name in _PREDICATES or (name == "jq" and any(map(_JQ_EXIT_STATUS, argv)))
+    return name in _PREDICATES or (name in ("jq", "yq") and any(map(_JQ_EXIT_STATUS, argv)))
 
 
 def statuses_examined(node: nodes.Command) -> set[str]:

@@ -56,6 +56,7 @@ LANGUAGE = {
     "wc in a loop": "x=$(echo $i | wc -c)",
     "bc in a loop": 'x=$(echo "scale=2; $i / 7" | bc)',
     "sqlite3 in a loop": 'x=$(sqlite3 db "create table if not exists t(a); insert into t values ($i)")',
+    "yq in a loop": 'x=$(echo "a: {b: $i}" | yq .a.b)',
     "expr in a loop": "x=$(expr $i + 1)",
     "date in a loop": "x=$(date -d @$i +%F)",
     "basename in a loop": "x=$(basename /a/$i.b .b)",
@@ -111,6 +112,7 @@ TEXT = [
     "wc f",
     "xargs -n 50 echo < f",
     "xxd f",
+    "sed 's/^/- /' f | yq -o json",
 ]
 #: Commands over a directory `d` of files.
 TREE = [

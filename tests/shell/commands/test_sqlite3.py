@@ -145,7 +145,7 @@ def test_a_database_with_a_log_beside_it_is_refused():
     "command",
     [
         "sqlite3 '' 'select x' | cat",
-        "x=$(sqlite3 '' 'select x' 2> /dev/null)",
+        "x=$(sqlite3 <<< 'select x; select 1;')",
         r"printf 'a\n1,2\n' | sqlite3 '' '.import --csv /dev/stdin t'",
     ],
 )

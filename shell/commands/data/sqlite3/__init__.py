@@ -39,7 +39,8 @@ def run_sqlite3(context: Context, args: list[str]) -> int:
 
 def _parse(args: list[str]) -> tuple[list[tuple[str, str]], list[str]]:
     """Not `getopt`'s way: an option is a whole word, after one dash or two."""
-    options, operands, words = [], [], iter(args)
+    options, words = [], iter(args)
+    operands: list[str] = []
     for word in words:
         name = word.removeprefix("-").removeprefix("-")
         if word == "--":
@@ -159,7 +160,7 @@ def _ask(context: Context, task: Task) -> Reply:
 def _report(context: Context, reply: Reply) -> int:
     errors = [data for kind, data in reply.writes if kind == wire.ERROR]
     # Before any of the output that goes with it.
-    failure = context.fail_midway(to_text(errors[0])) if errors else 0
+    failure = context.fail_midway(to_text(errors[0])) if errors and not context.stderr.discards() else 0
     for kind, data in reply.writes:
         write = context.stdout.write if kind == wire.OUTPUT else context.inform
         write(to_text(data))
