@@ -93,6 +93,38 @@ def test_empty_lines_are_not_rows():
     assert Shell().run(script).stdout == "1|2\n"
 
 
+@pytest.mark.parametrize(
+    "query",
+    ['select sum("Order Totl") from t', 'select * from t where "Order Totl" > 1', 'update t set id = "Order Totl"'],
+)
+def test_a_misspelt_name_in_double_quotes_is_no_string(query):
+    result = Shell().run(f"""sqlite3 '' 'create table t(id, "Order Total")' {quote(query)}""")
+    assert result.exit_code == 1 and 'no such column: "Order Totl"' in result.stderr
+
+
+def test_other_double_quotes_are_left_alone():
+    query = """create table "t"("a""`b"); insert into "t" values ('"x"'); select /* "y */ max("a""`b") from t -- "z" """
+    assert Shell().run(f"sqlite3 -header '' {quote(query)}").stdout == 'max("a""`b")\n"x"\n'
+
+
+def test_strftime_has_the_newer_fields_on_any_version():
+    query = """select strftime('%F %T|%G-W%V-%u|%e %l%P|%%F %f', '2024-12-30 15:04:05.5', '+2 days'),
+        strftime('%F', 'junk') is null, strftime('%F %q', 0, 'unixepoch') is null"""
+    assert Shell().run(f"sqlite3 '' {quote(query)}").stdout == "2025-01-01 15:04:05|2025-W01-3| 1  3pm|%F 05.500|1|1\n"
+
+
+@pytest.mark.parametrize("other", ["./db", "link"])
+def test_changes_under_two_names_for_one_file_are_refused(other):
+    result = Shell().run(f"""sqlite3 db 'create table t(a)'; ln -s db link
+        sqlite3 db "attach '{other}' as o; insert into t values (1); insert into o.t values (2)" """)
+    assert result.exit_code == 1 and "the same file" in result.stderr
+
+
+def test_a_failed_query_does_not_wipe_its_output_file():
+    script = "echo old > f; sqlite3 '' '.output f' 'select x'; cat f; sqlite3 '' '.once f' 'select 1 where 0'; cat f"
+    assert Shell().run(script).stdout == "old\n"
+
+
 def test_time_and_chance_are_the_runs():
     script = """sqlite3 '' "create table t(a default current_timestamp); insert into t default values;
         select a, date(), date('n' || 'ow', '+1 day'), strftime('%s'), random(), hex(randomblob(4)) from t" """

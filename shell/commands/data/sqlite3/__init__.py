@@ -4,6 +4,7 @@ import errno
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from shell.commands.data.sqlite3.worker import protocol as wire
@@ -74,6 +75,7 @@ class _Files:
 
     def save_unless_stale(self, changes: list[tuple[str, bytes]]) -> bool:
         """If another command has changed one of them meanwhile, it is read again instead."""
+        self._refuse_second_names([name for name, _ in changes])
         scheduler = self.context.scheduler
         while scheduler in _saving:
             scheduler.wait_on(_saving[scheduler])
@@ -86,6 +88,16 @@ class _Files:
         finally:
             scheduler.wake_all(_saving.pop(scheduler))
         return True
+
+    def _refuse_second_names(self, changed: list[str]) -> None:
+        """The worker has a copy for each name, so a change to one would be missing from the other."""
+        context, first_names = self.context, dict[str, str]()
+        for name in (*changed, *self.read):
+            context.budget.step()
+            with suppress(OSError):  # Saving it will tell.
+                first = first_names.setdefault(context.fs.real_path(context.path(name)), name)
+                if first != name and first in changed and not name.startswith("/dev/"):
+                    raise CommandError(f"{first} and {name} are the same file; use one name. Nothing was saved")
 
     def _refresh(self, names: list[str]) -> bool:
         """Whether any of these has changed since it was read."""

@@ -15,6 +15,8 @@ _FILE_STATEMENT = re.compile(
     rf"|vacuum\s+into\s+{_NAME})\s*;?\s*",
     re.IGNORECASE | re.DOTALL,
 )
+_MAY_HAVE_COLUMNS = re.compile(rf"{_COMMENTS}(?!pragma|explain)", re.IGNORECASE | re.DOTALL)
+_QUOTED = re.compile(r"""(?:"[^"]*+")++|'[^']*+'|`[^`]*+`|\[[^]]*+]|--[^\n]*+|/\*.*?(?:\*/|\Z)""", re.DOTALL)
 #: They name a folder, or would outlast the task.
 _REFUSED_PRAGMAS = ("temp_store_directory", "data_store_directory", "hard_heap_limit", "soft_heap_limit")
 _IGNORED_PRAGMAS = ("temp_store", "threads")
@@ -36,6 +38,10 @@ def _unquoted(word: str) -> str:
     return word[1:-1].replace(word[0] * 2, word[0]) if word[0] in "'\"" else word
 
 
+def _in_backticks(found: re.Match[str]) -> str:
+    return "`" + _unquoted(found[0]).replace("`", "``") + "`" if found[0][0] == '"' else found[0]
+
+
 class Database:
     def __init__(self, world: World, name: str, *, is_read_only: bool = False) -> None:
         self._world = world
@@ -54,6 +60,7 @@ class Database:
     def execute(self, statement: str) -> sqlite3.Cursor:
         self.refusal = ""
         if not (found := _FILE_STATEMENT.fullmatch(statement)):
+            self._check_names(statement)
             return self.connection.execute(statement, self.parameters)
         file, attached, detached, copy = (word and _unquoted(word) for word in found.groups())
         if copy is not None:
@@ -93,6 +100,17 @@ class Database:
                 continue  # It is no database, as each statement has said.
             self._save(schema, content)
         self.connection.close()
+
+    def _check_names(self, statement: str) -> None:
+        """The library takes an unknown "name" for a string, so that its sum is 0. A `name` it never does."""
+        if '"' not in statement or not _MAY_HAVE_COLUMNS.match(statement):
+            return
+        try:
+            self.connection.execute(f"explain {_QUOTED.sub(_in_backticks, statement)}", self.parameters).close()
+        except sqlite3.Error as error:  # Any other is told when the statement runs.
+            name = str(error).removeprefix("no such column: ")
+            if quoted_name(name) in statement:
+                raise Mistake(f"no such column: {quoted_name(name)}; a string takes single quotes") from None
 
     def _load(self, schema: str, name: str) -> None:
         if name in IN_MEMORY:

@@ -3,6 +3,7 @@
 import re
 import sqlite3
 import time
+from datetime import datetime
 from functools import lru_cache, partial
 from typing import Any
 
@@ -13,6 +14,8 @@ from .world import Mistake, World
 _OF_TIME = {"date": 0, "time": 0, "datetime": 0, "julianday": 0, "unixepoch": 0, "strftime": 1}
 _CURRENT = {"current_date": "date", "current_time": "time", "current_timestamp": "datetime"}
 _NOW = ("now", "subsec", "subsecond")
+#: The fields of `strftime` for which SQLite before 3.46 may give NULL. C's have the same meanings.
+_NEWER_FIELDS = "eFgGIklpPRTuUV"
 #: It has SQLite's own functions, which ours hide.
 plain = sqlite3.connect(":memory:")
 
@@ -40,7 +43,18 @@ def _of_time(world: World, name: str, place: int, *given: Value) -> Any:
     if place < len(arguments) and (moment := _fixed(world, arguments[place])) is not arguments[place]:
         modifiers = [] if as_text(arguments[place]).lower() == "now" else ["subsec"]
         arguments[place : place + 1] = [moment, *modifiers]
-    return _call(name, arguments)
+    answer = _call(name, arguments)
+    if answer is None and name == "strftime" and arguments and isinstance(arguments[0], str):
+        return _with_newer_fields(arguments[0], arguments[1:])
+    return answer
+
+
+def _with_newer_fields(form: str, moment: list[Value]) -> Any:
+    if (text := _call("datetime", moment)) is None:
+        return None
+    parts = datetime.fromisoformat(text)
+    form = re.sub("%(.)", lambda field: parts.strftime(field[0]) if field[1] in _NEWER_FIELDS else field[0], form)
+    return _call("strftime", [form, *moment])
 
 
 def _fixed(world: World, moment: Value) -> Value:

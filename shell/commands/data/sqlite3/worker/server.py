@@ -20,7 +20,8 @@ _OWN_MEMORY = 32 * 1024**2
 def serve() -> None:
     limit_self(address_space=2**62, stack=64 * 1024**2)
     os.putenv("TZDIR", os.path.join(tzdata.__path__[0], "zoneinfo"))
-    with open(0, "rb") as requests, open(1, "wb") as replies:
+    # The host kills a worker whose pipe has closed, so that must wait until a `MemoryError` has been printed.
+    with open(0, "rb") as requests, open(1, "wb", closefd=False) as replies:
         while header := requests.read(HEADER_SIZE):
             _, _, body = marshal.loads(requests.read(int.from_bytes(header)))
             replies.write(frame(tuple(_answer(Task._make(body)))))

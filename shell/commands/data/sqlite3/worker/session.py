@@ -59,6 +59,8 @@ class Session:
             self.database.connection.close()
             raise
         self.database.close()
+        if self.status:
+            self.world.drop_empty_files()
         return self.status
 
     def _apply(self, option: str, value: str) -> None:

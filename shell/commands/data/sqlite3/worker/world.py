@@ -81,6 +81,10 @@ class World:
         self.written[_checked(name)] = content = bytearray(data)
         return content
 
+    def drop_empty_files(self) -> None:
+        """So that a query that failed does not wipe the file that `.output` named."""
+        self.written = {name: data for name, data in self.written.items() if data}
+
     def write(self, kind: int, text: str) -> None:
         if not self._writes or self._writes[-1][0] != kind:
             self._writes.append((kind, bytearray()))
