@@ -48,7 +48,7 @@ def read_filter(program: str, is_test: bool) -> Filter:
     # For each open bracket: what opened it, and the keys of the term that it interrupts.
     brackets: list[tuple[str, list[str]]] = []
     term: list[str] = []
-    is_after_test = False
+    is_after_test = has_computed_index = has_made_any_key = False
     allows_absence = "try" in tokens or (is_test and path is not None)
     for index in range(2, len(tokens) - 3):
         before, token, after = tokens[index - 1 : index + 2]
@@ -56,6 +56,10 @@ def read_filter(program: str, is_test: bool) -> Filter:
         name = None
         if starts_member and token == "(":
             return Filter((), None)  # `{(.name): 1}`
+        if token == "|" and has_made_any_key:
+            break  # `reduce … (.[$row.status] += 1) | .open`
+        has_computed_index |= token == "[" and _is_path(before) and after.startswith((".", "$", "("))
+        has_made_any_key |= has_computed_index and token in _ASSIGNMENTS
         if starts_member and (after == ":" or token[0] == "$"):
             made.add(token.lstrip('"$'))
         elif starts_member and after in (",", "}"):
