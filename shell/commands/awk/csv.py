@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 from shell.budget import Budget
 from shell.commands.awk.splitting import Span, Splitter
-from shell.commands.awk.values import LARGE
+from shell.commands.awk.values import LARGE, fatal
 from shell.costs import STRING_COST
 
 #: As in gawk, only a quote before a comma or the end closes a field, and any other lone quote is text.
 _QUOTED = r'"((?:[^"]++|""|"(?!,|\Z))*+)"?'
 _FIELD = re.compile(rf",(?:{_QUOTED}|([^,]*+))")
+_BARE_RETURN = re.compile(r'(?:[^"\r]++|"[^"]*+")*+\r.')
 _RECORD = re.compile(r'((?:[^"\n]++|"[^"]*+")*+)\n')
 
 
@@ -39,6 +40,14 @@ def cut_records(block: str, most: int) -> tuple[list[str], str]:
         records.append(record[1])
         start = record.end()
     return records, block[start:]
+
+
+def check_last_record(text: str) -> None:
+    """One that no newline ends may be many records in disguise."""
+    if text.count('"') % 2 and "\n" in text.rstrip("\n"):
+        raise fatal(f"--csv: a quote is never closed, in the record that begins {text[:40]!r}")
+    if _BARE_RETURN.match(text):
+        raise fatal("--csv: lines end in CR alone; convert them with tr '\\r' '\\n'")
 
 
 CSV = CommaSeparated()

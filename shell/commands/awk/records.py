@@ -7,9 +7,8 @@ from itertools import islice
 from operator import add
 from typing import TYPE_CHECKING
 
-from shell.commands.awk.csv import cut_records
+from shell.commands.awk.csv import check_last_record, cut_records
 from shell.commands.awk.splitting import awk_pattern
-from shell.commands.awk.values import fatal
 from shell.costs import STRING_COST
 from shell.streams import CHUNK_SIZE, PipeReader, Stream
 
@@ -68,8 +67,8 @@ class Reader:
             if self.ended:
                 if not self.rest:
                     return False
-                if rt.is_csv and self.rest.count('"') % 2 and "\n" in self.rest.rstrip("\n"):
-                    raise fatal(f"--csv: a quote is never closed, in the record that begins {self.rest[:40]!r}")
+                if rt.is_csv:
+                    check_last_record(self.rest)
                 self._load(self.rest, [self.rest], [""])
                 self.rest = ""
                 break

@@ -361,3 +361,9 @@ def test_a_csv_quote_that_would_swallow_the_later_records_is_an_error():
     result = Shell().run(r"""printf '27" screen,5\ncable,2\n' | awk --csv '{ s += $2 } END { print s }'""")
     assert (result.stdout, result.exit_code) == ("", 2)
     assert "a quote is never closed" in result.stderr
+
+
+def test_csv_lines_that_end_in_cr_alone_are_an_error():
+    result = Shell().run(r"""printf '"a",1\rb,2\r' | awk --csv '{ print $2 }'""")
+    assert (result.stdout, result.exit_code) == ("", 2)
+    assert "CR alone" in result.stderr

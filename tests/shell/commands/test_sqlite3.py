@@ -7,7 +7,7 @@ from shlex import quote
 
 import pytest
 
-from scripted_tool import ScriptedTool, ToolDef, Workspace
+from scripted_tool import Pause, ScriptedTool, ToolDef, Workspace
 from shell import Limits, Shell
 
 ENDLESS = "with recursive n(i) as (select 1 union all select i + 1 from n)"
@@ -184,3 +184,14 @@ def test_a_database_with_a_log_beside_it_is_refused():
 def test_an_error_or_lost_data_stops_a_write(command):
     tool = ScriptedTool.builder("t").tool(ToolDef("refund", "Writes"), lambda args: None).build()
     assert tool.execute(f"{command}; refund").error.kind == "guard"
+
+
+def test_a_resumed_run_sees_the_same_rows_and_inserts_once():
+    definition = ToolDef("note", "Writes", input_schema={"type": "object", "properties": {"text": {"type": "string"}}})
+    builder = ScriptedTool.builder("t").tool(definition, lambda args: args.params["text"])
+    tool, workspace = builder.approve(lambda request: Pause("ask")).build(), Workspace()
+    script = """sqlite3 db "create table t(a); insert into t values (random() || strftime('%f'))"
+        text=$(sqlite3 -json db 'select * from t' | yq '.[].a'); note --text "$text"; sqlite3 db 'select * from t'"""
+    paused = tool.execute(script, workspace=workspace)
+    [call] = paused.pending
+    assert tool.resume(paused.run_id, {call.id: True}, workspace=workspace).stdout == f"{call.params['text']}\n" * 2

@@ -60,6 +60,7 @@ def yq(arguments, text=""):
         ("-o csv f", '[{"a": 1}, {"b": 2}]', "column b"),
         ("f", "a: 1\na: 2", "line 2"),
         ("f", "[" * 5000, "deep"),
+        ("-p json f", "1e99999", "out of range"),
         ("-p csv f", "a,b\n1\n", "line 2"),
         ("-p toml f", "a" + ".a" * 200 + " = 1", "parts"),
         ("-p xml f", '<!DOCTYPE a [<!ENTITY e "x">]><a>&e;</a>', "entity e"),

@@ -7,11 +7,12 @@ def _tag: if type == "number" then (if _text | test("^(?!.*0x).*[.eE]") then "!!
   elif type == "string" then (if $dates[.] then "!!timestamp" else "!!str" end)
   else {object: "!!map", array: "!!seq", boolean: "!!bool", null: "!!null"}[type] end;
 def _kind: {object: "map", array: "seq"}[type] // "scalar";
-def _get($key): if type == "object" then .[$key | _text] elif . == null then .[$key]
+def _get($key): if type == "object" then .[$key | strings // _text] elif . == null then .[$key]
   elif type == "array" then .[$key | tonumber? // error("cannot index array with '\($key)'")] else empty end;
 def _select(f): if isempty(f | select(.)) then empty else . end;
 def _glob($pattern): test("\\A" + ($pattern | gsub("(?<c>[^\\w\\s*?])"; "\\\(.c)") | gsub("\\?"; ".") | gsub("\\*"; ".*")) + "\\z"; "p");
 def _is_equal($a; $b): if $a == null or $b == null then $a == $b
+  elif ($b | type) == "number" and ($a | type) == "number" and $a != $b then false
   elif ($a | _is_scalar) and ($b | _is_scalar) then ($a | _text) as $x | ($b | _text) as $y
     | if $x == $y then true elif $y | contains("*") or contains("?") then $x | _glob($y)
       elif $a == $b then error("\($x) == \($y) is false in yq and true in jq; compare with >= and <=") else false end

@@ -113,11 +113,17 @@ class Reader:
         return [Document(builder.open[0][0])]
 
 
+def _json_number(text: str) -> Number:
+    if not isinstance(number := resolve(text), Number):
+        raise ValueError(f"the number {text[:30]} is out of range")
+    return number
+
+
 def _refuse_constant(name: str) -> None:
     raise ValueError(f"{name} is not JSON")
 
 
-_JSON = json.JSONDecoder(parse_float=resolve, parse_constant=_refuse_constant)
+_JSON = json.JSONDecoder(parse_float=_json_number, parse_constant=_refuse_constant)
 
 
 def _with_dates_as_text(value: Any) -> Any:
