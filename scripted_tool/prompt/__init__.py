@@ -106,11 +106,12 @@ class _Prompt:
         limits = self.limits
         hidden = (tool.name for tool in self.tools)
         programs = " ".join(sorted(set(PROGRAM_NAMES).difference(BUILTIN_NAMES, _OTHER_NAMES, hidden)))
+        files = f"{limits.max_attachments} files, {limits.max_attached_size / 2**20:.3g} MB"
         facts = [
             f"Commands besides bash's builtins: {programs}. No network, python or curl.",
             self.formats,
             "`help TOOL` and `discover WORDS` describe and find tools.",
-            self.attaching and f"{self.attaching} Images in results are saved in {FILES}/.",
+            self.attaching and f"Images in results go to {FILES}/. {self.attaching} At most {files}.",
             *self.notes,
             self.variables and f"Variables set for you: {self.variables}",
             f"Limits: {limits.timeout:g} s, {limits.max_tool_calls} tool calls "

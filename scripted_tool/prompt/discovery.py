@@ -82,7 +82,7 @@ class _Catalog:
             return tool
         if name in BUILTIN_NAMES or name in PROGRAM_NAMES:
             raise CommandError(f"{name} is not a tool; it works as in bash on Linux")
-        if name in ("help", "discover"):
+        if name in ("help", "discover", "attach"):
             raise CommandError(f"{name} is not a tool; see {name} --help")
         guess = self.index.guess(name)
         advice = f"did you mean {guess}?" if guess else "search with: discover WORDS"

@@ -14,6 +14,7 @@ from scripted_tool.support.upload import Upload
 from shell import CommandError, Context, Options
 
 _OPTIONS = Options("")
+_USAGE = "usage: attach FILE..."
 _UNSEEN = f"files in {FILES} end with their script; to see an image, end that script with `attach {FILES}/*`"
 
 
@@ -25,9 +26,14 @@ class Attachments:
 
     def run_attach(self, context: Context, args: list[str]) -> int:
         """All of the files are attached, or none."""
+        if args == ["--help"]:
+            context.stdout.write(
+                f"{_USAGE}\nReturns the files with the script's result; - is stdin. You are shown images.\n"
+            )
+            return 0
         names = _OPTIONS.parse(args).operands or ["-"] * context.direct_stdin
         if not names:
-            raise CommandError("missing file; usage: attach FILE...")
+            raise CommandError(f"missing file; {_USAGE}")
         context.budget.gauges.add(self._size)
         added: list[Attachment] = []
         for name in names:

@@ -81,7 +81,7 @@ class RecentResults:
 
 
 def _cut_output(result: ScriptResult) -> Iterator[tuple[str, str]]:
-    stdout, stderr, limit = result.stdout, result.stderr, result.text_limit
+    stdout, stderr, limit = result.readable_stdout or result.stdout, result.stderr, result.text_limit
     if len(stdout) + len(stderr) < limit // 16:
         return
     text = result.text()

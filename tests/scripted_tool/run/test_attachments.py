@@ -6,7 +6,7 @@ import json
 import jsonschema
 import pytest
 
-from scripted_tool import Attachment, Limits, Pause, RunStore, ToolDef, ToolError
+from scripted_tool import Attachment, Limits, Pause, RunStore, ToolDef, ToolError, Workspace
 from tests.support.kit import both_entries, run, single
 from tests.support.pictures import BASE64, DRAW, PNG, camera, png
 
@@ -28,7 +28,8 @@ def test_a_saved_file_can_be_attached(entry):
 def test_a_model_that_sees_only_the_path_is_told_how_to_see_the_image():
     assert "`attach /tmp/files/*`" in TOOL.execute("shot").text()
     assert TOOL.execute("shot | jq .size").notes == []
-    assert "`attach FILE…`" in TOOL.system_prompt()
+    assert "`attach FILE…` shows you images. At most 20 files, 16 MB." in TOOL.system_prompt()
+    assert TOOL.execute("attach --help").stdout.startswith("usage: attach FILE")
 
 
 def test_a_failed_call_keeps_its_file():
@@ -126,3 +127,8 @@ def test_binary_output_is_one_line(data, kind, status):
 def test_text_with_odd_bytes_is_still_shown(script):
     result = TOOL.execute(script)
     assert result.text() == result.stdout
+
+
+def test_a_workspace_does_not_offer_binary_output_that_has_lost_its_bytes():
+    result = camera(png(200)).build().execute("download", workspace=Workspace())
+    assert (result.success, result.notes) == (True, [])
