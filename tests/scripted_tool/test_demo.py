@@ -28,7 +28,8 @@ def test_a_batch_is_answered_in_another_process():
     printed = subprocess.check_output([sys.executable, ROOT / "examples" / "approvals.py"], text=True)
     agent, whole_run = printed.split("=== The whole run: exit 1 ===\n")
     assert "exit 75" in agent and "SAVE" not in agent
-    assert whole_run.startswith("SAVE13-U2\nSAVE7-U3\nSAVE20-U3\n[stderr]\ncreate_discount: denied: 25% is the most")
+    assert whole_run.startswith("SAVE13-U2\nSAVE7-U3\nSAVE20-U3\n[exit code 1]\n")
+    assert whole_run.count("denied: 25% is the most") == 1
 
 
 @both_entries
