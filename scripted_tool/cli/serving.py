@@ -22,7 +22,7 @@ from scripted_tool.tool import ScriptedTool
 
 _TOKEN_VARIABLE = "SCRIPTED_TOOL_TOKEN"
 #: A client gives up on a gateway that is slow to start, so a slower server joins later.
-_START_SECONDS = 20
+_START_SECONDS = 8
 
 
 def over_stdio(setup: Setup, **options: Any) -> None:

@@ -95,4 +95,5 @@ def test_no_other_framework_is_imported():
         tool = ScriptedTool.builder("t").tools([Tool("same", lambda text: text, "")]).build()
         print(tool.execute("same --tool-input a").text(), end="")
         print(*sys.modules.keys() & {"agents", "anthropic", "fastmcp", "langgraph", "mcp", "pydantic_ai"})"""
-    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "a\n\n"
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert ended.stdout == "a\n\n", ended.stderr
