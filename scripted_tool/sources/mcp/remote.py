@@ -111,8 +111,9 @@ class _MendedEvents(httpx2.AsyncByteStream):
         self._on_end = on_end
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
+        whole = _rewritten(self._response, "text/event-stream", content=self._terminated())
         try:
-            async for event in httpx2.EventSource(self._response, max_event_size=_MAX_MESSAGE_SIZE):
+            async for event in httpx2.EventSource(whole, max_event_size=_MAX_MESSAGE_SIZE):
                 head = f"event: {event.event}\nid: {event.id}\n" + (f"retry: {event.retry}\n" if event.retry else "")
                 lines = mended(event.data, self._request_id) if event.event == "message" else event.data.split("\n")[:1]
                 yield "".join(f"{head}data: {line}\n\n" for line in lines or [""]).encode()
@@ -121,6 +122,14 @@ class _MendedEvents(httpx2.AsyncByteStream):
                 raise
         if self._on_end is not None:
             self._on_end()
+
+    async def _terminated(self) -> AsyncIterator[bytes]:
+        """Some servers end the stream without the empty line that ends its last event."""
+        chunk = b""
+        async for chunk in self._response.aiter_bytes():
+            yield chunk
+        if chunk.rstrip().endswith(b"}"):
+            yield b"\n\n"
 
     async def aclose(self) -> None:
         await self._response.aclose()

@@ -199,10 +199,11 @@ class Server(McpSource):
     def _made(self, listing: Listing, has_resources: bool, instructions: str) -> list[Tool]:
         skipped = {"(the rest)": listing.gap} if listing.gap else {}
         usable: dict[str, Offered] = {}
-        entries = {
-            as_text(as_object(entry).get("name")) or f"(number {number})": entry
-            for number, entry in enumerate(listing.items, 1)
-        }
+        entries: dict[str, Any] = {}
+        for number, entry in enumerate(listing.items, 1):
+            name = as_text(as_object(entry).get("name")) or f"(number {number})"
+            if entries.setdefault(name, entry) != entry:
+                skipped[f"(number {number})"] = f"an earlier tool is also named {name}"
         kept = self._narrow([*entries, resources.LIST.name, resources.READ.name])
         for name, entry in entries.items():
             try:

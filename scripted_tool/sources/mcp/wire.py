@@ -67,7 +67,8 @@ def _mended(message: Any, text: str, request_id: object) -> str | None:
     is_reply = "result" in message or message.get("error") is not None
     if isinstance(message.get("method"), str) and not is_reply:
         return _line(**{key: message[key] for key in ("id", "method", "params") if message.get(key) not in (None, [])})
-    if "jsonrpc" not in message and not (is_reply and "id" in message):
+    is_addressed = "id" in message or (request_id is not None and "result" in message)
+    if "jsonrpc" not in message and not (is_reply and is_addressed):
         return None  # A line of a JSON log.
     reply_id, error = message.get("id") if request_id is None else request_id, message.get("error")
     if isinstance(reply_id, float) and reply_id.is_integer():

@@ -78,6 +78,8 @@ def raw(body, media_type="application/json"):
         ("wrapped", {"structuredContent": {"result": [1], "more": True}}, '{"result":[1],"more":true}\n'),
         ("typed", raw('{"id":ID,"result":{"structuredContent":{"a":19.90,"b":NaN}}}'), '{"a":19.90,"b":null}\n'),
         ("t", raw('[{"jsonrpc":"2.0","id":"other","error":null,"result":"a\tb"}]', "text/plain"), "a\tb\n"),
+        ("t", raw('data: {"id":ID,"result":"unended"}\n', "text/event-stream"), "unended\n"),
+        ("t", raw('{"result":"no id"}'), "no id\n"),
         ("t", raw('data: ping\n\ndata: {"id":ID,\ndata: "result":"\\ud83d"}\n\n', "text/event-stream"), "\ufffd\n"),
     ],
 )
@@ -179,8 +181,8 @@ def test_a_default_that_is_sent_is_shown():
 def test_a_tool_that_cannot_be_used_costs_no_other():
     odd = [None, listed("task", execution={"taskSupport": "required"}), listed("text", inputSchema={"type": "string"})]
     tools = [*odd, listed("t", description=None, annotations=[], icons=5), listed("u", annotations={"readOnlyHint": 1})]
-    with tool_of(echo, tools) as (tool, source, _):
-        assert list(source.skipped) == ["(number 1)", "task", "text"]
+    with tool_of(echo, [*tools, listed("t", description="Another")]) as (tool, source, _):
+        assert list(source.skipped) == ["(number 6)", "(number 1)", "task", "text"]
         assert [(each.name, each.read_only) for each in tool.registered_tools()] == [("t", False), ("u", False)]
 
 
