@@ -414,4 +414,4 @@ def test_a_path_is_not_a_workspace():
 def test_the_package_leads_to_each_framework():
     program = "from scripted_tool import adapters; print(adapters.langchain.__all__); adapters.as_tool"
     ending = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert ending.stdout == "['as_tool']\n" and "adapters.FRAMEWORK, one of: anthropic" in ending.stderr
+    assert ending.stdout == "['Scripted', 'as_tool']\n" and "adapters.FRAMEWORK, one of: anthropic" in ending.stderr
