@@ -33,9 +33,10 @@ def test_a_question_is_never_shown_beside_another_call(tool, way):
             asked.add(pending.params["what"])
         answers = {each.id: {each.reason.split()[1]: each.params["what"]} for each in result.pending}
         result = tool.resume(result.run_id, answers)
-    assert sorted(result.stdout.splitlines()) == [f"{what} {what} {what}" for what in sorted(asked)]
-    # Without streamable HTTP, the older protocol does not say which call is asking.
-    assert len(asked) == 2 or (way[0] != "http" and way[1] == "legacy" and len(asked) == 1)
+    lines = result.stdout.splitlines()
+    assert set(lines) <= {f"{what} {what} {what}" for what in asked}
+    # Without streamable HTTP, the older protocol does not say which call is asking, so one may be refused.
+    assert len(lines) == 2 or (way[0] != "http" and way[1] == "legacy" and len(lines) == 1)
 
 
 @pytest.mark.parametrize("protocol", ["auto", "legacy"])
