@@ -152,7 +152,10 @@ def test_no_recorded_script_is_refused_without_cause():
             # The bare shell, which checks nothing, must stumble too.
             stderr = Shell().run("set -u; " * ("is never set" in result.stderr) + case["script"]).stderr
             names = re.findall(r"^line \d+: (.*): command not found", result.stderr, re.MULTILINE)
-            assert names or re.search("compile error|syntax error|unbound variable", stderr), (case["id"], result.stderr)
+            assert names or re.search("compile error|syntax error|unbound variable", stderr), (
+                case["id"],
+                result.stderr,
+            )
             for name in names:
                 assert Shell().run(f"'{name}'").exit_code == 127, case["id"]
 

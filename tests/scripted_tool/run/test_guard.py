@@ -7,6 +7,10 @@ from shell import Shell
 from tests.support.backend import Backend
 from tests.support.kit import both_entries, run, statuses
 
+#: Each waits for a condition, since a fixed sleep would be a race.
+ENDED = "while kill -0 $! 2>/dev/null; do sleep 0.01; done"
+GO = "until [ -f /tmp/go ]; do sleep 0.01; done"
+DONE = "until [ -f /tmp/done ]; do sleep 0.01; done"
 UNTESTED = [
     # What counts as a failure.
     "down",
@@ -50,7 +54,7 @@ UNTESTED = [
     "cat <(down) || true",
     "cat <(down); wait $! || true",
     "down & wait || true",
-    "down & sleep 0.01",
+    f"down & {ENDED}",
     "down & p=$!; wait $p",
     "down & p=$!; true & wait $p $! || true",
     "true && down",
@@ -244,14 +248,14 @@ def test_what_stops_nothing(before):
         ("{ echo 1 404 3 | xargs -n1 put --id; true; } || true", [1, 404]),
         ("echo 1 404 3 | xargs -I{} -d' ' sh -c 'get --id {}; put --id {}' || true", [1]),
         # Jobs.
-        ("down & p=$!; sleep 0.01; put --id 1; wait $p || true", []),
-        ("down & p=$!; sleep 0.01; put --id 1 & wait $p || true; wait", [1]),
-        ("down & p=$!; sleep 0.01; put --id 1 & sleep 0.01; wait $p || true", []),
-        ("{ sleep 0.02; put --id 1; } & down; wait", []),
-        ("{ down; sleep 0.1; } & sleep 0.02; put --id 1", []),
-        ("{ x=$(down | { sleep 0.1; cat; }) || true; } & sleep 0.02; put --id 1; wait", [1]),
-        ("{ sleep 0.02; put --id 1; } & down & p=$!; sleep 0.1; wait $p || true", [1]),
-        ("{ sleep 0.02; put --id 1; } & down & wait", []),
+        (f"down & p=$!; {ENDED}; put --id 1; wait $p || true", []),
+        (f"down & p=$!; {ENDED}; put --id 1 & wait $p || true; wait", [1]),
+        (f"down & p=$!; {ENDED}; put --id 1 & {ENDED}; wait $p || true", []),
+        (f"{{ {GO}; put --id 1; }} & down; : > /tmp/go; wait", []),
+        (f"{{ down; : > /tmp/go; {DONE}; }} & {GO}; put --id 1", []),
+        (f"{{ x=$(down | {{ cat; : > /tmp/go; {DONE}; }}) || true; }} & {GO}; put --id 1; : > /tmp/done; wait", [1]),
+        (f"{{ {GO}; put --id 1; : > /tmp/done; }} & down & {ENDED}; : > /tmp/go; {DONE}; wait $! || true", [1]),
+        (f"{{ {GO}; put --id 1; }} & down & {ENDED}; : > /tmp/go; wait", []),
     ],
 )
 @pytest.mark.parametrize(("entry", "is_async"), [("execute", False), ("aexecute", False), ("execute", True)])
@@ -280,7 +284,7 @@ def test_a_write_that_was_waiting_its_turn(entry, script, writes):
 @both_entries
 def test_calls_in_flight_end_and_no_more_start(entry):
     backend = Backend()
-    result = run(entry, backend.tool, "{ slow_put --ms 100 --id 1; get --id 2; } & sleep 0.02; down; put --id 3")
+    result = run(entry, backend.tool, "{ slow_put --ms 500 --id 1; get --id 2; } & sleep 0.02; down; put --id 3")
     assert (backend.writes, statuses(result), result.error.kind) == ([1], ["ok", "error", "stopped"], "guard")
     assert [call.effect for call in result.calls] == ["done", "none", "none"]
 
@@ -377,7 +381,7 @@ def test_head_stops_a_loop_that_cannot_write_even_after_a_write():
         ("( { echo new; down || exit 1; } > f )", "old\n"),
         ("{ down || echo new; } > f", "new\n"),
         ("down; echo new > f", "new\n"),
-        ("down & { sleep 0.02; echo new; } > f", "new\n"),
+        (f"down & {{ {ENDED}; echo new; }} > f", "new\n"),
         ("echo a | grep b > f", ""),
         ("down 2> f", "down: 503\n"),
         ("{ echo new; down; } >> f", "old\nnew\n"),
