@@ -12,6 +12,7 @@ from shell.costs import STRING_COST
 _QUOTED = r'"((?:[^"]++|""|"(?!,|\Z))*+)"?'
 _FIELD = re.compile(rf",(?:{_QUOTED}|([^,]*+))")
 _BARE_RETURN = re.compile(r'(?:[^"\r]++|"[^"]*+")*+\r.')
+_UTF16_MARKS = ("\udcff\udcfe", "\udcfe\udcff")
 _RECORD = re.compile(r'((?:[^"\n]++|"[^"]*+")*+)\n')
 
 
@@ -40,6 +41,13 @@ def cut_records(block: str, most: int) -> tuple[list[str], str]:
         records.append(record[1])
         start = record.end()
     return records, block[start:]
+
+
+def without_mark(start: str) -> str:
+    """The start of an input, less its byte order mark."""
+    if start.startswith(_UTF16_MARKS):
+        raise fatal("--csv: the input is UTF-16; convert it with iconv -f UTF-16")
+    return start.removeprefix("\ufeff")
 
 
 def check_last_record(text: str) -> None:

@@ -7,7 +7,7 @@ from itertools import islice
 from operator import add
 from typing import TYPE_CHECKING
 
-from shell.commands.awk.csv import check_last_record, cut_records
+from shell.commands.awk.csv import check_last_record, cut_records, without_mark
 from shell.commands.awk.splitting import awk_pattern
 from shell.costs import STRING_COST
 from shell.streams import CHUNK_SIZE, PipeReader, Stream
@@ -118,7 +118,7 @@ class Reader:
             rt.budget.checkpoint()
         rt.budget.charge(size)
         if rt.is_csv:
-            chunks[1] = chunks[1] if self.has_begun else chunks[1].removeprefix("\ufeff")
+            chunks[1] = chunks[1] if self.has_begun else without_mark(chunks[1])
             # The rest has been through this once, but its last CR may yet meet an LF.
             chunks = [self.rest[:-1], (self.rest[-1:] + "".join(chunks[1:])).replace("\r\n", "\n")]
         self.rest, self.ended, self.has_begun = "".join(chunks), not chunk, True

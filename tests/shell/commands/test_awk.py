@@ -357,6 +357,11 @@ def test_csv_as_a_spreadsheet_saves_it_reads_like_clean_csv():
     assert Shell().run(script).stdout == "id 1\n1 3\n" * 2
 
 
+def test_csv_in_utf_16_is_refused():
+    result = Shell().run("echo 1,2 | iconv -t UTF-16 | awk --csv '{ s += $2 } END { print s }'")
+    assert (result.stdout, result.exit_code) == ("", 2) and "iconv -f UTF-16" in result.stderr
+
+
 def test_a_csv_quote_that_would_swallow_the_later_records_is_an_error():
     result = Shell().run(r"""printf '27" screen,5\ncable,2\n' | awk --csv '{ s += $2 } END { print s }'""")
     assert (result.stdout, result.exit_code) == ("", 2)
