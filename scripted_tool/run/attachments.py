@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import posixpath
+import re
+from collections.abc import Iterator
 
 from scripted_tool.definition import FILES
 from scripted_tool.limits import Limits
@@ -15,6 +17,7 @@ from shell import CommandError, Context, Options
 
 _OPTIONS = Options("")
 _USAGE = "usage: attach FILE..."
+_SAVED = re.compile(rf'"path": ?"({FILES}/[^"]++)"')
 _UNSEEN = f"files in {FILES} end with their script; to see an image, end that script with `attach {FILES}/*`"
 
 
@@ -37,7 +40,8 @@ class Attachments:
         context.budget.gauges.add(self._size)
         added: list[Attachment] = []
         for name in names:
-            added = self._fitting([*added, _read(context, name)], name)
+            for file in _read(context, name):
+                added = self._fitting([*added, file], name)
         if not self._record.is_frozen:
             self.chosen += added
         return 0
@@ -60,12 +64,21 @@ class Attachments:
         return sum(len(each.data) for each in self.chosen)
 
 
-def _read(context: Context, path: str) -> Attachment:
+def _read(context: Context, path: str) -> Iterator[Attachment]:
+    """A result that is piped in stands for the files that it names, as in `screenshot | attach`."""
     text = context.read_file(path)
     is_stream = path == "-" or context.descriptor_at(path) is not None
     if is_stream and not text:
         raise CommandError(f"{path}: the input is empty")
     context.budget.charge(2 * len(text))
-    data, name = text.encode("utf-8", "surrogateescape"), as_unicode(posixpath.basename(path))
+    saved = dict.fromkeys(_SAVED.findall(text)) if is_stream else {}
+    for each in saved:
+        yield _attachment(each, context.read_file(each))
+    if not saved:
+        yield _attachment(None if is_stream else path, text)
+
+
+def _attachment(path: str | None, text: str) -> Attachment:
+    data, name = text.encode("utf-8", "surrogateescape"), as_unicode(posixpath.basename(path or ""))
     kind = true_type(data, Upload(b"", name).media_type)
-    return Attachment(f"stdin{extension_for(kind)}" if is_stream else name, kind, data)
+    return Attachment(name or f"stdin{extension_for(kind)}", kind, data)

@@ -32,6 +32,11 @@ def test_a_model_that_sees_only_the_path_is_told_how_to_see_the_image():
     assert TOOL.execute("attach --help").stdout.startswith("usage: attach FILE")
 
 
+@pytest.mark.parametrize("script", ["shot | attach", "shot | jq . | attach -"])
+def test_a_piped_result_stands_for_the_files_that_it_names(script):
+    assert [file.data for file in TOOL.execute(script).attachments] == [PNG]
+
+
 def test_a_failed_call_keeps_its_file():
     def fail(args):
         raise ToolError(args.save_file(PNG)["path"])
