@@ -80,9 +80,9 @@ class _Catalog:
     def named(self, name: str) -> ToolDef:
         if tool := self.by_name.get(command_key(name)):
             return tool
-        if name in BUILTIN_NAMES or name in PROGRAM_NAMES:
+        if name in BUILTIN_NAMES:
             raise CommandError(f"{name} is not a tool; it works as in bash on Linux")
-        if name in ("help", "discover", "attach"):
+        if name in PROGRAM_NAMES or name in ("help", "discover", "attach"):
             raise CommandError(f"{name} is not a tool; see {name} --help")
         guess = self.index.guess(name)
         advice = f"did you mean {guess}?" if guess else "search with: discover WORDS"

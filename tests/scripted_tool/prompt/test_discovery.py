@@ -115,7 +115,7 @@ def test_help_for_one_tool():
     [
         ("help get_usr", 1, "did you mean get_user?"),
         ("help zzz", 1, "search with: discover WORDS"),
-        ("help sort", 1, "sort is not a tool"),
+        ("help sqlite3", 1, "sqlite3 is not a tool; see sqlite3 --help"),
         ("discover --category biling", 1, "did you mean billing?"),
         ("discover --tag zzz", 1, "there are: eu, sales"),
         ("discover --limit many", 2, '"many" is not a count'),
