@@ -48,6 +48,8 @@ class Packer:
         name = None if request.archive == "-" else request.archive
         with create_or_fail(context, name, FAILURE, "{}: Cannot open") as stream:
             write_bytes(stream, compressed(self.hold, chunks, request.format) if request.format else chunks)
+            if self.report.status and stream.veto is not None:
+                stream.veto.has_failed = True  # An archive that lacks some files does not replace a lasting one.
         if request.operands and request.operands[-1].exclusions < len(request.exclusions):
             self.report.fail("--exclude has no effect after the names; put it before them")
         for path in self.report.each(self.to_remove[::-1] if was_saved(stream) and not self.report.status else []):

@@ -193,7 +193,7 @@ def test_archives_work_on_lasting_files(tool):
     assert (result.stdout, result.stderr) == (before, "")
 
 
-@pytest.mark.parametrize("script", ["gunzip -f f.gz", "tar xf t"])
+@pytest.mark.parametrize("script", ["gunzip -f f.gz", "tar xf t", "tar cf f t missing"])
 def test_damaged_data_does_not_replace_a_lasting_file(tool, script):
     workspace = Workspace()
     setup = "seq 99999 > f; gzip -c f | head -c 150000 > f.gz; tar c f | head -c 150000 > t; echo old > f"
