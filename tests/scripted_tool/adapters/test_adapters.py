@@ -381,6 +381,7 @@ def run_example(**env):
     return subprocess.run([sys.executable, EXAMPLE], env=env, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_the_example_works_the_shop():
     app, calls = FastAPI(), scripts("create_discount --user-id 1 --percent 15 | jq -r .code")
 
@@ -396,6 +397,7 @@ def test_the_example_works_the_shop():
     assert ending.stdout.endswith("[{'code': 'SAVE15-U1', 'user_id': 1, 'percent': 15}]\n")
 
 
+@pytest.mark.slow
 def test_the_example_asks_for_a_key():
     assert run_example().stderr.startswith("Set ANTHROPIC_API_KEY")
 

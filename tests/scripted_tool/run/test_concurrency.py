@@ -125,6 +125,7 @@ def assert_own(result, number):
     assert [call.params for call in result.calls] == [{"n": number}]
 
 
+@pytest.mark.slow
 def test_1000_concurrent_runs_share_no_state():
     tool = mixing_tool()
 
@@ -143,6 +144,7 @@ def test_32_threads_share_no_state():
         assert_own(result, number)
 
 
+@pytest.mark.slow
 def test_runs_leave_no_memory_behind():
     tool = single(schema=record(n=INTEGER))
 

@@ -9,6 +9,8 @@ import pytest
 from tests.support.paths import ROOT
 from tests.support.runaways import RUNAWAYS, TIMEOUT
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def reports():
