@@ -78,5 +78,5 @@ def main():
         rows = ([name, milliseconds(wall_time(*case, folder))] for name, case in COMMANDS.items())
         print_table(["`scripted-tool run`", "wall time, ms"], rows)
         config = mcp_config(Path(folder), demo=SERVER)
-        with http_gateway(*config) as url:
+        with http_gateway(*config, "--share-servers") as url:
             print_table(heading, asyncio.run(gateway_rows(config, url)))
