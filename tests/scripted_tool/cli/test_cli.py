@@ -17,6 +17,8 @@ from tests.support.cli import HERE, TILL, command, mcp_config, run_cli, started
 from tests.support.mcp_kit import SERVER, is_running
 from tests.support.serving import eventually, recording, served
 
+pytestmark = pytest.mark.slow
+
 
 def names(*args):
     ending = run_cli("tools", "--json", *args)
