@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -40,7 +40,9 @@ _NOT_FOUND = (
 )
 
 #: The runs for which a request to this process is open, and waits for the user.
-_awaited: set[str] = set()
+_awaited: list[object] = []
+#: The client and the script of each request that is open in this process.
+_requests: list[object] = []
 
 
 class Dialogue:
@@ -53,12 +55,15 @@ class Dialogue:
         self._notes: list[str] = []
 
     async def start(self, script: str) -> ScriptResult:
-        if (run_id := await self._interrupted_run(script)) is not None:
-            with suppress(RunBusy, RunNotFound):
-                result = await self._noted(self._tool.aexecute(script, run_id=run_id, **self._keywords))
-                self._notes.append(_TAKEN_UP)
-                return await self.settle(result, script)
-        return await self.settle(await self._noted(self._tool.aexecute(script, **self._keywords)), script)
+        # An older client's answer is taken with no request open, so its run may be live with nobody to hear the result.
+        may_be_live = is_legacy(self._call) and (self._client, script) not in _requests
+        with _listed(_requests, (self._client, script)):
+            if (run_id := await self._interrupted_run(script, may_be_live=may_be_live)) is not None:
+                with suppress(RunNotFound):
+                    result = await self._when_free(lambda: self._tool.aexecute(script, run_id=run_id, **self._keywords))
+                    self._notes.append(_TAKEN_UP)
+                    return await self.settle(result, script)
+            return await self.settle(await self._noted(self._tool.aexecute(script, **self._keywords)), script)
 
     async def answer(self, ticket: Ticket, replies: Mapping[int, Reply]) -> ScriptResult:
         """For some of the ticket's forms: the reply, or why there is none."""
@@ -116,10 +121,13 @@ class Dialogue:
         return None if form.can_be_sent() else _NOT_A_FORM
 
     async def _resume(self, run_id: str, answers: Mapping[str, Answer]) -> ScriptResult:
+        return await self._when_free(lambda: self._tool.aresume(run_id, answers, **self._keywords))
+
+    async def _when_free(self, attempt: Callable[[], Awaitable[ScriptResult]]) -> ScriptResult:
         """If an earlier copy of the answer is still at work, this waits for what comes of that."""
         while True:
             with suppress(RunBusy):
-                return await self._noted(self._tool.aresume(run_id, answers, **self._keywords))
+                return await self._noted(attempt())
             await anyio.sleep(_POLL_SECONDS)
 
     async def _left_in_doubt(self, run_id: str, ids: set[str]) -> str:
@@ -146,7 +154,7 @@ class Dialogue:
                 await anyio.sleep(_POLL_SECONDS)
             tasks.cancel_scope.cancel()
 
-        with _awaiting(ticket.run_id):
+        with _listed(_awaited, ticket.run_id):
             async with anyio.create_task_group() as tasks:
                 if self._tool.store.is_lasting:
                     tasks.start_soon(watch_store)
@@ -165,7 +173,7 @@ class Dialogue:
         except (MCPError, ValidationError) as error:
             return failure_to_ask(error)
 
-    async def _interrupted_run(self, script: str) -> str | None:
+    async def _interrupted_run(self, script: str, *, may_be_live: bool) -> str | None:
         """A run that died with its process, or whose open request broke while the user was being asked."""
         store, scope = self._tool.store, self._scope()
         if is_for_one_script(self._client):
@@ -176,7 +184,7 @@ class Dialogue:
 
         for run in await anyio.to_thread.run_sync(find) if store.is_lasting else find():
             is_recent = system_time() - run.updated.timestamp() < _RETRY_SECONDS
-            if run.script == script and is_recent and not run.is_live and run.run_id not in _awaited:
+            if run.script == script and is_recent and (may_be_live or not run.is_live) and run.run_id not in _awaited:
                 return run.run_id
         return None
 
@@ -186,9 +194,9 @@ class Dialogue:
 
 
 @contextmanager
-def _awaiting(run_id: str) -> Iterator[None]:
-    _awaited.add(run_id)
+def _listed(items: list[object], item: object) -> Iterator[None]:
+    items.append(item)
     try:
         yield
     finally:
-        _awaited.discard(run_id)
+        items.remove(item)

@@ -64,6 +64,20 @@ def test_the_same_for_an_older_client_over_http(options, written):
     assert written() == ALL
 
 
+def test_a_script_sent_again_joins_the_run_that_its_answer_has_resumed(options, written):
+    script = "note --text start; order --item hat; sleep 5"
+    with http_gateway(*options) as first:
+        client = OlderClient(first)
+        with client.call(first, "run_script", script) as messages:
+            order = next(messages)
+    with http_gateway(*options) as second:
+        client.allow(second, order)
+        eventually(lambda: written() == ALL[:2])
+        with client.call(second, "run_script", script) as messages:
+            assert next(messages)["result"]["content"][0]["text"].startswith("A17\n")
+    assert written() == ALL[:2]
+
+
 def test_the_same_for_an_older_client_over_stdio(options, written):
     def leave_after(server, answers):
         user, is_done = User(), asyncio.Event()
