@@ -20,8 +20,9 @@ from shell.interp import (
     traps,
 )
 from shell.state.shell import Function
+from shell.streams import is_unknown
 from shell.syntax import nodes
-from shell.unknown import UNKNOWN, UnknownBranch, UnknownStatus
+from shell.unknown import UnknownBranch, UnknownStatus
 
 if TYPE_CHECKING:
     from shell.interp.processes import Process, Run
@@ -177,7 +178,7 @@ def _case(node: nodes.Case) -> Run:
             tracing.trace(process, f"case {node.subject.source} in")
         text, status, falling = subject(process), 0, False
         if not text.isascii():
-            if budget.scouting is not None and UNKNOWN in text:
+            if is_unknown(budget, text):
                 return scouting.skip(process, node)
             text = locales.characters(process, text)
         for patterns, body, terminator in clauses:

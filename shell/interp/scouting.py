@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from shell.errors import Signalled
 from shell.interp import failing, invocation
+from shell.streams import is_unknown
 from shell.survey.statuses import is_predicate
 from shell.survey.tree import children_of
 from shell.syntax import nodes
@@ -66,7 +67,7 @@ def end_process(process: Process) -> int:
 
 def check(process: Process, text: str) -> None:
     """Call with text that decides a branch."""
-    if process.budget.scouting is not None and UNKNOWN in text:
+    if is_unknown(process.budget, text):
         raise UnknownBranch
 
 
