@@ -18,11 +18,7 @@ threads and applies the deadline. A busy task notices that its turn is over in `
 `_preempt`. It stays *pinned*, so that no ready task runs before it does again, until it has used a slice of 50 ms and
 goes to the back of the queue. So short work is never interleaved, and its output has the same order in every run.
 
-**Two drivers** call `_run_turn` until no task is left, and differ only in how they pass the time between turns.
-
-- `run` blocks its thread. The script runs on the caller's stack and the hub is a new greenlet, which a script that
-  never waits never starts.
-- `arun` awaits, so the event loop runs between turns. The caller's stack is the hub, and the script is a greenlet.
+**Drivers.** `shell.drivers` calls `_run_turn` until no task is left, and passes the time between turns.
 
 **Waking.** `wake` queues a task. It may be spurious, so every wait is a loop around its condition, as in `wait_until`.
 A task is woken by another task (through a list of waiters, such as a pipe's), by a timer, or from outside: work that
@@ -43,7 +39,7 @@ from collections import deque
 from collections.abc import Callable
 from contextvars import copy_context
 from itertools import count
-from queue import Empty, SimpleQueue
+from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from greenlet import getcurrent, greenlet
@@ -55,17 +51,15 @@ from shell.timeline import Event, Timeline, off_course
 
 if TYPE_CHECKING:
     import asyncio
-    from concurrent.futures import Future
 
 T = TypeVar("T")
 
-_TURN_SECONDS = 0.002
+TURN_SECONDS = 0.002
 #: How long a busy task keeps others waiting. Short work is never interleaved, so its order is the same in every run.
 _SLICE_SECONDS = 0.05
 #: A stall or two, as for an import, does not use up a slice.
 _LEAST_TURNS_PER_SLICE = 4
 _MOST_IDLE_GREENLETS = 16
-_CANCEL_GRACE_SECONDS = 0.25
 _LONGEST_WAIT_SECONDS = 3600.0
 
 
@@ -123,7 +117,7 @@ class Section:
 
 
 class Hub:
-    """Decides which task runs next. `Scheduler` adds the ways to wait."""
+    """Decides which task runs next. `Driver` runs it, and `Scheduler` adds the ways to wait."""
 
     current: Task[Any]
     _main_task: Task[Any]
@@ -143,8 +137,6 @@ class Hub:
         self._timer_order = count()
         self._end_order = count()
         self._woken_from_outside: SimpleQueue[Task[Any]] = SimpleQueue()
-        self._loop_waiter: asyncio.Future[None] | None = None
-        self._loop_tasks: set[asyncio.Task[Any]] = set()
         self._idle_greenlets: list[greenlet] = []
         #: The task that is away in the middle of its tick.
         self._pinned: Task[Any] | None = None
@@ -208,26 +200,6 @@ class Hub:
         """For a block that waits for the world, and touches nothing that a script can see."""
         return Section(self, may_take_forever)
 
-    def blocking(self, function: Callable[[], T]) -> T:
-        """Call a function that blocks. No other task runs meanwhile, but an event loop does."""
-        if self.loop is None or self._ending:
-            return function()
-        task = self._blocked = self.current
-        pending = self.in_thread(function)
-        pending.add_done_callback(lambda _: self.wake_from_thread(task))
-        try:
-            while not pending.done():
-                self._greenlet.switch()
-        finally:
-            self._blocked = None
-        return pending.result()
-
-    def in_thread(self, function: Callable[[], T]) -> Future[T]:
-        """Start blocking work on a pool thread. Pass the result to `wait`."""
-        from shell import background
-
-        return background.in_thread(function)
-
     def on_fresh_stack(self, function: Callable[[], T]) -> T:
         """Call `function` with the whole recursion limit to itself, still as the current task."""
         if self._ending:
@@ -248,71 +220,6 @@ class Hub:
         self._detached.appendleft(task)
         result: T = self._greenlet.switch()
         return result
-
-    def run(self, main: Callable[[], T]) -> T:
-        """Run `main` and every task that it starts, blocking this thread.
-
-        `main` runs on the caller's own stack, so a script that never waits starts no greenlet.
-        """
-        main_task = self._begin(main, greenlet(self._drive_blocking))
-        self.current = main_task
-        self._greenlet.gr_context = copy_context()
-        self._start_turn(monotonic())
-        self._start_tick()
-        self._ready.clear()
-        main_task.queued, main_task.greenlet = False, getcurrent()
-        try:
-            copy_context().run(self._run_task, main_task)
-            if self._tasks:
-                self._greenlet.switch()
-            return main_task.result
-        finally:
-            if self._greenlet:
-                self._greenlet.throw()
-            self._shut_down()
-
-    def _drive_blocking(self) -> None:
-        """The hub under `run`. What ends the run is thrown into the script, since that is on the caller's stack."""
-        main_task = self._main_task
-        try:
-            while (delay := self._run_turn()) is not None:
-                if delay > 0:
-                    try:
-                        self._wake_from_outside(self._woken_from_outside.get(timeout=delay))
-                    except Empty:
-                        pass
-        except BaseException as error:
-            if main_task.greenlet is None:
-                raise
-            self._ending, self.current, self.budget.preempt = True, main_task, None
-            main_task.greenlet.throw(error)
-
-    async def arun(self, main: Callable[[], T]) -> T:
-        """Run `main` and every task that it starts, giving the event loop a turn every few milliseconds."""
-        import asyncio
-
-        loop = self.loop = asyncio.get_running_loop()
-        self.budget.offload = self.blocking
-        main_task = self._begin(main, getcurrent())
-        try:
-            for turn in count():
-                if (delay := self._run_turn()) is None:
-                    break
-                if delay <= 0:
-                    # A loop that never rests lets go of the GIL too briefly for a callback's thread ever to get it.
-                    await asyncio.sleep(_TURN_SECONDS / 2 if self.timeline.open and turn % 8 == 7 else 0)
-                    continue
-                self._loop_waiter = loop.create_future()
-                timer = loop.call_later(delay, self._wake_loop)
-                try:
-                    await self._loop_waiter
-                finally:
-                    timer.cancel()
-            return main_task.result
-        finally:
-            self._shut_down()
-            if self._loop_tasks:
-                await asyncio.wait(self._loop_tasks, timeout=_CANCEL_GRACE_SECONDS)
 
     def _begin(self, main: Callable[[], T], hub: greenlet) -> Task[T]:
         self._greenlet = hub
@@ -351,7 +258,7 @@ class Hub:
         return min(time_left, timers[0][0] - now if timers else _LONGEST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS)
 
     def _start_turn(self, now: float) -> None:
-        self._turn_ends = now + _TURN_SECONDS
+        self._turn_ends = now + TURN_SECONDS
         # A replay must hear of every checkpoint, to find the one at which a task was preempted.
         self.budget.turn_ends = 0.0 if self.timeline.preemptions else self._turn_ends
 
@@ -516,13 +423,3 @@ class Hub:
     def _give_way(self) -> None:
         self.wake(self.current)
         self.suspend()
-
-    def wake_from_thread(self, task: Task[Any]) -> None:
-        """The one method that another thread, or a coroutine, may call."""
-        self._woken_from_outside.put(task)
-        if self.loop is not None and not self._ending:
-            self.loop.call_soon_threadsafe(self._wake_loop)
-
-    def _wake_loop(self) -> None:
-        if self._loop_waiter is not None and not self._loop_waiter.done():
-            self._loop_waiter.set_result(None)

@@ -7,7 +7,8 @@ from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from shell.clock import monotonic
-from shell.hub import Hub, Task
+from shell.drivers import Driver
+from shell.hub import Task
 from shell.timeline import Event, off_course
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ _LONGEST_BACKLOG = 64
 _SPARE_TIMERS = 64
 
 
-class Scheduler(Hub):
+class Scheduler(Driver):
     """A task runs until it waits or has had its turn. Wake-ups may be spurious, so every wait is a loop."""
 
     def wait_on(self, waiters: list[Task[Any]]) -> None:
