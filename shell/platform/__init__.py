@@ -1,4 +1,5 @@
-"""All that differs between operating systems. Only Linux is implemented.
+"""All that differs between operating systems.
 
-jq's workers import from here too, without the rest of `shell`. So this file imports nothing.
+The rest of the project imports the modules here. Each holds what is common, and takes the remainder from its namesake
+in `posix` or `windows`. jq's workers import them too, without the rest of `shell`. So this file imports nothing.
 """

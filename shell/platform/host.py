@@ -1,23 +1,10 @@
 """The host's own process."""
 
-import os
-from collections.abc import Callable
+import sys
 
+if sys.platform == "win32":
+    from shell.platform.windows.host import after_fork, around_fork, processor_count, yield_processor
+else:
+    from shell.platform.posix.host import after_fork, around_fork, processor_count, yield_processor
 
-def processor_count() -> int:
-    """The processors that this process may use."""
-    return len(os.sched_getaffinity(0))
-
-
-def yield_processor() -> None:
-    os.sched_yield()
-
-
-def after_fork(callback: Callable[[], None]) -> None:
-    """Call this in each forked copy of the host, which has none of its threads or children."""
-    os.register_at_fork(after_in_child=callback)
-
-
-def around_fork(before: Callable[[], None], after: Callable[[], None]) -> None:
-    """Call `before` ahead of each fork, and `after` in both processes."""
-    os.register_at_fork(before=before, after_in_parent=after, after_in_child=after)
+__all__ = ["after_fork", "around_fork", "processor_count", "yield_processor"]

@@ -1,12 +1,19 @@
-"""Waiting on a pipe, and marking where its messages end."""
+"""Waiting on a pipe, and marking where its messages end.
+
+`poll_for_input` and `poll_for_room` give a function that waits up to so many milliseconds. Its result is true if the
+pipe is ready, or its other end has closed.
+"""
 
 import marshal
-import select
-from collections.abc import Callable
-from typing import TypeAlias
+import sys
 
-#: Waits up to so many milliseconds. The result is true if the pipe is ready, or its other end has closed.
-Poll: TypeAlias = Callable[[float], object]
+if sys.platform == "win32":
+    from shell.platform.windows.pipes import poll_for_input, poll_for_room
+else:
+    from shell.platform.posix.pipes import poll_for_input, poll_for_room
+
+__all__ = ["HEADER_SIZE", "frame", "poll_for_input", "poll_for_room"]
+
 HEADER_SIZE = 8
 
 
@@ -14,17 +21,3 @@ def frame(message: object) -> bytes:
     """A message between the host and a worker: marshalled, after its length."""
     body = marshal.dumps(message)  # type: ignore[arg-type]
     return len(body).to_bytes(HEADER_SIZE) + body
-
-
-def poll_for_input(descriptor: int) -> Poll:
-    return _poll(descriptor, select.POLLIN)
-
-
-def poll_for_room(descriptor: int) -> Poll:
-    return _poll(descriptor, select.POLLOUT)
-
-
-def _poll(descriptor: int, event: int) -> Poll:
-    poller = select.poll()
-    poller.register(descriptor, event)
-    return poller.poll

@@ -1,18 +1,10 @@
 """The terminal that the host was started from."""
 
-import os
+import sys
 
+if sys.platform == "win32":
+    from shell.platform.windows.terminal import discard_typed_input, open_terminal
+else:
+    from shell.platform.posix.terminal import discard_typed_input, open_terminal
 
-def open_terminal() -> tuple[int, int] | None:
-    """Descriptors to read it and to write it, whatever became of the standard streams. None if there is none."""
-    try:
-        descriptor = os.open(os.ctermid(), os.O_RDWR)
-    except OSError:
-        return None
-    return descriptor, descriptor
-
-
-def discard_typed_input(descriptor: int) -> None:
-    import termios
-
-    termios.tcflush(descriptor, termios.TCIFLUSH)
+__all__ = ["discard_typed_input", "open_terminal"]

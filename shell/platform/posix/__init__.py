@@ -1,0 +1,1 @@
+"""One path for Linux, with glibc or musl, and macOS."""
