@@ -1,10 +1,10 @@
-"""Runs bashlex's LALR tables, which hold bash's command grammar, over our tokens. Only this module imports bashlex."""
+"""Runs bashlex's LALR tables, which hold bash's command grammar, over our tokens. Only this module uses bashlex."""
 
 from collections.abc import Callable, Iterator
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, module_from_spec
 from operator import itemgetter
-from typing import Any, TypeAlias
-
-from bashlex.parser import yaccparser
+from typing import Any, NamedTuple, TypeAlias
 
 from shell.syntax.lexer import Token
 from shell.syntax.mistakes import refused_token
@@ -32,14 +32,34 @@ _KEYWORDS = {
 _LONG_STACK = 1000
 
 
-def _reduction(production: Any) -> Rule | str:
+class Tables(NamedTuple):
+    """As yacc makes them. A positive entry is the next state, and a negative one is the production to reduce by."""
+
+    actions: dict[int, dict[str, int]]
+    gotos: dict[int, dict[str, int]]
+    #: Each is like `word_list -> word_list WORD`.
+    productions: list[str]
+
+
+def shipped_tables() -> Tables:
+    """Importing bashlex would work these out anew, which is slow and needs docstrings. So only their file is loaded."""
+    package = find_spec("bashlex")
+    spec = package and PathFinder.find_spec("bashlex.parsetab", package.submodule_search_locations)
+    if spec is None or spec.loader is None:
+        raise ModuleNotFoundError("No module named 'bashlex.parsetab'", name="bashlex.parsetab")
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return Tables(module._lr_action, module._lr_goto, [text for text, *_ in module._lr_productions])
+
+
+def _reduction(production: str) -> Rule | str:
     """A production that only passes a value on is just its left side."""
-    name, symbols = production.name, production.prod
-    if not symbols:
+    name, _, *symbols = production.split()
+    if symbols == ["<empty>"]:
         return "newline_list", 0, None
-    build = BUILDERS.get(production.str)
+    build = BUILDERS.get(production)
     if build is None and len(symbols) == 1:
-        return str(name)
+        return name
     build = build or BUILDERS.get(name)
     places = [index - len(symbols) for index, symbol in enumerate(symbols) if symbol not in PUNCTUATION]
     if build is None or not places:  # The lexer's tokens never lead to these.
@@ -52,25 +72,24 @@ def _reduction(production: Any) -> Rule | str:
     return name, len(symbols), lambda values: build(*pick(values))
 
 
-def _first_state() -> State:
-    reductions = [_reduction(production) for production in yaccparser.productions]
-    states: list[State] = [{} for _ in yaccparser.action]
+def start_states(tables: Tables) -> tuple[State, State]:
+    """Where to start for one top-level line, and for what follows a `$(`."""
+    reductions = list(map(_reduction, tables.productions))
+    states: list[State] = [{} for _ in tables.actions]
     for number, state in enumerate(states):
-        for symbol, action in (yaccparser.action[number] | yaccparser.goto[number]).items():
+        for symbol, action in (tables.actions[number] | tables.gotos.get(number, {})).items():
             if action:
                 state[symbol] = states[action] if action > 0 else reductions[-action]
         for token, (phrase, first) in _PHRASES.items():
             action = state.get(phrase) if isinstance(state.get(first), dict) else state.get(first)
             if action is not None:
                 state[token] = action
-    return states[0]
+    line_end = {"NEWLINE": _ACCEPT, "EOF": _ACCEPT}
+    line = states[0] | line_end | {"simple_list": line_end}
+    return line, states[0]["LEFT_PAREN"] | {"compound_list": {"RIGHT_PAREN": _ACCEPT}}
 
 
-_START = _first_state()
-_LINE_END = {"NEWLINE": _ACCEPT, "EOF": _ACCEPT}
-#: Where to start for one top-level line, and for what follows a `$(`.
-LINE: State = _START | _LINE_END | {"simple_list": _LINE_END}
-PARENTHESISED: State = _START["LEFT_PAREN"] | {"compound_list": {"RIGHT_PAREN": _ACCEPT}}
+LINE, PARENTHESISED = start_states(shipped_tables())
 
 
 def run(state: State, tokens: Iterator[Token], scanner: Scanner) -> tuple[Any, str]:
