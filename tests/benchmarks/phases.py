@@ -9,7 +9,7 @@ from unittest.mock import patch
 from scripted_tool.params import flags
 from scripted_tool.run import command, hostcall, state
 from shell import runner
-from shell.commands.jq import pool
+from shell.commands.workers import pool
 from shell.interp import compiler
 from tests.benchmarks import engines, workloads
 from tests.benchmarks.timing import print_table

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from shell.commands.jq import pool
 from shell.commands.jq.arguments import Undecided, VersionRequested, parse
-from shell.commands.jq.pool import Client
-from shell.commands.jq.process import WorkerDied
 from shell.commands.jq.worker.protocol import COMPILE, Source
+from shell.commands.workers.pool import Client
+from shell.commands.workers.process import WorkerDied
 from shell.context import Context
 from shell.errors import CommandError, HelpRequested
 from shell.streams import to_text
@@ -36,7 +37,7 @@ def _source(args: Sequence[str | None]) -> Source | None:
 
 
 def _compile(context: Context, sources: tuple[Source, ...]) -> dict[Source, str]:
-    client = Client(context.scheduler)
+    client = Client(context.scheduler, pool.pool)
     try:
         messages: list[bytes | None] = client.ask(COMPILE, list(map(tuple, sources)))
     except (WorkerDied, CommandError, OSError):

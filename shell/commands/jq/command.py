@@ -4,13 +4,14 @@ import errno
 import json
 import re
 
+from shell.commands.jq import pool
 from shell.commands.jq.arguments import USAGE_HINT, Argument, CommandLine, VersionRequested, parse
 from shell.commands.jq.backlog import Backlog
 from shell.commands.jq.feed import Feed
-from shell.commands.jq.pool import Client
-from shell.commands.jq.process import WorkerDied
 from shell.commands.jq.worker import protocol as wire
 from shell.commands.jq.worker.protocol import Reply, Source, Task, Value
+from shell.commands.workers.pool import Client
+from shell.commands.workers.process import WorkerDied
 from shell.context import Context
 from shell.errors import Abort, CommandError, LimitExceeded
 from shell.failures import carried, failed_at_last
@@ -69,7 +70,7 @@ class _Run:
     def __init__(self, context: Context, line: CommandLine) -> None:
         self.context = context
         self.line = line
-        self.client = Client(context.scheduler)
+        self.client = Client(context.scheduler, pool.pool)
         self.feed = Feed(context, line.files)
         #: The bytes read for `--rawfile` and `--slurpfile`.
         self.held = 0
@@ -125,7 +126,7 @@ class _Run:
 
     def _ask(self, skip: int, paused: Reply | None) -> Reply:
         client = self.client
-        answer = None if paused is None else client.ask(wire.RESUME, client.ticket)
+        answer = None if paused is None else client.ask(wire.RESUME, client.ticket, resumes=True)
         reply = Reply._make(answer or client.ask(wire.RUN, tuple(self._task(paused.skip if paused else skip))))
         if reply.state != wire.PAUSED:
             client.leave()

@@ -192,5 +192,5 @@ def test_programs_compiled_together_stay_apart():
 
 def test_programs_known_to_be_good_need_no_round_trip(monkeypatch):
     assert check([".known"]) == [None]
-    monkeypatch.setattr(pool.Pool, "exchange", None)
+    monkeypatch.setattr(type(pool.pool), "exchange", None)
     assert check([".known"], ["-r", ".known"]) == [None, None]

@@ -13,6 +13,7 @@ import pytest
 
 from shell import Limits, Shell
 from shell.commands.jq import pool
+from shell.commands.workers import pool as sharing
 from tests.support.paths import ROOT
 
 ENDLESS = "jq -n 'last(repeat(1))'"
@@ -21,7 +22,7 @@ ENDLESS = "jq -n 'last(repeat(1))'"
 @pytest.fixture
 def one_worker(monkeypatch):
     pool.pool.close()
-    monkeypatch.setattr(pool, "pool", pool.Pool(1))
+    monkeypatch.setattr(pool, "pool", sharing.Pool(1, pool.JQ))
     yield
     pool.pool.close()
 
@@ -150,7 +151,7 @@ def test_an_endless_job_gives_way(one_worker):
 
 
 def test_a_long_job_that_gave_way_still_finishes(one_worker, monkeypatch):
-    monkeypatch.setattr(pool, "_FIRST_TURN_SECONDS", 0.01)
+    monkeypatch.setattr(sharing, "_FIRST_TURN_SECONDS", 0.01)
     result = run("jq -n 'last(range(3e6)) | 2' & sleep 0.05; jq -n 1; wait")
     assert result.stdout == "1\n2\n"
 
@@ -228,10 +229,10 @@ if child:
 @pytest.mark.parametrize("event", ["call", "return"])
 def test_ctrl_c_while_a_worker_changes_hands_does_not_lose_it(one_worker, monkeypatch, step, event):
     def interrupt(frame, happening, _):
-        if happening == event and frame.f_code is getattr(pool.Pool, step).__code__:
+        if happening == event and frame.f_code is getattr(sharing.Pool, step).__code__:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(pool, "_INLINE_SECONDS", 30)
+    monkeypatch.setattr(sharing, "_INLINE_SECONDS", 30)
     sys.setprofile(interrupt)
     try:
         with pytest.raises(KeyboardInterrupt):

@@ -7,8 +7,9 @@ import subprocess
 import pytest
 
 from shell import Shell
-from shell.commands.jq import pool, process
-from shell.commands.jq.worker import spinner
+from shell.commands.jq import pool
+from shell.commands.workers import process
+from shell.platform import spinner
 
 # As on a system without /proc.
 NO_MEMORY_MAP = """
@@ -16,7 +17,7 @@ from shell.platform import libraries
 libraries.open = lambda *_: open("/no/such/file")
 """
 NO_SPINNING = """
-from worker import spinner
+from shell.platform import spinner
 spinner._SPIN_SECONDS = 0
 """
 # These read the time, or may never end.
@@ -76,7 +77,7 @@ def results(scripts):
 @pytest.mark.parametrize(("code", "found"), [("", "True"), (NO_MEMORY_MAP, "False")])
 def test_the_prelude_is_narrowed_only_where_it_can_be_found(start_workers, code, found):
     start_workers(f"{code}\nimport worker.prelude\nprint(worker.prelude.find_prelude() is not None, flush=True)")
-    assert subprocess.run(process._command(), input="", capture_output=True, text=True).stdout == f"{found}\n"
+    assert subprocess.run(process._command(pool.JQ), input="", capture_output=True, text=True).stdout == f"{found}\n"
 
 
 def test_a_narrowed_prelude_gives_what_the_whole_one_gives(start_workers):

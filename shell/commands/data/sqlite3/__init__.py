@@ -10,8 +10,8 @@ from typing import Any
 from shell.commands.data.sqlite3.worker import protocol as wire
 from shell.commands.data.sqlite3.worker.protocol import Reply, Task
 from shell.commands.helpers.inplace import replacing
-from shell.commands.jq.pool import Client, shared_pool
-from shell.commands.jq.process import Worker, WorkerDied
+from shell.commands.workers.pool import Client, shared_pool
+from shell.commands.workers.process import Worker, WorkerDied
 from shell.context import Context
 from shell.errors import CommandError, HelpRequested, LimitExceeded
 from shell.failures import failed_at_last

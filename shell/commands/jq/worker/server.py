@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from typing import Any, Final
 
 from shell.platform.pipes import HEADER_SIZE, frame
+from shell.platform.spinner import Spinner
 
 from .compiler import Compiler
 from .confinement import confine, set_zone
 from .job import Job, Packed
 from .output import OutputBuffer
 from .protocol import COMPILE, PAUSED, RUN, Source, Task
-from .spinner import Spinner
 
 _MOST_PAUSED: Final = 32
 

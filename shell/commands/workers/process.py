@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 from shell import platform
 from shell.clock import monotonic
-from shell.commands.jq.worker.spinner import Spinner
 from shell.errors import CommandError
 from shell.platform.children import Child, Exit
 from shell.platform.pipes import HEADER_SIZE, frame
+from shell.platform.spinner import Spinner
 
 # An empty package stands in for `shell`, so that the worker can import `shell.platform` and pay for nothing else.
 _BOOTSTRAP = """import sys
@@ -48,11 +48,8 @@ class Worker(NamedTuple):
     modules: tuple[str, ...]
 
 
-JQ = Worker(os.path.dirname(__file__), ("jq", "_cffi_backend", "tzdata"))
-
-
 @cache
-def _command(worker: Worker = JQ) -> list[str]:
+def _command(worker: Worker) -> list[str]:
     """The worker runs isolated and without `site`, so it is told where its few packages are."""
     shell_folder = os.path.dirname(platform.__path__[0])
     folders = [worker.folder]
