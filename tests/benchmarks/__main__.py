@@ -1,4 +1,4 @@
-"""Times us beside bashkit and just-bash, and prints Markdown tables.
+"""Times us beside bashkit, just-bash and Monty, and prints Markdown tables.
 
     python -m tests.benchmarks [SECTION ...]
 
@@ -15,21 +15,31 @@ from tests.benchmarks import (
     footprint,
     growth,
     interfaces,
+    loading,
     pausing,
     phases,
     round_trips,
+    start_up,
     timing,
     workloads,
 )
 
+
+def race_of(title, contenders, scripts):
+    return lambda: timing.print_race(title, engines.with_monty(contenders()), scripts)
+
+
 SECTIONS = {
-    "agent": lambda: timing.print_race("agent scripts", engines.agent_engines(), workloads.AGENT),
-    "more-agent": lambda: timing.print_race("more agent scripts", engines.agent_engines(), workloads.MORE_AGENT),
-    "shell": lambda: timing.print_race("shell work", engines.shell_engines(), workloads.SHELL),
+    "agent": race_of("agent scripts", engines.agent_engines, workloads.AGENT),
+    "more-agent": race_of("more agent scripts", engines.agent_engines, workloads.MORE_AGENT),
+    "large-values": race_of("large values", engines.agent_engines, workloads.LARGE_VALUES),
+    "shell": race_of("shell work", engines.shell_engines, workloads.SHELL),
     "phases": phases.main,
     "growth": growth.main,
     "concurrency": concurrency.main,
     "pausing": pausing.main,
+    "start-up": start_up.main,
+    "loading": loading.main,
     "footprint": footprint.main,
     "interfaces": interfaces.main,
     "code-tools": code_tools.main,
@@ -42,4 +52,4 @@ if __name__ == "__main__":
     if unknown := set(chosen) - set(SECTIONS):
         sys.exit(f"no section named {', '.join(unknown)}; there are: {', '.join(SECTIONS)}")
     for name in chosen:
-        SECTIONS[name]()
+        print(f"({name} took {timing.timed(SECTIONS[name])[0]:.0f} s)", file=sys.stderr)

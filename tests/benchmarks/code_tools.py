@@ -4,12 +4,10 @@ import subprocess
 import tempfile
 from pathlib import Path
 from statistics import median
-from time import perf_counter
 
-from tests.benchmarks.timing import milliseconds, print_table
+from tests.benchmarks.timing import milliseconds, print_table, rounds, timed
 
 CODE = "export async function run(config: object, inputs: { n: number }) { return { twice: 2 * inputs.n }; }\n"
-ROUNDS = 40
 
 
 def bare_deno(folder):
@@ -45,11 +43,10 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         runs = {"bare `deno run`": bare_deno(Path(folder)), **calls(Path(folder))}
         times = {name: [] for name in runs}
-        for _ in range(1 + ROUNDS):
+        for _ in rounds(8, least=10):
             for name, run in runs.items():
-                started = perf_counter()
-                output = run()
-                times[name].append(perf_counter() - started)
+                taken, output = timed(run)
+                times[name].append(taken)
                 assert output == '{"twice":42}\n', (name, output)
     bare = median(next(iter(times.values()))[1:])
     print_table(

@@ -1,10 +1,14 @@
 """Each contender as a function from a script to its stdout. Ours keeps its default limits, checks and validation."""
 
+import atexit
+from contextlib import ExitStack
+from functools import cache
 from inspect import iscoroutine
 
 import bashkit
 import bashkit.scripted
 import just_bash
+import pydantic_monty
 
 from scripted_tool import ScriptedTool, ToolDef
 from shell import Shell
@@ -35,6 +39,27 @@ def bashkit_tool(tools=TOOLS):
     for name, (function, schema) in tools.items():
         tool.add_tool(name, name, lambda params, stdin=None, function=function: function(params), schema)
     return tool
+
+
+@cache
+def _monty_pool():
+    stack = ExitStack()
+    atexit.register(stack.close)
+    return stack.enter_context(pydantic_monty.Monty())
+
+
+def with_monty(engines, tools=TOOLS):
+    """Monty runs Python. Each script gets a new session in a worker that is already running."""
+    functions = {name: lambda call=function, **params: call(params) for name, (function, _) in tools.items()}
+    functions["read_log"] = lambda: LOG
+
+    def in_monty(code):
+        printed = pydantic_monty.CollectString()
+        with _monty_pool().checkout() as session:
+            session.feed_run(code, external_lookup=functions, print_callback=printed)
+        return printed.output
+
+    return engines | {"Monty": in_monty}
 
 
 def agent_engines(tools=TOOLS):

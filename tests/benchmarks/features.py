@@ -1,9 +1,11 @@
 """Each command and language feature at a usual size and at ten times that, beside bashkit. The slowest come first."""
 
-from time import perf_counter
+import re
+from math import inf
+from statistics import geometric_mean
 
 from tests.benchmarks import engines
-from tests.benchmarks.timing import milliseconds, print_table
+from tests.benchmarks.timing import milliseconds, print_table, rounds
 
 TURNS, LINES, FILES = 500, 10_000, 100
 
@@ -66,6 +68,7 @@ TEXT = [
     "awk '{ s[$1 % 10] += $3 } END { print length(s) }' f",
     "awk -F, '$2 ~ /5/ { printf \"%s %d\\n\", $1, NR }' f",
     "sed 's/^[^,]*/\"&\"/' f | awk --csv '{ n += length($1) } END { print n }'",
+    "awk '{ sub(/[0-9]+,/, \"x\"); print }' f",
     "base64 f",
     "cat -n f",
     "cmp f f",
@@ -101,6 +104,7 @@ TEXT = [
     "shuf f",
     "sort f",
     "sort -k3,3nr f",
+    "sort -R f",
     "split -l 1000 f",
     "sqlite3 :memory: 'create table t(a, b)' '.import --csv f t' 'select substr(b, 3, 1), count(*) from t group by 1'",
     "tac f",
@@ -113,6 +117,7 @@ TEXT = [
     "xargs -n 50 echo < f",
     "xxd f",
     "sed 's/^/- /' f | yq -o json",
+    "head -n $(($(wc -l < f) / 10)) f | sed 's/ .*/\\n  tags: [a, b]/; s/^/- id: /' | yq '.[].id'",
 ]
 #: Commands over a directory `d` of files.
 TREE = [
@@ -158,29 +163,28 @@ def scripts():
 
 
 def seconds(run, setup, work):
-    """The best time for the work, less the best for the set-up; None if the script does not reach its end."""
-
-    def best(script):
-        times = []
-        while len(times) < 2 or (len(times) < 7 and sum(times) < 0.3):
-            started = perf_counter()
-            if run(f"{script}\necho ended") != "ended\n":
-                return None
-            times.append(perf_counter() - started)
-        return min(times)
-
-    whole, before = best(f"{setup}\n{work}"), best(setup)
-    return whole and before and max(whole - before, before / 20)
+    """The best time for the work, by the script's own clock. None if it fails or complains."""
+    times = []
+    for _ in rounds(0.15, least=1):
+        output = run(f"{setup}\ndate +%s%N; {{ {work}; }} 2>&1; date +%s%N")
+        if not re.fullmatch(r"\d+\n\d+\n", output):
+            return None
+        started, ended = map(int, output.split())
+        times.append((ended - started) / 1e9)
+    return min(times)
 
 
 def main():
-    runs, rows = engines.shell_engines(), []
+    runs, rows, usual = engines.shell_engines(), [], []
     for name, make in scripts():
+        runs["ours"]("\n".join(make(1)))  # Imports the command.
         ours, theirs = ([seconds(runs[engine], *make(scale)) for scale in (1, 10)] for engine in ("ours", "bashkit"))
         ratios = [peer and peer / own for own, peer in zip(ours, theirs, strict=True)]
+        usual += filter(None, ratios[:1])
         cells = [f"{ratio:.2f}x" if ratio else "bashkit fails" for ratio in ratios]
         label = name if name in LANGUAGE else "`" + name.replace("|", "\\|") + "`"
         row = [label, milliseconds(ours[0]), f"{ours[1] / ours[0]:.0f}", *cells]
-        rows.append((min(ratio or float("inf") for ratio in ratios), row))
+        rows.append((min(ratio or inf for ratio in ratios), row))
     heading = ["feature", "ours, ms", "times as long at ten times the size", "our speed", "at ten times the size"]
-    print_table(heading, (row for _, row in sorted(rows)))
+    mean = [f"**geometric mean of {len(usual)}**", "", "", f"**{geometric_mean(usual):.2f}x**", ""]
+    print_table(heading, [*(row for _, row in sorted(rows)), mean])

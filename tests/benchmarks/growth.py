@@ -1,9 +1,7 @@
 """How time grows from 100,000 lines or turns to 1,000,000. Linear is 10."""
 
-from time import perf_counter
-
 from shell import Shell
-from tests.benchmarks.timing import milliseconds, print_table
+from tests.benchmarks.timing import milliseconds, print_table, rounds, timed
 
 FILTERS = ["grep 7", "sed s/1/x/", "awk '{ s += $1 } END { print s }'", "cut -c2-", "tr 1 2", "uniq -c", "nl", "sort"]
 APPENDS = ["x+=$i", "a+=($i)", "echo $i >> f"]
@@ -13,10 +11,9 @@ SCRIPTS |= {f"`{body}` in a loop": f"for ((i = 0; i < @N@; i++)); do {body}; don
 
 def best(script, size):
     times = []
-    for _ in range(3):
-        started = perf_counter()
-        result = Shell().run(script.replace("@N@", str(size)))
-        times.append(perf_counter() - started)
+    for _ in rounds(0.5, least=1):
+        taken, result = timed(Shell().run, script.replace("@N@", str(size)))
+        times.append(taken)
         assert result.exit_code == 0, result.stderr
     return min(times)
 

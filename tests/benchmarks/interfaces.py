@@ -1,7 +1,6 @@
 """What the command line and the MCP gateway add to a script."""
 
 import asyncio
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +10,8 @@ from time import perf_counter
 
 import mcp
 
-from tests.benchmarks.timing import milliseconds, print_table
+from tests.benchmarks.start_up import with_bytecode
+from tests.benchmarks.timing import milliseconds, print_table, rounds
 from tests.support.cli import command, http_gateway, mcp_config
 from tests.support.paths import ROOT
 
@@ -29,11 +29,9 @@ COMMANDS = {
 }
 
 
-def wall_time(line, stdin, ending, cache, rounds=6):
-    """The first round compiles the bytecode that an installed package would have."""
-    env = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": cache}
+def wall_time(line, stdin, ending, env):
     times = []
-    for _ in range(rounds):
+    for _ in rounds(2.5, least=3):
         started = perf_counter()
         output = subprocess.run(line, input=stdin, cwd=ROOT, env=env, capture_output=True, text=True).stdout
         times.append(perf_counter() - started)
@@ -58,9 +56,9 @@ async def gateway_rows(config, url):
     async with over_stdio(SERVER) as direct, over_stdio(command("serve", *config)) as stdio, mcp.Client(url) as http:
         ways = [(direct, call_directly), (stdio, call_by_script), (http, call_by_script)]
         rows = []
-        for count, rounds in ((1, 200), (20, 30)):
+        for count in (1, 20):
             times = [[] for _ in ways]
-            for _ in range(rounds):
+            for _ in rounds(3, least=10):
                 for taken, (client, call) in zip(times, ways, strict=True):
                     started = perf_counter()
                     answers = await call(client, count)
@@ -75,7 +73,7 @@ async def gateway_rows(config, url):
 def main():
     heading = ["MCP calls", "direct, ms", "gateway on stdio, ms", "added", "gateway on HTTP, ms", "added"]
     with TemporaryDirectory() as folder:
-        rows = ([name, milliseconds(wall_time(*case, folder))] for name, case in COMMANDS.items())
+        rows = ([name, milliseconds(wall_time(*case, with_bytecode(folder)))] for name, case in COMMANDS.items())
         print_table(["`scripted-tool run`", "wall time, ms"], rows)
         config = mcp_config(Path(folder), demo=SERVER)
         with http_gateway(*config, "--share-servers") as url:

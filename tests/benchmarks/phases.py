@@ -12,9 +12,8 @@ from shell import runner
 from shell.commands.workers import pool
 from shell.interp import compiler
 from tests.benchmarks import engines, workloads
-from tests.benchmarks.timing import print_table
+from tests.benchmarks.timing import print_table, rounds
 
-ROUNDS = 41
 PHASES = {
     "parse": (runner, "parse"),
     "check": (state, "check"),
@@ -55,7 +54,7 @@ def rows(watch):
     runs = engines.agent_engines()
     for name, script in workloads.AGENT.items():
         samples = []
-        for number in range(ROUNDS):
+        for number in rounds(1.5, least=9):
             text = workloads.varied(script, 10**6 + number)
             runs["bashkit"](text)  # As in the race, it leaves the processor's caches cold.
             watch.spent, watch.last = Counter(), perf_counter()

@@ -82,6 +82,21 @@ MORE_AGENT = {
     """,
 }
 
+#: One large result, asked about again and again.
+LARGE_VALUES = {
+    "20 look-ups in 10,000 records": """
+        orders=$(list_orders --limit 10000)
+        for id in {1..20}; do echo "$orders" | jq -r --argjson id $((id + @N@ % 100)) '.[$id].status'; done
+    """,
+    "four questions on 10,000 records": """
+        orders=$(list_orders --limit 10000)
+        echo $(($(jq length <<< "$orders") + @N@))
+        jq 'map(.total) | add' <<< "$orders"
+        jq 'map(select(.status == "open")) | length' <<< "$orders"
+        jq 'map(.total) | max' <<< "$orders"
+    """,
+}
+
 LOG_PATH = "/tmp/log"
 LOG = "".join(
     f"2027-01-02 host-{n * 7 % 40} {'GET' if n % 5 else 'POST'} /item/{n * 7919 % 10007} {200 + n % 7 * 50} {n % 900}\n"
