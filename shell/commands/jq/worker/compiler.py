@@ -1,40 +1,25 @@
 """Compiles programs, several at a time, and keeps them.
 
 Whatever varies from run to run reaches a program as data, by way of two attributes of its machine that
-`get_prog_origin` and `get_jq_origin` read. A preamble hands that data out and then hides the two functions.
+`get_prog_origin` and `get_jq_origin` read.
 """
 
 from time import process_time
 from typing import Final, NamedTuple, Protocol
 
 from . import libjq
-from .libjq import Jv, encode, jv_copy
+from .libjq import Jv, jv_copy
+from .preamble import MODULES_REFUSED, preamble
 from .prelude import find_prelude
-from .protocol import Source
+from .progress import CompileError
+from .protocol import Source, encode
 
 _GROUP_SIZE: Final = 8
 #: Programs are weighed by the time they took to compile. Their length says little: `"x" * 1e8` is folded.
 _CACHE_SECONDS: Final = 0.1
-_NO_MODULES: Final = "modules are not available; define the functions in the program"
-_MODULES_REFUSED: Final = f"jq: error: {_NO_MODULES}\njq: 1 compile error\n".encode()
 
 _ARGUMENTS_KEY: Final = libjq.string(b"PROGRAM_ORIGIN")
 _POSITION_KEY: Final = libjq.string(b"JQ_ORIGIN")
-_FIRST_VALUE: Final = 3
-
-# Each is put before any program whose text holds its key. The order matters.
-_PREAMBLES: Final = {
-    "$ENV": "get_prog_origin[1] as $ENV |",
-    "$JQ_BUILD_CONFIGURATION": '"libjq" as $JQ_BUILD_CONFIGURATION |',
-    "env": "def env: get_prog_origin[1];",
-    "now": "def now: get_prog_origin[2];",
-    "input_filename": "def input_filename: get_jq_origin[0];",
-    "input_line_number": "def input_line_number: get_jq_origin[1];",
-    "modulemeta": f'def modulemeta: error("{_NO_MODULES}");',
-    "get_search_list": "def get_search_list: [];",
-    "get_jq_origin": 'def get_jq_origin: ".";',
-    "get_prog_origin": 'def get_prog_origin: ".";',
-}
 
 
 class Listener(Protocol):
@@ -63,7 +48,7 @@ class Machine:
         libjq.jq_teardown(libjq.new("address*", self.state))
 
     def set_arguments(self, arguments: Jv) -> None:
-        """An array: the program's entry, the environment, the time, the named values, the positional values."""
+        """The array that the preamble reads."""
         libjq.jq_set_attr(self.state, jv_copy(_ARGUMENTS_KEY), arguments)
 
     def set_position(self, name: Jv, line: int) -> None:
@@ -92,11 +77,6 @@ class Program(NamedTuple):
     survives_bad_input: bool
     #: Whether it might halt, or be halted by a callback.
     may_halt: bool
-
-
-class CompileError(Exception):
-    def __init__(self, message: bytes) -> None:
-        self.message = message
 
 
 class Compiler:
@@ -154,7 +134,7 @@ class Compiler:
     def _compile(self, group: list[Source]) -> bool:
         started = process_time()
         # A comment that ends in a backslash takes in one more line.
-        *branches, text = (f"({_preamble(source)}{source.text}\n\n)" for source in group)
+        *branches, text = (f"({preamble(source)}{source.text}\n\n)" for source in group)
         if branches:
             tests = (f"if get_prog_origin[0] == {entry} then {branch}" for entry, branch in enumerate(branches))
             text = f"{' el'.join(tests)} else {text} end"
@@ -190,29 +170,10 @@ class Compiler:
     def _explain(self, source: Source) -> bytes:
         """jq's own words for what is wrong, which takes compiling the program as it was written."""
         if self._imports(source):
-            return _MODULES_REFUSED
+            return MODULES_REFUSED
         text, names = source
         variables = libjq.jv_object()
         for name in (*names, "ARGS", "JQ_BUILD_CONFIGURATION"):
             variables = libjq.jv_object_set(variables, libjq.string(encode(name)), libjq.jv_null())
         # Only a `module` directive is valid as written but not in brackets.
-        return _MODULES_REFUSED if self._load(Machine(), text, variables) else b"".join(_messages)
-
-
-def _preamble(source: Source) -> str:
-    """One line, so that `$__loc__` is right."""
-    text, names = source
-    values = {name: f"get_prog_origin[{place}]" for place, name in enumerate(names, _FIRST_VALUE)}
-    parts = [f"{value} as ${name} |" for name, value in values.items() if _is_variable(name) and f"${name}" in text]
-    if "$ARGS" in text:
-        named = ",".join(f"{_quoted(name)}: {value}" for name, value in values.items())
-        parts.append(f"{{positional: get_prog_origin[{_FIRST_VALUE + len(names)}:], named: {{{named}}}}} as $ARGS |")
-    return "".join(parts + [preamble for key, preamble in _PREAMBLES.items() if key in text])
-
-
-def _is_variable(name: str) -> bool:
-    return name != "__loc__" and all(part.isascii() and part.isidentifier() for part in name.split("::"))
-
-
-def _quoted(name: str) -> str:
-    return libjq.take_json(libjq.string(encode(name))).decode()
+        return MODULES_REFUSED if self._load(Machine(), text, variables) else b"".join(_messages)

@@ -2,74 +2,37 @@
 
 from collections.abc import Iterator
 from time import monotonic
-from typing import Any, Final, TypeAlias
+from typing import Final
 
 from . import libjq
 from . import protocol as wire
-from .compiler import CompileError, Compiler, Machine, Program, listeners
-from .libjq import FALSE, INVALID, KIND, TEXT, Jv, encode, is_error, take_json, take_string
+from .compiler import Compiler, Machine, Program, listeners
+from .libjq import FALSE, INVALID, KIND, TEXT, Jv, is_error, take_json, take_string
 from .output import OutputBuffer
-from .protocol import Source, Style, Task, Value
+from .progress import NUL_REFUSED, REPLY_SIZE, BadValue, NotStarted, Packed, Progress, runtime_error
+from .protocol import Source, Task, Value, encode
 from .reader import Reader, parse_all
 
-#: A `Reply`, as the plain tuple that is sent.
-Packed: TypeAlias = tuple[Any, ...]
-
-_REPLY_SIZE: Final = 256 * 1024
-_LARGEST_CATCH_UP: Final = 8 * 1024 * 1024
-_REPLY_SECONDS: Final = 0.02
 _RECORD_SEPARATOR: Final = 0x1E
-_NUL_REFUSED: Final = b"Cannot dump a string containing NUL with --raw-output0 option"
 
 
-class _BadValue(Exception):
-    """A value from the command line is not JSON."""
-
-
-class Job:
-    __slots__ = (
-        "_consumed",
-        "_count",
-        "_first_input",
-        "_output",
-        "_output_status",
-        "_program",
-        "_reader",
-        "_reply_at",
-        "_state",
-        "_status",
-        "_style",
-        "_task",
-    )
+class Job(Progress):
+    __slots__ = ("_first_input", "_program", "_reader")
     _program: Program
     _reader: Reader
 
     def __init__(self, task: Task, output: OutputBuffer) -> None:
-        self._task = task
-        self._output = output
-        self._style = Style._make(task.style)
-        #: Why the job has stopped, once it has.
-        self._state: int | None = None
-        self._status: int | None = None
-        self._output_status: int | None = None
+        super().__init__(task, output)
         #: Kept until after the last reply, since freeing a large document takes a tenth as long as parsing it.
         self._first_input: Jv = None
-        self._reply_at = self._next_reply_time()
-        #: Writes so far, the skipped ones included.
-        self._count = 0
-        #: The last place where a new task could take over, and the count at that place.
-        self._consumed: tuple[tuple[int, int] | None, int] = (None, 0)
 
     def replies(self, compiler: Compiler) -> Iterator[Packed]:
         """A reply at each pause, and one at the end. Dropping the iterator frees what the job holds."""
         try:
             self._program = program = compiler.program(Source._make(self._task.source))
             program.machine.set_arguments(_arguments(self._task, program.entry))
-        except _BadValue as error:
-            yield wire.FINISHED, [(wire.ERROR, b"jq: %s\n" % error.args[0])], 0, None, wire.SYSTEM_ERROR, None
-            return
-        except CompileError as error:
-            yield wire.FINISHED, [(wire.ERROR, error.message)], 0, None, wire.COMPILE_ERROR, None
+        except NotStarted as error:
+            yield error.reply()
             return
         self._reader = Reader(self._task, self._style, self._complain)
         self._reader.by_line = program.survives_bad_input
@@ -116,7 +79,7 @@ class Job:
                 if kind == TEXT and raw:
                     text = take_json(value, wire.ASCII) if flags & wire.ASCII else take_string(value)
                     if terminator == b"\0" and terminator in text:
-                        value = libjq.jv_invalid_with_msg(libjq.string(_NUL_REFUSED))
+                        value = libjq.jv_invalid_with_msg(libjq.string(NUL_REFUSED))
                         break
                     text += terminator
                     libjq.fwrite(text, 1, len(text), stdout)
@@ -127,7 +90,7 @@ class Job:
                     if terminator:
                         fputc(terminator[0], stdout)
                 self._count += 1
-                if (output.size > _REPLY_SIZE or monotonic() > self._reply_at) and self._may_pause():
+                if (output.size > REPLY_SIZE or monotonic() > self._reply_at) and self._may_pause():
                     yield self._reply(wire.PAUSED)
                     self._reply_at = self._next_reply_time()
             if may_halt and libjq.jq_halted(state):
@@ -181,13 +144,6 @@ class Job:
         self._status = wire.RUNTIME_ERROR
         return False
 
-    def _next_reply_time(self) -> float:
-        return 0 if self._style.unbuffered else monotonic() + _REPLY_SECONDS
-
-    def _may_pause(self) -> bool:
-        """A job that had to start over at least doubles its progress, which keeps the total work linear."""
-        return self._count >= 2 * self._task.skip or self._output.size > _LARGEST_CATCH_UP
-
     def _conclude_halt(self, state: int, ending: Jv) -> None:
         libjq.jv_free(ending)
         if self._state is None:
@@ -206,33 +162,14 @@ class Job:
         return int(number) if abs(number) < 2**31 else 0
 
     def _report_error(self, message: Jv) -> None:
-        name, line = self._reader.position()
-        place = b"<unknown>" if name is None else b"%s:%d" % (encode(name), line)
-        remark = b"" if message.flags & KIND == TEXT else b" (not a string)"
-        self._complain(b"jq: error (at %s)%s: %s\n" % (place, remark, libjq.take_text(message).partition(b"\0")[0]))
-
-    def _complain(self, text: bytes, kind: int = wire.ERROR) -> None:
-        self._count += 1
-        if self._count <= self._task.skip:
-            return
-        if self._style.unbuffered:
-            self._output.flush_stdout()
-        self._output.write_stderr(text, kind)
-        if self._output.size > self._task.room:
-            self._stop(wire.OVERFLOWED)
+        is_text = message.flags & KIND == TEXT
+        self._complain(runtime_error(self._reader.position(), libjq.take_text(message), is_text=is_text))
 
     def _stop(self, state: int) -> None:
         """End the job from within a callback, in a way that `try` cannot catch."""
-        self._state = state
+        super()._stop(state)
         if not libjq.jq_halted(self._program.machine.state):
             libjq.jq_halt(self._program.machine.state, libjq.jv_invalid(), libjq.jv_invalid())
-
-    def _reply(self, state: int) -> Packed:
-        size, writes = self._output.size, self._output.take()
-        if size > self._task.room:
-            return wire.OVERFLOWED, [], 0, None, None, None
-        consumed, count = self._consumed if state == wire.NEEDS_INPUT else (None, 0)
-        return state, writes, self._count - count, consumed, self._status, self._output_status
 
     def _clean_up(self, machine: Machine) -> None:
         """Leave none of this job's data in a machine that stays cached."""
@@ -250,18 +187,17 @@ def _arguments(task: Task, entry: int) -> Jv:
     try:
         for value in task.values:
             arguments = libjq.jv_array_append(arguments, _argument(value))
-    except _BadValue:
+    except BadValue:
         libjq.jv_free(arguments)
         raise
     return arguments
 
 
 def _argument(value: Value) -> Jv:
-    form, data, complaint = value
+    form, data, _ = value
     if form == wire.STRING:
         return libjq.string(data)
     result = libjq.jv_parse_sized(data, len(data)) if form == wire.JSON else parse_all(data)
     if result.flags & KIND == INVALID:
-        reason = take_string(libjq.jv_invalid_get_msg(result))
-        raise _BadValue(encode(complaint) + (b": " + reason if form == wire.JSON_SEQUENCE else b""))
+        raise BadValue(value, take_string(libjq.jv_invalid_get_msg(result)))
     return result

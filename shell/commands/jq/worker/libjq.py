@@ -150,10 +150,6 @@ def _die(kind: type[BaseException], error: BaseException, trace: object) -> None
     os._exit(1)
 
 
-def encode(text: str) -> bytes:
-    return text.encode("utf-8", "surrogateescape")
-
-
 def string(data: bytes) -> Jv:
     return jv_string_sized(data, len(data))
 

@@ -119,3 +119,7 @@ class Reply(NamedTuple):
     #: The status for the last input, and for the last input that gave output. None if there was no such input.
     status: int | None
     output_status: int | None
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")

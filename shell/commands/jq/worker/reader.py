@@ -6,50 +6,25 @@ from itertools import chain
 from typing import Final
 
 from . import libjq
+from .cursor import Cursor
 from .libjq import INVALID, KIND, TEXT, Jv, is_error, jv_parser_next, jv_parser_remaining, string
-from .protocol import Piece, Style, Task
+from .protocol import Style, Task
 
-#: jq reads a line in parts of this size, and has counted the line once it has read the last part.
-_READ_SIZE: Final = 4091
 _NEWLINE: Final = ord("\n")
-#: Far from the end of the input, places to carry on from are looked for only this far apart.
-_PLACE_SPACING: Final = 512
 
 
-class Reader:
+class Reader(Cursor):
     """`values` gives each input, or an invalid value for text that is not JSON."""
 
-    __slots__ = (
-        "_complain",
-        "_counted",
-        "_fed",
-        "_index",
-        "_last",
-        "_next_place",
-        "_parser",
-        "_pieces",
-        "_task",
-        "by_line",
-        "failed",
-        "values",
-    )
+    __slots__ = ("_last", "_parser", "_task", "by_line", "values")
 
     def __init__(self, task: Task, style: Style, complain: Callable[[bytes], None]) -> None:
+        super().__init__(task, complain)
         self._task = task
-        self._pieces = list(map(Piece._make, task.pieces))
-        self._complain = complain
         self._parser = 0
-        #: The current piece, and how much of it has been read or given to the parser.
-        self._index = -1
-        self._fed = 0
-        #: An offset in the current piece, and the newlines before it.
-        self._counted = (0, 0)
-        self._next_place = 0
         self._last: Jv = None
         #: After an error the parser drops all that it was given, where jq would lose one line.
         self.by_line = False
-        #: Whether a file could not be read.
-        self.failed = False
         if style.raw_input:
             self.values = self._whole_text() if style.slurp else self._lines()
         else:
@@ -60,41 +35,15 @@ class Reader:
         """Free the parser, and break the cycles that would keep the input in memory."""
         del self.values, self._complain
 
-    def position(self) -> tuple[str | None, int]:
-        """The current file's name and line."""
-        if self._index < 0:
-            return None, 0
-        name, data, lines_before, _ = self._pieces[self._index]
-        offset = self._offset()
-        start, count = self._counted
-        end = max(start, data.find(b"\n", max(offset - 1, 0), offset + _READ_SIZE) + 1 or offset)
-        count += data.count(b"\n", start, end)
-        self._counted = end, count
-        return name, lines_before + count
-
-    def line_end(self) -> tuple[int, int] | None:
-        """Where a new reader could carry on from: the end of this line, if the last value is the last thing on it."""
-        data, offset = self._pieces[self._index].data, self._offset()
-        if offset < self._next_place:
-            return None
-        end = data.find(b"\n", offset - 1, offset + 2) + 1
-        if not end or data[offset:end].strip():
-            return None
-        # A number or a word ends only with the next character, which may open something.
-        if data[offset - 1] in b"[{" or (data[offset - 1] == ord('"') and self._last.flags & KIND != TEXT):
-            return None
-        self._next_place = min(end + _PLACE_SPACING, len(data) - _PLACE_SPACING)
-        return self._index, end
+    def _last_is_text(self) -> bool:
+        return bool(self._last.flags & KIND == TEXT)
 
     def _offset(self) -> int:
         return self._fed - jv_parser_remaining(self._parser) if self._parser else self._fed
 
     def _texts(self) -> Iterator[bytes]:
-        for self._index, (_, data, _, failure) in enumerate(self._pieces):  # noqa: B020
-            self._fed, self._next_place, self._counted = 0, 0, (0, 0)
-            if failure:
-                self.failed = True
-                self._complain(libjq.encode(f"jq: error: {failure}\n"))
+        for _ in self._pieces:
+            data = self._open_next()
             for text in BytesIO(data) if self.by_line else filter(None, (data,)):
                 self._fed += len(text)
                 yield text
