@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -44,8 +43,6 @@ class Budget:
 
     __slots__ = (
         "_batch",
-        "_paused_at",
-        "_pauses",
         "_steps",
         "checkpoints",
         "deadline",
@@ -57,6 +54,7 @@ class Budget:
         "preempt",
         "room",
         "scouting",
+        "stopped_at",
         "turn_ends",
     )
 
@@ -79,9 +77,8 @@ class Budget:
         self.checkpoints = 0
         #: Set once the script has become a scout.
         self.scouting: Scouting | None = None
+        self.stopped_at: float | None = None
         self._steps = 0
-        self._pauses = 0
-        self._paused_at = 0.0
 
     def step(self, count: int = 1) -> None:
         """Count commands or loop turns."""
@@ -104,29 +101,25 @@ class Budget:
         """Apply the deadline and let others run. Call it every millisecond or so of work that is not steps."""
         self.checkpoints += 1
         now = monotonic()
-        if now > self.deadline and not self._pauses:
+        if now > self.deadline and self.stopped_at is None:
             raise self.timed_out()
         if now > self.turn_ends and self.preempt is not None:
             self.preempt()
 
     def time_left(self) -> float:
-        return self.deadline - (self._paused_at if self._pauses else monotonic())
+        return self.deadline - (self.stopped_at or monotonic())
 
     def timed_out(self) -> Abort:
         return Abort("timeout", f"limit exceeded: timeout ({self.limits.timeout:g} s)", 124)
 
-    @contextmanager
-    def deadline_paused(self) -> Iterator[None]:
-        """Time spent in this block does not count against the timeout."""
-        if not self._pauses:
-            self._paused_at = monotonic()
-        self._pauses += 1
-        try:
-            yield
-        finally:
-            self._pauses -= 1
-            if not self._pauses:
-                self.deadline += monotonic() - self._paused_at
+    def stop_clock(self) -> None:
+        """Until `start_clock`, time does not count against the timeout."""
+        self.stopped_at = monotonic()
+
+    def start_clock(self) -> None:
+        if self.stopped_at is not None:
+            self.deadline += monotonic() - self.stopped_at
+            self.stopped_at = None
 
     def charge(self, size: int) -> None:
         """Call before allocating about `size` bytes. What stays allocated must also show in a gauge."""

@@ -145,6 +145,7 @@ class Hub:
         self._awaiting_frontier: list[Task[Any]] = []
         self._awaiting_stall: list[Task[Any]] = []
         self._awaiting_idle: set[Task[Any]] = set()
+        self._awaiting_approval: set[Task[Any]] = set()
         self._turn_ends = self._slice_ends = 0.0
         self._turns = 0
         self._ending = False
@@ -230,6 +231,8 @@ class Hub:
     def _run_turn(self) -> float | None:
         """Run ready tasks for one turn. Gives the time until there is more to do, or None when all have ended."""
         now, timers = monotonic(), self._timers
+        if self._awaiting_approval:
+            self.budget.start_clock()
         self._start_turn(now)
         while timers and timers[0][0] <= now:
             _, _, task, event = heapq.heappop(timers)
@@ -255,7 +258,15 @@ class Hub:
             raise self.budget.timed_out()
         if now > self._turn_ends:
             return 0
+        if self._awaiting_approval and not self._has_work_in_flight():
+            self.budget.stop_clock()
+            time_left = _LONGEST_WAIT_SECONDS
         return min(time_left, timers[0][0] - now if timers else _LONGEST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS)
+
+    def _has_work_in_flight(self) -> bool:
+        """Whether some task waits for more than approval, time, input or another task."""
+        events, exempt = self.timeline.open.values(), self._awaiting_approval
+        return self._blocked is not None or not all(each.may_take_forever or each.task in exempt for each in events)
 
     def _start_turn(self, now: float) -> None:
         self._turn_ends = now + TURN_SECONDS

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from shell.clock import monotonic
@@ -100,6 +101,16 @@ class Scheduler(Driver):
             raise off_course()
         while self.timeline.is_replaying():
             self.wait_among(self._awaiting_frontier)
+
+    @contextmanager
+    def awaiting_approval(self) -> Iterator[None]:
+        """In a detached section. While this task waits, the clock stops whenever no other is at work."""
+        task = self.current
+        self._awaiting_approval.add(task)
+        try:
+            yield
+        finally:
+            self._awaiting_approval.discard(task)
 
     def await_idle(self, timeout: float) -> None:
         """In a detached section: wait until all that the other tasks wait for is time, each other, or this."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from scripted_tool.definition import ApprovalHook, ApprovalRequest, Pause, ToolError
@@ -15,7 +16,7 @@ from scripted_tool.run.foreign import is_framework_pause
 from scripted_tool.run.hostcall import HostCall, is_async
 from scripted_tool.run.pausing import Pauses, Question, refusal
 from scripted_tool.support.log import log
-from shell import Context
+from shell import Budget, Context
 
 _AFTER_DENIAL = Pause("a write before it was denied")
 
@@ -75,8 +76,7 @@ class Approver:
         error = None
         for hook in hooks:
             facts = call.name, copied(call.params), call.line, call.stdin
-            asked = HostCall(hook, ApprovalRequest(*facts, self._host_context, entry.definition, call.id))
-            self._ask(asked, is_async(hook), context)
+            asked = self._ask(hook, ApprovalRequest(*facts, self._host_context, entry.definition, call.id), context)
             if is_framework_pause(error := asked.error):
                 if self._pauses.answer(call, "approval") is None:
                     return {"paused": ""}, error  # Not noted: the framework answers when the hook is asked again.
@@ -88,17 +88,29 @@ class Approver:
         self._journal.note("verdicts", [call.id, verdict])
         return verdict, error
 
-    def _ask(self, asked: HostCall, on_loop: bool, context: Context) -> None:
+    def _ask(self, hook: ApprovalHook, request: ApprovalRequest, context: Context) -> HostCall:
+        on_loop, on_thread = is_async(hook), context.scheduler.loop is not None
+        asked = HostCall(hook if on_loop or on_thread else partial(_off_the_clock, context.budget, hook), request)
         lane = self._lanes[on_loop]
         context.budget.checkpoint()
-        with context.budget.deadline_paused():
+        with context.scheduler.awaiting_approval():
             self._gate.enter(lane)
             try:
-                asked.run(context.scheduler, on_loop=on_loop, on_thread=context.scheduler.loop is not None)
+                asked.run(context.scheduler, on_loop=on_loop, on_thread=on_thread)
             finally:
                 self._gate.leave(lane, asked.pending)
                 if not asked.ended:
                     self._abandoned.append(asked)
+        return asked
+
+
+def _off_the_clock(budget: Budget, hook: ApprovalHook, request: ApprovalRequest) -> object:
+    """A hook that blocks the run's own thread, on which no job can then work."""
+    budget.stop_clock()
+    try:
+        return hook(request)
+    finally:
+        budget.start_clock()
 
 
 def _denial(call: Call, asked: HostCall) -> str | None:
