@@ -69,6 +69,8 @@ _OPTIONS = [
     _many("--mount", "[NAME=]PATH", "Show a file or folder in /mnt, read-write."),
     _many("--asset", "[NAME=]PATH", "Show a file or folder in /assets, read-only."),
     _limit("quota", "What the workspace may hold.", Size(), "SIZE"),
+    _limit("max_log_size", "Each run's log in the workspace.", Size(), "SIZE"),
+    _limit("max_logs", "Logs to keep. Older ones are removed.", click.IntRange(min=1)),
     _limit("timeout", "The longest that a script runs.", click.FloatRange(min=0, min_open=True), "SECONDS"),
     _limit("max_tool_calls", "Tool calls in a script."),
     _limit("max_write_calls", "Calls to tools not marked read-only."),

@@ -47,6 +47,8 @@ class Setup:
     mount: Sequence[str]
     asset: Sequence[str]
     quota: int | None
+    max_log_size: int | None
+    max_logs: int | None
     #: Only those that were given.
     limits: Mapping[str, float]
 
@@ -67,4 +69,5 @@ class Setup:
 
     @property
     def names_files(self) -> bool:
-        return bool(self.mount or self.asset) or (self.workspace, self.workspace_id, self.quota) != (None, None, None)
+        settings = self.workspace, self.workspace_id, self.quota, self.max_log_size, self.max_logs
+        return bool(self.mount or self.asset) or any(each is not None for each in settings)

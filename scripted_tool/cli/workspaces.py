@@ -10,6 +10,7 @@ from scripted_tool.cli.setup import Setup
 from scripted_tool.workspace import Workspace
 from scripted_tool.workspace.mounts import default_name
 from scripted_tool.workspace.results import RESULTS_QUOTA
+from scripted_tool.workspace.runlog import MAX_LOG_SIZE
 
 
 class _ForOneRun(Workspace):
@@ -22,8 +23,9 @@ def open_workspace(setup: Setup, *, keeps_home: bool = False, keeps_results: boo
     """A process that runs many scripts for one client may keep these in memory between them."""
     if setup.read_only and setup.mount:
         raise Problem("--mount lets scripts change the host's files; with --read-only, use --asset")
-    if setup.workspace_id is not None and setup.workspace is None:
-        raise Problem("--workspace-id goes with --workspace")
+    for name in ("workspace_id", "max_log_size", "max_logs"):
+        if getattr(setup, name) is not None and setup.workspace is None:
+            raise Problem(f"--{name.replace('_', '-')} goes with --workspace")
     with explained():
         return (Workspace if keeps_home or setup.workspace is not None else _ForOneRun)(
             storage=setup.workspace,
@@ -32,6 +34,8 @@ def open_workspace(setup: Setup, *, keeps_home: bool = False, keeps_results: boo
             assets=_shown("--asset", setup.asset),
             quota=setup.quota,
             results_quota=RESULTS_QUOTA if keeps_results else 0,
+            max_log_size=MAX_LOG_SIZE if setup.max_log_size is None else setup.max_log_size,
+            max_logs=setup.max_logs,
         )
 
 

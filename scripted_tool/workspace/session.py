@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime
+from pathlib import Path
 
 from scripted_tool.durable.journal import Journal
 from scripted_tool.result import Event, Listener, ScriptResult
@@ -12,7 +13,7 @@ from scripted_tool.support.log import log
 from scripted_tool.workspace.results import RESULTS, ResultsView
 from scripted_tool.workspace.runlog import RunLog
 from scripted_tool.workspace.workspace import Workspace, require_workspace
-from shell import Abort, FileSystem, Volume, random_id, root_of, system_time
+from shell import Abort, FileSystem, RunError, Volume, random_id, root_of, system_time
 
 
 def new_execution_id() -> str:
@@ -49,8 +50,10 @@ class WorkspaceSession:
             except (OSError, ValueError) as error:
                 self._unusable = error
             else:
-                self.log = RunLog(storage.logs / f"{self.execution_id}.jsonl")
+                self.log = RunLog(storage.logs / f"{self.execution_id}.jsonl", workspace._max_log_size)
                 self.log.run_started(workspace.id, self.execution_id, script)
+                if workspace._max_logs is not None:
+                    _remove(workspace.logs()[: -workspace._max_logs])
 
     def on_event(self, event: Event) -> None:
         if self.log is not None:
@@ -74,7 +77,7 @@ class WorkspaceSession:
     def finish(self, result: ScriptResult) -> ScriptResult:
         self._ended = True
         if self.log is not None:
-            self.log.run_finished(result)
+            self.log.run_finished(result.exit_code, result.duration, result.error)
         notes = result.notes
         if (recent := self.workspace._results).quota and not (self._journal and self._journal.is_frozen):
             notes = notes + recent.keep(result, self._owner)
@@ -83,8 +86,7 @@ class WorkspaceSession:
     def close(self) -> None:
         if self.log is not None:
             if not self._ended:
-                error = {"kind": "cancelled", "message": "the host ended the run"}
-                self.log.write("run_finished", exit_code=130, duration=None, error=error)
+                self.log.run_finished(130, None, RunError("cancelled", "the host ended the run"))
             self.log.close()
         self._open.close()
 
@@ -93,3 +95,11 @@ class WorkspaceSession:
         log.error("cannot open the workspace %s", self.workspace.id, exc_info=error)
         reason = error.strerror if isinstance(error, OSError) else "the host's log says why"
         return Abort("internal", f"cannot open {place}: {reason}", 70)
+
+
+def _remove(logs: list[Path]) -> None:
+    for path in logs:
+        try:
+            path.unlink(missing_ok=True)  # Another run may have been first.
+        except OSError as error:
+            log.warning("cannot remove %s: %s", path, error.strerror)

@@ -14,6 +14,7 @@ from scripted_tool.durable.journal import Journal
 from scripted_tool.workspace.journalled import JournalledStore
 from scripted_tool.workspace.mounts import HostPath, HostPaths, Mount, checked_mounts, closed_folders
 from scripted_tool.workspace.results import RESULTS, RESULTS_QUOTA, RecentResults
+from scripted_tool.workspace.runlog import MAX_LOG_SIZE
 from scripted_tool.workspace.storage import Storage, checked_id
 from scripted_tool.workspace.tape import Tape
 from shell import (
@@ -43,6 +44,7 @@ class Workspace:
     `mounts` (read-write) and `assets` (read-only) are host paths, shown in /mnt and /assets, or a mapping from the
     path that a script sees to the host's. `quota` is the most bytes in the home, and that one run adds to a mount.
     `results_quota` is the most bytes of recent results that this object keeps for scripts at /results; 0 keeps none.
+    `max_log_size` bounds the bytes of each run's log. With `max_logs`, a run removes all but that many of the newest.
 
     The methods take paths as a script would write them, reach no more than a script can, and raise `OSError`.
     """
@@ -60,14 +62,20 @@ class Workspace:
         assets: HostPaths = None,
         quota: int | None = None,
         results_quota: int = RESULTS_QUOTA,
+        max_log_size: int = MAX_LOG_SIZE,
+        max_logs: int | None = None,
     ) -> None:
         if files is not None and not isinstance(files, Mapping):
             raise TypeError(
                 "files maps each path to its text or bytes; for a folder of the host, use storage= or mounts="
             )
-        for name, size in (("quota", 0 if quota is None else quota), ("results_quota", results_quota)):
+        sizes = {"quota": 0 if quota is None else quota, "results_quota": results_quota, "max_log_size": max_log_size}
+        for name, size in sizes.items():
             if type(size) is not int or size < 0:
                 raise ValueError(f"{name} must be a whole number of bytes, such as 10 * 1024**2, not {size!r}")
+        if max_logs is not None and (type(max_logs) is not int or max_logs < 1):
+            raise ValueError(f"max_logs must be 1 or more, or None to keep every log, not {max_logs!r}")
+        self._max_log_size, self._max_logs = max_log_size, max_logs
         self._id = random_id() if id is None else checked_id(id)
         self._quota = (_MEMORY_QUOTA if storage is None else _DISK_QUOTA) if quota is None else quota
         self._storage = None if storage is None else Storage(storage, self._id)
