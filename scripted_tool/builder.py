@@ -36,9 +36,10 @@ class SettingsBuilder:
         return self._with(short_description=text)
 
     def tool(self, tool: object, callback: Callback | None = None, **overrides: Any) -> Self:
-        """Add a `ToolDef` with its callback, a `Tool`, a typed function, or an agent framework's tool or set of them.
+        """Add a typed function, a `ToolDef` with its callback, a `Tool`, or an agent framework's tool or toolset.
 
-        `overrides` are `ToolDef` fields.
+        `overrides` are `ToolDef` fields, as in `tool(get_user, read_only=True)`. A name that is taken or unusable, or
+        an invalid schema, raises `ValueError`.
         """
         if callback is None and is_native(tool):
             for each in adopted(tool):
@@ -76,10 +77,15 @@ class SettingsBuilder:
         return self._with(env={**self._settings.env, name: value})
 
     def limits(self, limits: Limits) -> Self:
+        """Set the limits of each run, as in `limits(Limits(timeout=5, max_write_calls=10))`."""
         return self._with(limits=checked(limits))
 
     def approve(self, hook: ApprovalHook) -> Self:
-        """Ask `hook` before each call to a tool not marked `read_only`. It returns True, `Pause`, or why not."""
+        """Ask `hook`, sync or async, before each call to a tool that is not marked `read_only`.
+
+        It is given an `ApprovalRequest`. It returns True to allow the call, a string to deny it with that reason, or
+        `Pause` to leave it to a person: `approve(lambda request: request.params["amount"] <= 100 or Pause())`.
+        """
         if not callable(hook):
             raise TypeError(f"approve takes a function, not {hook!r}")
         if self._settings.approve is not None:
@@ -87,7 +93,7 @@ class SettingsBuilder:
         return self._with(approve=hook)
 
     def store(self, store: RunStore) -> Self:
-        """Where paused runs wait. Unless this is a lasting store, they last only as long as the process."""
+        """Set where paused runs wait, as in `store(RunStore("runs.db"))`. By default they last only in memory."""
         if not isinstance(store, RunStore):
             raise TypeError(f"store takes a RunStore, such as RunStore('runs.db'), not a {type(store).__name__}")
         return self._with(store=store)
@@ -97,19 +103,26 @@ class SettingsBuilder:
         return self._with(labels={**self._settings.labels, name: json.loads(json.dumps(value))})
 
     def around(self, function: Around) -> Self:
-        """Wrap each call that is really sent in `function(args, proceed)`, sync or async. The first is outermost."""
+        """Wrap each call that is really sent in `function(args, proceed)`, sync or async, for caching, audit or fakes.
+
+        `proceed(args)` makes the call and gives its result. A function that returns without it stands in for the
+        tool. The first function added is the outermost.
+        """
         if not callable(function):
             raise TypeError(f"around takes a function of (args, proceed), not {function!r}")
         return self._with(arounds=(*self._settings.arounds, function))
 
     def failed_if(self, predicate: Callable[[ToolCall], object]) -> Self:
-        """Fail each call that returned and that `predicate` is true of, for tools that report errors as results."""
+        """Treat a call that returned as failed if `predicate` is true of it, for tools that return their errors.
+
+        For example, `failed_if(lambda call: call.output.startswith("Error"))`.
+        """
         if not callable(predicate) or is_async(predicate):
             raise TypeError(f"failed_if takes a plain function of the ToolCall, not {predicate!r}")
         return self._with(failure_tests=(*self._settings.failure_tests, predicate))
 
     def text_limit(self, max_chars: int) -> Self:
-        """The most that `result.text()` gives."""
+        """Set the most characters that `result.text()` gives: 16,000 by default, and at least 200."""
         check_text_limit(max_chars)
         return self._with(text_limit=max_chars)
 

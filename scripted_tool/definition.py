@@ -25,12 +25,24 @@ Note: TypeAlias = tuple[str | None, list[str]]
 
 @dataclass(frozen=True)
 class ToolDef:
-    """A tool as the model sees it. The schemas are JSON Schema; with no input schema, any flag is taken as a string."""
+    """A tool as the model sees it. Give it to `builder.tool` with a callback, which takes a `ToolArgs`.
 
+    >>> from scripted_tool import ScriptedTool
+    >>> schema = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
+    >>> double = ToolDef("double", "Double a number.", schema, read_only=True)
+    >>> maths = ScriptedTool.builder("maths").tool(double, lambda args: 2 * args.params["n"]).build()
+    >>> maths.execute("double --n 4").stdout
+    '8\\n'
+    """
+
+    #: The command's name: letters, digits, `_`, `-` and `.`.
     name: str
+    #: What the model is told of the tool. A short listing shows only its first sentence.
     description: str
+    #: JSON Schema of an object, whose properties are the flags. Without one, any flag is taken, as a string.
     input_schema: Mapping[str, Any] = field(default_factory=dict, hash=False)
     _: KW_ONLY
+    #: JSON Schema of the result. It is shown to the model, and results are not validated against it.
     output_schema: Mapping[str, Any] | None = field(default=None, hash=False)
     #: The tool changes nothing, so its calls may overlap and need no approval.
     read_only: bool = False
@@ -38,9 +50,11 @@ class ToolDef:
     idempotent: bool = False
     #: The tool takes inherited input too, and not only what is piped or redirected straight into it.
     reads_stdin: bool = False
+    #: Words by which `discover --tag` finds the tool.
     tags: Sequence[str] = ()
+    #: The tool's group, in `discover` and in a prompt that is too short for every tool.
     category: str | None = None
-    #: Seconds for one call.
+    #: The most seconds for one call. Past it the call exits 124, with status "unknown".
     timeout: float | None = None
     #: This tool's calls in flight within one run.
     max_concurrency: int | None = None
@@ -61,18 +75,24 @@ class ToolDef:
 
 @dataclass(slots=True)
 class ToolArgs:
-    """One call. The `param_*` methods give `default` for a parameter that is absent or null.
+    """One call, as its callback is given it. A typed function gets it through a parameter annotated `ToolArgs`.
 
-    They also convert text, which is how the flags of a tool without a schema arrive, and raise `ToolError`
-    for a value that is not of the kind asked for.
+    The `param_*` methods convert text, which is how the flags of a tool without a schema arrive. They raise
+    `ToolError` for a value that is not of the kind asked for.
+
+    >>> ToolArgs({"limit": "20"}).param_int("limit", 10)
+    20
     """
 
+    #: The validated flags, by parameter name. A schema's defaults are not filled in.
     params: dict[str, Any]
+    #: What was piped or redirected into the command, if anything.
     stdin: str | None = None
     #: What the host passed to `execute`.
     context: Any = None
     #: The call's `id`, which serves as an idempotency key.
     call_id: str = ""
+    #: The tool that is being called.
     definition: ToolDef | None = field(default=None, repr=False, compare=False)
     #: The answers so far to what the callback has asked with `NeedsInput`, oldest first.
     inputs: tuple[Input, ...] = ()
@@ -92,7 +112,11 @@ class ToolArgs:
         return "" if self.definition is None else self.definition.name
 
     def note(self, text: str, *, unless: Iterable[str] = ()) -> None:
-        """Add to `result.notes`, unless any call of the run, earlier or later, withdraws one of these keys."""
+        """Add a hint for the model to `result.notes`. It is dropped if any call withdraws a key in `unless`.
+
+        A tool that returns page 1 might say `args.note("there are more pages", unless=["page 2"])`, and the call
+        for page 2 `args.withdraw("page 2")`.
+        """
         self._notes.append((str(text), [unless] if isinstance(unless, str) else list(map(str, unless))))
 
     def withdraw(self, key: str) -> None:
@@ -113,9 +137,10 @@ class ToolArgs:
 
     @contextmanager
     def unsent(self) -> Iterator[None]:
-        """Wraps a wait before which the callback has changed nothing. A call abandoned in it was not made.
+        """Mark a wait that comes before any change, as in `with args.unsent(): rate_limiter.wait()`.
 
-        Whatever is raised within must end the callback.
+        If time runs out in the block, the call is recorded as not made, and not as "unknown". Whatever is raised in
+        the block must end the callback.
         """
         if self._claim is not None:
             self._claim.release()
@@ -124,6 +149,7 @@ class ToolArgs:
             raise ToolError("the call was abandoned before it was sent")
 
     def param_str(self, name: str, default: str | None = None) -> str | None:
+        """A parameter as text, or `default` if it is absent or null. A value of another type comes as JSON."""
         value = self.params.get(name)
         if value is None:
             return default
@@ -134,14 +160,17 @@ class ToolArgs:
         return json.dumps(value, ensure_ascii=False) if is_plain(value) else compact_json(value)
 
     def param_int(self, name: str, default: int | None = None) -> int | None:
+        """A parameter as an integer, or `default` if it is absent or null."""
         value = self._converted(name, "integer")
         return default if value is None else int(value)
 
     def param_float(self, name: str, default: float | None = None) -> float | None:
+        """A parameter as a float, or `default` if it is absent or null."""
         value = self._converted(name, "number")
         return default if value is None else float(value)
 
     def param_bool(self, name: str, default: bool | None = None) -> bool | None:
+        """A parameter as a boolean, or `default` if it is absent or null."""
         value = self._converted(name, "boolean")
         return default if value is None else bool(value)
 
@@ -157,10 +186,15 @@ class ToolArgs:
 
 
 class ToolError(Exception):
-    """A failure that the model should read. Any other exception shows it only the type's name.
+    """Raised by a callback for a failure that the model should read, as in `raise ToolError("no such user")`.
 
-    For a write, `effect` says what it changed: nothing; `"unknown"`, as when the answer was lost; or `"done"`,
-    as when the write was made and a later step failed.
+    Of any other exception the model sees only the type's name.
+
+    Args:
+        message: Printed on the script's stderr, after the tool's name.
+        exit_code: The command's exit status, from 1 to 255.
+        effect: What a write changed: "none"; "unknown", as when the answer was lost; or "done", as when the write
+            was made and a later step failed.
     """
 
     def __init__(self, message: str, exit_code: int = 1, *, effect: Effect = "none") -> None:
@@ -169,6 +203,7 @@ class ToolError(Exception):
         if not isinstance(exit_code, int) or not 1 <= exit_code <= 255:
             raise ValueError(f"a ToolError's exit_code must be from 1 to 255, not {exit_code!r}")
         super().__init__(message)
+        #: What the model reads.
         self.message = str(message)
         self.exit_code = exit_code
         self.effect: Effect = effect
@@ -187,13 +222,17 @@ class NeedsInput(Exception):
     def __init__(self, message: str, schema: Mapping[str, Any] | None = None, *, state: Any = None) -> None:
         compact_json([schema and dict(schema), state])  # Or the whole journal would fail to be stored, later.
         super().__init__(message)
+        #: The question, which the pending call shows as its `reason`.
         self.message = str(message)
         self.schema = schema
         self.state = state
 
 
 class NeedsApproval(NeedsInput):
-    """The question is whether to make the call. If a person allows it, it is made again with `args.is_approved`."""
+    """Raised by a callback that has changed nothing yet, to ask a person whether to make the call.
+
+    If they allow it, the callback is called again, with `args.is_approved` set.
+    """
 
 
 @dataclass(frozen=True, slots=True)
@@ -202,6 +241,7 @@ class Input:
 
     #: What they filled in, or None if they declined.
     content: dict[str, Any] | None
+    #: What the callback passed to `NeedsInput` as `state`.
     state: Any = None
 
 
@@ -213,14 +253,19 @@ Around: TypeAlias = Callable[[ToolArgs, Callback], Any]
 
 @dataclass(frozen=True, slots=True)
 class ApprovalRequest:
-    """A validated call to a tool that is not marked `read_only`. Changing `params` changes nothing."""
+    """What an approval hook is asked about: a validated call to a tool that is not marked `read_only`."""
 
+    #: The tool's name.
     name: str
+    #: A copy of the parameters that would be sent. Changing it changes nothing.
     params: dict[str, Any]
+    #: The call's line in the script, from 1.
     line: int
+    #: What was piped or redirected into the command, if anything.
     stdin: str | None
     #: What the host passed to `execute`.
     context: Any
+    #: The tool that would be called.
     definition: ToolDef
     #: The call's `id`.
     id: str = ""
@@ -230,13 +275,15 @@ class ApprovalRequest:
 class Pause:
     """An approval hook's answer when a person must decide, as in `amount <= 100 or Pause("needs a manager")`."""
 
+    #: What the person is told, as the pending call's `reason`.
     reason: str = "needs approval"
 
 
 @dataclass(frozen=True, slots=True)
 class Done:
-    """The answer for a write in doubt that did happen. `output` is what its callback would have returned."""
+    """An answer to `resume` for a write that was in flight at a crash: it did happen, so do not send it again."""
 
+    #: What its callback would have returned.
     output: Any = None
 
 
@@ -248,9 +295,11 @@ Answer: TypeAlias = bool | str | Done | Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Tool:
-    """A definition with its callback."""
+    """A definition with its callback, as sources such as `mcp.stdio` give them. Add one with `builder.tool`."""
 
+    #: What the model sees.
     definition: ToolDef
+    #: Makes a call, given its `ToolArgs`. Sync or async.
     callback: Callback
     #: Where an imported tool came from. It becomes a prefix if the name is taken.
     source: str | None = None

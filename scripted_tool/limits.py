@@ -8,11 +8,13 @@ import shell
 
 @dataclass(frozen=True, kw_only=True)
 class Limits(shell.Limits):
-    """Bounds on one run, with all its subshells and jobs. Passing any of them ends the run.
+    """Bounds on one run, with all its subshells and jobs, as in `Limits(timeout=5, max_write_calls=10)`.
 
-    There are exceptions. Past `max_concurrency` further calls wait their turn, and past its own bounds `attach` fails.
+    Passing one ends the run, except that calls past `max_concurrency` wait their turn, and that past the bounds on
+    attachments only `attach` fails.
     """
 
+    #: Tool calls, rejected and denied ones too.
     max_tool_calls: int = 1_000
     #: Calls to tools that are not marked `read_only`.
     max_write_calls: int = 100
@@ -30,12 +32,12 @@ class Limits(shell.Limits):
 
     @classmethod
     def quick(cls) -> Self:
-        """For a look-up or two."""
+        """For a look-up or two: 5 seconds and 10 calls."""
         return cls(timeout=5, max_tool_calls=10)
 
     @classmethod
     def extended(cls) -> Self:
-        """For batch work."""
+        """For batch work: 120 seconds, 10,000 calls and 1,000 writes."""
         return cls(timeout=120, max_tool_calls=10_000, max_write_calls=1_000)
 
 

@@ -26,12 +26,18 @@ SMALLEST_TEXT_LIMIT = 200
 
 @dataclass(slots=True)
 class ToolCall:
-    """One call. `rejected`, `denied` and `stopped` never reached the callback; `unknown` did, and gave no answer."""
+    """The record of one call, as in `result.calls`."""
 
+    #: The tool's name.
     name: str
+    #: The parameters that the script gave it.
     params: dict[str, Any]
+    #: The call's line in the script, from 1.
     line: int
+    #: Whether the tool is marked as changing nothing.
     read_only: bool = False
+    #: "ok" and "error" came back from the callback, and "unknown" reached it but gave no answer. The rest never
+    #: reached it: "rejected" for its flags, "denied" by approval, and "stopped" by the guard or the deadline.
     status: CallStatus = "unknown"
     #: What the call wrote if it is `ok`, and otherwise why it is not.
     output: str = ""
@@ -41,6 +47,7 @@ class ToolCall:
     exception: BaseException | None = field(default=None, repr=False, compare=False)
     #: Unique to the call, and the same as its callback's `args.call_id`.
     id: str = ""
+    #: What it changed: "none", "done" or "unknown". That of a read is always "none".
     effect: Effect = "none"
 
     def to_dict(self) -> dict[str, Any]:
@@ -53,14 +60,19 @@ class ToolCall:
 class PendingCall:
     """A call that waits for a person. Answer it by its `id`, with `ScriptedTool.resume`."""
 
+    #: The key for its answer.
     id: str
     #: It needs `approval`; it was in flight at a crash, and so is in `doubt`; or its tool wants `input`.
     kind: PendingKind
+    #: The tool's name.
     name: str
     #: Exactly what would be sent. An upload shows as its name, size and digest.
     params: dict[str, Any]
+    #: The piped input that would be sent, if any.
     stdin: str | None
+    #: The call's line in the script, from 1.
     line: int
+    #: Why it waits: the `Pause`'s reason, or the tool's question.
     reason: str
     #: When it was first shown, in UTC.
     since: datetime
@@ -88,6 +100,7 @@ class Attachment:
     name: str
     #: By the content, or else by the name.
     media_type: str
+    #: The file's content.
     data: bytes = field(repr=False)
 
     @property
@@ -97,10 +110,12 @@ class Attachment:
 
     @property
     def base64(self) -> str:
+        """The content in base64."""
         return b2a_base64(self.data, newline=False).decode()
 
     @property
     def data_url(self) -> str:
+        """The content as a `data:` URL."""
         return f"data:{self.media_type};base64,{self.base64}"
 
     def to_dict(self) -> dict[str, Any]:
@@ -117,9 +132,13 @@ def _plain(record: dict[str, Any]) -> dict[str, Any]:
 class Event:
     """What `on_event` is given. A call that is rejected or denied finishes without having started."""
 
+    #: What happened.
     kind: Literal["call_started", "call_finished", "output"]
+    #: The call that started or finished.
     call: ToolCall | None = None
+    #: Where the output was written.
     stream: Literal["stdout", "stderr"] | None = None
+    #: The piece of output.
     text: str = ""
     #: The same output exactly, where `text` has U+FFFD for bytes that are not UTF-8.
     data: bytes = field(default=b"", repr=False)
@@ -130,14 +149,21 @@ Listener: TypeAlias = Callable[[Event], object]
 
 @dataclass(frozen=True, slots=True)
 class ScriptResult:
+    """What a run leaves behind. Show the model `text()`; the fields are for your own code."""
+
+    #: What the script printed. It is kept however the run ended.
     stdout: str
+    #: What it printed on stderr.
     stderr: str
+    #: The script's exit status; or 75 at a pause, 124 at the timeout and 125 at another limit.
     exit_code: int
-    #: Seconds.
+    #: How long the run took, in seconds.
     duration: float = 0.0
+    #: The tool calls, in the order in which they started.
     calls: list[ToolCall] = field(default_factory=list)
     #: Why the run was refused or cut short. Its message is also at the end of `stderr`.
     error: RunError | None = None
+    #: The most characters that `text()` gives, unless it is told otherwise.
     text_limit: int = field(default=DEFAULT_TEXT_LIMIT, repr=False)
     #: Of a run in a workspace. It names the run's log.
     execution_id: str | None = None
@@ -161,10 +187,14 @@ class ScriptResult:
 
     @property
     def success(self) -> bool:
+        """Whether the exit code is 0."""
         return self.exit_code == 0
 
     def text(self, max_chars: int | None = None) -> str:
-        """What to show the model: stdout alone if all went well, and otherwise what it needs to try again."""
+        """What to show the model: stdout alone if all went well, and otherwise what it needs to try again.
+
+        It has at most `max_chars` characters, which is `text_limit` unless given.
+        """
         from scripted_tool.report import report
 
         limit = self.text_limit if max_chars is None else max_chars

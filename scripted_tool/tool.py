@@ -33,14 +33,25 @@ class Keywords(TypedDict, total=False):
 
 
 class ScriptedToolBuilder(SettingsBuilder):
-    """Each method returns the builder. Changing it after `build` leaves what was built as it is."""
+    """Gathers the tools and settings of a `ScriptedTool`. Get one from `ScriptedTool.builder(name)`.
+
+    Each method returns the builder, so calls can be chained. Changing it after `build` leaves what was built as it is.
+    """
 
     def build(self) -> ScriptedTool:
+        """The finished `ScriptedTool`. The builder can be used again."""
         return ScriptedTool(self._finished())
 
 
 class ScriptedTool:
-    """Immutable, and safe to share between threads and tasks. Make one with `ScriptedTool.builder(name)`."""
+    """Many tools behind one, whose input is a bash script. Immutable, and safe to share between threads and tasks.
+
+    >>> def double(n: int) -> int:
+    ...     return 2 * n
+    >>> maths = ScriptedTool.builder("maths").tool(double, read_only=True).build()
+    >>> maths.execute("double --n $(double --n 3)").stdout
+    '12\\n'
+    """
 
     __slots__ = ("_catalog", "_settings", "_shell")
 
@@ -51,6 +62,7 @@ class ScriptedTool:
 
     @staticmethod
     def builder(name: str) -> ScriptedToolBuilder:
+        """Start a `ScriptedTool`. `name` is what the model calls it, and a stored run is found only under that name."""
         return ScriptedToolBuilder(name)
 
     def to_builder(self, tools: Iterable[Tool] | None = None) -> ScriptedToolBuilder:
@@ -61,10 +73,12 @@ class ScriptedTool:
 
     @property
     def name(self) -> str:
+        """The name that was given to `builder`."""
         return self._settings.name
 
     @property
     def limits(self) -> Limits:
+        """The limits of each run that is not given others."""
         return self._settings.limits
 
     @property
@@ -83,6 +97,7 @@ class ScriptedTool:
         return self._settings.notices
 
     def registered_tools(self) -> list[ToolDef]:
+        """The definition of each tool, under the name that scripts call it by."""
         return [tool.definition for tool in self._settings.tools]
 
     def execute(
@@ -99,12 +114,20 @@ class ScriptedTool:
     ) -> ScriptResult:
         """Check a script and run it in a fresh shell. Nothing in the script makes this raise.
 
-        Callbacks get `context` as `args.context`. Files last only in a `workspace`.
-        `on_event` is called on this thread as things happen. The script's input is empty unless `stdin` is given.
+        Args:
+            script: Bash, in which each tool is a command.
+            limits: The limits of this run, in place of the builder's.
+            context: Any object, such as the user. Callbacks get it as `args.context`, and scripts cannot see it.
+            workspace: Where files last between runs. Without one, they end with the run.
+            on_event: Called on this thread with each `Event`, as it happens.
+            stdin: The script's input, as text or in pieces. It is empty unless given.
+            run_id: Makes the call safe to repeat: a repeat gives the stored result or pause, or takes up a run
+                whose process died.
+            owner: Whose run it is, such as a user's id. Only the same owner finds the run again.
 
-        With a `run_id` it is safe to repeat: it gives the stored result or pause, or takes up a run whose process
-        died. That raises `ValueError` for another script, and `RunBusy` while the run is live elsewhere.
-        Only the same `owner`, such as a user's id, finds the run again.
+        Raises:
+            ValueError: `run_id` was used for another script.
+            RunBusy: The run with this `run_id` is being run elsewhere.
         """
         return self._launch(script, Request(limits, context, workspace, on_event, stdin, run_id, owner)).run()
 
@@ -126,10 +149,19 @@ class ScriptedTool:
     def resume(
         self, run_id: str, answers: Mapping[str, Answer] | None = None, **keywords: Unpack[Keywords]
     ) -> ScriptResult:
-        """Go on with a paused run, given answers by the id of each pending call. It takes `execute`'s keywords.
+        """Go on with a paused run, and give the result of the whole run or its next pause.
 
-        True allows a call; False or a reason denies it. The result is that of the whole run, or its next pause.
+        `answers` maps the id of a pending call to True, which allows it, or to False or a reason, which deny it.
+        The keywords are those of `execute`; `context` is never stored, so pass it again.
         It raises `RunNotFound` unless the run has this tool's name and the same `workspace` and `owner`.
+
+        >>> from scripted_tool import Pause
+        >>> def refund(amount: int) -> str:
+        ...     return f"refunded {amount}"
+        >>> shop = ScriptedTool.builder("shop").tool(refund).approve(lambda request: Pause()).build()
+        >>> paused = shop.execute("refund --amount 500")
+        >>> shop.resume(paused.run_id, {call.id: True for call in paused.pending}).stdout
+        'refunded 500\\n'
         """
         return self._resumption(run_id, answers, keywords).run()
 
@@ -161,19 +193,22 @@ class ScriptedTool:
             return run.result(ending if ending.exit_code else Result("", "", 0))
 
     def system_prompt(self, max_chars: int | None = None, *, workspace: Workspace | None = None) -> str:
-        """What a model needs to write a right first script. Past `max_chars`, tools are listed more briefly."""
+        """Text for a system prompt, which explains the shell and each tool. Use either this or `description`.
+
+        To fit `max_chars` characters, tools are listed more briefly. With a `workspace`, it says which files last.
+        """
         from scripted_tool import prompt
 
         return prompt.system_prompt(*self._described(), max_chars=max_chars, notes=_notes(workspace))
 
     def description(self, max_chars: int | None = None, *, workspace: Workspace | None = None) -> str:
-        """The text for this tool's entry in a model's list of tools."""
+        """The text for this tool's entry in a model's list of tools. It takes what `system_prompt` takes."""
         from scripted_tool import prompt
 
         return prompt.description(*self._described(), max_chars=max_chars, notes=_notes(workspace))
 
     def help(self, *, workspace: Workspace | None = None) -> str:
-        """The whole manual, for people."""
+        """A Markdown manual for people, with every tool in full."""
         from scripted_tool import prompt
 
         return prompt.manual(*self._described(), notes=_notes(workspace))

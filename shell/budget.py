@@ -19,12 +19,19 @@ _LARGE_ALLOCATION = 64 * 1024
 class Limits:
     """Bounds on one run, with all its subshells and jobs. Passing any of them ends the run."""
 
+    #: Seconds of wall time.
     timeout: float = 30.0
+    #: Commands and loop turns, in awk, sed and bc too.
     max_steps: int = 5_000_000
+    #: Jobs and pipeline stages that are alive at once.
     max_jobs: int = 2_000
+    #: Bytes in variables, pipes, files and what commands hold.
     max_memory: int = 256 * MEGABYTE
+    #: Characters of stdout and stderr together.
     max_output: int = 16 * MEGABYTE
+    #: Characters of the script.
     max_script_size: int = MEGABYTE
+    #: Levels of nesting in the text, and of nested functions, `eval`s and shells.
     max_depth: int = 100
 
     def __post_init__(self) -> None:
@@ -60,16 +67,19 @@ class Budget:
 
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
+        #: When the run times out, by `monotonic`.
         self.deadline = monotonic() + limits.timeout
         #: Steps left before the next `refuel`. Hot loops inline `step`.
         self.fuel = self._batch = min(_STEPS_BETWEEN_CHECKS, limits.max_steps)
         #: Bytes left before the next `audit`. Hot paths inline `charge`.
         self.room = limits.max_memory
+        #: Each gives the bytes that some part of the run still holds.
         self.gauges: set[Callable[[], int]] = set()
         #: What the open `holding` blocks hold.
         self.held = 0
-        #: Set by the scheduler: when the running task has had its turn, and what then lets others run.
+        #: Set by the scheduler: when the running task has had its turn, by `monotonic`.
         self.turn_ends = 0.0
+        #: Set by the scheduler: lets other tasks run.
         self.preempt: Callable[[], None] | None = None
         #: Set by the scheduler under an event loop: makes a long call on a thread, and waits for its result.
         self.offload: Callable[[Callable[[], Any]], Any] | None = None
@@ -87,6 +97,7 @@ class Budget:
             self.refuel()
 
     def refuel(self) -> None:
+        """Count the last batch of steps against `max_steps`, start another, and make a `checkpoint`."""
         limits = self.limits
         self._steps += self._batch - self.fuel
         self.fuel = self._batch = 0
@@ -107,9 +118,11 @@ class Budget:
             self.preempt()
 
     def time_left(self) -> float:
+        """Seconds until the deadline."""
         return self.deadline - (self.stopped_at or monotonic())
 
     def timed_out(self) -> Abort:
+        """The error to raise at the deadline."""
         return Abort("timeout", f"limit exceeded: timeout ({self.limits.timeout:g} s)", 124)
 
     def stop_clock(self) -> None:
@@ -130,6 +143,7 @@ class Budget:
             self.checkpoint()
 
     def audit(self, wanted: int) -> None:
+        """Add up the memory that is live, and end the run unless `wanted` more bytes fit."""
         limit = self.limits.max_memory
         self.room = limit - wanted - self.held - sum(gauge() for gauge in list(self.gauges))
         # Auditing again for every last byte would take longer than the work itself.
@@ -151,6 +165,7 @@ class Budget:
         return size
 
     def too_deep(self) -> LimitExceeded:
+        """The error to raise past `max_depth`."""
         return LimitExceeded("max_depth", self.limits.max_depth, "is a recursion missing its way out?")
 
 

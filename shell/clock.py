@@ -58,6 +58,7 @@ class RunClock:
 
     def __init__(self, clock: Clock | None = None) -> None:
         self._clock = clock
+        #: When the run began.
         self.started = Moment()
 
     def now(self) -> float:
@@ -65,12 +66,15 @@ class RunClock:
         return self.now_ns() / BILLION
 
     def now_ns(self) -> int:
+        """Nanoseconds since 1970."""
         return self._read("wall", time_ns())
 
     def cpu_ns(self) -> int:
+        """Nanoseconds of processor time that this thread has used."""
         return self._read("cpu", thread_time_ns())
 
     def ns_at(self, moment: Moment) -> int:
+        """What the script sees for an earlier moment, in nanoseconds since 1970. It is the same each time."""
         if moment.shown_ns is None:
             moment.shown_ns = self._read("wall", moment.system_ns)
         return moment.shown_ns

@@ -28,7 +28,8 @@ class JqObserver(Protocol):
     def read(self, file: str, data: bytes) -> None:
         """Some input. The same bytes may come again, with more after them."""
 
-    def wrote(self, data: bytes) -> None: ...
+    def wrote(self, data: bytes) -> None:
+        """Some output."""
 
     def failed(self, failure: Failure, file: str, data: bytes) -> None:
         """With the input at hand."""
@@ -42,9 +43,13 @@ class Context(ABC):
         *("parallel", "scheduler", "upstream"),
     )
 
+    #: The run's limits, against which a command counts its work and memory.
     budget: Budget
+    #: Runs the script's other processes while this one waits.
     scheduler: Scheduler
+    #: The working directory, as an absolute path.
     cwd: str
+    #: The open streams, by number.
     descriptors: dict[int, Stream]
     #: The running command's name and arguments.
     argv: list[str]
@@ -58,36 +63,44 @@ class Context(ABC):
     failures: Failures | None
     #: The first error that the running command has reported, unless that went to /dev/null.
     complaint: str | None
+    #: The pids from the script's first process down to this one.
     ancestry: Ancestry
     #: The pids of the earlier stages of the pipelines that this process is in.
     upstream: tuple[int, ...]
 
     @property
     def stdin(self) -> Stream:
+        """The stream on descriptor 0."""
         return self.descriptors[0]
 
     @property
     def stdout(self) -> Stream:
+        """The stream on descriptor 1."""
         return self.descriptors[1]
 
     @property
     def stderr(self) -> Stream:
+        """The stream on descriptor 2. For an error, use `error`."""
         return self.descriptors[2]
 
     @property
     @abstractmethod
-    def fs(self) -> FileSystem: ...
+    def fs(self) -> FileSystem:
+        """The run's files."""
 
     @property
     @abstractmethod
-    def clock(self) -> RunClock: ...
+    def clock(self) -> RunClock:
+        """The time as the script sees it."""
 
     @property
     @abstractmethod
-    def random(self) -> Randomness: ...
+    def random(self) -> Randomness:
+        """The run's random numbers, which a seed repeats."""
 
     @abstractmethod
-    def jq_observer(self, program: str, is_test: bool) -> JqObserver | None: ...
+    def jq_observer(self, program: str, is_test: bool) -> JqObserver | None:
+        """The host's observer for one jq command, if it has one."""
 
     @abstractmethod
     def environment(self) -> dict[str, str]:
@@ -215,6 +228,7 @@ class Context(ABC):
         return self.descriptors[0] if name == "-" else self.open(name)
 
     def read_file(self, name: str) -> str:
+        """A file's whole text, where `-` is stdin."""
         with self.open_input(name) as stream:
             return stream.read_all(self.budget)
 

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+#: Why a run was refused or cut short.
 ErrorKind = Literal["syntax", "check", "guard", "limit", "timeout", "cancelled", "diverged", "expired", "internal"]
 
 
@@ -36,6 +37,7 @@ class Signalled(BaseException):
 
     @property
     def status(self) -> int:
+        """The exit status of a process that this ends."""
         return 128 + self.number
 
     def ends(self, pid: int) -> bool:

@@ -45,16 +45,23 @@ class Hold(NamedTuple):
 
 @dataclass(eq=False, slots=True)
 class Failure:
+    """One command that failed, which the script may yet test."""
+
+    #: Its place among the run's failures, from 1.
     number: int
+    #: The command's line in the script.
     line: int
     #: The first line of what the command said.
     message: str
+    #: The process in which it failed, and those above it.
     ancestry: Ancestry
     #: Where it said that.
     stderr: object
     #: False if that is /dev/null.
     is_shown: bool
+    #: What kept the script's test from counting, if anything did.
     obstacle: Obstacle | None = None
+    #: Set while it is in the way of only some of the processes that run side by side.
     hold: Hold | None = None
     #: Whether its process is being killed, and so has no status for it yet.
     is_interrupted: bool = False
@@ -62,6 +69,7 @@ class Failure:
     is_excusable: bool = False
 
     def can_be_tested(self) -> bool:
+        """False if it would pass for a "no", as an error in `grep` does."""
         return self.obstacle not in ("answer", "piped to answer")
 
 
@@ -78,6 +86,7 @@ class FailedStatus(int):
 
 
 def carried(status: int) -> tuple[Failure, ...]:
+    """The failures that ride on an exit status."""
     return status.failures if type(status) is FailedStatus else ()
 
 
@@ -123,6 +132,7 @@ class Failures:
 
     def __init__(self, is_essential: Callable[[str], bool]) -> None:
         self.is_essential = is_essential
+        #: How many there have been, tested or not.
         self.count = 0
         #: The lasting files that kept their old content, by the names that the script used.
         self.kept_files: dict[str, None] = {}
@@ -134,6 +144,7 @@ class Failures:
         self._sweep_at = 2 * _MOST_LOOSE
 
     def add(self, line: int, message: str, ancestry: Ancestry, stderr: object, *, is_shown: bool) -> Failure:
+        """Note a new failure, which is untested until its status reaches `test`."""
         if len(self._untested) > self._sweep_at:
             self._sweep()
         self.count += 1
@@ -143,11 +154,13 @@ class Failures:
         return failure
 
     def test(self, status: int) -> None:
+        """The script has looked at this status, so the failures that it carries are dealt with."""
         for failure in carried(status):
             if failure.can_be_tested():
                 self._untested.pop(failure, None)
 
     def is_tested(self, failure: Failure) -> bool:
+        """Whether the script has dealt with it."""
         return failure not in self._untested and failure is not self._lost
 
     def reopen(self, failure: Failure) -> None:
@@ -167,12 +180,14 @@ class Failures:
         return [failure for failure in self.untested() if self.is_before(failure, ancestry)]
 
     def is_before(self, failure: Failure, ancestry: Ancestry) -> bool:
+        """Whether it is in a process's way. One in a job beside that process is not."""
         held = failure.hold
         if held is None or held.holder not in self.live or ancestry[-1] == held.holder:
             return True
         return held.holder in ancestry and child_of(held.holder, ancestry) > held.beside
 
     def memory_size(self) -> int:
+        """About how many bytes the untested ones take."""
         return (OBJECT_COST + _LONGEST_MESSAGE) * len(self._untested)
 
     def _sweep(self) -> None:

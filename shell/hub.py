@@ -119,6 +119,7 @@ class Section:
 class Hub:
     """Decides which task runs next. `Driver` runs it, and `Scheduler` adds the ways to wait."""
 
+    #: The task that is running.
     current: Task[Any]
     _main_task: Task[Any]
     #: Where a task switches to when it waits.
@@ -126,6 +127,7 @@ class Hub:
 
     def __init__(self, budget: Budget, timeline: Timeline | None = None) -> None:
         self.budget = budget
+        #: Notes the order of tasks, or repeats one that was noted.
         self.timeline = timeline or Timeline(is_recorded=False)
         #: The caller's event loop under `arun`; None under `run`.
         self.loop: asyncio.AbstractEventLoop | None = None
@@ -167,6 +169,7 @@ class Hub:
             (self._detached if task.is_detached else self._ready).append(task)
 
     def wake_all(self, waiters: list[Task[Any]]) -> None:
+        """Make these tasks ready to run, and empty the list."""
         for task in waiters:
             if not task.queued:
                 task.queued = True
@@ -184,6 +187,7 @@ class Hub:
             self.raise_if_interrupted()
 
     def raise_if_interrupted(self) -> None:
+        """Raise the error that `interrupt` has left for the current task, if any."""
         task = self.current
         if task.error is not None:
             error, task.error = task.error, None

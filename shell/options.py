@@ -19,7 +19,10 @@ class _Option(NamedTuple):
 
 
 class Parsed(dict[str, str]):
-    """The last value of each option given, or "" if it takes none. Its key is the first name in its declaration."""
+    """The last value of each option given, or "" if it takes none. Its key is the first name in its declaration.
+
+    `ordered` has every option with its value, as they were given, and `operands` the other arguments.
+    """
 
     __slots__ = ("operands", "ordered")
 
@@ -30,6 +33,7 @@ class Parsed(dict[str, str]):
             self.update(ordered)
 
     def all(self, key: str) -> list[str]:
+        """Every value of an option that may be repeated."""
         return [value for name, value in self.ordered if name == key]
 
     def last_of(self, *keys: str) -> str | None:
@@ -63,6 +67,12 @@ class Options:
                 (self._short if len(name) == 1 else self._long)[name] = option
 
     def parse(self, args: Sequence[str]) -> Parsed:
+        """Split a command's arguments into options and operands. An undeclared option raises `CommandError`.
+
+        >>> parsed = Options("r|reverse k|key=").parse(["--key", "2", "-r", "names.txt"])
+        >>> parsed, parsed.operands
+        ({'k': '2', 'r': ''}, ['names.txt'])
+        """
         found: list[tuple[str, str]] = []
         operands: list[str] = []
         index = 0

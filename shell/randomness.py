@@ -41,6 +41,7 @@ class Randomness:
         self._draws = 0
 
     def bytes(self, size: int) -> bytes:
+        """Draw this many bytes."""
         from hashlib import shake_256
 
         if self._seed is None:
@@ -49,6 +50,7 @@ class Randomness:
         return shake_256(f"{self._draws}:{self._seed}".encode(errors="surrogatepass")).digest(size)
 
     def bits(self, count: int) -> int:
+        """Draw a number from 0 to `2**count - 1`."""
         return int.from_bytes(self.bytes((count + 7) // 8)) >> (-count % 8)
 
     def split(self) -> Randomness:
@@ -56,4 +58,5 @@ class Randomness:
         return Randomness(self.bits(8 * _KEY_SIZE))
 
     def generator(self) -> Generator:
+        """A fast generator that is seeded by one draw, as for a shuffle."""
         return seeded_generator(self.bits(8 * _KEY_SIZE))

@@ -30,23 +30,34 @@ _FENCE = "```"
 class RunError:
     """Why a run was refused or cut short."""
 
+    #: The cause, for a program to test.
     kind: ErrorKind
+    #: The cause, for a model or a person to read.
     message: str
 
 
 @dataclass(frozen=True, slots=True)
 class Result:
+    """What a script printed, and how it ended."""
+
+    #: It is kept however the run ended. Bytes that are not UTF-8 are U+FFFD.
     stdout: str
+    #: It ends with the `error`'s message, if there is one.
     stderr: str
+    #: The script's exit status; or 124 at the timeout, and 125 at another limit.
     exit_code: int
+    #: Why the run was refused or cut short, if it was.
     error: RunError | None = None
     #: `stdout` with a surrogate escape, in place of U+FFFD, for each byte that is not UTF-8.
     exact_stdout: str = field(default="", repr=False, compare=False)
 
 
 class RunOptions(Hooks, total=False):
+    """The keywords of `Shell.run` and `Shell.arun`."""
+
     #: In place of the shell's own.
     limits: Limits | None
+    #: The host's commands for this run, in place of the shell's own.
     commands: Commands
     #: The script's input, or its pieces. An iterator may block: it is read on a thread, and only as needed.
     stdin: str | Iterable[str] | None
@@ -59,9 +70,16 @@ class RunOptions(Hooks, total=False):
 
 
 class Shell:
-    """Runs each script in a fresh shell. Safe to share between threads and tasks.
+    """A sandboxed bash. Each script runs in a fresh shell. Safe to share between threads and tasks.
 
-    `commands` adds the host's commands. `not_found` words the advice for an unknown name.
+    Args:
+        commands: The host's own commands, by name.
+        env: Variables that are exported to every script.
+        limits: The limits of each run that is not given others.
+        not_found: Given the name of an unknown command, words the advice for it.
+
+    >>> Shell(env={"WHO": "world"}).run('echo "hello $WHO" | tr a-z A-Z').stdout
+    'HELLO WORLD\\n'
     """
 
     def __init__(
@@ -72,13 +90,17 @@ class Shell:
         limits: Limits | None = None,
         not_found: Callable[[str], str] | None = None,
     ) -> None:
+        #: The host's own commands.
         self.commands: Commands = {} if commands is None else commands
+        #: The variables that the host exports to scripts.
         self.env: Mapping[str, str] = MappingProxyType(dict(env or {}))
         self._variables = initial_variables({**DEFAULT_ENVIRONMENT, **self.env}, HOME)
+        #: The limits of each run that is not given others.
         self.limits = limits or Limits()
         self.not_found = not_found
 
     def run(self, script: str, **options: Unpack[RunOptions]) -> Result:
+        """Run a script to its end. Nothing in the script makes this raise."""
         run = _Run(self, script, options)
         try:
             return run.result(run.scheduler.run(run.main))
@@ -86,6 +108,7 @@ class Shell:
             return run.failure(error)
 
     async def arun(self, script: str, **options: Unpack[RunOptions]) -> Result:
+        """`run` for an event loop, which it does not block."""
         run = _Run(self, script, options)
         try:
             return run.result(await run.scheduler.arun(run.main))

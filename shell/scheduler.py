@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 __all__ = ["Pending", "Scheduler", "Task"]
 
 T = TypeVar("T")
+#: Work on a thread or an event loop, which a task can wait for.
 Pending: TypeAlias = "Future[T] | asyncio.Future[T]"
 _MOST_SKIPPED_SLEEPS = 1000
 _LONGEST_BACKLOG = 64
@@ -92,6 +93,7 @@ class Scheduler(Driver):
             self.pause()
 
     def wake_everyone(self) -> None:
+        """Make every other task ready to run, so that each looks again at what it waits for."""
         self.wake_all([task for task in self._tasks if task is not self.current])
 
     def await_frontier(self) -> None:

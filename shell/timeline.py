@@ -56,7 +56,9 @@ class Timeline:
         self.printed = self.printed_before = 0
         #: Once it is, what the run goes on to print is dropped.
         self.is_closed = False
+        #: Still to be repeated: the tick at which each event was delivered, and its number.
         self.deliveries: deque[list[int]] = deque()
+        #: Still to be repeated: the tick at which a task was preempted, and after how many checkpoints.
         self.preemptions: deque[list[int]] = deque()
         self._new_deliveries: list[tuple[int, int]] = []
         self._new_preemptions: list[tuple[int, int]] = []
@@ -78,12 +80,14 @@ class Timeline:
         return part | {"tick": self.tick, "count": self.count, "printed": self.printed}
 
     def is_replaying(self) -> bool:
+        """Whether the run is still short of the frontier."""
         if self.may_be_replaying:
             is_behind = self.tick < self._last_tick or self.count < self._last_count
             self.may_be_replaying = is_behind or bool(self.deliveries or self.preemptions)
         return self.may_be_replaying
 
     def begin(self, task: Task[Any], *, is_timer: bool) -> Event:
+        """Open an event, for a task that starts to wait for the world."""
         self.count += 1
         event = self.open[self.count] = Event(self.count, self.tick, task, is_timer)
         return event
@@ -93,6 +97,7 @@ class Timeline:
         return event.number <= self._last_count and event.number not in self._outlasting
 
     def take_arrivals(self) -> list[Event]:
+        """Deliver the events that are due, and record their order."""
         events = [event for event in self.arrivals if self.open.pop(event.number, None)]
         self.arrivals.clear()
         if self.is_recorded:
@@ -112,9 +117,11 @@ class Timeline:
         return event
 
     def take_recorded(self) -> None:
+        """Deliver the event that `next_recorded` gave."""
         del self.open[self.deliveries.popleft()[1]]
 
     def note_preemption(self, checkpoints: int) -> None:
+        """Record that the running task gave way after this many checkpoints."""
         if self.is_recorded:
             self._new_preemptions.append((self.tick, checkpoints))
 

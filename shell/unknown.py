@@ -6,13 +6,17 @@ turn, and a branch that hangs on it is skipped. So what the scout does is what t
 
 from dataclasses import dataclass
 
+#: Stands for the output of a command that has not really been run.
 UNKNOWN = "\ufdd0unknown\ufdd1"  # Between two of Unicode's noncharacters.
 
 
 @dataclass(slots=True)
 class Scouting:
+    """What a scout has passed over so far."""
+
     #: Whether it has passed over a command that is essential to the host, or ended early.
     has_skipped_work: bool = False
+    #: How many `sleep` commands it has not waited for.
     skipped_sleeps: int = 0
 
 

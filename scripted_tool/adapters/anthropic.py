@@ -15,12 +15,12 @@ __all__ = ["as_async_tool", "as_tool"]
 
 
 def as_tool(tool: ScriptedTool, **options: Unpack[Options]) -> BetaBuiltinFunctionTool:
-    """For `Anthropic`'s tool runner."""
+    """The tool for a runner: `Anthropic().beta.messages.tool_runner(tools=[as_tool(shop)], ...)`."""
     return _Tool(Offer(tool, **options))
 
 
 def as_async_tool(tool: ScriptedTool, **options: Unpack[Options]) -> BetaAsyncBuiltinFunctionTool:
-    """For `AsyncAnthropic`'s tool runner."""
+    """`as_tool` for `AsyncAnthropic`."""
     return _AsyncTool(Offer(tool, **options))
 
 

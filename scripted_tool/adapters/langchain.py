@@ -35,7 +35,10 @@ class _Input(BaseModel):
 
 
 def as_tool(tool: ScriptedTool, **options: Unpack[Options]) -> BaseTool:
-    """For `invoke` and `ainvoke`. Unless `context` is given here, callbacks get the run's `RunnableConfig`."""
+    """The tool for an agent or a graph: `create_agent(model, tools=[as_tool(shop)])`.
+
+    Unless `context` is given here, callbacks get the run's `RunnableConfig`.
+    """
     offer = Offer(tool, **options)
 
     @contextmanager

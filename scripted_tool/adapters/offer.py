@@ -46,19 +46,23 @@ class RunOptions(TypedDict, total=False):
 
 
 class Options(RunOptions, total=False):
-    #: In place of the tool's own.
+    """The keywords that every adapter takes, as in `as_tool(shop, max_chars=2000, context=user)`."""
+
+    #: The name that the model calls, in place of the `ScriptedTool`'s: up to 64 letters, digits, `_` and `-`.
     name: str
-    #: The longest that the description may be.
+    #: The most characters in the description.
     max_chars: int | None
-    #: Hears of each pause that the framework has no way to put to a person.
+    #: Is given each paused result that the framework cannot put to a person, and returns the answers or None.
     on_pause: PauseHandler | None
 
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    """What the model reads."""
+    """The answer to one of a model's tool calls."""
 
+    #: What the model reads.
     text: str
+    #: Whether the script failed, or the arguments held none. A pause is no error.
     is_error: bool
     #: None if the arguments held no script.
     result: ScriptResult | None = field(default=None, repr=False, compare=False)
@@ -70,14 +74,17 @@ class Reply:
 
     @property
     def run_id(self) -> str | None:
+        """What to pass to `Offer.resume`, if it is paused."""
         return None if self.result is None else self.result.run_id
 
     @property
     def pending(self) -> list[PendingCall]:
+        """The calls that wait for a person."""
         return [] if self.result is None else self.result.pending
 
     @property
     def attachments(self) -> list[Attachment]:
+        """The files that the script gave to `attach`."""
         return [] if self.result is None else self.result.attachments
 
     def content(self, text: Callable[[str], Block], image: Callable[[Attachment], Block]) -> str | list[Block]:
@@ -109,7 +116,15 @@ class BadInput(Exception):
 
 
 class Offer:
-    """A tool as a model is offered it. `options` apply to every run, unless `answer` is given others."""
+    """A `ScriptedTool` as a model is offered it, for a framework that has no adapter here.
+
+    Give the model its `name`, `description` and `input_schema`, and pass each tool call's arguments to `answer`.
+    `options` apply to every run, unless `answer` is given others.
+
+    >>> offer = Offer(ScriptedTool.builder("shop").build())
+    >>> offer.answer('{"commands": "echo hello"}').text
+    'hello\\n'
+    """
 
     def __init__(self, tool: ScriptedTool, **options: Unpack[Options]) -> None:
         if not isinstance(tool, ScriptedTool):
@@ -120,13 +135,16 @@ class Offer:
             from scripted_tool.workspace.workspace import require_workspace
 
             require_workspace(workspace)
+        #: The tool's name, for the model.
         self.name = options.pop("name", command_name(tool.name)[:_LONGEST_NAME])
         if not _SAFE_NAME.fullmatch(self.name):
             raise ValueError(f"{self.name!r} cannot name a tool: use up to {_LONGEST_NAME} letters, digits, _ and -")
         # The description states the limits.
         if (limits := options.pop("limits", None)) is not None:
             tool = tool.to_builder().limits(limits).build()
+        #: The tool's description, for the model.
         self.description = tool.description(options.pop("max_chars", None), workspace=options.get("workspace"))
+        #: JSON Schema of the model's arguments, `{"commands": "<script>"}`.
         self.input_schema = tool.input_schema()
         self.tool = tool
         self._on_pause = options.pop("on_pause", None)
@@ -158,6 +176,7 @@ class Offer:
         caller: Caller | None = None,
         **options: Unpack[RunOptions],
     ) -> Reply:
+        """`answer` for an event loop."""
         try:
             script = script_in(arguments)
         except BadInput as problem:
@@ -170,6 +189,7 @@ class Offer:
         return self._settled(self.tool.resume(run_id, answers, **self.options | options), options)
 
     async def aresume(self, run_id: str, answers: Answers, **options: Unpack[RunOptions]) -> Reply:
+        """`resume` for an event loop."""
         return await self._asettled(await self.tool.aresume(run_id, answers, **self.options | options), options)
 
     def _request(self, run_id: str | None, caller: Caller | None, options: RunOptions) -> Request:

@@ -17,13 +17,13 @@ Call: TypeAlias = ChatCompletionMessageToolCallUnion | ResponseFunctionToolCall 
 
 
 def as_tool(tool: ScriptedTool, **options: Unpack[Options]) -> RegisteredFunction:
-    """For `ResponsesToolRunner`."""
+    """The tool for a runner: `ResponsesToolRunner(functions=[as_tool(shop)])`."""
     offer = Offer(tool, **options)
     return RegisteredFunction(_function(offer), lambda arguments: _output(offer.answer(arguments)))
 
 
 def as_async_tool(tool: ScriptedTool, **options: Unpack[Options]) -> AsyncRegisteredFunction:
-    """For `AsyncResponsesToolRunner`."""
+    """`as_tool` for `AsyncResponsesToolRunner`."""
     offer = Offer(tool, **options)
 
     async def execute(arguments: dict[str, object]) -> Any:
@@ -41,6 +41,7 @@ class Handler:
     def __init__(self, tool: ScriptedTool, *, freeform: bool = False, **options: Unpack[Options]) -> None:
         self._offer = Offer(tool, **options)
         self._freeform = freeform
+        #: The tool's name, by which to tell its calls from those to other tools.
         self.name = self._offer.name
 
     @property
@@ -63,6 +64,7 @@ class Handler:
         return Output(call, self._offer.answer(_arguments(call), **options))
 
     async def aanswer(self, call: Call, **options: Unpack[RunOptions]) -> Any:
+        """`answer` for an event loop."""
         return Output(call, await self._offer.aanswer(_arguments(call), **options))
 
     def resume(self, call: Call, run_id: str, answers: Answers, **options: Unpack[RunOptions]) -> Any:
@@ -70,15 +72,20 @@ class Handler:
         return Output(call, self._offer.resume(run_id, answers, **options))
 
     async def aresume(self, call: Call, run_id: str, answers: Answers, **options: Unpack[RunOptions]) -> Any:
+        """`resume` for an event loop."""
         return Output(call, await self._offer.aresume(run_id, answers, **options))
 
 
 class Output(dict[str, Any]):
-    """The message or input item that answers a call, in the form of its API. Its attributes are not sent."""
+    """The message or input item that answers a call, in the form of its API.
+
+    It also has `paused`, `run_id`, `pending` and `attachments`, as a `Reply` does. They are not sent.
+    """
 
     def __init__(self, call: Call, reply: Reply) -> None:
         super().__init__(_sent_back(call, reply))
         self.paused, self.run_id, self.pending = reply.paused, reply.run_id, reply.pending
+        #: Every file that the script attached, whether or not the API can carry it.
         self.attachments = reply.attachments
 
 

@@ -59,7 +59,10 @@ _resume: ContextVar[Callable[[str, Answers, object], Awaitable[Reply]]] = Contex
 
 
 def as_tool(tool: ScriptedTool, **options: Unpack[Options]) -> FunctionTool:
-    """Unless `context` is given here, callbacks get that of the agent's run."""
+    """The tool for an agent: `Agent(name="clerk", tools=[as_tool(shop)])`.
+
+    Unless `context` is given here, callbacks get that of the agent's run.
+    """
     offer = Offer(tool, **options)
     asker = _asker(offer)
 

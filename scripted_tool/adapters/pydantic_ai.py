@@ -29,7 +29,10 @@ _NOT_ASKED = "it needs a person, who could not be asked this time; send it again
 
 
 def as_tool(tool: ScriptedTool, **options: Unpack[Options]) -> Tool[Any]:
-    """Unless `context` is given here, callbacks get the run's `deps`."""
+    """The tool for an agent: `Agent(model, tools=[as_tool(shop)])`.
+
+    Unless `context` is given here, callbacks get the run's `deps`.
+    """
     offer = Offer(tool, **options)
 
     async def call(run: RunContext[Any], /, **arguments: Any) -> Any:

@@ -42,16 +42,23 @@ _PURGE_BATCH, _EXPIRY_BATCH = 500, 20
 class StoredRun:
     """A run as the store had it when asked. Times are in UTC."""
 
+    #: What to pass to `resume`.
     run_id: str
-    #: The tool's.
+    #: The name of the `ScriptedTool` that ran it.
     name: str
+    #: The `owner` that was passed to `execute`, as text.
     owner: str | None
+    #: The id of its workspace, if it had one.
     workspace: str | None
+    #: "running", "paused" or "ended".
     state: RunState
     #: Whether a process is running it now. One that is `running` and not live has crashed, and can be taken up.
     is_live: bool
+    #: The script's text.
     script: str = field(repr=False)
+    #: When it was first stored.
     created: datetime
+    #: When it was last stored.
     updated: datetime
     #: When it will be given up or, if it has ended, deleted.
     expires: datetime
@@ -59,7 +66,7 @@ class StoredRun:
 
     @cached_property
     def result(self) -> ScriptResult | None:
-        """None while it is `running`."""
+        """The result of a run that has paused or ended, and None while it is `running`."""
         return _result_of(self._snapshot)
 
     @property
@@ -69,10 +76,14 @@ class StoredRun:
 
 
 class RunStore:
-    """Keeps runs: `RunStore()` in memory, `RunStore("runs.db")` in SQLite, `RunStore("postgresql://…")` in PostgreSQL.
+    """Keeps paused runs, and the results of runs that have a `run_id`. Give it to `builder.store`.
 
-    A pause expires after `pause_ttl`, and an ended run is deleted after `result_ttl`: seconds, or a `timedelta`.
-    `max_journal` bounds one run's journal, and `max_memory` all that a store in memory keeps, in bytes.
+    Args:
+        location: None for memory, a path such as "runs.db" for SQLite, or "postgresql://…" for PostgreSQL.
+        pause_ttl: How long a pause waits before it expires, in seconds or as a `timedelta`.
+        result_ttl: How long an ended run's result is kept, likewise.
+        max_journal: The most bytes in one run's journal, before compression.
+        max_memory: The most bytes in all, for a store in memory.
     """
 
     def __init__(
@@ -84,8 +95,11 @@ class RunStore:
         max_journal: int = 64_000_000,
         max_memory: int = 128_000_000,
     ) -> None:
+        #: Seconds until a pause expires.
         self.pause_ttl = _seconds("pause_ttl", pause_ttl)
+        #: Seconds for which an ended run's result is kept.
         self.result_ttl = _seconds("result_ttl", result_ttl)
+        #: The most bytes in one run's journal.
         self.max_journal = _bytes("max_journal", max_journal)
         #: Whether runs outlast this process.
         self.is_lasting = location is not None

@@ -48,9 +48,11 @@ class Source(ABC):
         return iter(wait_for(self._open()))
 
     def close(self) -> None:
+        """End its connections and subprocesses."""
         wait_for(self._close())
 
     async def aclose(self) -> None:
+        """`close` for an event loop."""
         await asyncio.shield(on_home_loop(self._close()))
 
     def __enter__(self) -> Self:

@@ -41,6 +41,7 @@ class Upload(bytes):
 
     @cached_property
     def sha256(self) -> str:
+        """The digest of the bytes, in hexadecimal."""
         import hashlib
 
         return hashlib.sha256(self).hexdigest()

@@ -40,13 +40,25 @@ _NO_LIMITS = Limits(timeout=float("inf"), max_memory=2**62)
 class Workspace:
     """A home directory that lasts, for `execute(script, workspace=...)`. Safe to share between runs and threads.
 
-    It is in memory, or with `storage` in `storage/id/home`, where `files` adds only those that are missing.
-    `mounts` (read-write) and `assets` (read-only) are host paths, shown in /mnt and /assets, or a mapping from the
-    path that a script sees to the host's. `quota` is the most bytes in the home, and that one run adds to a mount.
-    `results_quota` is the most bytes of recent results that this object keeps for scripts at /results; 0 keeps none.
-    `max_log_size` bounds the bytes of each run's log. With `max_logs`, a run removes all but that many of the newest.
-
     The methods take paths as a script would write them, reach no more than a script can, and raise `OSError`.
+
+    Args:
+        files: Text or bytes by path. A file that is already there is left as it is.
+        storage: A folder of the host. The home is then plain files in `storage/id/home`, and not in memory.
+        id: Names the workspace within `storage`. It is random unless given.
+        mounts: Host files and folders that scripts may change, shown in /mnt. It may also map the path that a
+            script sees to the host's.
+        assets: The same, read-only, shown in /assets.
+        quota: The most bytes in the home, and that one run adds to a mount: 256 MB in memory, or 1 GB on disk.
+        results_quota: The most bytes of recent results that this object keeps at /results. 0 keeps none.
+        max_log_size: The most bytes in each run's log.
+        max_logs: If given, a run removes all but this many of the newest logs.
+
+    >>> from scripted_tool import ScriptedTool
+    >>> workspace = Workspace({"todo.txt": "milk\\n"})
+    >>> result = ScriptedTool.builder("notes").build().execute("echo bread >> todo.txt", workspace=workspace)
+    >>> workspace.read("todo.txt")
+    'milk\\nbread\\n'
     """
 
     #: If not, each attempt of a run starts with an empty home, which its replay fills again.
@@ -96,6 +108,7 @@ class Workspace:
 
     @property
     def quota(self) -> int:
+        """The most bytes in the home, and the most that one run adds to a mount."""
         return self._quota
 
     @property
@@ -104,10 +117,11 @@ class Workspace:
         return self._mounts
 
     def read(self, path: str) -> str:
-        """As UTF-8. For any other file there is `read_bytes`."""
+        """A file's text, as UTF-8."""
         return self.read_bytes(path).decode()
 
     def read_bytes(self, path: str) -> bytes:
+        """A file's bytes."""
         with self._files(path) as (fs, full), fs.open(full) as stream:
             return stream.read_all(fs.budget).encode("utf-8", "surrogateescape")
 
@@ -124,6 +138,7 @@ class Workspace:
                 stream.write(data.decode("utf-8", "surrogateescape"))
 
     def exists(self, path: str) -> bool:
+        """Whether a file, a folder or a link has this path."""
         with self._files(path) as (fs, full):
             return fs.find(full, follow=False) is not None
 

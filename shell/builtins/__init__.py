@@ -30,6 +30,7 @@ _ENTRIES = [(module, entry.rpartition(":")) for module, names in _MODULES.items(
 _BUILTINS = {name or other: (module, f"run_{other}") for module, (name, _, other) in _ENTRIES}
 #: Builtins in bash that touch no state, and so live with the programs.
 _STATELESS = frozenset({"echo", "true", "false"})
+#: The commands that bash has built in, such as `cd` and `read`.
 BUILTIN_NAMES = frozenset(_BUILTINS) | _STATELESS
 
 

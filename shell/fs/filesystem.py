@@ -15,6 +15,7 @@ from shell.fs.nodes import Device, Directory, File, Node, OpenMode, Symlink
 from shell.randomness import Randomness
 from shell.streams import CHUNK_SIZE, Null, Stream, os_error, to_text
 
+#: The script's home, where it starts.
 HOME = "/home/user"
 _MAX_LINKS = 40
 _MAX_NAME = 255
@@ -59,7 +60,9 @@ class FileSystem:
 
     def __init__(self, budget: Budget, clock: RunClock | None = None, random: Randomness | None = None) -> None:
         self.budget = budget
+        #: Gives the times of files.
         self.clock = clock or RunClock()
+        #: The permission bits that new files and directories lack.
         self.umask = 0o022
         #: How many more names than one each hard-linked node has.
         self._extra_names: dict[Node, int] = {}
@@ -72,6 +75,7 @@ class FileSystem:
             "urandom": urandom,
             "full": _Full,
         }
+        #: The directory `/`.
         self.root = Directory(
             {
                 "dev": Directory({name: Device(stream) for name, stream in devices.items()}, 0o555),
@@ -87,6 +91,7 @@ class FileSystem:
         place.parent.entries[place.name] = node
 
     def stat(self, path: str, *, follow: bool = True) -> Node:
+        """The node at a path, or with `follow=False` the link itself. A missing one raises `OSError`."""
         return self._existing(path, follow=follow)[1]
 
     def find(self, path: str, *, follow: bool = True) -> Node | None:
@@ -101,6 +106,7 @@ class FileSystem:
         return "/" + "/".join(self._locate(path, follow=True).real_names)
 
     def names(self, path: str) -> list[str]:
+        """A directory's entries, sorted."""
         node = self.stat(path)
         if not isinstance(node, Directory):
             raise os_error(errno.ENOTDIR, path)
@@ -108,6 +114,7 @@ class FileSystem:
         return node.names()
 
     def open(self, path: str, mode: OpenMode = "r") -> Stream:
+        """Open a file. Any mode but "r" makes it if it is missing."""
         place = self._locate(path, follow=True)
         node = place.node
         if node is None:
@@ -141,6 +148,7 @@ class FileSystem:
         self._extra_names[node] = self._extra_names.get(node, 0) + 1
 
     def link_count(self, node: Node) -> int:
+        """The number of hard links, as `ls -l` shows it."""
         if isinstance(node, Directory):
             return 2 + sum(isinstance(node.get(name), Directory) for name in node.names())
         return 1 + self._extra_names.get(node, 0)
@@ -154,9 +162,11 @@ class FileSystem:
         return WeakKeyDictionary()
 
     def make_directory(self, path: str) -> Node:
+        """As `mkdir`."""
         return self.create(path, Directory(mode=0o777 & ~self.umask))
 
     def make_directories(self, path: str) -> None:
+        """As `mkdir -p`."""
         prefix = ""
         for name in filter(None, path.split("/")):
             prefix += f"/{name}"
@@ -178,6 +188,7 @@ class FileSystem:
         self._forget_name(node)
 
     def rename(self, source: str, target: str) -> None:
+        """As rename(2), but one file may also replace another on a different device."""
         old, node = self._existing(source, follow=False)
         new = self._locate(target, follow=False)
         if new.node is node or new.real_names == old.real_names:
@@ -202,6 +213,7 @@ class FileSystem:
             self._forget_name(new.node)
 
     def memory_size(self) -> int:
+        """About how many bytes the files in memory take."""
         total = 0
         nodes: list[Node] = [self.root]
         while nodes:

@@ -25,6 +25,8 @@ class _Entry:
 
 
 class MemoryStore(Store):
+    """A store that lasts as long as this object."""
+
     in_memory = True
 
     def __init__(self) -> None:

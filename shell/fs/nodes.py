@@ -18,11 +18,13 @@ _BLOCK_LENGTH = 1024 * 1024
 
 
 class Node:
-    """`mode` holds only the permission bits. Change it and `mtime` through the setters."""
+    """A file, directory, link or device. `mode` holds only the permission bits: change it with `set_mode`."""
 
+    #: Whether it has been removed from its directory.
     unlinked = False
     #: What keeps it, if not the run's memory. Nothing is renamed from one device to another.
     device: object = None
+    #: Whether the host attached it here, so that it cannot be removed or renamed.
     is_mount_point = False
     #: When it last changed, by the system's clock, or the time that was set. Scripts must see `mtime` instead.
     system_mtime: float
@@ -33,6 +35,7 @@ class Node:
         self.mark_changed()
 
     def set_mode(self, mode: int) -> None:
+        """Change the permission bits."""
         self.mode = mode
 
     def mtime(self, clock: RunClock) -> float:
@@ -42,9 +45,11 @@ class Node:
         return self._shown_mtime
 
     def set_mtime(self, mtime: float) -> None:
+        """Set when it last changed, in seconds since 1970."""
         self.system_mtime = self._shown_mtime = mtime
 
     def mark_changed(self) -> None:
+        """Note that it has changed just now."""
         self.system_mtime = system_time()
         self._shown_mtime = None
 
@@ -53,13 +58,17 @@ class Node:
         return 0
 
     def memory_size(self) -> int:
+        """About how many bytes of the run's memory it takes, without a directory's entries."""
         return OBJECT_COST
 
     def open(self, mode: OpenMode, budget: Budget) -> Stream:
+        """A stream on its content. Permissions are for the caller to check."""
         raise os_error(errno.EISDIR)
 
 
 class Symlink(Node):
+    """A symbolic link, whose `target` is a path in the script's tree."""
+
     def __init__(self, target: str) -> None:
         super().__init__(0o777)
         self.target = target
@@ -86,18 +95,22 @@ class File(Node):
     def __init__(self, text: str = "", mode: int = 0o644) -> None:
         super().__init__(mode)
         self._chunks = [text]
+        #: In characters.
         self.length = len(text)
 
     def text(self) -> str:
+        """The whole content."""
         if len(self._chunks) > 1:
             self._chunks = ["".join(self._chunks)]
         return self._chunks[0]
 
     def blocks(self) -> Iterator[bytes]:
+        """The content as bytes, a piece at a time."""
         text = self.text()
         return (to_bytes(text[start : start + _BLOCK_LENGTH]) for start in range(0, len(text), _BLOCK_LENGTH))
 
     def write_at(self, offset: int, text: str) -> None:
+        """Write at an offset in characters. A gap before it is filled with NULs."""
         if offset == self.length:
             self._chunks.append(text)
         else:
@@ -107,6 +120,7 @@ class File(Node):
         self.mark_changed()
 
     def truncate(self) -> None:
+        """Empty it."""
         self._chunks = [""]
         self.length = 0
         self.mark_changed()
@@ -161,17 +175,22 @@ class OpenFile(Stream):
 
 
 class Directory(Node):
+    """Nodes by name."""
+
     def __init__(self, entries: dict[str, Node] | None = None, mode: int = 0o755) -> None:
         super().__init__(mode)
+        #: Those that are in memory. A lasting directory has others, which `get` and `names` find.
         self.entries = entries or {}
 
     def size(self) -> int:
         return 4096
 
     def get(self, name: str) -> Node | None:
+        """The entry of this name, if there is one."""
         return self.entries.get(name)
 
     def names(self) -> list[str]:
+        """The entries' names, sorted."""
         return sorted(self.entries)
 
     def add(self, name: str, node: Node) -> Node:
@@ -181,13 +200,16 @@ class Directory(Node):
         return node
 
     def open_new(self, name: str, permissions: int, mode: OpenMode, budget: Budget) -> Stream:
+        """Make an empty file, and open it."""
         return self.add(name, File(mode=permissions)).open(mode, budget)
 
     def remove(self, name: str) -> None:
+        """Take out an entry."""
         self.entries.pop(name).unlinked = True
         self.mark_changed()
 
     def move(self, name: str, target: Directory, new_name: str) -> None:
+        """Move an entry to `target`, in place of whatever has `new_name` there."""
         target.add(new_name, self.entries[name])
         del self.entries[name]
         self.mark_changed()

@@ -16,12 +16,19 @@ BLOCK_SIZE = 1024 * 1024
 
 
 class Info(NamedTuple):
+    """What a store knows of one entry."""
+
+    #: A pipe, a socket or a device is "special".
     kind: Kind
+    #: The permission bits.
     mode: int
+    #: Seconds since 1970.
     mtime: float
+    #: In bytes.
     size: int = 0
     #: Changes whenever a file's bytes do.
     version: Hashable = None
+    #: Where a link leads.
     target: str = ""
 
 
@@ -40,15 +47,19 @@ class Readable(ABC):
     in_memory = False
 
     @abstractmethod
-    def size(self) -> int: ...
+    def size(self) -> int:
+        """How many there are."""
 
     @abstractmethod
-    def read(self, offset: int, most: int) -> bytes: ...
+    def read(self, offset: int, most: int) -> bytes:
+        """Up to `most` bytes from an offset, and none past the end."""
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Let go of any descriptor."""
 
     def blocks(self, offset: int = 0) -> Iterator[bytes]:
+        """All from an offset on, a piece at a time."""
         while block := self.read(offset, BLOCK_SIZE):
             offset += len(block)
             yield block
@@ -58,10 +69,12 @@ class Content(Readable):
     """The bytes of a file that may be written."""
 
     @abstractmethod
-    def write(self, offset: int, data: bytes) -> None: ...
+    def write(self, offset: int, data: bytes) -> None:
+        """Write at an offset. A gap before it is filled with NULs."""
 
     @abstractmethod
-    def clear(self) -> None: ...
+    def clear(self) -> None:
+        """Empty it."""
 
     @abstractmethod
     def share(self) -> Content:
@@ -69,6 +82,8 @@ class Content(Readable):
 
 
 class MemoryContent(Content):
+    """Content that is held in memory."""
+
     in_memory = True
 
     def __init__(self) -> None:
@@ -100,12 +115,14 @@ class Change(NamedTuple):
 
     #: To `create` is to make a directory or a link, and to `adjust` is to set a mode or a time.
     kind: Literal["replace", "append", "create", "remove", "rename", "adjust"]
+    #: The entry that changes.
     path: Names
     #: Checks the change, makes it and brings the usage up to date. It runs under the store's lock, so it must not wait
     #: for another task. A run that is replayed skips it, so nothing else may depend on it.
     make: Callable[[Store, Usage], None]
     #: What is written or appended.
     content: Readable | None = None
+    #: Where a rename leads.
     new_path: Names = ()
 
 
@@ -113,10 +130,12 @@ class StoreAccess(ABC):
     """All that a run asks of a store. A host may stand between the two, to record it."""
 
     @abstractmethod
-    def info(self, path: Names) -> Info | None: ...
+    def info(self, path: Names) -> Info | None:
+        """What is at a path, if anything."""
 
     @abstractmethod
-    def names(self, path: Names) -> list[str]: ...
+    def names(self, path: Names) -> list[str]:
+        """A directory's entries."""
 
     @abstractmethod
     def open(self, path: Names) -> Readable:
@@ -177,22 +196,29 @@ class Store(StoreAccess):
         """Put a draft in place of whatever file has that name."""
 
     @abstractmethod
-    def append(self, path: Names, tail: Content) -> None: ...
+    def append(self, path: Names, tail: Content) -> None:
+        """Add to the end of a file."""
 
     @abstractmethod
-    def make_directory(self, path: Names, mode: int) -> None: ...
+    def make_directory(self, path: Names, mode: int) -> None:
+        """Make a directory with these permission bits."""
 
     @abstractmethod
-    def make_link(self, path: Names, target: str) -> None: ...
+    def make_link(self, path: Names, target: str) -> None:
+        """Make a symbolic link to a path in the script's tree."""
 
     @abstractmethod
-    def remove(self, path: Names) -> None: ...
+    def remove(self, path: Names) -> None:
+        """Remove a file, a link or an empty directory."""
 
     @abstractmethod
-    def rename(self, source: Names, target: Names) -> None: ...
+    def rename(self, source: Names, target: Names) -> None:
+        """Move an entry, in place of whatever is at `target`."""
 
     @abstractmethod
-    def set_mode(self, path: Names, mode: int) -> None: ...
+    def set_mode(self, path: Names, mode: int) -> None:
+        """Change an entry's permission bits."""
 
     @abstractmethod
-    def set_mtime(self, path: Names, mtime: float) -> None: ...
+    def set_mtime(self, path: Names, mtime: float) -> None:
+        """Set when an entry last changed, in seconds since 1970."""

@@ -60,9 +60,11 @@ class Stored(Node):
         self.device = self.volume = nodes.volume
 
     def show(self, info: Info) -> None:
+        """Take on what the store says of it."""
         self.mode, self.system_mtime = info.mode, info.mtime
 
     def refresh(self) -> None:
+        """Look it up again, since another run may have changed it."""
         self.nodes.at(self.path)
 
     def set_mode(self, mode: int) -> None:
@@ -93,6 +95,8 @@ class StoredSpecial(Stored, Device):
 
 
 class StoredFile(Stored, File):
+    """A file whose bytes are in a store, and not in the run's memory."""
+
     def show(self, info: Info) -> None:
         super().show(info)
         self.length, self.version = info.size, info.version

@@ -46,7 +46,7 @@ class Draft:
 
 
 class Volume:
-    """`quota` is in bytes. With None, the volume is read-only."""
+    """One run's view of a store, with its unpublished drafts. `quota` is in bytes, and None makes it read-only."""
 
     def __init__(self, store: StoreAccess, budget: Budget, quota: int | None) -> None:
         self.store = store
@@ -67,6 +67,7 @@ class Volume:
         self.store.close()
 
     def info(self, path: Names) -> Info | None:
+        """What the script sees at a path: its own draft, or else what the store has."""
         if len(path) > _DEEPEST:
             raise os_error(errno.ENAMETOOLONG)
         draft = self._drafts.get(path)
@@ -76,6 +77,7 @@ class Volume:
         return Info("file", draft.mode, draft.mtime or system_time(), draft.size + (kept.size if kept else 0), object())
 
     def names(self, path: Names) -> list[str]:
+        """A directory's entries, drafts included, sorted."""
         names = {*self.store.names(path), *(each[-1] for each in self._drafts if each[:-1] == path)}
         self.budget.charge(ENTRY_COST * len(names))
         return sorted(names)
@@ -97,6 +99,7 @@ class Volume:
         return content
 
     def stop_reading(self, content: Readable) -> None:
+        """Close what `start_reading` gave."""
         if content in self._readers:
             self._readers.remove(content)
             content.close()
@@ -128,6 +131,7 @@ class Volume:
         return draft
 
     def write(self, draft: Draft, offset: int, data: bytes) -> None:
+        """Write to a draft at an offset in bytes. After one write has failed, the draft is never published."""
         if draft.failure is not None:
             raise draft.failure
         growth = max(0, offset + len(data) - draft.size)
@@ -145,6 +149,7 @@ class Volume:
         draft.mtime = None
 
     def stop_writing(self, draft: Draft, *, whole: bool) -> None:
+        """Close what `start_writing` gave. The draft is published only if every writer says that it is `whole`."""
         draft.writers -= 1
         if not whole:
             draft.failure = draft.failure or os_error(errno.EINTR)
@@ -159,12 +164,16 @@ class Volume:
                 draft.content.close()
 
     def make_directory(self, path: Names, mode: int) -> None:
+        """Make a directory, within the quota."""
         self._create(path, lambda store: store.make_directory(path, mode))
 
     def make_link(self, path: Names, target: str) -> None:
+        """Make a symbolic link, within the quota."""
         self._create(path, lambda store: store.make_link(path, target))
 
     def remove(self, path: Names) -> None:
+        """Remove an entry. A draft of it is then never published."""
+
         def make(store: Store, usage: Usage) -> None:
             old = store.info(path)
             store.remove(path)
@@ -175,6 +184,8 @@ class Volume:
         self._orphan(path)
 
     def rename(self, source: Names, target: Names) -> None:
+        """Move an entry, with any drafts below it."""
+
         def make(store: Store, usage: Usage) -> None:
             old = store.info(target)
             store.rename(source, target)
@@ -194,18 +205,21 @@ class Volume:
             self._drafts[draft.path] = draft
 
     def set_mode(self, path: Names, mode: int) -> None:
+        """Change the permission bits of an entry and of its draft."""
         if (draft := self._drafts.get(path)) is not None:
             draft.mode = mode
         if not self._is_only_drafted(path):
             self._apply(Change("adjust", path, lambda store, _: store.set_mode(path, mode)))
 
     def set_mtime(self, path: Names, mtime: float) -> None:
+        """Set the time of an entry or its draft, in seconds since 1970."""
         if (draft := self._drafts.get(path)) is not None:
             draft.mtime = mtime
         else:
             self._store_mtime(path, mtime)
 
     def require_writable(self) -> None:
+        """Raise `OSError` if it is read-only."""
         if self.quota is None:
             raise os_error(errno.EROFS)
 

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 SHELLS = ("bash", "sh")
 #: Builtins that other programs can start too.
 BUILTIN_PROGRAMS = frozenset({"[", "echo", "false", "kill", "printf", "pwd", "test", "true", *SHELLS})
+#: The commands that stand for programs, such as `grep`, which `xargs` and `timeout` can start.
 PROGRAM_NAMES = frozenset(PROGRAMS) | BUILTIN_PROGRAMS
 BIN = "/usr/bin"
 _IN_BIN = f"{BIN}/"

@@ -34,6 +34,9 @@ Piece: TypeAlias = str | Expansion
 
 
 class WrittenArgument(NamedTuple):
+    """An argument, with how the script spelled it."""
+
+    #: Its value, once expanded.
     text: str
     #: What makes up `text`, in order: the script's literal text, and expansions.
     pieces: tuple[Piece, ...]
@@ -42,6 +45,7 @@ class WrittenArgument(NamedTuple):
 
     @property
     def is_literal(self) -> bool:
+        """Whether no part of it came from an expansion."""
         return all(isinstance(piece, str) for piece in self.pieces)
 
 

@@ -38,6 +38,7 @@ class Unknown(NamedTuple):
         return self.splits and (self.word is None or "@" in self.word.source)
 
 
+#: An argument's value, where the script's text shows it.
 Argument: TypeAlias = str | Unknown
 
 

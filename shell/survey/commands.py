@@ -28,8 +28,11 @@ _PROBES = frozenset(["type", "which", "hash", "declare", "typeset"])
 class CommandUse:
     """A command whose name is known. One behind `command`, `exec`, `timeout` or `xargs` has a use of its own."""
 
+    #: The command's name.
     name: str
+    #: Those after the name.
     arguments: list[Argument]
+    #: Its line in the script, from 1.
     line: int
     #: Whether the script deals with its failure: left of `||`, in a test, or in a function that is called so.
     handled: bool
@@ -44,9 +47,15 @@ class _Place(NamedTuple):
 
 @dataclass
 class Survey:
+    """What can be told of a script's commands without running it."""
+
+    #: The script's text.
     source: str
+    #: Its commands, in every branch.
     uses: list[CommandUse] = field(default_factory=list)
+    #: Its constructs that this shell lacks, such as `coproc`.
     unsupported: list[nodes.Unsupported] = field(default_factory=list)
+    #: The names of the functions that it defines.
     functions: set[str] = field(default_factory=set)
     #: Names that the script looks up before it relies on them.
     probed: set[str] = field(default_factory=set)

@@ -37,11 +37,15 @@ Cause: TypeAlias = Literal["never set", "not exported", "not passed", "no argume
 class UnsetVariable(NamedTuple):
     """The first expansion of a variable or a positional parameter that is never set."""
 
+    #: Without the `$`.
     name: str
+    #: Why it has no value there.
     cause: Cause
+    #: The expansion's line in the script, from 1.
     line: int
     #: The text of the command that holds it.
     command: str
+    #: The function in whose body it stands.
     function: str | None
     #: The names that the script does set.
     candidates: set[str]

@@ -318,9 +318,11 @@ Command: TypeAlias = (
 
 @dataclass(slots=True)
 class Script:
-    """One command for each top-level line, as bash reads them: `a; b` is one, and so is a whole `if`."""
+    """A parsed script."""
 
+    #: One for each top-level line, as bash reads them: `a; b` is one, and so is a whole `if`.
     commands: list[Command]
+    #: The text that was parsed.
     source: str
     #: What bash would warn of and then accept: a here-document that no delimiter ends.
     warnings: tuple[str, ...] = ()

@@ -75,10 +75,12 @@ class Media(NamedTuple):
 
 
 def media_type(data: bytes) -> str:
+    """The media type that a file's content shows, as `file --mime-type` gives it."""
     return identify(data).type
 
 
 def describe(data: bytes) -> str:
+    """What a file's content is, as `file` words it."""
     return identify(data).description
 
 

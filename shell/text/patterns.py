@@ -51,16 +51,27 @@ _MODEST_TEXT = 128 * 1024
 
 
 class Dialect(IntEnum):
+    """The syntax of a regular expression."""
+
+    #: POSIX basic.
     BRE = auto()
+    #: POSIX extended, as in `[[ =~ ]]`.
     ERE = auto()
     #: grep and expr forgive more than the C library does, and sed less.
     GREP = auto()
+    #: `grep -E`'s.
     EGREP = auto()
+    #: Plain sed's.
     SED = auto()
+    #: `sed -E`'s.
     SED_EXTENDED = auto()
+    #: `expr`'s.
     EXPR = auto()
+    #: gawk's.
     AWK = auto()
+    #: Perl's, as in `grep -P`.
     PCRE = auto()
+    #: Plain text, as in `grep -F`.
     FIXED = auto()
     #: JSON Schema's.
     ECMA = auto()

@@ -18,6 +18,7 @@ class ScriptRun:
 
     #: None takes up the run that the store already has under `run_id`.
     script: str | None
+    #: Whose run it is, as for `execute`.
     owner: str | None = None
     #: In the store. Unless it is given, each execution of the workflow has one of its own.
     run_id: str | None = None
@@ -29,7 +30,9 @@ class ScriptRun:
 class Status:
     """The answer to the query, and in the end the workflow's result. The store has the whole `ScriptResult`."""
 
+    #: The run's id in the store.
     run_id: str
+    #: While it is "paused", the `answer` signal lets it go on.
     state: Literal["running", "paused", "ended"] = "running"
     #: Each `PendingCall.to_dict()`, whole or not at all.
     pending: list[dict[str, Any]] = field(default_factory=list)
@@ -37,7 +40,9 @@ class Status:
     omitted: int = 0
     #: Why the last signal was refused, if it was.
     refusal: str | None = None
+    #: That of the latest attempt, or None while one is running.
     exit_code: int | None = None
+    #: `result.error.kind`, if the run was refused or cut short.
     error_kind: str | None = None
     #: `result.text()`, for the model.
     text: str = ""

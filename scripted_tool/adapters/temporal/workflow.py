@@ -31,6 +31,7 @@ class ScriptWorkflow:
 
     @workflow.run
     async def run(self, run: ScriptRun) -> Status:
+        """The workflow's entry: `client.start_workflow(ScriptWorkflow.run, ScriptRun(script), ...)`."""
         if payload_size(vars(run)) > LARGEST_REQUEST:
             raise ApplicationError(f"the script is over {LARGEST_REQUEST:,} bytes as JSON", non_retryable=True)
         if not 1 <= run.heartbeat_seconds <= _LONGEST_HEARTBEAT_SECONDS:
@@ -57,6 +58,7 @@ class ScriptWorkflow:
 
     @workflow.query
     def status(self) -> Status:
+        """The query for where the run stands, and what it waits for."""
         return self._status
 
     async def _next_answers(self) -> Any:

@@ -29,6 +29,7 @@ _log = logging.getLogger("scripted_tool")
 class CodeTools:
     """Tools for `builder.tools(...)`."""
 
+    #: One for each folder that loaded.
     tools: tuple[Tool, ...]
     #: For each folder that has no command, why not.
     refused: Mapping[str, str]
@@ -66,10 +67,23 @@ def load(
     max_memory: int = DEFAULT_MEMORY,
     node_location: str | None = None,
 ) -> CodeTools:
-    """One tool folder, or a folder of them. Then `config` and each `allow_…` are keyed by tool name.
+    """Load the TypeScript tools of one tool folder, or of a folder of them: `builder.tools(deno.load("tools/"))`.
 
-    If the one tool is unusable, this raises `ValueError`. In a folder of them, the rest load.
-    A `read_only` tool may write no file. `timeout` (seconds) and `max_memory` (bytes) are for one call.
+    For a folder of them, `config` and each `allow_…` are keyed by tool name.
+
+    Args:
+        folder: Its name is the command's.
+        config: The tool's configuration, which is checked against its `configurations`.
+        allow_net: The hosts that it may connect to.
+        allow_import: The hosts that it may import modules from.
+        allow_npm: The URL of the registry that its `npm:` packages come from.
+        read_only: Whether it changes nothing, and so may write no file; or the names of the tools that are so.
+        timeout: The most seconds for one call.
+        max_memory: The most bytes for one call's process.
+        node_location: The value of `SHINKAI_NODE_LOCATION`.
+
+    Raises:
+        ValueError: The one tool is unusable. In a folder of them the rest load, and `refused` says why it did not.
     """
     top, folders = tool_folders(folder)
     names = dict(zip(folders, command_names(each.name for each in folders), strict=True))

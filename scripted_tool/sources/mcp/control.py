@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 class McpSource(Source):
     """Its methods may be called from any thread. Only `refresh` waits."""
 
+    #: The servers that this source stands for.
     servers: Sequence[Server]
 
     def isolate(
@@ -55,6 +56,7 @@ class McpSource(Source):
         return wait_for(self._refresh())
 
     async def arefresh(self) -> bool:
+        """`refresh` for an event loop."""
         return await on_home_loop(self._refresh())
 
     async def _refresh(self) -> bool:

@@ -40,6 +40,7 @@ class StoredLogin(httpx2.Auth):
         scopes: Sequence[str] | None = None,
         redirect_uri: str | None = None,
     ) -> None:
+        #: Where the tokens are kept.
         self.folder = Path(click.get_app_dir(_CLIENT_NAME), "oauth")
         self._client = client_id, client_secret
         self._settings = ServerSettings(scopes=scopes, redirect_uri=redirect_uri, allow_fixed_redirect_uri=True)

@@ -60,10 +60,7 @@ class Options(TypedDict, total=False):
 
 
 class Server(McpSource):
-    """Connects on first use, and stays connected between scripts.
-
-    `name` is its tools' category and prefix. Unless one is given, it is what the server calls itself.
-    """
+    """One MCP server's tools, as `stdio`, `http` and `in_process` give them. It connects on first use, and stays so."""
 
     def __init__(
         self,
@@ -74,6 +71,7 @@ class Server(McpSource):
     ) -> None:
         if unknown := options.keys() - Options.__optional_keys__:
             raise TypeError(f"an MCP server has no option {min(unknown)!r}")
+        #: Its tools' category and prefix. Unless one is given, it is what the server calls itself.
         self.name = command_name(name, "mcp") if name else ""
         self.endpoint = endpoint
         self.servers = (self,)

@@ -13,9 +13,10 @@ from scripted_tool.support.log import log
 
 
 class Servers(McpSource):
-    """Started side by side. One that cannot be reached is skipped with a warning, and tried again in the background.
+    """Several MCP servers as one source. They are started side by side.
 
-    With `wait`, so is one that has not started after that many seconds. `on_change` tells when its tools are there.
+    One that cannot be reached is skipped with a warning, and tried again in the background. With `wait`, so is one
+    that has not started after that many seconds. `on_change` tells when its tools are there.
     """
 
     def __init__(

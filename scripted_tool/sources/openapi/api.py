@@ -60,13 +60,25 @@ def load(
     multi_segment: str | Iterable[str] = (),
     allow_redirects: str | Iterable[str] = (),
 ) -> Api:
-    """The API that a JSON or YAML file, a URL or a dict describes. Raises `ValueError` if it cannot be used.
+    """Make a tool of each operation of an API, as in `builder.tools(openapi.load("api.yaml"))`.
 
-    `headers`, `query` and `auth` go with every request, and are hidden from scripts. Each, or any value in the first
-    two, may be a function of the run's `context`. `base_url` replaces the document's `servers`.
-    `read_only` and `idempotent` are patterns for command names or `METHOD /path`. `rate_limit` is in calls a second.
-    `allow_slashes` names the path parameters that may hold a slash, sent as `%2F`, and `multi_segment` those in which
-    it is sent as `/`. `allow_redirects` names the other origins that a read may be redirected to.
+    Args:
+        spec: The Swagger or OpenAPI document: a JSON or YAML file, a URL or a dict.
+        base_url: Replaces the document's `servers`.
+        headers: Sent with every request, and hidden from scripts. The whole, or any value, may be a function of
+            the run's `context`.
+        query: The same, for the query string.
+        auth: `(user, password)` or an `httpx.Auth`, or a function of the run's `context` that gives one.
+        name: The tools' prefix. By default it is the document's title.
+        read_only: Patterns, for command names or `METHOD /path`, of further operations that change nothing.
+        idempotent: The same, for the writes that are safe to send twice.
+        rate_limit: The most calls a second, over all runs.
+        allow_slashes: The path parameters that may hold a slash, which is sent as `%2F`.
+        multi_segment: Those in which it is sent as `/`.
+        allow_redirects: The other origins that a read may be redirected to.
+
+    Raises:
+        ValueError: The document cannot be used, or a pattern matches nothing.
     """
     escaped = Patterns("allow_slashes", ["*"] * allow_slashes if isinstance(allow_slashes, bool) else allow_slashes)
     keyring = Keyring(headers, query, auth)
@@ -90,14 +102,13 @@ def load(
 
 
 class Api(Source):
-    """One tool for each operation.
-
-    `skipped` says, for each `METHOD /path` that has none, why not. `warnings` has the flaws that were worked around.
-    """
+    """An HTTP API, as `load` gives it: one tool for each operation."""
 
     def __init__(self, document: Document, document_url: str, options: _Options) -> None:
         top, keyring = document.content, options.keyring
+        #: Its tools' prefix, and the category of those without a tag.
         self.name = command_name(options.name or str(part(top, "info").get("title", "")).lower(), "api")
+        #: For each `METHOD /path` that has no tool, why not.
         self.skipped: dict[str, str] = {}
         self._document, self._document_url, self._options = document, document_url, options
         if options.base_url:
@@ -121,6 +132,7 @@ class Api(Source):
         self._tools = [self._tool(name, *operation) for name, operation in zip(names, operations, strict=True)]
         if unused := options.marks.unused() + [text for each in options.slashes.values() for text in each.unused()]:
             raise DocumentError("; ".join(unused))
+        #: The flaws in the document that were worked around.
         self.warnings = list(document.warnings)
         self._report()
 
