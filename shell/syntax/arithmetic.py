@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from typing import TypeAlias
 
 from shell.budget import Budget
 from shell.costs import OBJECT_COST
 from shell.errors import ArithmeticFailure
+from shell.syntax.records import node
 
 #: Stands for a `$x` that is left unexpanded, so that `$x + 1` is parsed once whatever `x` holds.
 OPERAND = "\0"
 
 
-@dataclass(slots=True)
+@node
 class Variable:
     name: str
     subscript: str | None = None
@@ -22,18 +22,18 @@ class Variable:
     first_operand: int = 0
 
 
-@dataclass(slots=True)
+@node
 class Operand:
     position: int
 
 
-@dataclass(slots=True)
+@node
 class Unary:
     operator: str
     operand: Expression
 
 
-@dataclass(slots=True)
+@node
 class Chain:
     """Binary operators applied from left to right. It is flat because `paste -sd+` makes very long ones."""
 
@@ -41,14 +41,14 @@ class Chain:
     rest: list[tuple[str, Expression]]
 
 
-@dataclass(slots=True)
+@node
 class Choice:
     condition: Expression
     then: Expression
     otherwise: Expression
 
 
-@dataclass(slots=True)
+@node
 class Assign:
     target: Variable
     #: The `+` of `+=`; "" for a plain `=`.
@@ -56,7 +56,7 @@ class Assign:
     value: Expression
 
 
-@dataclass(slots=True)
+@node
 class Increment:
     target: Variable
     amount: int

@@ -2,34 +2,35 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TypeAlias
+
+from shell.syntax.records import node
 
 # Words
 
 
-@dataclass(slots=True)
+@node
 class Literal:
     """Unquoted text, in which braces, tildes and glob characters are live. Never next to another `Literal`."""
 
     text: str
 
 
-@dataclass(slots=True)
+@node
 class Quoted:
     """Text that stands for itself: `'a b'`, `\\*`, a decoded `$'\\n'`, or the plain text within double quotes."""
 
     text: str
 
 
-@dataclass(slots=True)
+@node
 class DoubleQuoted:
     """Double quotes around at least one expansion. Without one, the parser gives a `Quoted`."""
 
     parts: list[Part]
 
 
-@dataclass(slots=True)
+@node
 class Subscript:
     """What stands between the brackets of `a[…]`. Only at run time is it known to be a key or a sum."""
 
@@ -37,7 +38,7 @@ class Subscript:
     word: Word
 
 
-@dataclass(slots=True)
+@node
 class Parameter:
     """`$x`, `$1`, `$@`, or any `${…}`.
 
@@ -65,26 +66,26 @@ class Parameter:
     braced: bool = True
 
 
-@dataclass(slots=True)
+@node
 class BadSubstitution:
     """A `${…}` that makes no sense. bash complains only when it is expanded."""
 
     source: str
 
 
-@dataclass(slots=True)
+@node
 class CommandSubstitution:
     body: Command
 
 
-@dataclass(slots=True)
+@node
 class ProcessSubstitution:
     #: `<` or `>`.
     direction: str
     body: Command
 
 
-@dataclass(slots=True)
+@node
 class ArithmeticExpansion:
     """`$((…))`. Arithmetic text is a word read as if in double quotes; it is parsed once expanded."""
 
@@ -97,13 +98,13 @@ Part: TypeAlias = (
 )
 
 
-@dataclass(slots=True)
+@node
 class Word:
     parts: list[Part]
     source: str
 
 
-@dataclass(slots=True)
+@node
 class ArrayItem:
     """`value`, `[key]=value` or `[key]+=value` inside `( )`."""
 
@@ -112,7 +113,7 @@ class ArrayItem:
     append: bool = False
 
 
-@dataclass(slots=True)
+@node
 class Assignment:
     name: str
     subscript: Subscript | None
@@ -121,7 +122,7 @@ class Assignment:
     source: str
 
 
-@dataclass(slots=True)
+@node
 class Redirect:
     """`operator` is one of `< > >> >| <> <& >& &> &>> <<< <<`; `<<-` is `<<` with the tabs already gone.
 
@@ -141,7 +142,7 @@ class Redirect:
 # Conditions, inside `[[ ]]`
 
 
-@dataclass(slots=True)
+@node
 class UnaryTest:
     """A lone word is `-n word`."""
 
@@ -149,21 +150,21 @@ class UnaryTest:
     operand: Word
 
 
-@dataclass(slots=True)
+@node
 class BinaryTest:
     operator: str
     left: Word
     right: Word
 
 
-@dataclass(slots=True)
+@node
 class NotTest:
     operand: Test
     #: Written `!(…)` with no blank. Under `extglob` that is one word, and so always true.
     looks_like_pattern: bool = False
 
 
-@dataclass(slots=True)
+@node
 class LogicalTest:
     """Two or more tests joined by `&&`, or by `||`."""
 
@@ -176,7 +177,7 @@ Test: TypeAlias = "UnaryTest | BinaryTest | NotTest | LogicalTest"
 # Commands
 
 
-@dataclass(slots=True)
+@node
 class Simple:
     """Among the words, only the arguments of declare, typeset, local, export and readonly can be assignments."""
 
@@ -186,7 +187,7 @@ class Simple:
     line: int
 
 
-@dataclass(slots=True)
+@node
 class Pipeline:
     """Only for two or more stages, or with `!` or `time`. `a |& b` is `a 2>&1 | b`. A lone `!` has no stages."""
 
@@ -196,7 +197,7 @@ class Pipeline:
     timed: str = ""
 
 
-@dataclass(slots=True)
+@node
 class AndOr:
     """`first && b || c`, with each later command after its operator."""
 
@@ -204,44 +205,44 @@ class AndOr:
     rest: list[tuple[str, Command]]
 
 
-@dataclass(slots=True)
+@node
 class Background:
     command: Command
 
 
-@dataclass(slots=True)
+@node
 class Sequence:
     """Commands one after another: none, or two or more."""
 
     commands: list[Command]
 
 
-@dataclass(slots=True)
+@node
 class Group:
     body: Command
 
 
-@dataclass(slots=True)
+@node
 class Subshell:
     body: Command
     line: int
 
 
-@dataclass(slots=True)
+@node
 class If:
     #: The condition and body of the `if` and of each `elif`.
     branches: list[tuple[Command, Command]]
     otherwise: Command | None
 
 
-@dataclass(slots=True)
+@node
 class While:
     condition: Command
     body: Command
     until: bool
 
 
-@dataclass(slots=True)
+@node
 class For:
     name: str
     #: None when there is no `in`.
@@ -250,7 +251,7 @@ class For:
     line: int
 
 
-@dataclass(slots=True)
+@node
 class ArithmeticFor:
     start: Word
     condition: Word
@@ -259,7 +260,7 @@ class ArithmeticFor:
     line: int
 
 
-@dataclass(slots=True)
+@node
 class CaseClause:
     patterns: list[Word]
     body: Command
@@ -267,33 +268,33 @@ class CaseClause:
     terminator: str
 
 
-@dataclass(slots=True)
+@node
 class Case:
     subject: Word
     clauses: list[CaseClause]
     line: int
 
 
-@dataclass(slots=True)
+@node
 class ArithmeticCommand:
     text: Word
     line: int
 
 
-@dataclass(slots=True)
+@node
 class Conditional:
     test: Test
     line: int
 
 
-@dataclass(slots=True)
+@node
 class FunctionDefinition:
     name: str
     body: Command
     line: int
 
 
-@dataclass(slots=True)
+@node
 class Redirected:
     """A compound command with redirections."""
 
@@ -302,7 +303,7 @@ class Redirected:
     line: int
 
 
-@dataclass(slots=True)
+@node
 class Unsupported:
     """`select` or `coproc`: valid bash that this shell leaves out."""
 
@@ -316,7 +317,7 @@ Command: TypeAlias = (
 )
 
 
-@dataclass(slots=True)
+@node
 class Script:
     """A parsed script."""
 
