@@ -11,6 +11,7 @@ from typing import Any, Self
 from scripted_tool.definition import ApprovalHook, Around, Callback, Tool, ToolDef
 from scripted_tool.durable.store import RunStore
 from scripted_tool.limits import Limits, checked
+from scripted_tool.params.checking import Definitions, check_schema
 from scripted_tool.params.schema import Shape
 from scripted_tool.result import ToolCall, check_text_limit
 from scripted_tool.run.catalog import check_name, with_final_names
@@ -163,8 +164,6 @@ def _with_checked_schemas(definition: ToolDef) -> ToolDef:
 
 
 def _checked_copy(definition: ToolDef, field: str) -> dict[str, Any]:
-    from scripted_tool.params.dialects import Definitions, check_schema
-
     schema = getattr(definition, field)
     try:
         if not isinstance(schema, Mapping):

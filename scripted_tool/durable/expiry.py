@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from dataclasses import replace
-from hashlib import sha256
 
 from scripted_tool.durable.backend import Row
 from scripted_tool.durable.journal import Journal
@@ -51,6 +50,8 @@ def forgotten_result(run_id: str) -> ScriptResult:
 
 def script_stub(script: str) -> str:
     """Stands for a script that is no longer kept."""
+    from hashlib import sha256
+
     return f"{ANY_SCRIPT}; SHA-256 {sha256(script.encode(errors='surrogatepass')).hexdigest()}"
 
 

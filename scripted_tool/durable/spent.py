@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from hashlib import sha256
 from struct import Struct
 
 from scripted_tool.durable.backend import RunKey
@@ -42,6 +41,8 @@ class SpentIds:
                 self._remove(bucket, 0)
 
     def _place(self, key: RunKey) -> tuple[bytearray, bytes]:
+        from hashlib import sha256
+
         digest = sha256(ascii(key).encode()).digest()
         return self._buckets[digest[-1]], digest[:8]
 

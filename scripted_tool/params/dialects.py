@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextvars import ContextVar
 from datetime import datetime, time
 from decimal import Decimal
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from typing import Any, TypeAlias
 from urllib.parse import urljoin
 
@@ -17,7 +16,7 @@ from jsonschema.protocols import Validator
 from jsonschema_specifications import REGISTRY  # type: ignore[import-untyped]
 from referencing import Registry
 
-from scripted_tool.params.schema import Schema, resolve
+from scripted_tool.params.schema import Schema
 from scripted_tool.support.numbers import exact
 from scripted_tool.support.upload import Upload
 from shell import Budget, Dialect, PatternError, compile_pattern
@@ -26,17 +25,9 @@ Errors: TypeAlias = Iterable[ValidationError]
 Keyword: TypeAlias = Callable[[Any, Any, Any, Any], Errors]
 
 #: The budget of the run that is validating. `jsonschema` has no other way to pass it to a keyword.
-BUDGET: ContextVar[Budget] = ContextVar("budget")
+_BUDGET: ContextVar[Budget] = ContextVar("budget")
 
-_HOLDS_SCHEMA = {"items", "additionalItems", "additionalProperties", "unevaluatedItems", "unevaluatedProperties"}
-_HOLDS_SCHEMA |= {"contains", "propertyNames", "not", "if", "then", "else"}
-_HOLDS_LIST = frozenset(["allOf", "anyOf", "oneOf", "prefixItems", "items"])
-_HOLDS_MAPPING = frozenset(["properties", "patternProperties", "dependentSchemas", "$defs", "definitions"])
 _BOUNDS = frozenset(["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"])
-_ANY_VALUE = frozenset(["default", "const", "examples"])
-_PROSE = frozenset(["description", "title"])
-_DEFS = "#/$defs/"
-_OLDEST_DRAFT = "draft-03"
 
 # The offset is optional, unlike in RFC 3339, because Python's naive times are declared with these formats too.
 _TIME = r"\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?"
@@ -54,70 +45,24 @@ _FORMATS: dict[str, tuple[str, Callable[[str], object]]] = {
 }
 
 
-class Definitions(dict[str, Any]):
-    """`$defs` that have been checked, and refer only to each other. Many tools can share them without a copy."""
+class Judge:
+    """Holds values to `schema`, which is within `root`, or is that. The root has passed `check_schema`."""
+
+    def __init__(self, root: Mapping[str, Any], schema: Schema) -> None:
+        dialect = _extended(_dialect(root.get("$schema", "")))
+        self._validator = dialect(root, registry=Registry(), format_checker=_format_checker()).evolve(schema=schema)
+
+    def first_error(self, value: Any, budget: Budget) -> ValidationError | None:
+        token = _BUDGET.set(budget)
+        try:
+            return next(iter(self._validator.iter_errors(value)), None)
+        finally:
+            _BUDGET.reset(token)
 
 
-def validator_for(schema: Mapping[str, Any]) -> Validator:
-    """A validator for a schema that has passed `check_schema`."""
-    return _extended(_dialect(schema))(schema, registry=Registry(), format_checker=_format_checker())
-
-
-def check_schema(schema: Schema) -> None:
-    """Raise `ValueError` if a schema is invalid, or has a `$ref` that leads nowhere or outside.
-
-    Each keyword is checked apart against the metaschema. Most recur, so this is far quicker than a check of the whole.
-    """
-    dialect = _dialect(schema)
-    shared = schema.get("$defs") if isinstance(schema, Mapping) else None
-    references: set[str] = set()
-    pending: list[tuple[str, Any]] = [("#", schema)]
-    for path, node in pending:
-        if isinstance(node, bool):
-            continue
-        if not isinstance(node, dict):
-            raise ValueError(f"at {path}: {node!r} is not a schema")
-        for keyword, value in node.items():
-            if keyword in _ANY_VALUE or (keyword in _PROSE and isinstance(value, str)) or type(value) is Definitions:
-                continue
-            own, children = _split(keyword, value)
-            if problem := keyword_problem(keyword, own, dialect):
-                raise ValueError(f"at {path}/{keyword}: {problem}")
-            for step, child in children:
-                pending.append((f"{path}/{keyword}{step}", child))
-        if (reference := node.get("$ref")) is not None and reference not in references:
-            references.add(reference)
-            if type(shared) is Definitions and reference.startswith(_DEFS) and reference[len(_DEFS) :] in shared:
-                continue
-            if (target := resolve(schema, reference)) is None:
-                raise ValueError(f"at {path}/$ref: {reference!r} is not within the schema, and nothing is fetched")
-            pending.append((reference, target))
-
-
-def keyword_problem(keyword: str, value: Any, dialect: type[Validator] = Draft202012Validator) -> str | None:
-    """What is wrong with the value of a keyword that holds no schema."""
-    return _keyword_problem(dialect, keyword, value if type(value) is str else (json.dumps(value),))
-
-
-def _split(keyword: str, value: Any) -> tuple[Any, list[tuple[str, Any]]]:
-    """A keyword's value with its subschemas emptied, and those subschemas."""
-    if keyword in _HOLDS_MAPPING and isinstance(value, dict):
-        own: Any = {name: {} for name in value} if keyword == "patternProperties" else {}
-        return own, [(f"/{name}", child) for name, child in value.items()]
-    if keyword in _HOLDS_LIST and isinstance(value, list):
-        return [{}] * len(value), [(f"/{index}", child) for index, child in enumerate(value)]
-    if keyword in _HOLDS_SCHEMA and isinstance(value, dict):
-        return {}, [("", value)]
-    if keyword == "required" and isinstance(value, list) and len(value) == len({n for n in value if type(n) is str}):
-        return ["name"][: len(value)], []
-    return value, []
-
-
-@lru_cache(4096)
-def _keyword_problem(dialect: type[Validator], keyword: str, written: str | tuple[str]) -> str | None:
-    """`written` is the value if that is a string, and otherwise holds its JSON."""
-    value = written if isinstance(written, str) else json.loads(written[0])
-    if (rule := _metaschema_rules(dialect).get(keyword)) is None:
+def metaschema_problem(keyword: str, value: Any, draft: str) -> str | None:
+    """What the metaschema of `draft`, which is a `$schema` or "", finds wrong with a keyword's value."""
+    if (rule := _metaschema_rules(_dialect(draft)).get(keyword)) is None:
         return None
     for error in rule.iter_errors(value):
         if keyword == "type":
@@ -145,11 +90,8 @@ def _metaschema_rules(dialect: type[Validator]) -> dict[str, Validator]:
     }
 
 
-def _dialect(schema: Schema) -> type[Validator]:
-    declared = schema.get("$schema", "") if isinstance(schema, Mapping) else ""
-    if not isinstance(declared, str) or _OLDEST_DRAFT in declared:
-        raise ValueError(f"at #/$schema: {declared!r} is not supported; use draft 4 or later")
-    return validators.validator_for({"$schema": declared}, default=Draft202012Validator)
+def _dialect(draft: str) -> type[Validator]:
+    return validators.validator_for({"$schema": draft}, default=Draft202012Validator)
 
 
 @cache
@@ -187,14 +129,14 @@ def _extended(dialect: type[Validator]) -> type[Validator]:
 
 def _within_budget(keyword: Keyword) -> Keyword:
     def apply(validator: Any, rule: Any, instance: Any, schema: Any) -> Errors:
-        BUDGET.get().checkpoint()
+        _BUDGET.get().checkpoint()
         return keyword(validator, rule, instance, schema)
 
     return apply
 
 
 def _matches(pattern: str, text: str) -> bool:
-    return compile_pattern(pattern, Dialect.ECMA).contains(BUDGET.get(), text)
+    return compile_pattern(pattern, Dialect.ECMA).contains(_BUDGET.get(), text)
 
 
 def _pattern(validator: Any, pattern: str, instance: Any, schema: Any) -> Errors:
@@ -286,7 +228,7 @@ def _unique_items(validator: Any, wanted: bool, instance: Any, schema: Any) -> E
 
 
 def _hashable(value: Any) -> object:
-    BUDGET.get().checkpoint()
+    _BUDGET.get().checkpoint()
     if isinstance(value, dict):
         return frozenset((key, _hashable(item)) for key, item in value.items())
     if isinstance(value, list):

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from math import inf
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from jsonschema import ValidationError
-from jsonschema.protocols import Validator
-
-from scripted_tool.params.dialects import BUDGET, validator_for
 from scripted_tool.params.schema import UNSENT_KEYS, Schema, Shape, kind_of
 from scripted_tool.params.values import expected
 from scripted_tool.support.spelling import nearest
 from scripted_tool.support.text import clipped, shown
 from shell import Budget
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
+
+    from scripted_tool.params.dialects import Judge
 
 #: A schema with no other keywords at its top says nothing that checking each parameter apart would miss.
 _SEPARABLE = {"type", "properties", "required", "additionalProperties", "$defs", "definitions"}
@@ -33,12 +34,13 @@ _NUMBERS = ("integer", "number")
 
 
 class _Rule:
-    """One subschema's validator."""
+    """Judges values by one subschema. `jsonschema` is imported only when a type and a range do not settle it."""
 
-    __slots__ = ("bounds", "kind", "validator")
+    __slots__ = ("_judge", "_root", "_schema", "bounds", "kind")
 
-    def __init__(self, root: Validator, schema: Schema) -> None:
-        self.validator = root.evolve(schema=schema)
+    def __init__(self, root: Mapping[str, Any], schema: Schema) -> None:
+        self._root, self._schema = root, schema
+        self._judge: Judge | None = None
         plain = schema if isinstance(schema, Mapping) and schema.keys() <= _ONLY_A_TYPE else {}
         #: The type and range, where the schema says no more than that, which is true of most parameters.
         self.kind = plain.get("type")
@@ -51,22 +53,24 @@ class _Rule:
             # A float that equals a bound may have been written as a little more.
             if kind not in _NUMBERS or (low <= value <= high if kind == "integer" else low < value < high):
                 return True
-        token = BUDGET.set(budget)
-        try:
-            return self.validator.is_valid(value)
-        finally:
-            BUDGET.reset(token)
+        return self.first_error(value, budget) is None
 
-    def first_error(self, value: Any, budget: Budget) -> ValidationError:
-        token = BUDGET.set(budget)
-        try:
-            return next(iter(self.validator.iter_errors(value)))
-        finally:
-            BUDGET.reset(token)
+    def first_error(self, value: Any, budget: Budget) -> ValidationError | None:
+        if self._judge is None:
+            from scripted_tool.params.dialects import Judge
+
+            self._judge = Judge(self._root, self._schema)
+        return self._judge.first_error(value, budget)
+
+    def problem(self, value: Any, budget: Budget, path: Sequence[str]) -> str:
+        """What is wrong with a value that it does not accept."""
+        error = self.first_error(value, budget)
+        assert error is not None
+        return _worded(error, self._root, path)
 
 
 class _Rules(dict[Shape, _Rule]):
-    def __init__(self, root: Validator) -> None:
+    def __init__(self, root: Mapping[str, Any]) -> None:
         self._root = root
 
     def __missing__(self, shape: Shape) -> _Rule:
@@ -80,10 +84,9 @@ class Validation:
         self.shape = Shape(schema)
         #: The shape of parameters that the schema does not name, if it takes any.
         self.extra = self.shape.extra if schema else Shape(True)
-        root = validator_for(schema)
-        self.rules = _Rules(root)
+        self.rules = _Rules(schema)
         separable = schema.keys() <= _SEPARABLE and self.shape.allows("object")
-        self._whole = None if separable else _Rule(root, root.schema)
+        self._whole = None if separable else _Rule(schema, schema)
 
     def value_problems(self, params: dict[str, Any], budget: Budget) -> list[str]:
         """What is wrong with each parameter on its own."""
@@ -98,7 +101,7 @@ class Validation:
             elif type(value) in (dict, list) and (stray := next(self._strays(value, shape, f"--{name}", budget), None)):
                 problems.append(stray)
             elif not (rule := self.rules[shape]).accepts(value, budget):
-                problems.append(_worded(rule.first_error(value, budget), self.shape.root, [name]))
+                problems.append(rule.problem(value, budget, [name]))
             if len(problems) >= 10:
                 break
         return problems
@@ -110,7 +113,7 @@ class Validation:
         if self._whole.accepts(params, budget):
             foreign = self._foreign_keys(params, self.shape, budget)
             return [f"--{key} does not go with the other flags" for key in foreign]
-        return [_worded(self._whole.first_error(params, budget), self.shape.root, [])]
+        return [self._whole.problem(params, budget, [])]
 
     def _strays(self, value: Any, shape: Shape, place: str, budget: Budget) -> Iterator[str]:
         """Keys that an object's schema does not name. JSON Schema allows them, and the tool would ignore a typo."""

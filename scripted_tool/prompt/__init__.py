@@ -136,7 +136,7 @@ class _Prompt:
 
     @cached_property
     def example(self) -> str:
-        # It loads the validator, which `help` and `discover` should not wait for.
+        # It may load the validator, which `help` and `discover` should not wait for.
         from scripted_tool.prompt.example import example
 
         script = example(self.tools)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from scripted_tool.params.dialects import check_schema
+from scripted_tool.params.checking import check_schema
 from scripted_tool.params.schema import resolve
 from scripted_tool.sources.keywords import ONE_SCHEMA, SCHEMA_LISTS, SCHEMA_MAPS, is_nullable, loosen, mend
 from scripted_tool.support.json_data import with_leaves

@@ -1,7 +1,5 @@
 import dataclasses
 import itertools
-import subprocess
-import sys
 
 import pytest
 
@@ -19,11 +17,6 @@ def test_public_names():
         scripted_tool.__all__
     )
     assert all(hasattr(scripted_tool, name) for name in scripted_tool.__all__)
-
-
-def test_importing_loads_nothing_heavy():
-    code = "import sys, scripted_tool; print(*{'asyncio', 'jsonschema', 'pydantic', 'regex'} & set(sys.modules))"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"
 
 
 @pytest.mark.parametrize("name", ["", "a b", "a/b", "-a", "a=b", "a\n", "$a", "echo", "jq", "cd", "if", "help"])

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from scripted_tool.params.dialects import BUDGET, validator_for
+from scripted_tool.params.dialects import Judge
 from scripted_tool.params.schema import Shape
 from scripted_tool.sources.deno.metadata import object_schema
 from scripted_tool.sources.documents import DocumentError, expect
@@ -77,11 +77,7 @@ def _refuse_unknown_keys(shape: Shape, values: Mapping[str, Any]) -> None:
 
 
 def _first_error(schema: Mapping[str, Any], value: Any) -> Any:
-    token = BUDGET.set(Budget(Limits()))
-    try:
-        return next(iter(validator_for(schema).iter_errors(value)), None)
-    finally:
-        BUDGET.reset(token)
+    return Judge(schema, schema).first_error(value, Budget(Limits()))
 
 
 def _validate(schema: Mapping[str, Any], values: dict[str, Any]) -> None:

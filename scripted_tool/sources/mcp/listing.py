@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, cast
 import mcp
 from mcp.shared.inbound import find_invalid_x_mcp_header, x_mcp_header_map
 
-from scripted_tool.params.dialects import check_schema
+from scripted_tool.params.checking import check_schema
 from scripted_tool.params.schema import Shape
 from scripted_tool.sources.mcp.results import printed_schema
 from scripted_tool.sources.mcp.wire import as_object, as_text

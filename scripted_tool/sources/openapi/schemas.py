@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from scripted_tool.params.dialects import Definitions, keyword_problem
+from scripted_tool.params.checking import Definitions, keyword_problem
 from scripted_tool.params.schema import UNSENT_KEYS, Shape
 from scripted_tool.sources.documents import DocumentError
 from scripted_tool.sources.keywords import ONE_SCHEMA, SCHEMA_LISTS, SCHEMA_MAPS, is_nullable, is_on

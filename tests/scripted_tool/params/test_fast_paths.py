@@ -1,11 +1,13 @@
 """Each shortcut around `jsonschema`, against `jsonschema` itself, on generated input."""
 
+import itertools
 import random
 
 from jsonschema import Draft202012Validator
 
 from scripted_tool import ExactFloat, Limits, Upload
-from scripted_tool.params.dialects import BUDGET, check_schema, validator_for
+from scripted_tool.params.checking import _COMMON, check_schema
+from scripted_tool.params.dialects import Judge
 from scripted_tool.params.validation import Validation
 from shell import Budget
 
@@ -23,18 +25,31 @@ def test_checking_parameters_apart_and_by_their_type():
         return {"type": rng.choice([*TYPES, *TYPES[:2] * 4])} | {keyword: rng.choice(BOUNDS) for keyword in keywords}
 
     verdicts = []
-    token = BUDGET.set(budget)
     for _ in range(300):
         schema = {"type": "object", "properties": {"a": rule()}, "additionalProperties": rule()}
         schema |= rng.choice([{}, {}, {"maxProperties": 1}])
-        validation, reference = Validation(schema), validator_for(schema)
+        validation, reference = Validation(schema), Judge(schema, schema)
         for value in VALUES:
             params = rng.choice([{"a": value}, {"b": value}, {"a": value, "b": 5}])
             problems = validation.value_problems(params, budget) or validation.joint_problems(params, budget)
-            verdicts.append(reference.is_valid(params))
+            verdicts.append(reference.first_error(params, budget) is None)
             assert verdicts[-1] == (not problems), (schema, params)
-    BUDGET.reset(token)
     assert 500 < sum(verdicts) < len(verdicts) - 500
+
+
+def is_valid(schema):
+    try:
+        check_schema(schema)
+    except ValueError:
+        return False
+    return True
+
+
+def test_checking_common_keywords_at_a_glance():
+    reference = Draft202012Validator(Draft202012Validator.META_SCHEMA)
+    values = [*TYPES, "text", 0, 1, -1, 1.0, 0.5, True, False, None, [], [{}], [1], ["name"], ["a", "a"], {}, {"a": 1}]
+    for keyword, value in itertools.product(_COMMON, values):
+        assert is_valid({keyword: value}) == reference.is_valid({keyword: value}), (keyword, value)
 
 
 def test_checking_a_schema_keyword_by_keyword():
@@ -53,10 +68,5 @@ def test_checking_a_schema_keyword_by_keyword():
     for _ in range(600):
         schema = {"properties": {"p": generated(2)}}
         verdicts.append(reference.is_valid(schema))
-        try:
-            check_schema(schema)
-        except ValueError:
-            assert not verdicts[-1], schema
-        else:
-            assert verdicts[-1], schema
+        assert is_valid(schema) == verdicts[-1], schema
     assert 100 < sum(verdicts) < 500
