@@ -41,7 +41,7 @@ _FORMATS: dict[str, tuple[str, Callable[[str], object]]] = {
     "hostname": (rf"(?=.{{1,254}}\Z){_LABEL}(?:\.{_LABEL})*\.?", str),
     "uri": (r"[a-z][a-z\d+.-]*:\S*", str),
     "uri-reference": (r"\S*", str),
-    "json-pointer": (r"(?:/(?:[^~]|~[01])*+)?", str),
+    "json-pointer": (r"(?:/(?>[^~]|~[01])*+)?", str),
 }
 
 

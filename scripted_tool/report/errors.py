@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _SPEAKERS = {"bash", "usage", *BUILTIN_NAMES, *PROGRAM_NAMES}
 _LABELLED_LINE = re.compile(r"^([^\s:]++): .*\n", re.MULTILINE)
-_RUN = re.compile(r"^(.++)\n(?:\1\n){2,}+", re.MULTILINE)
+_RUN = re.compile(r"^(.++)\n(?>\1\n){2,}+", re.MULTILINE)
 _INPUT_LINE = re.compile(r"(?<=^jq: error \(at )[^)]*")
 #: What differs between errors of one kind.
 _PARTICULARS = re.compile(r"(?<!line )(?<!\w)[^\W\d]*+\d\w*|\"[^\"]*\"")

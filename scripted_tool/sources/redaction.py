@@ -28,7 +28,7 @@ _ALSO_SPELT = {" ": ["+"], "\t": [""], "\n": [""], "\r": [""]}
 _ENDS_IN_ESCAPE = re.compile(r"(?:%[0-9A-Fa-f]{2}|\\[bfnrt]|\\u[0-9A-Fa-f]{4}|\x1b\[[0-9;]*m)\Z")
 _LOOK_BEHIND = 12
 _JSON_START = re.compile(r'[\s\ufeff]*+[\[{"]')
-_JSON_TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*+:)?|[-0-9][-+.0-9eE]*+')
+_JSON_TOKEN = re.compile(r'("(?>[^"\\]++|\\.)*+")(\s*+:)?|[-0-9][-+.0-9eE]*+')
 
 
 class Secret:

@@ -19,7 +19,7 @@ from shell.syntax import parse_array
 
 _LETTERS = "aAcfFgiIlnprtux"
 #: A subscript ends at the first `]` before an `=`, unless that closes a subscript of its own.
-_ARGUMENT = re.compile(r"([A-Za-z_][A-Za-z0-9_]*+)(?:\[((?:[^\[\]]|\[[^\[\]]*+\])++|.+?)\])?(?:(\+?=)(.*))?", re.S)
+_ARGUMENT = re.compile(r"([A-Za-z_][A-Za-z0-9_]*+)(?:\[((?>[^\[\]]|\[[^\[\]]*+\])++|.+?)\])?(?:(\+?=)(.*))?", re.S)
 
 
 class _Request(NamedTuple):

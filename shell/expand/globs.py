@@ -14,7 +14,7 @@ from shell.text.wildcards import has_wildcards, unescape, wildcard
 _LEADING_DOT = re.compile(r"(?:[?*]\([^()]*\))*(?:[?*+@]\((?:[^()]*\|)?)*\\?\.")
 _PLAIN_DIRECTORIES = re.compile(r"^(?:[^*?\[(\\]*/)?")
 #: One pattern of GLOBIGNORE, where a colon within brackets does not end it.
-_IGNORED = re.compile(r"(?:\\.|\[(?:\[:\w*:\]|[^\[\]])*+\]|[^:])++", re.S)
+_IGNORED = re.compile(r"(?>\\.|\[(?>\[:\w*:\]|[^\[\]])*+\]|[^:])++", re.S)
 
 
 def expand_glob(state: State, pattern: str, text: str, extended: bool = False) -> list[str]:

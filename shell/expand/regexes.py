@@ -8,7 +8,7 @@ from shell.text.patterns import Dialect, escape
 
 #: Stands on both sides of quoted text until it is known whether that is within a bracket expression.
 _QUOTE = "\0"
-_PIECE = re.compile(r"\0([^\0]*)\0|\\[^\0]|\[\^?\]?(?:\[:\w*:\]|\0[^\0]*\0|[^\]])*+\]?")
+_PIECE = re.compile(r"\0([^\0]*)\0|\\[^\0]|\[\^?\]?(?>\[:\w*:\]|\0[^\0]*\0|[^\]])*+\]?")
 
 
 def compile_source(word: Word) -> str | words.Text:

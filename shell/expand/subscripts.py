@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from shell.expand.references import Subscript
 
 _ELEMENT = re.compile(r'"?[A-Za-z_]\w*\[.*\]"?', re.A | re.S)
-_CLOSED_QUOTES = re.compile(r"""(?:[^'"`\\]++|\\.|'[^']*+'|`[^`]*+`|"(?:[^"\\]++|\\.)*+")*+""", re.S)
+_CLOSED_QUOTES = re.compile(r"""(?>[^'"`\\]++|\\.|'[^']*+'|`[^`]*+`|"(?>[^"\\]++|\\.)*+")*+""", re.S)
 
 
 def compile_subscript(node: nodes.Subscript) -> Subscript:

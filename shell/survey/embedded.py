@@ -7,8 +7,8 @@ from shell.survey.arguments import HOLE
 
 _AWK_TOKEN = re.compile(
     r"""
-    (?:^|(?<=[~(,!{};&|=\n])) [ \t]*+ / (?:[^/\\\n]|\\.)*+ /  # A regular expression, where no division can stand.
-    | "(?:[^"\\\n]|\\.)*+" | \#[^\n]*+ | \|\| | && | \w++ | [^ \t]
+    (?:^|(?<=[~(,!{};&|=\n])) [ \t]*+ / (?>[^/\\\n]|\\.)*+ /  # A regular expression, where no division can stand.
+    | "(?>[^"\\\n]|\\.)*+" | \#[^\n]*+ | \|\| | && | \w++ | [^ \t]
     """,
     re.VERBOSE | re.DOTALL,
 )

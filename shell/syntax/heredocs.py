@@ -11,7 +11,7 @@ from shell.syntax.words import read_document
 
 BLANKS = re.compile(r"[ \t]*")
 _LINE_END = re.compile(r"[ \t]*(?=[#\n])")
-_QUOTES = re.compile(r"""\\(.)|\$?'([^']*)'|\$?"((?:[^\\"]|\\.)*+)\"""", re.DOTALL)
+_QUOTES = re.compile(r"""\\(.)|\$?'([^']*)'|\$?"((?>[^\\"]|\\.)*+)\"""", re.DOTALL)
 _ESCAPE = re.compile(r'\\([$`"\\])')
 _LEADING_TABS = re.compile(r"^\t+", re.MULTILINE)
 _CHARACTERS_BETWEEN_CHECKS = 2048

@@ -13,7 +13,7 @@ _ASSIGNED = rf"{NAME}(?=\+?=|\[)"
 _COMMAND_END = r"(?=[;|)\n#]|&(?!>)|\Z)"
 _PLAIN_WORD = rf"""(?!#|{_ASSIGNED})[^\s\\'"$`;&|()<>]++(?:[ \t]++|(?=[;&|)\n]|\Z))"""
 _ELEMENT = re.compile(
-    rf"[ \t]*+(?:(?P<plain>(?:{_PLAIN_WORD}){{1,200}}+)(?P<last>{_COMMAND_END})?|(?P<end>{_COMMAND_END})"
+    rf"[ \t]*+(?:(?P<plain>(?>{_PLAIN_WORD}){{1,200}}+)(?P<last>{_COMMAND_END})?|(?P<end>{_COMMAND_END})"
     rf"|(?P<redirection>{REDIRECTION})|(?P<name>{_ASSIGNED})|(?P<word>))"
 )
 EMPTY_PARENTHESES = re.compile(r"[ \t]*\([ \t]*\)")

@@ -18,7 +18,7 @@ INTEGER_CONVERSIONS = frozenset("diouxX")
 FLOAT_CONVERSIONS = frozenset("aAeEfFgG")
 
 _SPEC = re.compile(
-    r"%([-+ #0']*)(\*|[0-9]*)(?:\.(\*|[0-9]*))?[hjlLtz]*(?:\(((?:[^()]|\([^()]*\))*+)\)(?=T))?(.?)", re.S
+    r"%([-+ #0']*)(\*|[0-9]*)(?:\.(\*|[0-9]*))?[hjlLtz]*(?:\(((?>[^()]|\([^()]*\))*+)\)(?=T))?(.?)", re.S
 )
 _LONGEST_CACHED = 1000
 #: More than any budget allows, so a count that is cut down to this is still refused.

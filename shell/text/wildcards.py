@@ -16,9 +16,9 @@ from shell.text.patterns import escape as escape_regex
 Replacement = str | Callable[[str], str]
 
 _SPECIAL = re.compile(r"[\\*?\[\]()|+@!^-]")
-_LIVE = re.compile(r"\\.|([*?]|\[(?:\\.|[^/\[\]\\])*+\]|[+@!]\()", re.S)
+_LIVE = re.compile(r"\\.|([*?]|\[(?>\\.|[^/\[\]\\])*+\]|[+@!]\()", re.S)
 _ESCAPED = re.compile(r"\\(.)", re.S)
-_BRACKET = re.compile(r"\[([!^]?+)(\]?+(?:\[:\w*:\]|\[=.=\]|\[\..\.\]|\\.|[^\]\\])*+)\]", re.S)
+_BRACKET = re.compile(r"\[([!^]?+)(\]?+(?>\[:\w*:\]|\[=.=\]|\[\..\.\]|\\.|[^\]\\])*+)\]", re.S)
 _MEMBER = re.compile(r"\[:(\w*):\]|(?:\[[=.](.)[=.]\]|\\?(.))(?:-\\?(.))?", re.S)
 _CLASSES = {"alnum", "alpha", "ascii", "blank", "cntrl", "digit", "graph", "lower", "print", "punct", "space", "upper"}
 _CLASSES |= {"word", "xdigit"}

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 _MOST_KEYS = 50
 _TOKEN = re.compile(r'#[^\n]*|"|[.$@]?[A-Za-z_]\w*|\d[\w.]*|//=?|[-+*/%|=!<>]=|\S')
-_STRING_PART = re.compile(r'((?:[^"\\]|\\[^(])*+)("|\\\(|.?)', re.DOTALL)
+_STRING_PART = re.compile(r'((?>[^"\\]|\\[^(])*+)("|\\\(|.?)', re.DOTALL)
 _GROUP_NAME = re.compile(r"\(\?P?<(\w+)>")
 _PLAIN_PATH = re.compile(r"\s*+\.([A-Za-z_]\w*+)[\w.?]*+\s*+(?://\s*+(?:empty|null|\"\")\s*)?")
 #: After these, a key may come from anywhere.

@@ -9,11 +9,11 @@ from shell.commands.awk.values import LARGE, fatal
 from shell.costs import STRING_COST
 
 #: As in gawk, only a quote before a comma or the end closes a field, and any other lone quote is text.
-_QUOTED = r'"((?:[^"]++|""|"(?!,|\Z))*+)"?'
+_QUOTED = r'"((?>[^"]++|""|"(?!,|\Z))*+)"?'
 _FIELD = re.compile(rf",(?:{_QUOTED}|([^,]*+))")
-_BARE_RETURN = re.compile(r'(?:[^"\r]++|"[^"]*+")*+\r.')
+_BARE_RETURN = re.compile(r'(?>[^"\r]++|"[^"]*+")*+\r.')
 _UTF16_MARKS = ("\udcff\udcfe", "\udcfe\udcff")
-_RECORD = re.compile(r'((?:[^"\n]++|"[^"]*+")*+)\n')
+_RECORD = re.compile(r'((?>[^"\n]++|"[^"]*+")*+)\n')
 
 
 class CommaSeparated(Splitter):

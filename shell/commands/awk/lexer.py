@@ -12,15 +12,15 @@ KEYWORDS = frozenset(
 )
 _SYNONYMS = {"func": "function", "**": "^", "**=": "^="}
 _TOKEN = re.compile(
-    r"""(?:[ \t\r]+|\\\r?\n|\#[^\n]*)*+
+    r"""(?>[ \t\r]+|\\\r?\n|\#[^\n]*)*+
     (?:(?P<name>[A-Za-z_]\w*(?:::\w+)?)
       |(?P<number>0[xX][0-9a-fA-F]+|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)
-      |(?P<string>"(?:[^"\\\n]++|\\.)*+")
+      |(?P<string>"(?>[^"\\\n]++|\\.)*+")
       |(?P<end>\Z)
       |(?P<symbol>\*\*=?|\+\+|--|&&|\|[|&]|>>|!~|[-+*/%^<>=!]=|@\w*|.))""",
     re.VERBOSE | re.DOTALL | re.ASCII,
 )
-_REGEX_BODY = re.compile(r"(?:[^/\\\[\n]++|\\.|\[\^?+\]?+(?:\[:[a-z]+:\]|\\.|[^\]\n])*+\])*+(?=/)", re.DOTALL)
+_REGEX_BODY = re.compile(r"(?>[^/\\\[\n]++|\\.|\[\^?+\]?+(?>\[:[a-z]+:\]|\\.|[^\]\n])*+\])*+(?=/)", re.DOTALL)
 _ESCAPE = re.compile(r"\\(?:([0-7]{1,3})|x([0-9a-fA-F]{1,2})|(.))", re.DOTALL)
 _ESCAPED = {"a": "\a", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v", "\n": ""}
 

@@ -7,13 +7,13 @@ from shell.budget import Budget
 from shell.costs import STRING_COST
 from shell.streams import Stream
 
-_DIGITS = r"(?:[0-9A-Z]++|\\\n)*+"
+_DIGITS = r"(?>[0-9A-Z]++|\\\n)*+"
 #: `paste -sd+` makes long sums. After `1+`, a run of this many terms or more is one token, which is added up at once.
 FEWEST_TERMS = 24
-_TERM = r"[0-9]{1,40}+(?:\.[0-9]{1,40}+)?+"
+_TERM = r"[0-9]{1,40}+(?>\.[0-9]{1,40}+)?+"
 _TOKEN = re.compile(
-    rf"""(?:[ \t]++|\\\n|\#[^\n]*+|/\*.*?\*/)*+
-    ( (?<=[0-9]\+){_TERM}(?:\+{_TERM}(?=[-+\n])){{{FEWEST_TERMS - 1},1000}}+
+    rf"""(?>[ \t]++|\\\n|\#[^\n]*+|/\*.*?\*/)*+
+    ( (?<=[0-9]\+){_TERM}(?>\+{_TERM}(?=[-+\n])){{{FEWEST_TERMS - 1},1000}}+
     | [0-9A-Z]{_DIGITS}(?:\.{_DIGITS})? | \.{_DIGITS} | [a-z][a-z0-9_]*+
     | "[^"]*+"? | /\*.* | [-+*/%^<>=!]= | \+\+ | -- | && | \|\| | . | \Z )""",
     re.DOTALL | re.VERBOSE,

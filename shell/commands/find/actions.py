@@ -14,7 +14,7 @@ from shell.text.escapes import decode_format
 from shell.text.formats import Spec, format_integer, format_string
 
 _LONGEST_COMMAND = 128 * 1024
-_UP_TO_STOP = re.compile(r"(?:[^\\]++|\\[^c])*+(?:\\\Z)?")
+_UP_TO_STOP = re.compile(r"(?>[^\\]++|\\[^c])*+(?:\\\Z)?")
 #: find gives seconds ten decimal places.
 _TIMES = {"@": "%s.%N0", "+": "%Y-%m-%d+%H:%M:%S.%N0", "S": "%S.%N0", "T": "%T.%N0", "X": "%T.%N0"}
 _FULL_TIME = "%a %b %e %H:%M:%S.%N0 %Y"

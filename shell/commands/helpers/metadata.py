@@ -17,7 +17,7 @@ DEVICE = 1
 
 _SIX_MONTHS = 31556952 / 2
 _OCTAL = re.compile(r"0*[0-7]{1,4}")
-_CLAUSE = re.compile(r"([ugoa]*)((?:[-+=](?:[ugo]|[0-7]{1,5}|[rwxXst]*+))++)")
+_CLAUSE = re.compile(r"([ugoa]*)((?>[-+=](?:[ugo]|[0-7]{1,5}|[rwxXst]*+))++)")
 _CHANGE = re.compile(r"([-+=])([^-+=]*)")
 _WHO = {"u": 0o4700, "g": 0o2070, "o": 0o1007, "a": 0o7777}
 _PERMISSIONS = {"r": 0o444, "w": 0o222, "x": 0o111, "s": 0o6000, "t": 0o1000}

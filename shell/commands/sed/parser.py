@@ -18,8 +18,8 @@ _SEPARATORS = re.compile(r"[ \t-\r;]*")
 _DIGITS = re.compile(r"[0-9]*")
 _LABEL = re.compile(r"[^ \t\n;}#]*")
 _REST_OF_LINE = re.compile(r"[^\n]*")
-_TEXT = re.compile(r"(?:[^\\\n]|\\.?)*+", re.DOTALL)
-_BRACKETS = re.compile(r"\^?+\]?+(?:\[([.:=])[^\n]*?\1\]|\[(?![.:=])|[^\[\]\n])*+\]")
+_TEXT = re.compile(r"(?>[^\\\n]|\\.?)*+", re.DOTALL)
+_BRACKETS = re.compile(r"\^?+\]?+(?>\[(?:\..*?\.|:.*?:|=.*?=)\]|\[(?![.:=])|[^\[\]\n])*+\]")
 _GNU_COMMANDS = "eFQRTvWz"
 
 

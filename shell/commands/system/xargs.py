@@ -31,8 +31,8 @@ _SIGNAL_STATUSES = frozenset(128 + number for number in (SIGKILL, SIGPIPE, SIGTE
 
 _QUOTED = r"""'[^'\n]*+'|"[^"\n]*+"|\\."""
 _QUOTING = re.compile(_QUOTED, re.DOTALL)
-_WORD = re.compile(rf"""[ \t\n\r\f\v]*+((?:[^ \t\n'"\\]++|{_QUOTED})*+)""", re.DOTALL)
-_LINE = re.compile(rf"""[ \t\n\r\f\v]*+((?:[^\n'"\\]++|{_QUOTED})*+)""", re.DOTALL)
+_WORD = re.compile(rf"""[ \t\n\r\f\v]*+((?>[^ \t\n'"\\]++|{_QUOTED})*+)""", re.DOTALL)
+_LINE = re.compile(rf"""[ \t\n\r\f\v]*+((?>[^\n'"\\]++|{_QUOTED})*+)""", re.DOTALL)
 # Runs of words that need no unquoting, which can be split in one go.
 _PLAIN_WORDS = re.compile(r"""[^'"\\\r\f\v\0]*[ \t\n]""")
 _PLAIN_LINE = re.compile(r"""[^'"\\\r\f\v\0\n]*[ \t\n]""")

@@ -15,8 +15,8 @@ _OPTIONS = Options(
     "z|zero-terminated"
 )
 _UNITS = "KMGTPEZY"
-_NUMBER = re.compile(r"(-?)(?=\.?[0-9])([0-9]*+)(?:\.([0-9]+))?+(?!\.)[ \t]*(.*)", re.DOTALL)
-_FORMAT = re.compile(r"((?:[^%]|%%)*+)%([ '0]*)(-?[0-9]{1,9})?(\.[0-9]{0,9})?f((?:[^%]|%%)*+)", re.DOTALL)
+_NUMBER = re.compile(r"(-?)(?=\.?[0-9])([0-9]*+)(?>\.([0-9]+)|)(?!\.)[ \t]*(.*)", re.DOTALL)
+_FORMAT = re.compile(r"((?>[^%]|%%)*+)%([ '0]*)(-?[0-9]{1,9})?(\.[0-9]{0,9})?f((?>[^%]|%%)*+)", re.DOTALL)
 #: Blanks and then a word. One blank after it separates it from the next field.
 _BLANK_FIELD = re.compile(r"(?:^|[ \t\n])([ \t\n]*[^ \t\n]*)")
 _BLANK = re.compile("[ \t\n]")

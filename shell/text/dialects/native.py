@@ -11,7 +11,7 @@ MAX_REPEAT = 32767
 TOO_BIG = "Regular expression too big"
 
 _ESCAPES = {ord(char): f"\\{char}" for char in "\\.^$*+?{}[]()|-&~#"}
-_TOKENS = r"(?s)\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*+\]?|\{([0-9]{1,9})(?:,[0-9]*)?\}|."
+_TOKENS = r"(?s)\\.|\[\^?\]?(?>\[:\^?\w+:\]|\\.|[^\]\\])*+\]?|\{([0-9]{1,9})(?:,[0-9]*)?\}|."
 
 
 class PatternError(ValueError):

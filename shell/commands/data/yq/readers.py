@@ -19,7 +19,7 @@ _SPACE = re.compile(r"\s*")
 _CODE = re.compile(r"[-+]?0[\dxo]|\+|.*[_eE]").match
 #: tomllib cannot be interrupted, and takes quadratic time over the parts of a key.
 _LARGEST_TOML = 1024 * 1024
-_LONG_TOML_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_DEPTH}}}""")
+_LONG_TOML_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?>[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_DEPTH}}}""")
 
 
 class Reader:

@@ -13,7 +13,7 @@ from shell.commands.data.yq.documents import FLOW, MAX_DEPTH, Document, Node
 from shell.commands.data.yq.values import resolve
 from shell.costs import OBJECT_COST, SLOT_COST
 
-_HEAD = re.compile(r"(?:(?:---(?=\s))?[ \t]*+(?:#.*)?\n)*+")
+_HEAD = re.compile(r"(?>(?:---(?=\s))?[ \t]*+(?:#.*)?\n)*+")
 _COMMENT = re.compile(r"(?<!\S)#.*")
 _BLOCK_HEADER = re.compile(r"[^#\n]*+(.*)")
 _STANDARD = "tag:yaml.org,2002:"

@@ -9,14 +9,14 @@ from .protocol import IN_MEMORY, JOURNALS, database_files
 from .world import Mistake, World
 
 _NAME = r"""('(?:[^']|'')*'|"(?:[^"]|"")*"|\w+)"""
-_COMMENTS = r"(?:\s++|--[^\n]*+|/\*.*?\*/)*+"
+_COMMENTS = r"(?>\s++|--[^\n]*+|/\*.*?\*/)*+"
 _FILE_STATEMENT = re.compile(
     rf"{_COMMENTS}(?:attach\s+(?:database\s+)?{_NAME}\s+as\s+{_NAME}|detach\s+(?:database\s+)?{_NAME}"
     rf"|vacuum\s+into\s+{_NAME})\s*;?\s*",
     re.IGNORECASE | re.DOTALL,
 )
 _MAY_HAVE_COLUMNS = re.compile(rf"{_COMMENTS}(?!pragma|explain)", re.IGNORECASE | re.DOTALL)
-_QUOTED = re.compile(r"""(?:"[^"]*+")++|'[^']*+'|`[^`]*+`|\[[^]]*+]|--[^\n]*+|/\*.*?(?:\*/|\Z)""", re.DOTALL)
+_QUOTED = re.compile(r"""(?>"[^"]*+")++|'[^']*+'|`[^`]*+`|\[[^]]*+]|--[^\n]*+|/\*.*?(?:\*/|\Z)""", re.DOTALL)
 #: They name a folder, or would outlast the task.
 _REFUSED_PRAGMAS = ("temp_store_directory", "data_store_directory", "hard_heap_limit", "soft_heap_limit")
 _IGNORED_PRAGMAS = ("temp_store", "threads")

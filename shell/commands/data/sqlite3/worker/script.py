@@ -5,8 +5,8 @@ import sqlite3
 from collections.abc import Iterator
 
 _COMMENT = r"--[^\n]*+|/\*.*?(?:\*/|\Z)"
-_SPACE = re.compile(rf"(?:\s++|{_COMMENT}|(?<![^\n])#[^\n]*+)*+", re.DOTALL)
-_TO_SEMICOLON = re.compile(rf"""(?:[^;'"`[/-]++|'[^']*+'|"[^"]*+"|`[^`]*+`|\[[^]]*+]|{_COMMENT}|[^;])*+;?""", re.DOTALL)
+_SPACE = re.compile(rf"(?>\s++|{_COMMENT}|(?<![^\n])#[^\n]*+)*+", re.DOTALL)
+_TO_SEMICOLON = re.compile(rf"""(?>[^;'"`[/-]++|'[^']*+'|"[^"]*+"|`[^`]*+`|\[[^]]*+]|{_COMMENT}|[^;])*+;?""", re.DOTALL)
 _WORD = re.compile(r"""'([^']*)'?|"((?:[^"\\]|\\.)*)"?|(\S+)""")
 _ESCAPES = {"t": "\t", "n": "\n", "r": "\r"}
 

@@ -1,0 +1,61 @@
+"""Keeps out of the source what works on one CPython and not on another."""
+
+import ast
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+SOURCES = {
+    str(path.relative_to(ROOT)): path.read_text(encoding="utf-8")
+    for package in ("scripted_tool", "shell")
+    for path in (ROOT / package).rglob("*.py")
+}
+POSSESSIVE = r"(?:[*+?]|\{[\d,]+\})\+"
+TOKEN = re.compile(rf"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\((?:\?P?<?.)?|\)(?:{POSSESSIVE})?", re.DOTALL)
+
+
+def strings(node):
+    """Every string literal, with 1 for each field of an f-string."""
+    if isinstance(node, ast.JoinedStr):
+        yield node.lineno, "".join(part.value if isinstance(part, ast.Constant) else "1" for part in node.values)
+    elif isinstance(node, ast.Constant) and isinstance(node.value, str | bytes):
+        yield node.lineno, node.value.decode("latin-1") if isinstance(node.value, bytes) else node.value
+    else:
+        for child in ast.iter_child_nodes(node):
+            yield from strings(child)
+
+
+def has_unsafe_repeat(pattern):
+    """Whether a group with a possessive quantifier is not atomic, or captures.
+
+    In 3.11.2, `re` does not step back over a last turn that fails halfway, so `(?:ab?c)*+` matches the `ab` of
+    `abd`. `(?>ab?c)*+` is right, and unlike `(?>(?:ab?c)*)` keeps nothing for each turn. A capture within one can
+    raise `SystemError`.
+    """
+    opened = []
+    captures = 0
+    for token in TOKEN.findall(pattern):
+        if token[0] == "(":
+            opened.append((token, captures))
+            captures += token == "(" or token.startswith("(?P<")
+        elif token[0] == ")" and opened and opened.pop() != ("(?>", captures) and token != ")":
+            return True
+    return False
+
+
+@pytest.mark.parametrize("pattern", ["(?:ab)*+", "x((?:a|[)])++)", "(?:a){2,}+", "(ab)?+", "(?>(a)b)*+"])
+def test_unsafe_repeats_are_found(pattern):
+    assert has_unsafe_repeat(pattern)
+
+
+def test_possessive_groups_are_atomic():
+    assert len(SOURCES) > 100
+    assert [
+        f"{name}:{line}"
+        for name, source in SOURCES.items()
+        if re.search(r"\)(?:[*+?]|\{.*\})\+", source)
+        for line, text in strings(ast.parse(source))
+        if has_unsafe_repeat(text)
+    ] == []
