@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from shell.commands.jq.lookup import Lookup, lookup_for
 from shell.commands.jq.worker import protocol as wire
 from shell.errors import CommandError, HelpRequested
 
@@ -60,6 +61,7 @@ class CommandLine(NamedTuple):
     style: wire.Style
     from_file: bool
     exit_status: bool
+    lookup: Lookup | None
 
 
 class VersionRequested(Exception):
@@ -114,14 +116,17 @@ class _Parser:
             self._operand(word)
         if self.program is None and "from-file" in self.switches:
             raise _usage_error("-f needs the name of a file")
+        program, style = "." if self.program is None else self.program, self._style()
+        is_alone = not (self.named or self.positional or "from-file" in self.switches)
         return CommandLine(
-            "." if self.program is None else self.program,
+            program,
             tuple(self.named),
             (*self.named.values(), *self.positional),
             tuple(self.files),
-            self._style(),
+            style,
             "from-file" in self.switches,
             "exit-status" in self.switches,
+            lookup_for(program, style) if is_alone else None,
         )
 
     def _operand(self, word: str | None) -> None:

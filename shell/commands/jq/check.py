@@ -22,6 +22,8 @@ def check_invocations(context: Context, invocations: Sequence[Sequence[str | Non
     An argument is None when it is exactly one word, whose value is not known until the script runs.
     """
     sources = [_source(args) for args in invocations]
+    if not any(sources):
+        return [None] * len(sources)
     fresh = tuple(dict.fromkeys(source for source in sources if source is not None and source not in _known_good))
     with context.scheduler.detached():  # Even if all are known, so that a replay in a new process counts the same.
         errors = _compile(context, fresh) if fresh else {}
@@ -33,7 +35,7 @@ def _source(args: Sequence[str | None]) -> Source | None:
         line = parse(args)
     except (Undecided, VersionRequested, HelpRequested, CommandError):
         return None
-    return None if line.from_file or "\0" in line.program else Source(line.program, line.names)
+    return None if line.from_file or line.lookup or "\0" in line.program else Source(line.program, line.names)
 
 
 def _compile(context: Context, sources: tuple[Source, ...]) -> dict[Source, str]:

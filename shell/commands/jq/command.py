@@ -113,6 +113,10 @@ class _Run:
         if self.observer is not None:
             for piece in self.feed.pieces:
                 self.observer.read(piece.name, piece.data)
+        if not skip and (reply := self._look_up()) is not None:
+            self.status = self.output_status = reply.status or 0
+            self._write(reply.writes)
+            return reply
         while True:
             with self.context.scheduler.detached():
                 while not backlog.has_batch() and (reply is None or reply.state == wire.PAUSED):
@@ -123,6 +127,12 @@ class _Run:
             self._write(backlog.take())
             if is_last:
                 return reply
+
+    def _look_up(self) -> Reply | None:
+        lookup, pieces = self.line.lookup, self.feed.pieces
+        if lookup is None or len(pieces) != 1 or pieces[0].failure:
+            return None
+        return lookup.reply(pieces[0].data, is_final=self.feed.final)
 
     def _ask(self, skip: int, paused: Reply | None) -> Reply:
         client = self.client
