@@ -264,7 +264,8 @@ class Inputs:
             yield from stream.lines(self.context.budget, end)
 
 
-#: Called with the arguments after the name. It may raise `CommandError`, or `OSError` for status 1.
+#: Called with the arguments after the name. It may raise `CommandError`, or `OSError` for status 1. One that writes
+#: its output in one piece, at its end, may say so with an attribute `writes_once = True`, which makes pipelines faster.
 Command: TypeAlias = Callable[[Context, list[str]], int]
 
 

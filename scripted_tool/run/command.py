@@ -25,6 +25,7 @@ class ToolCommand:
     """One tool's command in one run."""
 
     __slots__ = ("_entry", "_guard", "_record", "_send", "_trace")
+    writes_once = True
 
     def __init__(self, entry: Entry, send: Executor, guard: Guard, record: Record, trace: Trace) -> None:
         self._entry = entry

@@ -24,7 +24,7 @@ def invoke(process: Process, argv: list[str], use_functions: bool = True) -> int
     name = argv[0]
     if name in process.functions and use_functions:
         return call_function(process, process.functions[name], argv)
-    command = process.session.resolved.get(name) or resolve(process, name) or _run_program
+    command = process.session.resolved.get(name) or _find(process, name)
     process.argv = argv
     try:
         if process.watched and scouting.is_given_unknown(process, argv):
@@ -71,11 +71,16 @@ def is_program(process: Process, name: str) -> bool:
 
 def resolve(process: Process, name: str) -> Builtin | None:
     """The builtin or host command of this name."""
+    command = process.session.resolved.get(name) or _find(process, name)
+    return None if command is _run_program else command
+
+
+def _find(process: Process, name: str) -> Builtin:
     session = process.session
     command = session.load_builtin(name) or session.commands.get(name)
-    if command is not None:
-        session.resolved[name] = command
-    return command
+    if command is not None or name in programs.PROGRAM_NAMES:
+        session.resolved[name] = command or _run_program
+    return command or _run_program
 
 
 def run_as_leader(process: Process, argv: list[str]) -> int:

@@ -51,13 +51,13 @@ def _negated(inner: Run) -> Run:
 
 def _connected(node: nodes.Pipeline) -> Run:
     compiled = [stages.Stage(stage, compiler.compile_forked(stage)) for stage in node.stages]
-    last = node.stages[-1]
+    names, last = stages.names_before_filters(node.stages), node.stages[-1]
     line = max([stage.line if type(stage) is nodes.Simple else 0 for stage in node.stages])
 
     def run(process: Process) -> int:
         if process.watched:
             _announce(process, node)
-        status, statuses = stages.run_stages(process, compiled)
+        status, statuses = stages.run_stages(process, compiled, names)
         if statuses[-1] == 128 + SIGPIPE and failing.should_end_loop(process):
             raise Signalled(SIGPIPE)
         process.status, process.pipe_status = status, statuses

@@ -64,7 +64,7 @@ class Session:
         self.clock = RunClock(hooks.get("clock"))
         #: The text of the script that the host sent.
         self.script = nodes.Script([], "")
-        #: The builtins and host commands that this run has used.
+        #: What runs each builtin, host command and program of ours that this run has used.
         self.resolved: dict[str, Builtin] = {}
         self.processes: dict[int, Process] = {}
         #: The stages that could not be waited for.

@@ -97,8 +97,10 @@ def load(process: Process, name: str) -> Builtin | None:
     if path is None:
         return None
     if path.startswith(_IN_BIN):
-        name = path.removeprefix(_IN_BIN)
-        if command := process.session.commands.get(name) or (load_program(name) if name in PROGRAMS else None):
+        base = path.removeprefix(_IN_BIN)
+        # A bare name gets here only if the host has no such command.
+        hosts = None if base == name else process.session.commands.get(base)
+        if command := hosts or (load_program(base) if base in PROGRAMS else None):
             return command
     try:
         node = process.fs.stat(process.path(path))
