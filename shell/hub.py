@@ -338,15 +338,15 @@ class Hub:
             return None
         event = task.section = timeline.begin(task, is_timer=False)
         task.is_detached, event.interruption, event.may_take_forever = True, task.error, may_take_forever
-        if timeline.ended_within_its_tick(event):
+        if timeline.may_be_replaying and timeline.ended_within_its_tick(event):
             self._pinned = task
         return event
 
     def _rejoin(self, event: Event, checkpoints: int, error: BaseException | None) -> None:
         task, timeline = event.task, self.timeline
         is_ending = self._ending or (error is not None and not isinstance(error, Exception | Signalled))
-        is_pinned = self._pinned is task
-        if is_pinned or is_ending or (event.tick == timeline.tick and not timeline.is_replaying()):
+        is_pinned, is_replaying = self._pinned is task, timeline.may_be_replaying and timeline.is_replaying()
+        if is_pinned or is_ending or (event.tick == timeline.tick and not is_replaying):
             if is_pinned:
                 self._pinned = None
             task.is_detached, self.budget.checkpoints = False, checkpoints

@@ -25,7 +25,8 @@ class Flags(Names):
     def parse(self, arguments: Sequence[Argument], budget: Budget, caller: Caller | None = None) -> Request:
         """The check has no `caller`, so to it whatever comes from stdin or a file is unknown."""
         request = Request(self, budget, caller)
-        request.read(arguments)
+        if not request.read_plain(arguments):
+            request.read(arguments)
         return request
 
     def piped_parameter(self, stdin: str, budget: Budget) -> str | None:

@@ -57,6 +57,9 @@ class Names:
         for name in [name.replace("_", "-") for name in self.shape.properties if "_" in name]:
             if isinstance(flag := self.find(name), Flag):
                 self.known[f"--{name}"] = flag
+        #: Those that take one string or number, each with that type.
+        self.plain = {name: (flag, kind) for name, flag in self.known.items() if (kind := _plain_type(flag))}
+        self.required = frozenset(self.shape.required)
 
     def find(self, name: str) -> Flag | str:
         """The flag that `--name` stands for, or what is wrong with it."""
@@ -111,6 +114,11 @@ class Names:
         if rest and shape.extra is not None and "object" in shape.extra.types:
             return self._descend(rest, shape.extra, (*path, key))
         return _undeclared((*path, name), shape.extra or TEXT)
+
+
+def _plain_type(flag: Flag) -> str | None:
+    kind = flag.shape.sole_type
+    return kind if kind in ("string", "integer", "number") and not flag.shape.is_binary else None
 
 
 def _undeclared(path: Path, shape: Shape) -> Flag:

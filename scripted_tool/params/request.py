@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from scripted_tool.params.caller import Caller
 from scripted_tool.params.names import DRY_RUN, HELP, JSON, Flag, Names, Path
 from scripted_tool.params.schema import Shape
-from scripted_tool.params.values import as_declared, expected, read_json, read_value
+from scripted_tool.params.values import as_declared, expected, read_json, read_scalar, read_value
 from scripted_tool.support.spelling import nearest
 from scripted_tool.support.text import clipped, shown
 from scripted_tool.support.upload import Upload
@@ -51,6 +51,28 @@ class Request:
         self._open = False
         #: Parameters that are given, but whose whole value is not known.
         self._unsure: set[str] = set()
+
+    def read_plain(self, arguments: Sequence[Argument]) -> bool:
+        """A shortcut for the usual call, as in `--id 7 --name Ada`. It gives up, with no trace, on anything else."""
+        flags, words = self._flags, iter(arguments)
+        params, given = {}, {}
+        for name in words:
+            plain, word = flags.plain.get(name), next(words, "")
+            if plain is None or type(word) is not str or word[:1] in "-@" or word == "null":
+                return False
+            flag, kind = plain
+            try:
+                value = params[flag.path[0]] = word if kind == "string" else read_scalar(word, kind)
+            except ValueError:
+                return False
+            if not flags.validation.rules[flag.shape].accepts(value, self.budget):
+                return False
+            given[flag.path] = flag, [word]
+        if 2 * len(given) != len(arguments) or not params.keys() >= flags.required:
+            return False
+        self.params, self.given = params, given
+        self.problems += flags.validation.joint_problems(params, self.budget)
+        return True
 
     def read(self, arguments: Sequence[Argument]) -> None:
         """Split the arguments into flags, each with the words up to the next."""

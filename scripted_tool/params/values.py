@@ -67,6 +67,8 @@ def read_json(text: str) -> Any:
 
 def read_scalar(text: str, kind: str) -> Any:
     """`text` as a null, boolean, integer or number. Raises `ValueError`."""
+    if kind == "integer" and text.isdecimal() and text.isascii() and len(text) <= _LONGEST_NUMBER:
+        return int(text)
     if kind == "null" and text == "null":
         return None
     if kind == "boolean" and text.lower() in _BOOLEANS:

@@ -8,8 +8,10 @@ from jsonschema import Draft202012Validator
 from scripted_tool import ExactFloat, Limits, Upload
 from scripted_tool.params.checking import _COMMON, check_schema
 from scripted_tool.params.dialects import Judge
+from scripted_tool.params.flags import Flags
+from scripted_tool.params.request import Request
 from scripted_tool.params.validation import Validation
-from shell import Budget
+from shell import Budget, Unknown
 
 TYPES = ["integer", "number", "string", "boolean", "null", "array", "object", ["integer", "null"]]
 BOUNDS = [0, 1, -1, 0.1, 100, 2**53 + 1, 1e23, 10**23]
@@ -70,3 +72,27 @@ def test_checking_a_schema_keyword_by_keyword():
         verdicts.append(reference.is_valid(schema))
         assert is_valid(schema) == verdicts[-1], schema
     assert 100 < sum(verdicts) < 500
+
+
+def test_reading_plain_flags_gives_what_reading_any_gives():
+    rng, budget = random.Random(3), Budget(Limits(timeout=3600))
+    kinds = [{"type": kind} for kind in [*TYPES, *TYPES[:3] * 5, ["string", "null"], ["string", "integer"]]]
+    kinds += [{"type": "integer", "maximum": 9}, {"enum": ["a", "7"]}, {"type": "string", "format": "binary"}, {}]
+    words = ["7", "7", "12", "007", "1.50", "1e2", "a", "a b", "", "null", "-", "-1", "@f", "--a", "{}", "٣", Unknown()]
+    taken = 0
+    for _ in range(300):
+        names = ["a", "b_c", "help"]
+        schema = {"type": "object", "properties": {name: rng.choice(kinds) for name in names}}
+        flags = Flags(schema | rng.choice([{}, {"required": ["a"]}, {"maxProperties": 1}]))
+        for _ in range(20):
+            chosen = rng.choices(["--a", "--a", "--b_c", "--b-c", "--help", "--d"], k=rng.randrange(3))
+            arguments = [
+                each for name in chosen for each in [name, *rng.choices(words, k=rng.choice([1] * 9 + [0, 2]))]
+            ]
+            plain, whole = Request(flags, budget, None), Request(flags, budget, None)
+            if plain.read_plain(arguments):
+                taken += bool(arguments)
+                whole.read(arguments)
+            for field in Request.__slots__:
+                assert repr(getattr(plain, field)) == repr(getattr(whole, field)), (schema, arguments)
+    assert taken > 200
