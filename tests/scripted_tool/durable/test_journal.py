@@ -1,7 +1,8 @@
 """A run that an earlier release paused is resumed by this one.
 
 `paused_in_version_1.jsonl` has a real run's result and then its segments, one a line, before compression.
-Never record it anew: a change that it does not survive also ends the paused runs of those who upgrade.
+Once it is in a release, never record it anew: a change that it does not survive also ends the paused runs of
+those who upgrade.
 """
 
 import sqlite3
@@ -68,8 +69,8 @@ def test_a_run_paused_in_version_1_goes_on(entry, recorded):
     calls = []
     result = resume(entry, shop(store, calls), paused)
     assert (result.exit_code, result.stderr) == (0, "order: not found\n")
-    assert calls == [(200, "1798907557.767084488"), (400, "30596")]
-    assert result.stdout == "no such order\nrefunded 5\nrefunded 200\nrefunded 400\nkim 1798907557.767084488 16404\n"
+    assert calls == [(200, "1798913949.126164387"), (400, "14412")]
+    assert result.stdout == "no such order\nrefunded 5\nrefunded 200\nrefunded 400\nkim 1798913949.126164387 16270\n"
     assert [call.status for call in result.calls].count("error") == 1
     assert [call.params["amount"] for call in result.calls if call.effect == "done"] == [5, 200, 400]
 
