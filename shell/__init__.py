@@ -56,7 +56,7 @@ if TYPE_CHECKING:
         Volume,
         root_of,
     )
-    from shell.platform.children import Child, Exit
+    from shell.platform.children import Exit
     from shell.platform.files import (
         is_byte_locked,
         is_own_file,
@@ -67,6 +67,7 @@ if TYPE_CHECKING:
         unlock_byte,
         unlock_file,
     )
+    from shell.platform.watching import WatchedChild
     from shell.text.media import describe, media_type
 else:
     # Most hosts need none of these, so each is imported when it is first used.
@@ -74,7 +75,8 @@ else:
         "fs.lasting": "MOST_ENTRIES Change Content DiskStore Info MemoryContent MemoryStore Names OverlayStore"
         " Readable Store StoreAccess StoredFile Volume root_of",
         "text.media": "describe media_type",
-        "platform.children": "Child Exit",
+        "platform.children": "Exit",
+        "platform.watching": "WatchedChild",
         "platform.files": "is_own_file lock_file open_for_listing try_lock_file "
         "is_byte_locked try_lock_byte unlock_byte unlock_file",
     }
@@ -100,7 +102,6 @@ __all__ = [
     "Argument",
     "Budget",
     "Change",
-    "Child",
     "Clock",
     "ClockKind",
     "Command",
@@ -153,6 +154,7 @@ __all__ = [
     "Unknown",
     "UnsetVariable",
     "Volume",
+    "WatchedChild",
     "WrittenArgument",
     "advice_for",
     "after_fork",

@@ -3,8 +3,8 @@
 import sys
 
 if sys.platform == "win32":
-    from shell.platform.windows.limits import limit_self, sealed
+    from shell.platform.windows.limits import limit_self, restart_if_grown, sealed
 else:
-    from shell.platform.posix.limits import limit_self, sealed
+    from shell.platform.posix.limits import limit_self, restart_if_grown, sealed
 
-__all__ = ["limit_self", "sealed"]
+__all__ = ["limit_self", "restart_if_grown", "sealed"]

@@ -18,6 +18,7 @@ from scripted_tool.sources.deno.program import Program
 from scripted_tool.sources.documents import DocumentError
 from scripted_tool.sources.naming import command_name, command_names
 from scripted_tool.support.spelling import command_key
+from shell import WatchedChild
 
 #: For one tool, its hosts. For a folder of tools, the hosts of each by its name.
 Hosts: TypeAlias = Sequence[str] | Mapping[str, Sequence[str]]
@@ -85,6 +86,7 @@ def load(
     Raises:
         ValueError: The one tool is unusable. In a folder of them the rest load, and `refused` says why it did not.
     """
+    _require_linux()
     top, folders = tool_folders(folder)
     names = dict(zip(folders, command_names(each.name for each in folders), strict=True))
     configs = {top: config or {}} if top in names else _by_tool("config", config, names)
@@ -145,6 +147,7 @@ def inline(
 
     `entry` is the file that has `run`: unless given, the only one, or else tool.ts.
     """
+    _require_linux()
     sources = {entry or metadata.ENTRY: files} if isinstance(files, str) else files
     is_code = isinstance(sources, Mapping) and all(isinstance(text, str | bytes) for text in sources.values())
     if not isinstance(name, str) or not is_code:
@@ -162,6 +165,14 @@ def inline(
         name, description, parameters or {}, output_schema=result, read_only=read_only, timeout=timeout
     )
     return InlineTool(definition, callback)
+
+
+def _require_linux() -> None:
+    if not WatchedChild.is_supported():
+        raise ValueError(
+            "code tools need Linux with /proc, since nothing else can hold them to their memory limit and file quota;"
+            " run the host in a Linux container"
+        )
 
 
 def _callback(files: dict[str, bytes], entry: str, declared: object, config: Any, grants: Grants) -> CodeTool:

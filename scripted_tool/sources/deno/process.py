@@ -9,7 +9,7 @@ from functools import cache
 
 from deno import find_deno_bin
 
-from shell import Child, monotonic
+from shell import WatchedChild, monotonic
 
 LONGEST_CONSOLE = 64 * 1024
 _CHECK_SECONDS = 0.025
@@ -20,7 +20,7 @@ _MOST_DESCRIPTORS = 1024
 _deno = cache(find_deno_bin)
 
 
-class Process(Child):
+class Process(WatchedChild):
     """Starts at once, and runs nothing of the tool's until `serve` sends the request. End it with `reap`."""
 
     def __init__(self, arguments: Sequence[str], environment: Mapping[str, str], folder: str) -> None:

@@ -2,7 +2,6 @@
 
 import marshal
 import os
-import sys
 from functools import cache
 from importlib.util import find_spec
 from typing import Any, NamedTuple
@@ -11,6 +10,7 @@ from shell import platform
 from shell.clock import monotonic
 from shell.errors import CommandError
 from shell.platform.children import Child, Exit
+from shell.platform.interpreter import find_python
 from shell.platform.pipes import HEADER_SIZE, frame
 from shell.platform.spinner import Spinner
 
@@ -51,6 +51,10 @@ class Worker(NamedTuple):
 @cache
 def _command(worker: Worker) -> list[str]:
     """The worker runs isolated and without `site`, so it is told where its few packages are."""
+    try:
+        python = find_python()
+    except OSError as error:
+        raise CommandError(f"error: not available here: {error}", 2) from None
     shell_folder = os.path.dirname(platform.__path__[0])
     folders = [worker.folder]
     for name in worker.modules:
@@ -59,7 +63,7 @@ def _command(worker: Worker) -> list[str]:
             raise CommandError(f"error: the Python module '{name}' is not installed", 2)
         folder = os.path.dirname(os.path.abspath(spec.origin))
         folders.append(os.path.dirname(folder) if spec.submodule_search_locations else folder)
-    return [sys.executable, "-I", "-S", "-c", _BOOTSTRAP, shell_folder, *dict.fromkeys(folders)]
+    return [python, "-I", "-S", "-c", _BOOTSTRAP, shell_folder, *dict.fromkeys(folders)]
 
 
 class Process:

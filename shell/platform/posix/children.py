@@ -2,18 +2,13 @@
 
 import fcntl
 import os
-import resource
 import signal
 import subprocess
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 
-from shell.platform.posix.limits import limit_child
 from shell.platform.posix.pipes import poll_for_input, poll_for_room
-
-#: What /proc shows of a process goes, or becomes root's, as it ends.
-_ENDING = (FileNotFoundError, ProcessLookupError, PermissionError)
+from shell.platform.posix.watchdog import LIFELINE
 
 
 class Exit(NamedTuple):
@@ -36,14 +31,10 @@ class Exit(NamedTuple):
         return self.status == -signal.SIGXFSZ
 
 
-class OpenFile(NamedTuple):
-    path: str
-    status: os.stat_result
-
-
 class Child:
-    """A process with unbuffered pipes, which gets no Ctrl-C from the terminal and never outlives the host.
+    """A process with unbuffered pipes, which gets no Ctrl-C from the terminal.
 
+    A worker ends with the host once it has called `limit_self`.
     A `detached` one has no terminal at all. With `merge_stderr`, what it writes to stderr comes out of `stdout`.
     """
 
@@ -65,12 +56,12 @@ class Child:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT if merge_stderr else subprocess.PIPE,
                 cwd=folder,
-                env=environment,
+                env={**environment, LIFELINE: str(childs_end)},
                 pass_fds=[childs_end],
                 start_new_session=detached,
                 process_group=None if detached else 0,
             )
-            _kill_when_closed(childs_end, process.pid)
+            self._tie_to_host(childs_end)
         except BaseException:
             self._lifeline.close()
             raise
@@ -81,24 +72,8 @@ class Child:
         self.poll_stdin = poll_for_room(self.stdin.fileno())
         self.poll_stdout = poll_for_input(self.stdout.fileno())
 
-    def limit(self, *, data: int, file_size: int, descriptors: int) -> None:
-        """Bound its data and each file that it writes, in bytes, and the number of files that it has open."""
-        limit_child(self._process.pid, data=data, file_size=file_size, descriptors=descriptors)
-
-    def memory(self) -> int:
-        """The resident bytes that it shares with no other process."""
-        resident = shared = 0
-        with suppress(*_ENDING), open(f"/proc/{self._process.pid}/statm") as figures:
-            _, resident, shared, *_ = map(int, figures.read().split())
-        return (resident - shared) * resource.getpagesize()
-
-    def open_files(self) -> list[OpenFile]:
-        found = []
-        with suppress(*_ENDING), os.scandir(f"/proc/{self._process.pid}/fd") as entries:
-            for entry in entries:
-                with suppress(FileNotFoundError):
-                    found.append(OpenFile(os.readlink(entry), entry.stat()))
-        return found
+    def _tie_to_host(self, lifeline: int) -> None:
+        """For a kind of child that does not watch its own end of the lifeline."""
 
     def ends_within(self, seconds: float) -> bool:
         try:
@@ -137,13 +112,3 @@ def _lifeline() -> tuple[int, BinaryIO]:
         raise
     finally:
         os.close(reader)
-
-
-def _kill_when_closed(pipe: int, pid: int) -> None:
-    """Have the kernel kill `pid` when the pipe's other end closes, as it does even if the host is killed.
-
-    `PR_SET_PDEATHSIG` would not do: it fires when the thread that spawned the child ends.
-    """
-    fcntl.fcntl(pipe, fcntl.F_SETOWN, pid)
-    fcntl.fcntl(pipe, fcntl.F_SETSIG, signal.SIGKILL)
-    fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_ASYNC)

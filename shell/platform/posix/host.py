@@ -6,7 +6,8 @@ from collections.abc import Callable
 
 def processor_count() -> int:
     """The processors that this process may use."""
-    return len(os.sched_getaffinity(0))
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
 def yield_processor() -> None:

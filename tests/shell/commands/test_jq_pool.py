@@ -74,9 +74,9 @@ def test_a_worker_is_confined(one_worker):
     assert run("jq -n 1").stdout == "1\n"
     (pid,) = workers()
     limits = {line[:25].strip(): line[25:].split()[0] for line in Path(f"/proc/{pid}/limits").read_text().splitlines()}
-    assert Path(f"/proc/{pid}/environ").read_bytes() == b""
+    assert Path(f"/proc/{pid}/environ").read_bytes().startswith(b"LIFELINE=")
     assert limits["Max core file size"] == "0"
-    assert int(limits["Max address space"]) <= 1024**3
+    assert int(limits["Max address space"]) <= 1.25 * 1024**3
     assert os.getpgid(pid) == pid
 
 

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -22,8 +21,6 @@ from shell.streams import os_error, to_bytes, to_text
 _pool = shared_pool(Worker(os.path.dirname(__file__), ("tzdata",)))
 #: The runs in which a command is saving its files, with those that wait to.
 _saving: dict[Scheduler, list[Any]] = {}
-#: A zone's name or a POSIX rule, and never a path.
-_ZONE = re.compile(r"[\w<][\w+,:/<>-]*(?:\.\d[\w,:/]*)*", re.ASCII)
 _HELP = "[OPTION...] [FILE [SQL | .COMMAND]...]\n  " + " ".join(
     f"-{name}" for name in (*wire.MODES, *wire.SWITCHES, *wire.VALUED)
 )
@@ -129,14 +126,13 @@ class _Files:
 
 def _run(context: Context, options: list[tuple[str, str]], operands: list[str], files: _Files) -> Reply:
     """Run the task again with each thing that it turns out to need, and if another command changed a file first."""
-    zone = (context.getenv("TZ") or "").lstrip(":")
     task = Task(
         options,
         operands,
         files.read,
         None,
         None,
-        zone if _ZONE.fullmatch(zone) else "UTC0",
+        context.getenv("TZ") or "",
         context.budget.limits.max_memory,
     )
     for name in wire.files_named_by(options, operands):

@@ -49,6 +49,7 @@ _BLOCK = _struct("block", first=_ADDRESS, last=_ADDRESS)
 _TYPES = {
     "void": _VOID,
     "int": _INT,
+    "long": _primitive("long"),
     "size": _primitive("size_t"),
     "double": _primitive("double"),
     "address": _ADDRESS,
@@ -58,7 +59,6 @@ _TYPES = {
     "jv": _struct("jv", flags=_BYTE, pad=_BYTE, offset=_primitive("uint16_t"), size=_INT, payload=_ADDRESS),
     "block": _BLOCK,
     "block*": _pointer(_BLOCK),
-    "io_functions": _struct("io_functions", read=_CODE, write=_CODE, seek=_CODE, close=_CODE),
 }
 
 
@@ -121,15 +121,20 @@ jv_parser_next = _function("jv", "jv_parser_next", "address")
 # From the C library, which libjq links.
 mprotect = _function("int", "mprotect", "address size int")
 tzset = _function("void", "tzset")
-fopencookie = _function("address", "fopencookie", "address char* io_functions")
-fsetlocking = _function("int", "__fsetlocking", "address int")
+malloc = _function("char*", "malloc", "size")
+free = _function("void", "free", "char*")
+fmemopen = _function("address", "fmemopen", "char* size char*")
+flockfile = _function("void", "flockfile", "address")
+funlockfile = _function("void", "funlockfile", "address")
+ftell = _function("long", "ftell", "address")
+rewind = _function("void", "rewind", "address")
+fclose = _function("int", "fclose", "address")
 fwrite = _function("size", "fwrite", "char* size size address")
-fputc = _function("int", "fputc_unlocked", "int address")
+fputc = _function("int", "putc_unlocked", "int address")
 fflush = _function("int", "fflush", "address")
 
 #: The bytes at a `char*`, given their number.
 unpack: Callable[[Any, int], bytes] = _cffi.unpack
-NULL_POINTER: Final = _cffi.cast(_CODE, 0)
 
 
 def new(pointer_type: str, *value: int) -> Any:

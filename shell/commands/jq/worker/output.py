@@ -1,11 +1,14 @@
 """Collects what the running job writes, until it replies."""
 
-from typing import Any, Final
+from typing import Final
 
 from . import libjq
 from .protocol import OUTPUT
 
-_LOCKING_BY_CALLER: Final = 2
+#: Of address space. Only the pages that are written to take memory.
+LARGEST_BUFFER: Final = 256 * 1024**2
+#: After more output than this, the buffer is replaced, which gives its pages back.
+_KEPT_RESIDENT: Final = 1024**2
 _COST_OF_A_WRITE: Final = 128
 
 
@@ -13,33 +16,56 @@ class OutputBuffer:
     """Like jq, this holds stdout back and lets stderr pass it."""
 
     def __init__(self) -> None:
-        self._callback = libjq.callback("size", "address char* size", self._on_stdout)
-        none = libjq.NULL_POINTER
-        #: A C stream: libjq prints to one in half the time that it takes to build a string.
-        self.stdout: int = libjq.fopencookie(0, b"w", (none, self._callback, none, none))
-        libjq.fsetlocking(self.stdout, _LOCKING_BY_CALLER)
-        #: The bytes in hand, apart from a few thousand in the stream's buffer.
-        self.size = 0
-        self._held_back: list[bytes] = []
+        # A reply is copied several times, so the buffer takes a quarter of what can be had.
+        self._capacity = LARGEST_BUFFER
+        while not (trial := libjq.malloc(4 * self._capacity)):
+            self._capacity //= 2
+        libjq.free(trial)
+        self._open()
+        self._is_resident = False
         self._writes: list[tuple[int, bytes]] = []
+        self._size_of_writes = 0
+
+    @property
+    def size(self) -> int:
+        """The bytes in hand."""
+        held_back: int = libjq.ftell(self.stdout)
+        return self._size_of_writes + held_back
 
     def write_stderr(self, data: bytes, kind: int) -> None:
         self._writes.append((kind, data))
-        self.size += len(data) + _COST_OF_A_WRITE
+        self._size_of_writes += len(data) + _COST_OF_A_WRITE
 
     def flush_stdout(self) -> None:
         libjq.fflush(self.stdout)
-        if self._held_back:
-            self._writes.append((OUTPUT, b"".join(self._held_back)))
-            self._held_back.clear()
+        if size := libjq.ftell(self.stdout):
+            if size >= self._capacity - 1:  # The rest was dropped.
+                raise MemoryError
+            self._writes.append((OUTPUT, libjq.unpack(self._buffer, size)))
+            self._size_of_writes += size
+            self._is_resident |= size > _KEPT_RESIDENT
+            libjq.rewind(self.stdout)
 
     def take(self) -> list[tuple[int, bytes]]:
         """Each write's kind and text."""
         self.flush_stdout()
-        writes, self._writes, self.size = self._writes, [], 0
+        writes, self._writes, self._size_of_writes = self._writes, [], 0
         return writes
 
-    def _on_stdout(self, cookie: int, data: Any, size: int) -> int:
-        self._held_back.append(libjq.unpack(data, size))
-        self.size += size
-        return size
+    def trim(self) -> None:
+        """Only while no job is paused, since a job holds `stdout`."""
+        if self._is_resident:
+            self._is_resident = False
+            libjq.funlockfile(self.stdout)
+            libjq.fclose(self.stdout)
+            libjq.free(self._buffer)
+            self._open()
+
+    def _open(self) -> None:
+        """`open_memstream` would need no capacity, but if it cannot grow it drops text and reports no error."""
+        self._buffer = libjq.malloc(self._capacity)
+        #: A C stream: libjq prints to one in half the time that it takes to build a string.
+        self.stdout: int = libjq.fmemopen(self._buffer, self._capacity, b"w") if self._buffer else 0
+        if not self.stdout:
+            raise MemoryError
+        libjq.flockfile(self.stdout)  # Or each character would take the lock afresh.

@@ -39,6 +39,8 @@ class Server:
         """What can wait until the reply is on its way."""
         self._latest = None
         self._compiler.trim()
+        if not self._paused:
+            self._output.trim()
 
     def _advance(self, ticket: int, replies: Iterator[Packed], zone: str | None) -> Packed:
         if zone != self._zone:

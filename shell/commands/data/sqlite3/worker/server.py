@@ -4,10 +4,9 @@ import marshal
 import os
 import time
 
-import tzdata
-
-from shell.platform.limits import limit_self, sealed
+from shell.platform.limits import limit_self, restart_if_grown, sealed
 from shell.platform.pipes import HEADER_SIZE, frame
+from shell.platform.zones import tz_variable
 
 from .protocol import Reply, Task
 from .session import Session
@@ -19,7 +18,6 @@ _OWN_MEMORY = 32 * 1024**2
 
 def serve() -> None:
     limit_self(address_space=2**62, stack=64 * 1024**2)
-    os.putenv("TZDIR", os.path.join(tzdata.__path__[0], "zoneinfo"))
     # The host kills a worker whose pipe has closed, so that must wait until a `MemoryError` has been printed.
     with open(0, "rb") as requests, open(1, "wb", closefd=False) as replies:
         while header := requests.read(HEADER_SIZE):
@@ -27,11 +25,12 @@ def serve() -> None:
             replies.write(frame(tuple(_answer(Task._make(body)))))
             replies.flush()
             del body
+            restart_if_grown()
 
 
 def _answer(task: Task) -> Reply:
     """A `MemoryError` ends the worker, which is how the host hears of it."""
-    os.putenv("TZ", task.zone)
+    os.putenv("TZ", tz_variable(task.zone))
     time.tzset()
     with sealed(data=_OWN_MEMORY + int(min(task.max_memory, 2**60))):
         world = World(task)
