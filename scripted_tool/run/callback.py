@@ -84,7 +84,7 @@ class CallbackExecutor:
             )
         except BaseException as error:
             interruption = error
-        duration = monotonic() - started
+        duration = (monotonic() - started) // 1e-6 / 1e6  # Further digits would only slow a journal down.
         if work.ended:
             outcome = _ended(call, work, duration)
         else:

@@ -63,7 +63,7 @@ class Digits:
 def read_float(text: str) -> float:
     """A JSON number with a fraction or an exponent. A plain `float` is only ever one whose `repr` is that text."""
     number = float(text)
-    return number if repr(number) == text and "e" not in text else ExactFloat(text)
+    return number if "e" not in text and repr(number) == text else ExactFloat(text)
 
 
 def exact(number: float) -> Decimal:
