@@ -1,4 +1,4 @@
-"""Runs the examples in the docs: each page's Python blocks in order, and any output shown right after one."""
+"""Runs each page's Python blocks in order, with any tests that they define, and compares the output shown after one."""
 
 import re
 import subprocess
@@ -18,7 +18,9 @@ EXAMPLE = re.compile(r"^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.DOT
 )
 def test_the_examples_run(page, tmp_path):
     examples = EXAMPLE.findall(page.read_text())
-    (tmp_path / "page.py").write_text("\nprint(end='\\0')\n".join(code for code, _ in examples))
+    program = "\nprint(end='\\0')\n".join(code for code, _ in examples)
+    tests = re.findall(r"^def (test_\w+\(\)):", program, re.MULTILINE)
+    (tmp_path / "page.py").write_text("\n".join([program, *tests]))
     done = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     for (_, shown), printed in zip(examples, done.stdout.split("\0"), strict=True):
