@@ -56,16 +56,13 @@ if TYPE_CHECKING:
         Volume,
         root_of,
     )
+    from shell.platform.byte_locks import ByteLocks
     from shell.platform.children import Exit
     from shell.platform.files import (
-        is_byte_locked,
         is_own_file,
         lock_file,
         open_for_listing,
-        try_lock_byte,
         try_lock_file,
-        unlock_byte,
-        unlock_file,
     )
     from shell.platform.watching import WatchedChild
     from shell.text.media import describe, media_type
@@ -77,8 +74,8 @@ else:
         "text.media": "describe media_type",
         "platform.children": "Exit",
         "platform.watching": "WatchedChild",
-        "platform.files": "is_own_file lock_file open_for_listing try_lock_file "
-        "is_byte_locked try_lock_byte unlock_byte unlock_file",
+        "platform.files": "is_own_file lock_file open_for_listing try_lock_file",
+        "platform.byte_locks": "ByteLocks",
     }
 
     def __getattr__(name):
@@ -101,6 +98,7 @@ __all__ = [
     "Abort",
     "Argument",
     "Budget",
+    "ByteLocks",
     "Change",
     "Clock",
     "ClockKind",
@@ -168,7 +166,6 @@ __all__ = [
     "event_loop",
     "fills_template",
     "in_thread",
-    "is_byte_locked",
     "is_own_file",
     "lock_file",
     "media_type",
@@ -180,10 +177,7 @@ __all__ = [
     "script_may_run",
     "survey_script",
     "system_time",
-    "try_lock_byte",
     "try_lock_file",
-    "unlock_byte",
-    "unlock_file",
     "unset_variables",
     "written_arguments",
 ]

@@ -9,17 +9,20 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, ClassVar
+from typing import ClassVar
 from weakref import WeakSet
 
 from scripted_tool.durable.backend import RunKey, StoreError
 from scripted_tool.durable.sql import Session, SqlBackend, lock_number
-from shell import around_fork, is_byte_locked, lock_file, try_lock_byte, unlock_byte, unlock_file
+from shell import ByteLocks, around_fork, block_thread, monotonic
 
 _BUSY_SECONDS = 30
 _ERASE_SECONDS = 0.5
+#: A byte beyond those of runs.
+_SETTING_UP = 2**60
 
-_SETTINGS = ("synchronous = FULL", "secure_delete = ON", "foreign_keys = ON")
+# Without `fullfsync`, a Mac's commit can be lost with the power.
+_SETTINGS = ("synchronous = FULL", "fullfsync = ON", "secure_delete = ON", "foreign_keys = ON")
 
 
 class SqliteBackend(SqlBackend):
@@ -29,9 +32,8 @@ class SqliteBackend(SqlBackend):
     def __init__(self, path: str) -> None:
         self.path = os.path.realpath(os.path.expanduser(path))  # Every name for it must lead to the same locks.
         self._mutex = threading.RLock()
-        self._locks_mutex = threading.Lock()
         self._connection: sqlite3.Connection | None = None
-        self._locks: BinaryIO | None = None
+        self._locks = ByteLocks(f"{self.path}-locks")
         self._eraser: threading.Timer | None = None
         with _opening, self._errors():
             _backends.add(self)
@@ -61,15 +63,16 @@ class SqliteBackend(SqlBackend):
 
     def lock(self, key: RunKey) -> bool:
         with self._errors():
-            return try_lock_byte(self._lock_file(), lock_number(key))
+            return self._locks.try_lock(lock_number(key))
 
     def unlock(self, key: RunKey) -> None:
         with self._errors():
-            unlock_byte(self._lock_file(), lock_number(key))
+            self._locks.unlock(lock_number(key))
 
     def locked(self, keys: list[RunKey]) -> set[RunKey]:
         with self._errors():
-            return {key for key in keys if is_byte_locked(self._lock_file(), lock_number(key))}
+            by_number = {lock_number(key): key for key in keys}
+            return {by_number[number] for number in self._locks.locked(by_number)}
 
     def erase_deleted(self) -> None:
         """The WAL still has the old pages. Emptying it costs several commits' time, so no run waits for that."""
@@ -81,17 +84,13 @@ class SqliteBackend(SqlBackend):
 
     def reset_after_fork(self) -> None:
         self._mutex = threading.RLock()
-        self._locks_mutex = threading.Lock()
         self._eraser = None
-        self.close()  # A child that kept the lock file open would keep a dead parent's runs locked.
 
     def close(self) -> None:
         with self._mutex:
             self._erase(may_retry=False)
             self._disconnect()
-            if self._locks is not None:
-                self._locks.close()
-                self._locks = None
+            self._locks.unlock_all()
 
     def _erase(self, may_retry: bool = True) -> None:
         with self._mutex:
@@ -123,21 +122,18 @@ class SqliteBackend(SqlBackend):
 
     def _set_up(self, session: Session) -> None:
         os.chmod(self.path, 0o600)  # Its WAL gets the same.
-        lock_file(self._lock_file())  # SQLite does not wait for its turn to change the journal mode.
+        give_up = monotonic() + _BUSY_SECONDS
+        while not self._locks.try_lock(_SETTING_UP):  # SQLite does not wait for its turn to change the journal mode.
+            if monotonic() > give_up:
+                raise sqlite3.OperationalError("database is locked")
+            block_thread(0.002)
         try:
             if not self._has_schema(session):
                 session.execute("PRAGMA journal_mode = WAL").fetchall()
                 with self.transaction(session):
                     self.create_schema(session)
         finally:
-            unlock_file(self._lock_file())
-
-    def _lock_file(self) -> int:
-        with self._locks_mutex:
-            if self._locks is None:
-                descriptor = os.open(f"{self.path}-locks", os.O_RDWR | os.O_CREAT, 0o600)
-                self._locks = os.fdopen(descriptor, "r+b", buffering=0)
-            return self._locks.fileno()
+            self._locks.unlock(_SETTING_UP)
 
     @contextmanager
     def _errors(self) -> Iterator[None]:

@@ -1,13 +1,11 @@
 """Locks on files, and ways to open them that follow no link. A lock is exclusive, and ends when its file closes."""
 
+import errno
 import fcntl
 import os
-import struct
 
 #: Opening a pipe or a terminal that was put in a file's place must neither wait nor take it over.
 CAUTIOUS = os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
-#: struct flock: type, whence, start, length, pid.
-_BYTE_LOCK = struct.Struct("hhqqi0q")
 
 
 def open_for_listing(path: str, parent: int | None = None) -> int:
@@ -44,19 +42,31 @@ def unlock_file(descriptor: int) -> None:
 
 
 def try_lock_byte(descriptor: int, offset: int) -> bool:
-    """Like `try_lock_file`, for one byte, which need not exist. So one descriptor can hold any number of locks."""
-    try:
-        fcntl.fcntl(descriptor, fcntl.F_OFD_SETLK, _BYTE_LOCK.pack(fcntl.F_WRLCK, os.SEEK_SET, offset, 1, 0))
-    except BlockingIOError:
-        return False
+    """Like `try_lock_file`, for one byte, which need not exist. The lock is the process's: see `byte_locks`."""
+    while not _try_record_lock(descriptor, offset, fcntl.LOCK_EX):
+        if is_byte_locked(descriptor, offset):
+            return False
+        os.sched_yield()  # Another process was only looking.
     return True
 
 
 def unlock_byte(descriptor: int, offset: int) -> None:
-    fcntl.fcntl(descriptor, fcntl.F_OFD_SETLK, _BYTE_LOCK.pack(fcntl.F_UNLCK, os.SEEK_SET, offset, 1, 0))
+    fcntl.lockf(descriptor, fcntl.LOCK_UN, 1, offset)
 
 
 def is_byte_locked(descriptor: int, offset: int) -> bool:
-    """Whether another opening of the file has it."""
-    found = fcntl.fcntl(descriptor, fcntl.F_OFD_GETLK, _BYTE_LOCK.pack(fcntl.F_WRLCK, os.SEEK_SET, offset, 1, 0))
-    return bool(_BYTE_LOCK.unpack(found)[0] != fcntl.F_UNLCK)
+    """Whether another process has it. `F_GETLK` takes a struct that differs by system, so this tries a shared lock."""
+    if not _try_record_lock(descriptor, offset, fcntl.LOCK_SH):
+        return True
+    unlock_byte(descriptor, offset)
+    return False
+
+
+def _try_record_lock(descriptor: int, offset: int, kind: int) -> bool:
+    try:
+        fcntl.lockf(descriptor, kind | fcntl.LOCK_NB, 1, offset)
+    except OSError as error:
+        if error.errno not in (errno.EAGAIN, errno.EACCES):
+            raise
+        return False
+    return True
