@@ -2,6 +2,8 @@
 
 import ast
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -59,3 +61,60 @@ def test_possessive_groups_are_atomic():
         for line, text in strings(ast.parse(source))
         if has_unsafe_repeat(text)
     ] == []
+
+
+def test_no_assert_has_an_effect():
+    """`-O` drops them. So one may only ask a question."""
+    effects = [
+        f"{name}: {line.strip()}"
+        for name, source in SOURCES.items()
+        for line in re.findall(r"^ *assert .*", source, re.MULTILINE)
+        if ":=" in line or re.search(r"\b(?!isinstance|len|is_|has_)\w+\(", line)
+    ]
+    assert effects == []
+
+
+DOCUMENTED = '''
+import functools
+from scripted_tool import ScriptedTool
+
+def get_user(id: int):
+    """Look up a user.
+
+    Args:
+        id: The user's number.
+    """
+
+class Shop:
+    @functools.cache
+    async def refund(self, amount: int, reason: str):
+        """Give money back."""
+        return """
+at the margin"""
+
+def undescribed():
+    def inner():
+        """Not this."""
+
+tools = [get_user, functools.partial(Shop().refund, reason=""), undescribed]
+print(ScriptedTool.builder("shop").tools(tools).build().system_prompt())
+'''
+
+
+def output(*arguments):
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=True).stdout
+
+
+@pytest.mark.slow
+def test_functions_keep_their_descriptions_without_docstrings(tmp_path):
+    (program := tmp_path / "program.py").write_text(DOCUMENTED)
+    prompt = output("-OO", program)
+    assert all(text in prompt for text in ("Look up a user", "The user's number", "Give money back"))
+    assert prompt == output(program)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", [[], ["runs"]])
+def test_the_command_line_keeps_its_help_without_docstrings(command):
+    arguments = "-m", "scripted_tool", *command, "--help"
+    assert output("-OO", *arguments) == output(*arguments)

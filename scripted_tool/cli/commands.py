@@ -22,10 +22,13 @@ _TEXT = click.option("-c", "text", metavar="SCRIPT", help="The script itself, in
 _FILE = click.argument("file", required=False)
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@click.group(
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+    help="Call many tools with one bash script, in a sandboxed shell.",
+)
 @click.version_option(VERSION)
 def cli() -> None:
-    """Call many tools with one bash script, in a sandboxed shell."""
+    pass
 
 
 cli.add_command(runs)
@@ -34,7 +37,7 @@ cli.add_command(logout)
 
 
 @with_setup
-@cli.command()
+@cli.command(help="Run a script from -c, FILE or stdin, and exit with its status.")
 @_FILE
 @_TEXT
 @JSON_RESULT
@@ -54,7 +57,6 @@ def run(
     run_id: str | None,
     owner: str | None,
 ) -> int:
-    """Run a script from -c, FILE or stdin, and exit with its status."""
     check_choice(text, file)
     display = Display(claim_stdout(), as_json, trace)
     workspace = workspace_of(setup)
@@ -72,23 +74,21 @@ def run(
 
 
 @with_setup
-@cli.command()
+@cli.command(help="Try scripts at a prompt, with history and completion.")
 @TRACE
 @click.option("--history", metavar="FILE", help="Keep the entries there, for the next time.")
 def shell(setup: Setup, trace: bool, history: str | None) -> int:
-    """Try scripts at a prompt, with history and completion."""
     from scripted_tool.cli.interactive import converse
 
     return converse(setup, history, trace)
 
 
 @with_setup
-@cli.command()
+@cli.command(help="Report a script's mistakes, and run nothing.")
 @_FILE
 @_TEXT
 @JSON_RESULT
 def check(setup: Setup, file: str | None, text: str | None, as_json: bool) -> int:
-    """Report a script's mistakes, and run nothing."""
     check_choice(text, file)
     stdout = claim_stdout()
     tool = assemble(setup)
@@ -101,11 +101,10 @@ def check(setup: Setup, file: str | None, text: str | None, as_json: bool) -> in
 
 
 @with_setup
-@cli.command()
+@cli.command(help="Print what a model is told.")
 @click.option("--description", is_flag=True, help="Print the tool's description, not the system prompt.")
 @click.option("--max-chars", type=click.IntRange(min=200), metavar="N", help="List tools more briefly to fit this.")
 def prompt(setup: Setup, description: bool, max_chars: int | None) -> int:
-    """Print what a model is told."""
     stdout = claim_stdout()
     workspace = workspace_of(setup)
     tool = assemble(setup)
@@ -115,10 +114,9 @@ def prompt(setup: Setup, description: bool, max_chars: int | None) -> int:
 
 
 @with_setup
-@cli.command()
+@cli.command(help="List the tools that scripts can call.")
 @click.option("--json", "as_json", is_flag=True, help="Print each definition in full, as a JSON array.")
 def tools(setup: Setup, as_json: bool) -> int:
-    """List the tools that scripts can call."""
     from scripted_tool.prompt.notation import one_liner
 
     stdout = claim_stdout()
@@ -131,7 +129,7 @@ def tools(setup: Setup, as_json: bool) -> int:
 
 
 @with_setup
-@cli.command()
+@cli.command(help="Offer all the tools to an MCP client as one.")
 @click.option("--name", metavar="NAME", help="What the one tool is called.")
 @click.option("--max-chars", type=click.IntRange(min=200), metavar="N", help="Of its description: 2048 unless given.")
 @click.option("--text-limit", type=click.IntRange(min=200), metavar="N", help="Of each result: 16000 unless given.")
@@ -152,7 +150,6 @@ def tools(setup: Setup, as_json: bool) -> int:
 @click.option("--oauth-audience", metavar="TEXT", help="What tokens have in aud, if not that URL.")
 @click.option("--oauth-scope", multiple=True, metavar="SCOPE", help="One that every token must have.")
 def serve(setup: Setup, http: bool, **options: Any) -> int:
-    """Offer all the tools to an MCP client as one."""
     given = {name: value for name, value in options.items() if value not in (None, ()) and value is not False}
     if not http and (stray := given.keys() - {"name", "max_chars", "text_limit"}):
         raise Problem(f"--{min(stray).replace('_', '-')} and the other options for HTTP go with --http")
@@ -163,10 +160,9 @@ def serve(setup: Setup, http: bool, **options: Any) -> int:
     return 0
 
 
-@cli.command()
+@cli.command(help="Make a folder NAME that holds a working Deno tool.")
 @click.argument("name")
 def new(name: str) -> int:
-    """Make a folder NAME that holds a working Deno tool."""
     import shlex
 
     with explained():

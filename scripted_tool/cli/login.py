@@ -18,22 +18,20 @@ _SERVER = click.argument("server")
 _CONFIG = click.option("--mcp-config", "config", metavar="FILE", help="The file in which SERVER is a name.")
 
 
-@click.command()
+@click.command(help="Sign in to an MCP server, given by its URL or its name.")
 @_SERVER
 @_CONFIG
 def login(server: str, config: str | None) -> int:
-    """Sign in to an MCP server, given by its URL or its name."""
     stdout, stored = claim_stdout(), _stored_login(server, config)
     _finished(stored.sign_in(), f"cannot sign in to {server}")
     stdout.write(f"Signed in to {server}. The tokens are in {stored.folder}.\n")
     return 0
 
 
-@click.command()
+@click.command(help="Revoke and delete the tokens that `login` stored.")
 @_SERVER
 @_CONFIG
 def logout(server: str, config: str | None) -> int:
-    """Revoke and delete the tokens that `login` stored."""
     stdout, stored = claim_stdout(), _stored_login(server, config)
     had_any = _finished(stored.sign_out(), f"cannot sign out of {server}")
     stdout.write(f"Signed out of {server}.\n" if had_any else f"You were not signed in to {server}.\n")

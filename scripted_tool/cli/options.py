@@ -21,7 +21,7 @@ JSON_RESULT = click.option("--json", "as_json", is_flag=True, help="Print the wh
 TRACE = click.option("--trace", is_flag=True, help="Show each tool call on stderr, as it starts and ends.")
 
 
-class Size(click.ParamType[int]):
+class Size(click.ParamType):  # type: ignore[type-arg]  # It is not generic before click 8.4.
     name = "size"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:

@@ -32,18 +32,17 @@ _OWNER = click.option("--owner", metavar="ID", help="Only this owner's.")
 _JSON = click.option("--json", "as_json", is_flag=True, help="Print one line of JSON.")
 
 
-@click.group()
+@click.group(help="List, answer and delete the runs in a store.")
 def runs() -> None:
-    """List, answer and delete the runs in a store."""
+    pass
 
 
-@runs.command("list")
+@runs.command("list", help="List the runs, oldest first.")
 @_STORE
 @_OWNER
 @click.option("--state", type=click.Choice(get_args(RunState)), help="Only runs in this state.")
 @_JSON
 def list_runs(location: str, owner: str | None, state: RunState | None, as_json: bool) -> int:
-    """List the runs, oldest first."""
     with explained():
         found = open_store(location, must_exist=True).runs(state, owner=... if owner is None else owner)
         if as_json:
@@ -54,13 +53,12 @@ def list_runs(location: str, owner: str | None, state: RunState | None, as_json:
     return 0
 
 
-@runs.command()
+@runs.command(help="Show a run: its script, the writes that it has made, and what it waits for.")
 @_RUN
 @_STORE
 @_OWNER
 @_JSON
 def show(run_id: str, location: str, owner: str | None, as_json: bool) -> int:
-    """Show a run: its script, the writes that it has made, and what it waits for."""
     run, stdout = _find(open_store(location, must_exist=True), run_id, owner), Output(1)
     with explained():
         result = run.result
@@ -83,12 +81,11 @@ def show(run_id: str, location: str, owner: str | None, as_json: bool) -> int:
     return 0
 
 
-@runs.command()
+@runs.command(help="Forget a run. Its id can then run again, and would repeat its writes.")
 @_RUN
 @_STORE
 @_OWNER
 def delete(run_id: str, location: str, owner: str | None) -> int:
-    """Forget a run. Its id can then run again, and would repeat its writes."""
     store = open_store(location, must_exist=True)
     run = _find(store, run_id, owner)
     with explained():
@@ -111,12 +108,11 @@ def _answering(function: F) -> F:
 
 
 @with_setup
-@runs.command()
+@runs.command(help="Allow calls and go on with the run. With no ID, it asks on the terminal.")
 @_answering
 @click.option("--done", metavar="OUTPUT", help="For a write in doubt: it did take effect, with this output.")
 @click.option("--input", "content", metavar="JSON", help="For a call that wants input: the answer, as an object.")
 def approve(setup: Setup, done: str | None, content: str | None, **given: Any) -> int:
-    """Allow calls and go on with the run. With no ID, it asks on the terminal."""
     from scripted_tool.sources.documents import parse_json
 
     if (done, content) != (None, None) and (len(given["ids"]) != 1 or None not in (done, content)):
@@ -131,11 +127,10 @@ def approve(setup: Setup, done: str | None, content: str | None, **given: Any) -
 
 
 @with_setup
-@runs.command()
+@runs.command(help="Deny calls and go on with the run.")
 @_answering
 @click.option("--reason", metavar="TEXT", help="What the script is told.")
 def deny(setup: Setup, reason: str | None, **given: Any) -> int:
-    """Deny calls and go on with the run."""
     if not given["ids"] and not given["is_for_all"]:
         raise Problem("say which calls to deny: by their IDs, or with --all")
     return _resume(setup, reason or False, **given)

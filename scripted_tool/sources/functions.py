@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import inspect
 import json
 import logging
@@ -40,7 +41,7 @@ def from_function(function: Callable[..., Any], /, **overrides: Any) -> Tool:
     """
     original = _innermost(function)
     name = overrides.pop("name", None) or _name_of(original)
-    text = inspect.getdoc(original) or ""
+    text = _docstring_of(original)
     docstring = docstring_parser.parse(text)
     try:
         signature = inspect.signature(function)
@@ -68,6 +69,20 @@ def injections_of(function: Any) -> dict[str, Injection]:
             if injection := injection_for(parameters[name], annotation):
                 found[name] = injection
     return found
+
+
+def _docstring_of(function: Callable[..., Any]) -> str:
+    """`python -OO` drops docstrings, and the model would be left to guess. The source still has them."""
+    text = inspect.getdoc(function)
+    if text is None and sys.flags.optimize >= 2:
+        try:
+            source = inspect.getsource(function)
+            tree = ast.parse(f"if True:\n{source}" if source[0].isspace() else source)
+        except (OSError, TypeError, SyntaxError):
+            return ""
+        kinds = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
+        text = next((ast.get_docstring(node) for node in ast.walk(tree) if isinstance(node, kinds)), None)
+    return text or ""
 
 
 def _description(text: str, docstring: docstring_parser.Docstring) -> str:
