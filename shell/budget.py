@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any
@@ -11,6 +12,7 @@ from shell.errors import Abort, LimitExceeded
 from shell.unknown import Scouting
 
 MEGABYTE = 1024 * 1024
+_serials = itertools.count()
 _STEPS_BETWEEN_CHECKS = 48
 _LARGE_ALLOCATION = 64 * 1024
 
@@ -61,12 +63,15 @@ class Budget:
         "preempt",
         "room",
         "scouting",
+        "serial",
         "stopped_at",
         "turn_ends",
     )
 
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
+        #: Tells this run from every other in the process.
+        self.serial = next(_serials)
         #: When the run times out, by `monotonic`.
         self.deadline = monotonic() + limits.timeout
         #: Steps left before the next `refuel`. Hot loops inline `step`.

@@ -157,6 +157,7 @@ class _Run:
             feed.final,
             feed.lines_before,
             skip,
+            context.budget.serial,
         )
 
     def _accept(self, reply: Reply) -> None:

@@ -1,4 +1,4 @@
-"""jq's two shortcuts, the narrowed prelude and spinning on the pipe, cannot be told from the plain way."""
+"""jq's shortcuts cannot be told from the plain way: the narrowed prelude, spinning on the pipe, and kept values."""
 
 import random
 import shlex
@@ -103,3 +103,63 @@ def test_spinning_gives_what_sleeping_gives(start_workers, monkeypatch):
     monkeypatch.setattr(spinner, "_SPIN_SECONDS", 0)
     start_workers(NO_SPINNING)
     assert results(scripts) == spun
+
+
+def document(rng):
+    """Mostly one array or object. The rest must not pass for one."""
+    if rng.random() < 0.1:
+        return rng.choice(["7[", "null{", 'true"', "7]"])  # The parser gives a value only at the last character.
+    value = rng.choice(["[3,1,2]", '{"a":[1.10,nan],"b":{"c":"x"}}', '[\n{"a":1},\n{"a":[2,3,4]}\n]', "7", '"s"', "{}"])
+    before = rng.choice(["", "", "", "", "\n\n", "\ufeff", "[1]\n", "1 ", "x "])
+    return before + value + rng.choice(["", "", "\n", "\n", " \r\n\n", "]", "[", " 2", "\n[4]\n", "\f", "\n{"])
+
+
+def question(rng):
+    options = rng.choice(["", "", "", "", "-s", "-s", "-n", "-R", "-e", "--stream", "--seq"])
+    values = rng.choice(
+        ['--argjson x "$a" --argjson y "$a"', '--slurpfile x a --argjson y "$b"', "--arg x 1 --arg y 2"]
+    )
+    text = rng.choice(
+        [
+            *(".", ".[0] = 9", ".a += [1]", "del(.[0])", "sort", ".[0:1] | .[2] = 5", "error", ".[]", "length"),
+            *("input", "., [inputs]", "try input catch ., input_line_number", "input_line_number, input_filename"),
+            *("path($x)", "$x | path($y)", "$x == $y, . == $x", "$x | .[0] = 1", "$y", "halt_error"),
+        ]
+    )
+    command, name = f"jq -c {options} {values} '{text}'", rng.choice("aab")
+    forms = [f'echo "${name}" | {command}', f"{command} {name}", f"{command} a b", f'{command} <<< "${name}"']
+    return rng.choice([*forms, f"{{ cat {name}; sleep 0.001; cat b; }} | {command}"]) + '; echo "status $?"'
+
+
+def test_a_kept_value_gives_what_parsing_it_again_gives(start_workers):
+    rng = random.Random(3)
+    scripts = [
+        f'a={shlex.quote(document(rng))} b={shlex.quote(document(rng))}; printf %s "$a" > a; printf %s "$b" > b\n'
+        + "\n".join(question(rng) for _ in range(25))
+        for _ in range(40)
+    ]
+    start_workers("import worker.kept\nworker.kept.SHORTEST = 1")
+    kept = results(scripts)
+    assert sum(stdout.count("status 0") for stdout, _, _ in kept) > 150
+    start_workers("import worker.kept\nworker.kept.SHORTEST = 10**9")
+    assert results(scripts) == kept
+
+
+# Here a value that was kept shows itself, as the count of all those that the worker holds.
+COUNTING = """
+import worker.kept as kept, worker.libjq as libjq
+find = kept.find
+kept.find = lambda key: find(key) and (libjq.jv_number(len(kept._kept)), 1)
+kept._MOST_MEMORY = 2_000_000
+"""
+
+
+def test_values_are_kept_within_bounds_and_for_one_run(start_workers):
+    start_workers(COUNTING)
+    twice = "jq 'length + 0' <<< $x; jq 'length + 0' <<< $x"
+    script = f"x=[$(seq -s, 1000)]; {twice}"
+    assert Shell().run(script).stdout.split() == Shell().run(script).stdout.split() == ["1000", "1"]
+    many = Shell().run(f"for n in {{1001..1020}}; do x=[$(seq -s, $n)]; {twice}; done").stdout
+    assert many.split()[1::2] == list("12345678") + ["8"] * 12
+    large = Shell().run(f"for n in 9001 9002 90000; do x=[$(seq -s, $n)]; {twice}; done").stdout
+    assert large.split() == ["9001", "1", "9002", "1", "90000", "90000"]

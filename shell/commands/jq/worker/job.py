@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from time import monotonic
 from typing import Final
 
-from . import libjq
+from . import kept, libjq
 from . import protocol as wire
 from .compiler import Compiler, Machine, Program, listeners
 from .libjq import FALSE, INVALID, KIND, TEXT, Jv, is_error, take_json, take_string
@@ -32,6 +32,7 @@ class Job(Progress):
             self._program = program = compiler.program(Source._make(self._task.source))
             program.machine.set_arguments(_arguments(self._task, program.entry))
         except NotStarted as error:
+            kept.trim(self._task.run)
             yield error.reply()
             return
         self._reader = Reader(self._task, self._style, self._complain)
@@ -179,25 +180,31 @@ class Job(Progress):
         self._reader.close()
         if self._first_input is not None:
             libjq.jv_free(self._first_input)
+        kept.trim(self._task.run)
 
 
 def _arguments(task: Task, entry: int) -> Jv:
     environment = libjq.jv_parse_sized(task.environment, len(task.environment)) if task.environment else libjq.jv_null()
     arguments = libjq.array(libjq.jv_number(entry), environment, libjq.jv_number(task.now))
     try:
-        for value in task.values:
-            arguments = libjq.jv_array_append(arguments, _argument(value))
+        for place, value in enumerate(task.values):
+            arguments = libjq.jv_array_append(arguments, _argument(value, task.run, place))
     except BadValue:
         libjq.jv_free(arguments)
         raise
     return arguments
 
 
-def _argument(value: Value) -> Jv:
+def _argument(value: Value, run: int, place: int) -> Jv:
     form, data, _ = value
     if form == wire.STRING:
         return libjq.string(data)
+    key = kept.Key(run, (form, place), data) if len(data) >= kept.SHORTEST else None
+    if key and (found := kept.find(key)):
+        return found[0]
     result = libjq.jv_parse_sized(data, len(data)) if form == wire.JSON else parse_all(data)
     if result.flags & KIND == INVALID:
         raise BadValue(value, take_string(libjq.jv_invalid_get_msg(result)))
+    if key:
+        kept.keep(key, result)
     return result

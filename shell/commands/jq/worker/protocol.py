@@ -106,6 +106,8 @@ class Task(NamedTuple):
     lines_before: int
     #: How many writes the host already has.
     skip: int
+    #: The same for all the tasks of a run, and for no other.
+    run: int
 
 
 class Reply(NamedTuple):

@@ -5,7 +5,7 @@ from io import BytesIO
 from itertools import chain
 from typing import Final
 
-from . import libjq
+from . import kept, libjq
 from .cursor import Cursor
 from .libjq import INVALID, KIND, TEXT, Jv, is_error, jv_parser_next, jv_parser_remaining, string
 from .protocol import Style, Task
@@ -30,6 +30,8 @@ class Reader(Cursor):
         else:
             parsed = self._parsed(style.parse_flags)
             self.values = self._slurped(parsed) if style.slurp else parsed
+            if self._may_keep(style):
+                self.values = self._kept_or(self.values, is_slurped=style.slurp)
 
     def close(self) -> None:
         """Free the parser, and break the cycles that would keep the input in memory."""
@@ -47,6 +49,30 @@ class Reader(Cursor):
             for text in BytesIO(data) if self.by_line else filter(None, (data,)):
                 self._fed += len(text)
                 yield text
+
+    def _may_keep(self, style: Style) -> bool:
+        if len(self._pieces) != 1 or len(self._pieces[0].data) < kept.SHORTEST or self._pieces[0].failure:
+            return False
+        return not (style.parse_flags or style.null_input) and (self._task.final or not style.slurp)
+
+    def _kept_or(self, values: Iterator[Jv], *, is_slurped: bool) -> Iterator[Jv]:
+        """An input that is just one array or object need not be parsed again."""
+        data = self._pieces[0].data
+        key = kept.Key(self._task.run, (is_slurped,), data)
+        if found := kept.find(key):
+            self._open_next()
+            self._last, self._fed = found
+            yield self._last
+            self._fed = len(data)
+            return
+        if (first := next(values, None)) is None:
+            return
+        end = self._offset()
+        is_all = is_slurped or (data[end - 1] in b"]}" and not data[end:].strip(b" \t\r\n"))
+        if is_all and first.flags & KIND != INVALID:
+            kept.keep(key, first, end)
+        yield first
+        yield from values
 
     def _whole_text(self) -> Iterator[Jv]:
         if self._task.final:
