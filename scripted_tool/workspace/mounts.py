@@ -36,10 +36,10 @@ def checked_mounts(mounts: HostPaths, assets: HostPaths, storage: Path | None) -
                 " give each its own path with a mapping"
             )
         # Or an asset could be written through the mount, and `mv` could move a file onto itself.
-        if (one.writable or other.writable) and _overlap(one.host, other.host):
+        if (one.writable or other.writable) and _overlap_on_disk(one.host, other.host):
             raise ValueError(f"{one.host} and {other.host} overlap, and one of them is writable; show only one")
     for mount in found:
-        if storage is not None and _overlap(mount.host, storage):
+        if storage is not None and _overlap_on_disk(mount.host, storage):
             raise ValueError(f"{mount.host} overlaps the storage {storage}, which holds other workspaces and the logs")
     return found
 
@@ -95,3 +95,12 @@ def _script_path(parent: str, given: str) -> str:
 
 def _overlap(one: HostPath, other: HostPath) -> bool:
     return Path(one).is_relative_to(other) or Path(other).is_relative_to(one)
+
+
+def _overlap_on_disk(one: Path, other: Path) -> bool:
+    return _overlap(one, other) or _is_within(one, other) or _is_within(other, one)
+
+
+def _is_within(inner: Path, outer: Path) -> bool:
+    """Under any spelling: a disk may ignore letter case."""
+    return os.path.exists(outer) and any(map(outer.samefile, filter(os.path.exists, (inner, *inner.parents))))

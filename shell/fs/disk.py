@@ -6,13 +6,13 @@ import errno
 import os
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from shell.clock import block_thread, monotonic
 from shell.fs.store import Content, Info, Usage
 from shell.platform import files
 from shell.randomness import random_id
-from shell.streams import os_error
+from shell.streams import os_error, to_bytes, to_text
 
 #: Names that begin like this are a store's own. Scripts can neither see nor make them.
 RESERVED = ".scripted-tool-"
@@ -30,23 +30,50 @@ def closing(descriptor: int) -> Iterator[int]:
 
 
 def open_directory(start: int, names: Iterable[str]) -> int:
-    """A descriptor that is good only as a `dir_fd`."""
     current = os.dup(start)
     for name in names:
         with closing(current) as parent:
-            current = files.open_for_lookup(checked_name(name), parent)
+            current = files.open_for_listing(checked_name(name), parent)
     return current
 
 
 def open_real_directory(path: str) -> int:
-    with closing(files.open_for_lookup("/")) as top:
-        return open_directory(top, filter(None, path.split("/")))
+    """A folder above it may let us through but not be opened, as /home often does. Such steps join the next one."""
+    with ExitStack() as opened:
+        parent, above, way, depth = None, os.stat("/"), "/", 0
+        for name in filter(None, path.split("/")):
+            way, depth = os.path.join(way, checked_name(name)), depth + 1
+            try:
+                parent = opened.enter_context(closing(files.open_for_listing(way, parent)))
+            except PermissionError:
+                continue
+            # It would lie elsewhere if one of those had just become a link.
+            if depth > 1 and not os.path.samestat(os.stat("../" * depth, dir_fd=parent), above):
+                raise os_error(errno.ENOTDIR, path)
+            above, way, depth = os.fstat(parent), "", 0
+        if depth:
+            raise os_error(errno.EACCES, path)
+        return files.open_for_listing("/") if parent is None else os.dup(parent)
+
+
+def is_reserved(name: str) -> bool:
+    """A disk may fold case, and pass over invisible characters."""
+    return name.casefold().encode("ascii", "ignore").startswith(RESERVED.encode())
 
 
 def checked_name(name: str) -> str:
-    if name == ".." or "/" in name or name.lower().startswith(RESERVED):
+    if name == ".." or "/" in name or is_reserved(name):
         raise os_error(errno.EACCES)
     return name
+
+
+def host_name(name: str) -> str:
+    """Names on disk are UTF-8, whatever the host's locale."""
+    return os.fsdecode(to_bytes(name))
+
+
+def script_name(name: str) -> str:
+    return to_text(os.fsencode(name))
 
 
 @contextmanager
@@ -69,7 +96,8 @@ def describe(directory: int, name: str) -> Info:
         version = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
         return Info("file", mode, mtime, status.st_size, version)
     if stat.S_ISLNK(status.st_mode):
-        return Info("link", mode, mtime, target=_unescape_link_target(os.readlink(name, dir_fd=directory)))
+        target = script_name(os.readlink(name, dir_fd=directory))
+        return Info("link", mode, mtime, target=_unescape_link_target(target))
     return Info("directory" if stat.S_ISDIR(status.st_mode) else "special", mode, mtime)
 
 
@@ -91,12 +119,12 @@ def measure(root: int) -> Usage:
     pending: list[tuple[str, ...]] = [()]
     while pending:
         path = pending.pop()
-        with closing(open_directory(root, path)) as found, closing(files.open_for_listing(".", found)) as directory:
+        with closing(open_directory(root, path)) as directory:
             for entry in list(os.scandir(directory)):
                 usage.entries += 1
                 if entry.is_file(follow_symlinks=False):
                     usage.size += entry.stat(follow_symlinks=False).st_size
-                elif entry.is_dir(follow_symlinks=False) and not entry.name.lower().startswith(RESERVED):
+                elif entry.is_dir(follow_symlinks=False) and not is_reserved(entry.name):
                     pending.append((*path, entry.name))
     return usage
 

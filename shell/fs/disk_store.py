@@ -8,15 +8,16 @@ import stat
 import struct
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property
 
 from shell.fs import disk
 from shell.fs.disk import RESERVED, DiskContent, DiskDraft, closing
+from shell.fs.spellings import Spellings, is_same_entry
 from shell.fs.store import Content, Info, Names, Store, Usage
 from shell.platform.files import CAUTIOUS, open_for_listing
-from shell.streams import os_error
+from shell.streams import os_error, to_bytes, to_text
 
 #: Exists while an append is under way: the file's inode, its size before and after, and its path.
 _UNDO = RESERVED + "undo"
@@ -36,18 +37,18 @@ class DiskStore(Store):
     """
 
     def __init__(self, path: str, staging: str | None = None) -> None:
-        self._path = path
         self._staging_path = staging
         self._descriptors = ExitStack()
         self._usage = Usage()
         self._usage_invalidated = self._is_locked = False
+        self._spellings = Spellings()
         above, self._name = os.path.split(path)
-        self._above = self._close_later(disk.open_real_directory(above))
         try:
-            self._is_file = disk.describe(self._above, self._name or ".").kind != "directory"
-        except OSError:
-            self.close()
-            raise
+            root, self._is_file = disk.open_real_directory(path), False
+        except NotADirectoryError:
+            root, self._is_file = disk.open_real_directory(above), True
+        #: The directory, or else the one that holds the file.
+        self._root = self._close_later(root)
         # Files that are mounted singly may share a folder.
         self._undo = _UNDO + f"-{zlib.crc32(os.fsencode(self._name)):x}" * self._is_file
 
@@ -84,13 +85,14 @@ class DiskStore(Store):
     def info(self, path: Names) -> Info | None:
         try:
             with self._place(path) as (directory, name):
-                return disk.describe(directory, name)
+                info = disk.describe(directory, name)
+                return None if path and self._spellings.is_alias(directory, name) else info
         except (FileNotFoundError, NotADirectoryError):
             return None
 
     def names(self, path: Names) -> list[str]:
         with self._place(path) as (parent, name), closing(open_for_listing(name, parent)) as directory:
-            return [name for name in os.listdir(directory) if not name.lower().startswith(RESERVED)]
+            return [disk.script_name(name) for name in os.listdir(directory) if not disk.is_reserved(name)]
 
     def open(self, path: Names) -> Content:
         return DiskContent(self._open(path, os.O_RDONLY))
@@ -99,6 +101,8 @@ class DiskStore(Store):
         if not os.access(".", os.W_OK, dir_fd=self._staging):
             raise os_error(errno.EACCES)
         with self._place(path) as (directory, name):
+            if path:
+                self._spellings.refuse_alias(directory, name)
             exists = os.access(name, os.F_OK, dir_fd=directory, follow_symlinks=False)
             if exists and in_place:
                 os.close(self._open(path, os.O_WRONLY))
@@ -112,7 +116,7 @@ class DiskStore(Store):
 
     def publish(self, path: Names, draft: Content, mode: int) -> None:
         assert isinstance(draft, DiskDraft)
-        with self._place(path) as (directory, name):
+        with self._new_place(path) as (directory, name):
             old_mode = 0
             with suppress(FileNotFoundError):
                 old = os.stat(name, dir_fd=directory, follow_symlinks=False)
@@ -133,7 +137,7 @@ class DiskStore(Store):
                 with closing(
                     os.open(self._undo, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644, dir_fd=self._staging)
                 ) as undo:
-                    DiskContent(undo).write(0, head + os.fsencode("/".join(path)))
+                    DiskContent(undo).write(0, head + to_bytes("/".join(path)))
                 for block in tail.blocks():
                     DiskContent(descriptor).write(0, block)
             except BaseException:
@@ -143,20 +147,25 @@ class DiskStore(Store):
                 disk.discard(self._staging, self._undo)
 
     def make_directory(self, path: Names, mode: int) -> None:
-        with self._place(path) as (directory, name):
+        with self._new_place(path) as (directory, name):
             os.mkdir(name, _safe_mode(mode, stat.S_IFDIR), dir_fd=directory)
 
     def make_link(self, path: Names, target: str) -> None:
-        with self._place(path) as (directory, name):
-            os.symlink(disk.escape_link_target(target), name, dir_fd=directory)
+        with self._new_place(path) as (directory, name):
+            os.symlink(disk.host_name(disk.escape_link_target(target)), name, dir_fd=directory)
 
     def remove(self, path: Names) -> None:
         with self._place(path) as (directory, name):
             (os.rmdir if disk.describe(directory, name).kind == "directory" else os.unlink)(name, dir_fd=directory)
+            self._spellings.removed(directory, name)
 
     def rename(self, source: Names, target: Names) -> None:
         with self._place(source) as (old_directory, old), self._place(target) as (new_directory, new):
+            if source[:-1] != target[:-1] or not is_same_entry(old_directory, old, new):  # mv notes Notes
+                self._spellings.refuse_alias(new_directory, new)
             os.rename(old, new, src_dir_fd=old_directory, dst_dir_fd=new_directory)
+            self._spellings.removed(old_directory, old)
+            self._spellings.added(new_directory, new)
 
     def set_mode(self, path: Names, mode: int) -> None:
         with closing(self._open(path, os.O_RDONLY, or_directory=True)) as descriptor:
@@ -191,15 +200,10 @@ class DiskStore(Store):
         return descriptor
 
     @cached_property
-    def _root(self) -> int:
-        return self._close_later(disk.open_real_directory(self._path))
-
-    @cached_property
     def _staging(self) -> int:
         if self._staging_path is None:
-            return self._close_later(open_for_listing(".", self._above if self._is_file else self._root))
-        with closing(disk.open_real_directory(self._staging_path)) as staging:
-            return self._close_later(open_for_listing(".", staging))
+            return self._root
+        return self._close_later(disk.open_real_directory(self._staging_path))
 
     @cached_property
     def _usage_file(self) -> int:
@@ -222,12 +226,22 @@ class DiskStore(Store):
     def _place(self, path: Names) -> Iterator[tuple[int, str]]:
         """The open directory that holds an entry, and its name there."""
         if not path:
-            yield (self._above, self._name) if self._is_file else (self._root, ".")
-        elif len(path) == 1:
-            yield self._root, disk.checked_name(path[0])
+            yield self._root, self._name if self._is_file else "."
+        elif self._is_file:
+            raise os_error(errno.ENOTDIR)
         else:
-            with closing(disk.open_directory(self._root, path[:-1])) as directory:
-                yield directory, disk.checked_name(path[-1])
+            *above, name = map(disk.host_name, path)
+            with closing(disk.open_directory(self._root, above)) if above else nullcontext(self._root) as directory:
+                yield directory, disk.checked_name(name)
+
+    @contextmanager
+    def _new_place(self, path: Names) -> Iterator[tuple[int, str]]:
+        """For a block that makes the entry."""
+        with self._place(path) as (directory, name):
+            if path:
+                self._spellings.refuse_alias(directory, name)
+            yield directory, name
+            self._spellings.added(directory, name)
 
     def _open(self, path: Names, flags: int, *, or_directory: bool = False) -> int:
         with self._place(path) as (directory, name):
@@ -249,7 +263,7 @@ class DiskStore(Store):
         # A record that is cut short, or whose file has gone, has nothing to undo.
         with suppress(struct.error, OSError):
             inode, before, after = _UNDO_HEAD.unpack_from(record)
-            path = tuple(filter(None, os.fsdecode(record[_UNDO_HEAD.size :]).split("/")))
+            path = tuple(filter(None, to_text(record[_UNDO_HEAD.size :]).split("/")))
             with closing(self._open(path, os.O_WRONLY)) as descriptor:
                 status = os.fstat(descriptor)
                 if status.st_ino == inode and before < status.st_size < after:

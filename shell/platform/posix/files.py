@@ -9,13 +9,13 @@ CAUTIOUS = os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 
 
 def open_for_listing(path: str, parent: int | None = None) -> int:
-    """A directory's descriptor, with which it can be listed or locked."""
-    return os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
-
-
-def open_for_lookup(path: str, parent: int | None = None) -> int:
-    """A directory's descriptor that is good only as a `dir_fd`, and needs no permission to read it."""
-    return os.open(path, os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
+    """A directory's descriptor, with which it can be listed or locked. A link to one is not a directory."""
+    try:
+        return os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
+    except OSError as error:
+        if error.errno == errno.ELOOP:  # As macOS may say.
+            raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), path) from None
+        raise
 
 
 def is_own_file(descriptor: int) -> bool:

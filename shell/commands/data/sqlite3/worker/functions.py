@@ -15,7 +15,7 @@ _OF_TIME = {"date": 0, "time": 0, "datetime": 0, "julianday": 0, "unixepoch": 0,
 _CURRENT = {"current_date": "date", "current_time": "time", "current_timestamp": "datetime"}
 _NOW = ("now", "subsec", "subsecond")
 #: The fields of `strftime` for which SQLite before 3.46 may give NULL. C's have the same meanings.
-_NEWER_FIELDS = "eFgGIklpPRTuUV"
+_NEWER_FIELDS = "eFgGIpRTuUV"
 #: It has SQLite's own functions, which ours hide.
 plain = sqlite3.connect(":memory:")
 
@@ -53,7 +53,10 @@ def _with_newer_fields(form: str, moment: list[Value]) -> Any:
     if (text := _call("datetime", moment)) is None:
         return None
     parts = datetime.fromisoformat(text)
-    form = re.sub("%(.)", lambda field: parts.strftime(field[0]) if field[1] in _NEWER_FIELDS else field[0], form)
+    fields = {letter: parts.strftime(f"%{letter}") for letter in _NEWER_FIELDS}
+    # Not every C library has these three.
+    fields |= {"k": f"{parts.hour:2}", "l": f"{int(fields['I']):2}", "P": fields["p"].lower()}
+    form = re.sub("%(.)", lambda field: fields.get(field[1], field[0]), form)
     return _call("strftime", [form, *moment])
 
 
