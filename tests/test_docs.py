@@ -46,3 +46,7 @@ def test_links_lead_somewhere(page):
         if not target.exists() or (anchor and anchor not in anchors(target))
     ]
     assert broken == []
+
+
+def test_the_readme_leads_to_every_page():
+    assert set(PAGES) - {target for target, _ in links(ROOT / "README.md")} == {ROOT / "README.md"}
