@@ -3,7 +3,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from shell.background import event_loop, in_thread
 from shell.budget import Budget, Limits
 from shell.builtins import BUILTIN_NAMES
 from shell.clock import Clock, ClockKind, RunClock, block_thread, monotonic, system_time
@@ -22,6 +21,13 @@ from shell.platform.terminal import discard_typed_input, open_terminal
 from shell.randomness import Randomness, Seed, random_id
 from shell.runner import Result, RunError, RunOptions, Shell
 from shell.scheduler import Pending, Scheduler
+from shell.sharing.errands import APPROVAL_THREADS, OWN_THREADS, TOOL_THREADS, Errand
+from shell.sharing.hosts import require_asyncio
+from shell.sharing.loop import LoopTask, event_loop, is_on_background_loop
+from shell.sharing.pacing import keep_pace, off_loop
+from shell.sharing.promise import Promise
+from shell.sharing.shares import Claim, Shares
+from shell.sharing.threads import NoThread
 from shell.state.special import SHELL_VARIABLES
 from shell.survey import (
     Argument,
@@ -86,20 +92,24 @@ else:
 
 
 __all__ = [
+    "APPROVAL_THREADS",
     "BUILTIN_NAMES",
     "HOME",
     "JSON_CHARACTER_COST",
     "MOST_ENTRIES",
+    "OWN_THREADS",
     "PROGRAM_NAMES",
     "RECORD_COST",
     "SHELL_VARIABLES",
     "STRING_COST",
+    "TOOL_THREADS",
     "UNKNOWN",
     "Abort",
     "Argument",
     "Budget",
     "ByteLocks",
     "Change",
+    "Claim",
     "Clock",
     "ClockKind",
     "Command",
@@ -110,6 +120,7 @@ __all__ = [
     "Dialect",
     "Directory",
     "DiskStore",
+    "Errand",
     "ErrorKind",
     "Exit",
     "Expansion",
@@ -121,9 +132,11 @@ __all__ = [
     "JqObserver",
     "LimitExceeded",
     "Limits",
+    "LoopTask",
     "MemoryContent",
     "MemoryStore",
     "Names",
+    "NoThread",
     "Node",
     "Obstacle",
     "Options",
@@ -131,6 +144,7 @@ __all__ = [
     "Parsed",
     "PatternError",
     "Pending",
+    "Promise",
     "Randomness",
     "Readable",
     "Result",
@@ -141,6 +155,7 @@ __all__ = [
     "Scouting",
     "Script",
     "Seed",
+    "Shares",
     "Shell",
     "Signalled",
     "Store",
@@ -165,14 +180,17 @@ __all__ = [
     "discard_typed_input",
     "event_loop",
     "fills_template",
-    "in_thread",
+    "is_on_background_loop",
     "is_own_file",
+    "keep_pace",
     "lock_file",
     "media_type",
     "monotonic",
+    "off_loop",
     "open_for_listing",
     "open_terminal",
     "random_id",
+    "require_asyncio",
     "root_of",
     "script_may_run",
     "survey_script",

@@ -7,7 +7,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from contextlib import suppress
 from contextvars import copy_context
 from itertools import count
 from queue import Empty
@@ -18,11 +19,15 @@ from greenlet import getcurrent, greenlet
 from shell.budget import Budget
 from shell.clock import monotonic
 from shell.hub import TURN_SECONDS, Hub, Task
+from shell.sharing.errands import OWN_THREADS, Errand, Threads
+from shell.sharing.hosts import let_green_threads_run
+from shell.sharing.promise import Promise
+from shell.sharing.shares import Tenant, current_tenant
+from shell.sharing.threads import NoThread
 from shell.timeline import Timeline
 
 if TYPE_CHECKING:
     import asyncio
-    from concurrent.futures import Future
 
 T = TypeVar("T")
 
@@ -34,6 +39,9 @@ class Driver(Hub):
 
     def __init__(self, budget: Budget, timeline: Timeline | None = None) -> None:
         super().__init__(budget, timeline)
+        #: What it has asked of things that runs share. Whatever is left when it ends is cancelled.
+        self.outstanding: set[Promise[Any]] = set()
+        self._tenant = Tenant()
         self._loop_waiter: asyncio.Future[None] | None = None
         self._loop_tasks: set[asyncio.Task[Any]] = set()
 
@@ -44,31 +52,36 @@ class Driver(Hub):
         """
         main_task = self._begin(main, greenlet(self._drive_blocking))
         self.current = main_task
-        self._greenlet.gr_context = copy_context()
+        context = copy_context()
+        context.run(current_tenant.set, self._tenant)
+        self._greenlet.gr_context = context.copy()
         self._start_turn(monotonic())
         self._start_tick()
         self._ready.clear()
         main_task.queued, main_task.greenlet = False, getcurrent()
         try:
-            copy_context().run(self._run_task, main_task)
+            self._tenant.pacer = self
+            context.run(self._run_task, main_task)
             if self._tasks:
                 self._greenlet.switch()
+            self._end()
             return main_task.result
-        finally:
-            if self._greenlet:
-                self._greenlet.throw()
-            self._shut_down()
+        except BaseException:  # Not `finally`, which Ctrl-C could cut short.
+            self._end()
+            raise
 
     def _drive_blocking(self) -> None:
         """The hub under `run`. What ends the run is thrown into the script, since that is on the caller's stack."""
         main_task = self._main_task
         try:
             while (delay := self._run_turn()) is not None:
-                if delay > 0:
-                    try:
-                        self._wake_from_outside(self._woken_from_outside.get(timeout=delay))
-                    except Empty:
-                        pass
+                if delay <= 0:
+                    let_green_threads_run()
+                    continue
+                try:
+                    self._wake_from_outside(self._woken_from_outside.get(timeout=delay))
+                except Empty:
+                    pass
         except BaseException as error:
             if main_task.greenlet is None:
                 raise
@@ -83,8 +96,11 @@ class Driver(Hub):
         self.budget.offload = self.blocking
         main_task = self._begin(main, getcurrent())
         try:
+            self._tenant.pacer = self
+            context = copy_context()
+            context.run(current_tenant.set, self._tenant)
             for turn in count():
-                if (delay := self._run_turn()) is None:
+                if (delay := context.run(self._run_turn)) is None:
                     break
                 if delay <= 0:
                     # A loop that never rests lets go of the GIL too briefly for a callback's thread ever to get it.
@@ -98,35 +114,74 @@ class Driver(Hub):
                     timer.cancel()
             return main_task.result
         finally:
-            self._shut_down()
+            self._end()
             if self._loop_tasks:
                 await asyncio.wait(self._loop_tasks, timeout=_CANCEL_GRACE_SECONDS)
 
+    def _end(self) -> None:
+        """It may be called again, if Ctrl-C cuts it short."""
+        self._tenant.pacer = None
+        try:
+            if self.loop is None:
+                self._main_task.greenlet = None  # It is this one.
+                if self._greenlet:
+                    self._greenlet.throw()
+        finally:
+            try:
+                self._shut_down()
+            finally:
+                for promise in self.outstanding:
+                    promise.cancel()
+
+    def keep_pace(self) -> None:
+        """See `shell.sharing.pacing`."""
+        if monotonic() > self._turn_ends and self._is_in_task() and not self.current.is_detached:
+            task = self._blocked = self.current
+            was_queued, task.queued = task.queued, True
+            try:
+                self._greenlet.switch()
+            finally:
+                self._blocked, task.queued = None, was_queued
+
     def blocking(self, function: Callable[[], T]) -> T:
         """Call a function that blocks. No other task runs meanwhile, but an event loop does."""
-        if self.loop is None or self._ending:
+        if self.loop is None or not self._is_in_task():
             return function()
         task = self._blocked = self.current
-        pending = self.in_thread(function)
-        pending.add_done_callback(lambda _: self.wake_from_thread(task))
         try:
-            while not pending.done():
+            errand = self.in_thread(function)
+            errand.add_done_callback(lambda _: self.wake_from_thread(task))
+            while not errand.done():
                 self._greenlet.switch()
         finally:
             self._blocked = None
-        return pending.result()
+        self.finished_with(errand)
+        try:
+            return errand.result()
+        except NoThread:
+            return function()
 
-    def in_thread(self, function: Callable[[], T]) -> Future[T]:
-        """Start blocking work on a pool thread. Pass the result to `wait`."""
-        from shell import background
+    def _is_in_task(self) -> bool:
+        """A callback's thread has the run's context variables too."""
+        return not self._ending and self.current.greenlet is getcurrent()
 
-        return background.in_thread(function)
+    def in_thread(self, function: Callable[[], T], threads: Threads = OWN_THREADS, kind: Hashable = None) -> Errand[T]:
+        """Start blocking work on a thread, in its turn. Pass the result to `wait`. It may fail with `NoThread`."""
+        errand = Errand(function, threads, kind)
+        self.outstanding.add(errand)
+        return errand.start()
+
+    def finished_with(self, promise: Promise[Any]) -> None:
+        """Cancel it if it is not done, and give back whatever it holds."""
+        promise.cancel()
+        self.outstanding.discard(promise)
 
     def wake_from_thread(self, task: Task[Any]) -> None:
         """The one method that another thread, or a coroutine, may call."""
         self._woken_from_outside.put(task)
         if self.loop is not None and not self._ending:
-            self.loop.call_soon_threadsafe(self._wake_loop)
+            with suppress(RuntimeError):  # The host has closed its loop, with the run still on it.
+                self.loop.call_soon_threadsafe(self._wake_loop)
 
     def _wake_loop(self) -> None:
         if self._loop_waiter is not None and not self._loop_waiter.done():

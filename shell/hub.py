@@ -35,11 +35,11 @@ All times here are the host's own, and none passes through the run's `Clock`.
 from __future__ import annotations
 
 import heapq
+import queue
 from collections import deque
 from collections.abc import Callable
 from contextvars import copy_context
 from itertools import count
-from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from greenlet import getcurrent, greenlet
@@ -47,6 +47,7 @@ from greenlet import getcurrent, greenlet
 from shell.budget import Budget
 from shell.clock import monotonic
 from shell.errors import SIGKILL, Abort, LimitExceeded, Signalled
+from shell.sharing.hosts import let_green_threads_run
 from shell.timeline import Event, Timeline, off_course
 
 if TYPE_CHECKING:
@@ -61,6 +62,7 @@ _SLICE_SECONDS = 0.05
 _LEAST_TURNS_PER_SLICE = 4
 _MOST_IDLE_GREENLETS = 16
 _LONGEST_WAIT_SECONDS = 3600.0
+_NO_GREENLET = greenlet()
 
 
 class Task(Generic[T]):
@@ -138,7 +140,7 @@ class Hub:
         self._timers: list[tuple[float, int, Task[Any], Event | None]] = []
         self._timer_order = count()
         self._end_order = count()
-        self._woken_from_outside: SimpleQueue[Task[Any]] = SimpleQueue()
+        self._woken_from_outside: queue.SimpleQueue[Task[Any]] = queue.SimpleQueue()
         self._idle_greenlets: list[greenlet] = []
         #: The task that is away in the middle of its tick.
         self._pinned: Task[Any] | None = None
@@ -407,7 +409,7 @@ class Hub:
         self._detached.clear()
         self._timers.clear()
         self.budget.gauges.clear()
-        del self._greenlet
+        self._greenlet = _NO_GREENLET
 
     def _preempt(self) -> None:
         """The current task has had its turn. With no event loop and no other task, it just gets another."""
@@ -417,6 +419,7 @@ class Hub:
         if now <= self._turn_ends:
             return
         if self.loop is None and len(self._tasks) == 1:
+            let_green_threads_run()
             self._start_turn(now)
         elif task.is_detached:
             self._give_way()

@@ -16,6 +16,8 @@ from shell.fs import HOME
 from shell.interp.processes import Hooks, Process, Session
 from shell.interp.scripts import run_main
 from shell.scheduler import Pending, Scheduler
+from shell.sharing.errands import INPUT_THREADS
+from shell.sharing.hosts import refuse_eventlet, require_asyncio
 from shell.state.special import DEFAULT_ENVIRONMENT, initial_variables
 from shell.streams import Null, Stream, to_bytes
 from shell.syntax import as_saved, parse
@@ -101,6 +103,7 @@ class Shell:
 
     def run(self, script: str, **options: Unpack[RunOptions]) -> Result:
         """Run a script to its end. Nothing in the script makes this raise."""
+        refuse_eventlet()
         run = _Run(self, script, options)
         try:
             return run.result(run.scheduler.run(run.main))
@@ -109,6 +112,7 @@ class Shell:
 
     async def arun(self, script: str, **options: Unpack[RunOptions]) -> Result:
         """`run` for an event loop, which it does not block."""
+        require_asyncio()
         run = _Run(self, script, options)
         try:
             return run.result(await run.scheduler.arun(run.main))
@@ -129,7 +133,7 @@ class _Input(Stream):
     def fill(self) -> str:
         while True:
             if self.pending is None or self.pending.cancelled():
-                self.pending = self.scheduler.in_thread(lambda: next(self.pieces, ""))
+                self.pending = self.scheduler.in_thread(lambda: next(self.pieces, ""), INPUT_THREADS)
             awaited = self.pending
             with self.scheduler.detached(may_take_forever=True):
                 self.scheduler.wait(awaited)

@@ -10,17 +10,19 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 from shell.clock import monotonic
 from shell.drivers import Driver
 from shell.hub import Task
+from shell.sharing.loop import LoopTask
+from shell.sharing.promise import Promise
+from shell.sharing.shares import Claim, Shares
 from shell.timeline import Event, off_course
 
 if TYPE_CHECKING:
     import asyncio
-    from concurrent.futures import Future
 
 __all__ = ["Pending", "Scheduler", "Task"]
 
 T = TypeVar("T")
 #: Work on a thread or an event loop, which a task can wait for.
-Pending: TypeAlias = "Future[T] | asyncio.Future[T]"
+Pending: TypeAlias = "Promise[T] | asyncio.Future[T]"
 _MOST_SKIPPED_SLEEPS = 1000
 _LONGEST_BACKLOG = 64
 _SPARE_TIMERS = 64
@@ -126,27 +128,41 @@ class Scheduler(Driver):
     def in_loop(self, coroutine: Coroutine[Any, Any, T]) -> Pending[T]:
         """Start a coroutine on the caller's loop, or on the background one. Pass the result to `wait`."""
         if self.loop is None:
-            import asyncio
-
-            from shell import background
-
-            return asyncio.run_coroutine_threadsafe(coroutine, background.event_loop())
+            self.outstanding.add(background := LoopTask(coroutine))
+            return background.start()
         started = self.loop.create_task(coroutine)
         self._loop_tasks.add(started)
         return started
 
     def wait(self, pending: Pending[Any], timeout: float | None = None) -> bool:
         """Wait for work from `in_thread` or `in_loop`, and say whether it ended in time. If not, it is cancelled."""
+        try:
+            return self._await(pending, timeout)
+        finally:
+            if isinstance(pending, Promise):
+                self.finished_with(pending)
+            else:
+                pending.cancel()
+
+    @contextmanager
+    def place_in(self, shares: Shares) -> Iterator[None]:
+        """In a detached section: wait for this run's turn, and hold a place for the length of the block."""
+        self.outstanding.add(claim := Claim[None](shares))
+        try:
+            shares.request(claim)
+            self._await(claim, None)
+            yield
+        finally:
+            self.finished_with(claim)
+
+    def _await(self, pending: Pending[Any], timeout: float | None) -> bool:
         task = self.current
         if pending in self._loop_tasks:
             pending.add_done_callback(lambda done: self._loop_task_done(done, task))
         else:
             pending.add_done_callback(lambda _: self.wake_from_thread(task))
-        try:
-            with self.detached():
-                return self.wait_until(pending.done, timeout)
-        finally:
-            pending.cancel()
+        with self.detached():
+            return self.wait_until(pending.done, timeout)
 
     def wait_until(self, condition: Callable[[], bool], timeout: float | None) -> bool:
         """Say whether `condition` came true in time. Whatever makes it true must wake this task."""

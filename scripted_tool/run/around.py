@@ -10,7 +10,6 @@ import asyncio
 import inspect
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from dataclasses import replace
@@ -22,7 +21,7 @@ from scripted_tool.definition import Around, Callback, Effect, ToolArgs, ToolErr
 from scripted_tool.params.values import copied
 from scripted_tool.run.call import Call
 from scripted_tool.run.hostcall import HostCall, Mode, collected, effect_of, mode_of
-from shell import Scheduler, Signalled, event_loop
+from shell import LoopTask, Promise, Scheduler, Signalled
 
 _SIGKILL = 9
 
@@ -43,7 +42,7 @@ class WrappedCall(HostCall):
         self._in_flight = 0
         self._closed = False
         self._requests: deque[Callable[[], None]] = deque()
-        self._answers: list[Future[Any]] = []
+        self._answers: list[Promise[Any]] = []
         super().__init__(partial(self._enter, 0), args)
 
     def run(self, scheduler: Scheduler, *, on_loop: bool, on_thread: bool, timeout: float | None = None) -> None:
@@ -92,7 +91,7 @@ class WrappedCall(HostCall):
         with self._sending(args) as own:
             value = collected(self._callback(own))
             if inspect.isawaitable(value):  # From a lambda, or an async generator.
-                value = asyncio.run_coroutine_threadsafe(_awaited(value), self._scheduler.loop or event_loop()).result()
+                value = LoopTask(_awaited(value), self._scheduler.loop).start().waited()
             return value
 
     async def _await_callback(self, args: ToolArgs) -> Any:
@@ -127,14 +126,14 @@ class WrappedCall(HostCall):
     def _wait(self, depth: int, args: ToolArgs) -> Any:
         if asyncio._get_running_loop() is not None:
             raise TypeError("an around function that awaits must be declared with async def")
-        return self._request(depth, args).result()
+        return self._request(depth, args).waited()
 
     async def _await_relay(self, depth: int, args: ToolArgs) -> Any:
-        return await asyncio.wrap_future(self._request(depth, args))
+        return await self._request(depth, args).awaited()
 
-    def _request(self, depth: int, args: ToolArgs) -> Future[Any]:
+    def _request(self, depth: int, args: ToolArgs) -> Promise[Any]:
         """Ask the relay to run the functions from `depth` inward."""
-        answer: Future[Any] = Future()
+        answer: Promise[Any] = Promise()
         with self._lock:
             if self._closed:
                 raise ToolError("the call has ended, and proceed comes too late")
@@ -154,12 +153,12 @@ class WrappedCall(HostCall):
             for task in tasks:
                 scheduler.interrupt(task, signal)
 
-    def _answer(self, answer: Future[Any], depth: int, args: ToolArgs) -> None:
+    def _answer(self, answer: Promise[Any], depth: int, args: ToolArgs) -> None:
         work = HostCall(partial(self._enter, depth), args)
         with suppress(Signalled):
             self._scheduler.raise_if_interrupted()
             work.run(self._scheduler, **self._placement(depth))
-        if work.ended and answer.set_running_or_notify_cancel():
+        if work.ended:
             if work.error is None:
                 answer.set_result(work.value)
             else:

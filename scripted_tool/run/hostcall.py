@@ -9,9 +9,22 @@ from functools import partial
 from threading import Lock
 from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeAlias
 
+from greenlet import GreenletExit
+
 from scripted_tool.definition import Effect, NeedsInput, ToolArgs, ToolDef, ToolError
 from scripted_tool.run.foreign import is_framework_pause
-from shell import Abort, Context, Pending, Scheduler, Signalled, event_loop, monotonic
+from shell import (
+    APPROVAL_THREADS,
+    TOOL_THREADS,
+    Abort,
+    Context,
+    NoThread,
+    Pending,
+    Scheduler,
+    Signalled,
+    is_on_background_loop,
+    monotonic,
+)
 
 if TYPE_CHECKING:
     from scripted_tool.run.file_changes import FileChange
@@ -22,7 +35,7 @@ Mode: TypeAlias = Literal["sync", "async", "task"]
 
 _UNWIND_SECONDS = 0.25
 #: All else that a function raises is its own failure: `sys.exit` in a tool must not end the host.
-_INTERRUPTIONS = (KeyboardInterrupt, Abort, Signalled)
+_INTERRUPTIONS = (KeyboardInterrupt, GreenletExit, Abort, Signalled)
 _FINISHED = frozenset([dict, list, str, type(None)])
 
 
@@ -88,10 +101,11 @@ class HostCall:
             return
         started = 0.0 if timeout is None else monotonic()
         if on_thread:
-            self.pending = scheduler.in_thread(self._call)
+            threads = TOOL_THREADS if isinstance(self._argument, ToolArgs) else APPROVAL_THREADS
+            self.pending = scheduler.in_thread(self._call, threads, self._argument.name)
             if not scheduler.wait(self.pending, timeout):
                 return
-            self.pending.result()
+            self._collect(self.pending)
         else:
             self._call()
         if not self.ended:  # A plain function, such as a lambda, has returned something to await.
@@ -115,6 +129,12 @@ class HostCall:
         if self._running is not None and self._running.acquire(timeout=max(0, since + _UNWIND_SECONDS - monotonic())):
             self._running.release()
 
+    def _collect(self, pending: Pending[None]) -> None:
+        try:
+            pending.result()
+        except NoThread as refusal:
+            self.error, self.ended = ToolError(f"{refusal.strerror}; the call was not made"), True
+
     def _start(self) -> Any:
         if not self.claim.acquire(blocking=False):
             raise ToolError("the call was abandoned before it started")
@@ -134,9 +154,9 @@ class HostCall:
             self.error, self.ended = error, True
 
     def _run_on_loop(self, scheduler: Scheduler, start: Callable[[], Awaitable[Any]], timeout: float | None) -> None:
-        from asyncio import CancelledError, _get_running_loop
+        from asyncio import CancelledError
 
-        if scheduler.loop is None and (blocked := _get_running_loop()) is not None and blocked is event_loop():
+        if scheduler.loop is None and is_on_background_loop():
             self.error, self.ended = RuntimeError("inside an async callback, run a script with aexecute"), True
             return
         running = self._running = Lock()
@@ -147,7 +167,7 @@ class HostCall:
             # Not by us: it awaited something that another part of the host cancelled.
             self.error, self.ended = CancelledError(), True
         else:
-            self.pending.result()
+            self._collect(self.pending)
         if isinstance(self.error, KeyboardInterrupt):
             raise self.error
 

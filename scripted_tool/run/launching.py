@@ -15,7 +15,7 @@ from scripted_tool.run.catalog import Catalog
 from scripted_tool.run.foreign import Caller
 from scripted_tool.run.settings import Settings
 from scripted_tool.run.state import Request, Run
-from shell import Shell, in_thread, random_id
+from shell import OWN_THREADS, Errand, NoThread, Shell, random_id, require_asyncio
 
 if TYPE_CHECKING:
     from scripted_tool.durable.attempt import Attempt
@@ -69,6 +69,7 @@ class Launch:
 
     async def arun(self) -> ScriptResult:
         """A lasting store blocks, so it is used from a thread."""
+        require_asyncio()
         is_lasting = self._settings.store.is_lasting and not self._is_preview
         call = _off_loop if is_lasting else _on_loop
         try:
@@ -171,13 +172,17 @@ async def _off_loop(function: Callable[[], T]) -> T:
     """Even if the caller is cancelled the function ends first, or a lease might never be released."""
     import asyncio
 
-    work, cancellation = asyncio.wrap_future(in_thread(function)), None
-    while not work.done():
+    errand, cancellation = Errand(function, OWN_THREADS).start(), None
+    while not errand.done():
         try:
-            await asyncio.wait([work])
+            await errand.settled()
         except asyncio.CancelledError as error:
             cancellation = error
-    if cancellation is not None:
-        work.exception()
-        raise cancellation
-    return work.result()
+    errand.cancel()
+    try:
+        return errand.result()
+    except NoThread:
+        return function()
+    finally:
+        if cancellation is not None:
+            raise cancellation

@@ -8,29 +8,21 @@ from collections.abc import Coroutine, Iterator
 from typing import Any, Self, TypeVar
 
 from scripted_tool.definition import Tool
-from shell import event_loop
+from shell import LoopTask, is_on_background_loop
 
 T = TypeVar("T")
 
 
 async def on_home_loop(work: Coroutine[Any, Any, T]) -> T:
     """A connection belongs to one event loop, and callers come from any: so all use it on the background loop."""
-    loop = event_loop()
-    if asyncio.get_running_loop() is loop:
-        return await work
-    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, loop))
+    return await (work if is_on_background_loop() else LoopTask(work).start().awaited())
 
 
 def wait_for(work: Coroutine[Any, Any, T]) -> T:
-    loop = event_loop()
-    if asyncio._get_running_loop() is loop:
+    if is_on_background_loop():
         work.close()
         raise RuntimeError("inside an async callback, open and close a source with `async with`")
-    future = asyncio.run_coroutine_threadsafe(work, loop)
-    try:
-        return future.result()
-    finally:
-        future.cancel()  # After Ctrl-C.
+    return LoopTask(work).start().waited()
 
 
 class Source(ABC):

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import asyncio
 import inspect
 import re
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
 import httpx
@@ -16,6 +16,7 @@ from scripted_tool.run.hostcall import is_async
 from scripted_tool.sources.outgoing import checked_headers
 from scripted_tool.sources.redaction import Secret, secret
 from scripted_tool.support.log import log
+from shell import TOOL_THREADS, Errand
 
 T = TypeVar("T")
 #: A value, or a function of the run's `context` that gives one.
@@ -90,7 +91,9 @@ async def _value(source: Any, context: Any) -> Any:
     if not callable(source):
         return source
     # A plain function may block, as on a database.
-    value = source(context) if is_async(source) else await asyncio.to_thread(source, context)
+    value = (
+        source(context) if is_async(source) else await Errand(partial(source, context), TOOL_THREADS).start().awaited()
+    )
     return await value if inspect.isawaitable(value) else value
 
 

@@ -1,0 +1,25 @@
+"""What the host's own way of waiting asks of us: gevent's greenlets, and the libraries that we do not run under."""
+
+import sys
+import time
+from types import BuiltinFunctionType
+
+
+def let_green_threads_run() -> None:
+    """Under gevent nothing else does until we wait. Real threads take their turns unasked."""
+    if type(time.sleep) is not BuiltinFunctionType:
+        time.sleep(0)
+
+
+def refuse_eventlet() -> None:
+    if (patcher := sys.modules.get("eventlet.patcher")) is not None and patcher.already_patched:
+        raise RuntimeError("scripts cannot run once eventlet has patched the standard library; use gevent or threads")
+
+
+def require_asyncio() -> None:
+    from asyncio import _get_running_loop
+
+    if _get_running_loop() is None:
+        raise RuntimeError(
+            "only asyncio can await a script; under trio, use `await trio.to_thread.run_sync(tool.execute, script)`"
+        )
