@@ -70,6 +70,9 @@ class WrappedCall(HostCall):
     def done(self) -> bool:
         return not self._in_flight
 
+    def is_running(self) -> bool:
+        return super().is_running() or (isinstance(self.pending, Promise) and not self.pending.done())
+
     def _placement(self, depth: int) -> dict[str, bool]:
         """A sync function that waits for the script's task must not be on its thread."""
         mode = self._modes[depth]

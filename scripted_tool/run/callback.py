@@ -12,6 +12,7 @@ from scripted_tool.params.values import copied
 from scripted_tool.result import CallStatus, ToolCall
 from scripted_tool.run.call import TIMED_OUT, Call, Executor, Outcome, as_tool_call
 from scripted_tool.run.catalog import Entry
+from scripted_tool.run.exiting import make_write
 from scripted_tool.run.file_changes import FileChange, saving
 from scripted_tool.run.foreign import is_framework_pause
 from scripted_tool.run.hostcall import HostCall, InTask, Mode
@@ -78,10 +79,12 @@ class CallbackExecutor:
         self, call: Call, work: HostCall, context: Context, mode: Mode, on_thread: bool, timeout: float | None
     ) -> Outcome:
         interruption, started = None, monotonic()
+        scheduler, on_loop, on_thread = context.scheduler, mode == "async", on_thread and mode != "task"
         try:
-            work.run(
-                context.scheduler, on_loop=mode == "async", on_thread=on_thread and mode != "task", timeout=timeout
-            )
+            if call.read_only:
+                work.run(scheduler, on_loop=on_loop, on_thread=on_thread, timeout=timeout)
+            else:
+                make_write(work, scheduler, on_loop=on_loop, on_thread=on_thread, timeout=timeout)
         except BaseException as error:
             interruption = error
         duration = (monotonic() - started) // 1e-6 / 1e6  # Further digits would only slow a journal down.

@@ -20,6 +20,7 @@ from shell import (
     Context,
     NoThread,
     Pending,
+    Promise,
     Scheduler,
     Signalled,
     is_on_background_loop,
@@ -123,6 +124,12 @@ class HostCall:
     def done(self) -> bool:
         """Whether nothing of it is running any more."""
         return self.pending is None or self.pending.done()
+
+    def is_running(self) -> bool:
+        """Whether it is at work on a thread or a live loop, if only to unwind."""
+        if isinstance(self.pending, Promise | None):
+            return not self.done() or (self._running is not None and self._running.locked())
+        return not self.pending.done() and self.pending.get_loop().is_running()
 
     def await_unwinding(self, since: float) -> None:
         """Block for a moment while a cancelled coroutine on another thread's loop runs its `finally` blocks."""
