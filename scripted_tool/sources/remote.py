@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import asyncio
 import math
-from collections.abc import Awaitable, Callable, Hashable, Mapping
-from contextlib import nullcontext, suppress
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Mapping
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext, suppress
 from email.utils import mktime_tz, parsedate_tz
 from typing import TypeVar
 
 from scripted_tool.definition import ToolArgs, ToolError
 from scripted_tool.sources.effects import failure
-from shell import monotonic, random_id, system_time
+from shell import Claim, Shares, monotonic, random_id, system_time
 
 T = TypeVar("T")
 
@@ -22,6 +23,8 @@ _FIRST_WAIT, _LONGEST_WAIT = 0.2, 2.0
 _TRIES, _TRIES_WHEN_LIMITED, _TRIES_IN_A_CROWD = 4, 6, 20
 #: A wait must leave this many seconds for the answer.
 _TIME_TO_ANSWER = 0.1
+#: Of one source over HTTP: in all, and for runs that have one already.
+_CONNECTIONS, _COMMON_CONNECTIONS = 192, 128
 
 
 class TryAgain(Exception):
@@ -40,11 +43,14 @@ class TryAgain(Exception):
 class Sender:
     """One for each source. It is used only on the background loop, so it holds across runs and threads."""
 
-    def __init__(self, rate_limit: float | None = None) -> None:
+    def __init__(self, rate_limit: float | None = None, *, is_http: bool = True) -> None:
         if rate_limit is not None and not rate_limit > 0:
             raise ValueError(f"rate_limit is in calls a second, and must be above 0, not {rate_limit!r}")
         self._interval = 1 / rate_limit if rate_limit else 0.0
         self._next_turn = 0.0
+        self._connections = Shares(_CONNECTIONS, _COMMON_CONNECTIONS) if is_http else None
+        #: A run books one turn at a time, so a busy one does not push the others to the back.
+        self._bookings = Shares(sys.maxsize, 0) if rate_limit else None
         #: For each user who has had a 429, when their calls may go on.
         self._held_until: dict[Hashable, float] = {}
         self._successes = 0
@@ -54,6 +60,10 @@ class Sender:
 
         A 429 holds back the other calls of the same `user`, which is anything that tells credentials apart.
         """
+        async with _place_in(self._connections, args.unsent):
+            return await self._send(args, attempt, user)
+
+    async def _send(self, args: ToolArgs, attempt: Callable[[], Awaitable[T]], user: Hashable) -> T:
         may_repeat = args.definition is not None and (args.definition.read_only or args.definition.idempotent)
         last: ToolError | None = None
         tries, ready, in_doubt, successes_before = 0, 0.0, False, self._successes
@@ -96,17 +106,37 @@ class Sender:
         while True:
             now, held = monotonic(), self._held_until.get(user, 0)
             ready = max(ready, held if held < latest else 0)
-            turn = max(now, ready, self._next_turn)
-            if turn > max(now, latest):
+            if max(ready, self._next_turn) > max(now, latest):
                 return False
             if ready > now:
                 await asyncio.sleep(ready - now)
                 continue
-            self._next_turn = turn + self._interval
-            if turn > now:
-                await asyncio.sleep(turn - now)
+            async with _place_in(self._bookings):
+                now = monotonic()
+                if (turn := max(now, self._next_turn)) > max(now, latest):
+                    return False
+                self._next_turn = turn + self._interval
+                if turn > now:
+                    await asyncio.sleep(turn - now)
             if self._held_until.get(user, 0) <= held:
                 return True
+
+
+@asynccontextmanager
+async def _place_in(
+    shares: Shares | None, waiting: Callable[[], AbstractContextManager[None]] = nullcontext
+) -> AsyncIterator[None]:
+    if shares is None:
+        yield
+        return
+    claim = Claim[None](shares)
+    try:
+        with waiting():
+            shares.request(claim)
+            await claim.settled()
+        yield
+    finally:
+        claim.cancel()
 
 
 def _most_tries(refusal: TryAgain, others_succeed: bool) -> int:

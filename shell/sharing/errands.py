@@ -8,7 +8,6 @@ from functools import partial
 from operator import countOf
 from typing import Any, TypeVar
 
-from shell.platform.host import after_fork
 from shell.sharing.shares import Claim, Shares
 from shell.sharing.threads import pool
 
@@ -77,10 +76,6 @@ class Threads(Shares):
     An errand lends its place to one at a time of those made within it, so that it cannot wait for them for ever.
     An abandoned one gives up its place, and counts against its `kind` instead: a tool that hangs holds up only itself.
     """
-
-    def __init__(self, size: int, common: int) -> None:
-        super().__init__(size, common)
-        after_fork(self.reset)
 
     def reset(self) -> None:
         super().reset()

@@ -7,7 +7,9 @@ from collections import Counter
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, Protocol, TypeVar
+from weakref import WeakSet
 
+from shell.platform.host import after_fork
 from shell.sharing.promise import Promise
 
 T = TypeVar("T")
@@ -63,9 +65,13 @@ class Shares:
         self.size = size
         self.common = common
         self.reset()
+        _everything_shared.add(self)
+
+    def disown(self) -> None:
+        """In a forked copy of the host, where nobody holds anything."""
+        self.reset()
 
     def reset(self) -> None:
-        """For a forked copy of the host, in which nobody holds anything."""
         self.lock = threading.RLock()
         self.held: dict[Claim[Any], Tenant] = {}
         self.waiting: dict[Claim[Any], None] = {}
@@ -125,3 +131,12 @@ class Shares:
                 if rank == (0, 0):
                     break
         return best
+
+
+def _disown_everything() -> None:
+    for shares in _everything_shared:
+        shares.disown()
+
+
+_everything_shared: WeakSet[Shares] = WeakSet()
+after_fork(_disown_everything)

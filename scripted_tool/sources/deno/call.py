@@ -7,7 +7,7 @@ import os
 import re
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from weakref import WeakKeyDictionary
 
@@ -25,7 +25,7 @@ from scripted_tool.sources.outgoing import as_double, as_utf8_json
 from scripted_tool.support.json_data import uploads_apart, with_leaves
 from scripted_tool.workspace import Workspace
 from scripted_tool.workspace.session import WorkspaceSession, new_execution_id
-from shell import HOME, MOST_ENTRIES, Context, Exit, Volume, system_time
+from shell import HOME, MOST_ENTRIES, Context, Exit, NoThread, Shares, Volume, system_time
 
 _TIMED_OUT, _KILLED = 124, 137
 _LONGEST_MESSAGE = 4000
@@ -35,6 +35,7 @@ _OVER_QUOTA = "its files passed the quota"
 #: A model would add these flags to its script.
 _DENO_ADVICE = re.compile(r"run again with the --allow-[a-z]+ flag|but --no-(?:remote|npm) is specified")
 
+_PROCESSES = Shares(32, 16)
 _console = logging.getLogger("scripted_tool.deno")
 _idle_views: WeakKeyDictionary[Workspace, list[View]] = WeakKeyDictionary()
 _empty_views: list[View] = []
@@ -56,7 +57,10 @@ class CodeTool(InTask):
         changes: list[FileChange],
         args: ToolArgs,
     ) -> str | None:
-        with _borrowed_view(session) as view:
+        with ExitStack() as held:
+            with args.unsent():
+                held.enter_context(shell.scheduler.place_in(_PROCESSES))
+            view = held.enter_context(_borrowed_view(session))
             return _Call(self, definition, shell, session, view, args).make(changes)
 
     def unsaved(self, error: OSError) -> ToolError:
@@ -173,6 +177,8 @@ class _Call:
             if not scheduler.wait(served, timeout):
                 raise self._cut_short(f"killed after {timeout:g} s", _TIMED_OUT)
             served.result()
+        except NoThread as refusal:
+            raise ToolError(f"{refusal.strerror}; the call was not made") from refusal
         finally:
             ending = process.reap()
             self._log_console(bytes(process.console))

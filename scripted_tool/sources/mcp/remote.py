@@ -22,6 +22,8 @@ from scripted_tool.support.text import clipped
 
 _MAX_MESSAGE_SIZE = 64 * 1024 * 1024
 _REFUSAL_WIDTH = 300
+#: `Sender` bounds the connections, and shares them among runs.
+_LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=20)
 _PROTOCOL_HEADERS = ("accept", "content-type", "mcp-session-id", "mcp-protocol-version")
 #: Loading the certificates for each session would hold up every call for 40 ms.
 _ssl_context = cache(httpx2.create_ssl_context)
@@ -60,7 +62,7 @@ class _Client(httpx2.AsyncClient):
 
     def __init__(self, link: Link, is_sse: bool) -> None:
         # A call may take as long as the script's deadline allows.
-        super().__init__(timeout=None, verify=_ssl_context())
+        super().__init__(timeout=None, verify=_ssl_context(), limits=_LIMITS)
         self._link = link
         self._is_sse = is_sse
 

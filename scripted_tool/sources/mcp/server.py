@@ -23,6 +23,7 @@ from scripted_tool.sources.mcp.control import McpSource
 from scripted_tool.sources.mcp.elicitation import Dialogues
 from scripted_tool.sources.mcp.exchange import Exchange
 from scripted_tool.sources.mcp.listing import Listing, Offered, every_page, read_tool
+from scripted_tool.sources.mcp.remote import Remote
 from scripted_tool.sources.mcp.results import printed, printed_schema
 from scripted_tool.sources.mcp.sessions import SHARED, Sessions
 from scripted_tool.sources.mcp.wire import as_object, as_text
@@ -87,7 +88,7 @@ class Server(McpSource):
         self._dialer = Dialer(endpoint, protocol, timeout, self._stale.set)
         self._sessions = Sessions(self._dialer)
         self._sessions.configure(options.get("session"), options.get("max_sessions"), options.get("idle_timeout"))
-        self._dialogues = Dialogues(Sender(options.get("rate_limit")))
+        self._dialogues = Dialogues(Sender(options.get("rate_limit"), is_http=isinstance(endpoint, Remote)))
         self._listing = asyncio.Lock()
         self._listed: object = None
         self._tools: list[Tool] | None = None

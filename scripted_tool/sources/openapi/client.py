@@ -28,6 +28,8 @@ from scripted_tool.support.text import clipped
 _MAX_RESPONSE_SIZE = 64 * 1024 * 1024
 # Only connecting has a timeout of its own: a call may take as long as the script's deadline allows.
 _TIMEOUT = httpx.Timeout(None, connect=10)
+#: `Sender` bounds the connections, and shares them among runs.
+_LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=20)
 _UNSENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError, httpx.UnsupportedProtocol)
 _DROPPED = (httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError)
 _NO_REDIRECTS = Redirects(None)
@@ -152,7 +154,7 @@ class Client:
     def _new_pool(self) -> httpx.AsyncClient:
         # A kept cookie would carry one run's session into another's.
         no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=()))
-        return httpx.AsyncClient(cookies=no_cookies, timeout=_TIMEOUT, verify=self._certificates)
+        return httpx.AsyncClient(cookies=no_cookies, timeout=_TIMEOUT, limits=_LIMITS, verify=self._certificates)
 
     @cached_property
     def _certificates(self) -> SSLContext:

@@ -13,7 +13,7 @@ from typing import Any
 
 from shell.clock import monotonic
 from shell.commands.workers.process import Process, Worker, WorkerDied
-from shell.platform.host import after_fork, processor_count
+from shell.platform.host import processor_count
 from shell.scheduler import Scheduler
 from shell.sharing import threads
 from shell.sharing.promise import Promise
@@ -226,7 +226,7 @@ class Pool(Shares):
                 process.kill()
 
     def disown(self) -> None:
-        """In a forked copy of the host: leave the workers to the original, and start afresh."""
+        """The workers are left to the original."""
         for process in (*self.idle, *self._busy()):
             process.disown()
         self.reset()
@@ -245,6 +245,5 @@ def _answers_at_once(process: Process) -> bool:
 def shared_pool(worker: Worker) -> Pool:
     """A pool that lasts as long as the host."""
     shared = Pool(processor_count(), worker, _SPARE_WORKERS)
-    after_fork(shared.disown)
     atexit.register(shared.close)
     return shared
