@@ -41,6 +41,8 @@ Routines: TypeAlias = dict[str, FunctionType]
 #: A closure over some variables, which gives their values.
 View: TypeAlias = FunctionType
 
+#: The references to an argument that only a variable and the caller have. From 3.14 on, passing it adds none.
+_UNSHARED = 2 if sys.version_info >= (3, 14) else 4
 _NUMBER_FORMAT = "%.6g"
 SPECIAL_ARRAYS = ("ARGV", "ENVIRON", "PROCINFO")
 #: Every built-in variable, with its first value.
@@ -322,7 +324,7 @@ class Runtime:
 
     def grow(self, text: str, extra: int) -> None:
         """Call before appending to a variable. Its text is copied if more than the variable and the caller have it."""
-        if sys.getrefcount(text) > 4:
+        if sys.getrefcount(text) > _UNSHARED:
             self.keep(text)
         self.budget.charge(extra)
         self._notice(len(text) + extra)

@@ -224,6 +224,7 @@ def test_records_are_not_steps():
         'BEGIN { s = sprintf("%1000000s", ""); split(s, a, "") }',
         'BEGIN { s = sprintf("%1000000s", ""); x = ' + "substr(s, 2) " * 5000 + "}",
         'function f(s) { f(s "x") } BEGIN { f(sprintf("%1000000s", "")) }',
+        'function f(s, n) { s = s "x"; if (n < 40) f(s, n + 1) } BEGIN { f(sprintf("%1000000s", "")) }',
         "function f(own) { while (1) own[i++] } BEGIN { f() }",
         'function f(own) { while (1) own = own "0123456789" sprintf("%999s", "") } BEGIN { f() }',
         "function f() { for (k in a) f() } BEGIN { while (i < 20000) a[i++]; f() }",
