@@ -63,8 +63,7 @@ class Validator:
 
     @cached_property
     def _swapping(self) -> SchemaValidator:
-        # A nested model's own validator would be used in place of its changed schema.
-        return SchemaValidator(_with_swaps(self._model.__pydantic_core_schema__), _use_prebuilt=False)
+        return SchemaValidator(_with_swaps(self._model.__pydantic_core_schema__))
 
     def validate(self, params: dict[str, Any]) -> BaseModel:
         if is_plain(params):
@@ -88,6 +87,8 @@ def _with_swaps(node: Any) -> Any:
     if not isinstance(kind := node.get("type"), str):
         return {key: _with_swaps(value) for key, value in node.items()}
     schema = {key: value if key in _NOT_VALIDATORS else _with_swaps(value) for key, value in node.items()}
+    if kind in ("model", "dataclass") and not schema.get("custom_init"):
+        schema["cls"] = _proxy_for(schema["cls"])
     swap: Callable[[Any], Any]
     if kind in ("decimal", "bytes"):
         # After the swap the input is no longer JSON, and in Python a strict one would take no string.
@@ -99,6 +100,16 @@ def _with_swaps(node: Any) -> Any:
     else:
         return schema
     return core_schema.no_info_before_validator_function(swap, schema, ref=schema.pop("ref", None))
+
+
+def _proxy_for(model: type) -> type:
+    """Given the class itself, pydantic would use the validator that it already has, and ignore the changed schema."""
+
+    class Proxy(type):
+        def __instancecheck__(cls, instance: object) -> bool:
+            return isinstance(instance, model)
+
+    return Proxy(model.__name__, (), {"__new__": lambda _: object.__new__(model)})
 
 
 def _original(leaf: Any) -> Any:

@@ -9,8 +9,9 @@ from datetime import date
 from decimal import Decimal
 from typing import Annotated, Any
 
+import pydantic.dataclasses
 import pytest
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, RootModel, model_validator
 
 from scripted_tool import ExactFloat, ScriptedTool
 from tests.support.kit import INTEGER, NUMBER, array, record, single, statuses
@@ -144,6 +145,36 @@ def test_typed_functions_get_exact_values_at_any_depth():
     assert [str(each) for each in (fee.amount, fee.extra["k"][0], own.price, more["z"])] == ["19.90", LONG, LONG, LONG]
     assert ids == {"a": 10**23}
     assert repr(ratio) == repr(line.parts[0].weight) == repr(float(LONG))
+
+
+@pydantic.dataclasses.dataclass(slots=True)
+class Tip:
+    amount: Decimal
+
+    def __post_init__(self):
+        self.amount = -self.amount
+
+
+class Price(BaseModel, frozen=True):
+    net: Decimal
+    _checks: list = PrivateAttr(default_factory=list)
+
+    @model_validator(mode="after")
+    def note(self):
+        self._checks.append(self.net)
+        return self
+
+
+def test_exact_values_arrive_in_real_instances_of_every_kind_of_model():
+    made = Annotated[Price, BeforeValidator(lambda fields: Price(**fields))]
+
+    def order(tip: Tip, price: Fee | Price, total: RootModel[Decimal], other: made):
+        return tip, price, total, other
+
+    arguments = """'{"tip":{"amount":1.50},"price":{"net":2.50},"total":3.50,"other":{"net":4}}'"""
+    tip, price, total, other = received(order, arguments)
+    assert [type(each) for each in (tip, price, total, other)] == [Tip, Price, RootModel[Decimal], Price]
+    assert list(map(str, (tip.amount, *price._checks, total.root, other.net))) == ["-1.50", "2.50", "3.50", "4"]
 
 
 def test_a_decimal_is_never_another_number_of_the_call():
