@@ -92,6 +92,7 @@ class Budget:
         self.checkpoints = 0
         #: Set once the script has become a scout.
         self.scouting: Scouting | None = None
+        #: When the clock was stopped, by `monotonic`, or None while it runs.
         self.stopped_at: float | None = None
         self._steps = 0
 
@@ -135,6 +136,7 @@ class Budget:
         self.stopped_at = monotonic()
 
     def start_clock(self) -> None:
+        """Let time count again, and move the deadline on by as long as the clock was stopped."""
         if self.stopped_at is not None:
             self.deadline += monotonic() - self.stopped_at
             self.stopped_at = None

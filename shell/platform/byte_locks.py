@@ -46,11 +46,13 @@ class ByteLocks:
             return {offset for offset in offsets if offset in file.owners or is_byte_locked(file.descriptor, offset)}
 
     def unlock(self, offset: int) -> None:
+        """Give up one lock, if this owner has it."""
         with _mutex:
             for file in list(_files.values()):
                 self._release(file, [offset])
 
     def unlock_all(self) -> None:
+        """Give up all of this owner's locks."""
         with _mutex:
             for file in list(_files.values()):
                 self._release(file, list(file.owners))

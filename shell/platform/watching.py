@@ -18,6 +18,8 @@ class OpenFile(NamedTuple):
 
 
 class WatchedChild(Child):
+    """A child whose memory and files the host can bound and measure, and that the kernel kills with the host."""
+
     @staticmethod
     def is_supported() -> bool:
         """/proc may be absent, or belong to another namespace, where our children have other numbers."""
@@ -52,6 +54,7 @@ class WatchedChild(Child):
         return (resident - shared) * PAGESIZE
 
     def open_files(self) -> list[OpenFile]:
+        """The files that it has open now."""
         found = []
         with suppress(*_ENDING), os.scandir(f"/proc/{self._process.pid}/fd") as entries:
             for entry in entries:

@@ -23,6 +23,7 @@ class Errand(Claim[T]):
     """
 
     __slots__ = ("_context", "_fate", "_function", "kind", "lender")
+    #: The threads among which it takes its turn.
     shares: Threads
 
     def __init__(self, function: Callable[[], T], threads: Threads, kind: Hashable = None) -> None:
@@ -36,6 +37,7 @@ class Errand(Claim[T]):
         self.lender = _current_errand.get(None)
 
     def start(self) -> Errand[T]:
+        """Ask for a thread, without waiting for one."""
         self.shares.request(self)
         return self
 
@@ -50,6 +52,7 @@ class Errand(Claim[T]):
             self.shares.abandon(self)
 
     def perform(self) -> Callable[[], object] | None:
+        """On a pool thread: call the function, and give what will publish its outcome. None if it was cancelled."""
         self._fate.append(token := object())
         if self._fate[0] is not token:
             return None
@@ -112,8 +115,12 @@ class Threads(Shares):
         return super()._next() or next(borrowers, None)
 
 
-#: Apart from each other, since people and input can keep a thread for hours, and a slow tool must not delay a commit.
+#: For sync callbacks. The four are apart, since people and input can keep a thread for hours, and a slow tool must
+#: not delay a commit.
 TOOL_THREADS = Threads(192, 128)
+#: For sync approval hooks.
 APPROVAL_THREADS = Threads(192, 128)
+#: For reading a script's input.
 INPUT_THREADS = Threads(192, 128)
+#: For our own blocking work, such as a store's commit.
 OWN_THREADS = Threads(64, 48)

@@ -17,6 +17,7 @@ def refuse_eventlet() -> None:
 
 
 def require_asyncio() -> None:
+    """Raise `RuntimeError`, with what to do instead, unless an asyncio loop is running."""
     from asyncio import _get_running_loop
 
     if _get_running_loop() is None:

@@ -48,6 +48,7 @@ def event_loop() -> asyncio.AbstractEventLoop:
 
 
 def is_on_background_loop() -> bool:
+    """Whether the caller is running on the loop that `event_loop` gives."""
     from asyncio import _get_running_loop
 
     return _background.loop is not None and _get_running_loop() is _background.loop
@@ -93,6 +94,7 @@ class LoopTask(Promise[T]):
         self._task: asyncio.Task[T] | None = None
 
     def start(self) -> LoopTask[T]:
+        """Hand the coroutine to its loop, from any thread."""
         try:
             self._loop = self._loop or event_loop()
         except OSError as error:

@@ -22,9 +22,11 @@ class Promise(Generic[T]):
         self._callbacks: list[Callable[[Any], object]] = []
 
     def done(self) -> bool:
+        """Whether it has a result or an error, or was cancelled."""
         return bool(self._outcomes)
 
     def cancelled(self) -> bool:
+        """Whether `cancel` came before any outcome."""
         return self.done() and self._outcomes[0] is _CANCELLED
 
     def result(self) -> T:
@@ -46,9 +48,11 @@ class Promise(Generic[T]):
             callback(self)
 
     def set_result(self, value: T) -> None:
+        """Settle it with a value."""
         self._settle((value, None))
 
     def set_exception(self, error: BaseException) -> None:
+        """Settle it with an error, which `result` raises."""
         self._settle((None, error))
 
     def cancel(self) -> None:
@@ -73,6 +77,7 @@ class Promise(Generic[T]):
         return self.result()
 
     async def awaited(self) -> T:
+        """Await its result. Cancelling the wait cancels the work."""
         try:
             await self.settled()
         finally:

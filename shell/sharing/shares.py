@@ -44,6 +44,7 @@ class Claim(Promise[T]):
     def __init__(self, shares: Shares) -> None:
         super().__init__()
         self.shares = shares
+        #: The run that it counts against.
         self.tenant = current_tenant.get(None) or Tenant()
 
     def grant(self: Claim[Any]) -> None:
@@ -72,6 +73,7 @@ class Shares:
         self.reset()
 
     def reset(self) -> None:
+        """Forget every claim."""
         self.lock = threading.RLock()
         self.held: dict[Claim[Any], Tenant] = {}
         self.waiting: dict[Claim[Any], None] = {}

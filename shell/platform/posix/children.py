@@ -24,10 +24,12 @@ class Exit(NamedTuple):
 
     @property
     def segfaulted(self) -> bool:
+        """Whether it died of a bad memory access, as when its stack overflows."""
         return self.status == -signal.SIGSEGV
 
     @property
     def passed_file_size(self) -> bool:
+        """Whether it was killed for writing a file past its limit."""
         return self.status == -signal.SIGXFSZ
 
 
@@ -69,13 +71,16 @@ class Child:
             os.close(childs_end)
         assert process.stdin and process.stdout
         self.stdin, self.stdout, self.stderr = process.stdin, process.stdout, process.stderr
+        #: Waits up to some milliseconds for room in its input, and gives a true value if there is some.
         self.poll_stdin = poll_for_room(self.stdin.fileno())
+        #: The same for its output.
         self.poll_stdout = poll_for_input(self.stdout.fileno())
 
     def _tie_to_host(self, lifeline: int) -> None:
         """For a kind of child that does not watch its own end of the lifeline."""
 
     def ends_within(self, seconds: float) -> bool:
+        """Wait up to this many seconds, and say whether it has ended."""
         try:
             self._process.wait(seconds)
         except subprocess.TimeoutExpired:

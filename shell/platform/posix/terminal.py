@@ -13,6 +13,7 @@ def open_terminal() -> tuple[int, int] | None:
 
 
 def discard_typed_input(descriptor: int) -> None:
+    """Drop what was typed ahead, so that it cannot answer a question that has not been shown yet."""
     import termios
 
     termios.tcflush(descriptor, termios.TCIFLUSH)
