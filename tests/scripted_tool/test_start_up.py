@@ -5,7 +5,19 @@ import sys
 
 import pytest
 
-HEAVY = {"asyncio", "bashlex", "httpx", "jsonschema", "mcp", "prompt_toolkit", "psycopg", "regex", "ruamel", "sqlite3"}
+HEAVY = {
+    "asyncio",
+    "bashlex",
+    "httpx",
+    "jsonschema",
+    "mcp",
+    "prompt_toolkit",
+    "psycopg",
+    "regex",
+    "ruamel",
+    "sqlite3",
+    "yaml",
+}
 HEAVY |= {"click", "hashlib", "pydantic", "pydantic_core", "referencing"}
 
 WITH_A_SCHEMA = """

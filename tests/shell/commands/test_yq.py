@@ -121,3 +121,8 @@ def test_generated_data_comes_back_from_yaml():
 def test_an_error_stops_a_write_and_a_no_does_not(command, stops):
     tool = ScriptedTool.builder("t").tool(ToolDef("refund", "Writes"), lambda args: None).build()
     assert tool.execute(f"{command}; refund").calls[0].status == ("stopped" if stops else "ok")
+
+
+def test_comments_keep_their_places_after_wide_characters():
+    text = "a: é😀😀😀 # one\n# two\nb: 1 # three\n"
+    assert yq("'.b = 2' f", text).stdout == text.replace("b: 1", "b: 2")

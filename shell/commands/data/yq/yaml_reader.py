@@ -1,12 +1,11 @@
-"""Builds documents from ruamel.yaml's events. Comments are what lies between the events' places in the text."""
+"""Builds documents from libyaml's events. Comments are what lies between the events' places in the text."""
 
 import re
 from collections.abc import Callable, Iterator
 from io import StringIO
 from typing import Any
 
-from ruamel.yaml import YAML, events
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from yaml import CBaseLoader, MarkedYAMLError, YAMLError, events
 
 from shell.budget import Budget
 from shell.commands.data.yq.documents import FLOW, MAX_DEPTH, Document, Node
@@ -36,10 +35,10 @@ def read_yaml(text: str, budget: Budget, hold: Callable[[int], None]) -> list[Do
     source = _Source(text)
     source.budget = budget
     try:
-        return list(_Reader(text, YAML(typ="safe", pure=True).parse(source), hold).documents())
+        return list(_Reader(text, iter(CBaseLoader(source).get_event, None), hold).documents())
     except MarkedYAMLError as error:
         raise ValueError(f"line {error.problem_mark.line + 1}: {error.problem}") from None
-    except (YAMLError, AssertionError) as error:  # An unknown %YAML version is an assertion to the library.
+    except YAMLError as error:
         raise ValueError(str(error).partition("\n")[0]) from None
 
 
@@ -51,6 +50,7 @@ class _Reader:
         head = _HEAD.match(text)
         #: Comments have been collected up to here.
         self.position = head.end() if head else 0
+        self.has_comments = text.find("#", self.position) >= 0
         self.anchors: dict[str, Node] = {}
         self.nodes: list[Node] = []
         #: The node that ended last, and the comment lines that wait for the next entry.
@@ -86,6 +86,8 @@ class _Reader:
 
     def _entry(self, event: Any, depth: int) -> Node:
         """A key or an item, which has the comments above it."""
+        if not self.has_comments:
+            return self._node(event, depth)
         self._collect(event.start_mark.index)
         above = self._take_pending(event.start_mark.column)
         node = self._node(event, depth)
@@ -120,8 +122,9 @@ class _Reader:
         return node
 
     def _pass(self, event: Any, node: Node) -> None:
-        self._collect(event.start_mark.index)
-        self.position, self.last = event.end_mark.index, node
+        if self.has_comments:
+            self._collect(event.start_mark.index)
+            self.position, self.last = event.end_mark.index, node
 
     def _scalar(self, event: Any, node: Node) -> None:
         node.style, node.text = event.style or "", event.value
