@@ -3,9 +3,9 @@
 import errno
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import count
-from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from shell.budget import Budget
@@ -46,7 +46,8 @@ class _Full(_Zeros):
         raise os_error(errno.ENOSPC)
 
 
-class _Place(NamedTuple):
+@dataclass(slots=True)
+class _Place:
     """Where a path leads: the entry `name` of `parent`, which holds `node` if it exists."""
 
     parent: Directory
@@ -187,6 +188,14 @@ class FileSystem:
         place.parent.remove(place.name)
         self._forget_name(node)
 
+    def unlink(self, directory: Directory, name: str, node: Node) -> None:
+        """Remove a file or link that has just been found in `directory`, without following a path to it again."""
+        if node.is_mount_point:
+            raise os_error(errno.EBUSY, name)
+        _require(directory, 0o200, name)
+        directory.remove(name)
+        self._forget_name(node)
+
     def rename(self, source: str, target: str) -> None:
         """As rename(2), but one file may also replace another on a different device."""
         old, node = self._existing(source, follow=False)
@@ -260,7 +269,8 @@ class FileSystem:
         if not path or len(path) > _MAX_PATH:
             raise os_error(errno.ENAMETOOLONG if path else errno.ENOENT, path)
         must_be_directory = path.endswith("/")
-        pending = [*filter(None, reversed(path.split("/")))]
+        pending = [*filter(None, path.split("/"))]
+        pending.reverse()
         directories = [self.root]
         names: list[str] = []
         links = 0
@@ -291,7 +301,8 @@ class FileSystem:
                 raise os_error(errno.ENOTDIR, path)
             if pending:
                 raise os_error(errno.ENOENT, path)
-            return _Place(directory, name, node, [*names, name])
+            names.append(name)
+            return _Place(directory, name, node, names)
         return _Place(directories[-1], ".", directories[-1], names)
 
 

@@ -65,6 +65,7 @@ _ENCODINGS = [
     (b"", "utf-8", "Unicode text, UTF-8 text"),
     (b"", "iso-8859-1", "ISO-8859 text"),
 ]
+_NEVER_IN_TEXT = list(map(chr, [*range(7), *range(0x0E, 0x1A), *range(0x1C, 0x20), 0x7F]))
 _PNG_COLOURS = {0: " grayscale", 2: "/color RGB", 3: " colormap", 4: " gray+alpha", 6: "/color RGBA"}
 
 
@@ -98,7 +99,7 @@ def identify(data: bytes) -> Media:
                 text = codecs.getincrementaldecoder(charset)().decode(data[len(mark) :], len(data) < SAMPLE_SIZE)
             except UnicodeDecodeError:
                 continue
-            if re.search("[\0-\6\x0e-\x19\x1c-\x1f\x7f]", text):
+            if any(map(text.__contains__, _NEVER_IN_TEXT)):  # Many times quicker than a pattern.
                 break
             if charset == "iso-8859-1" and re.search("[\x80-\x84\x86-\x9f]", text):
                 charset, encoding = "unknown-8bit", "Non-ISO extended-ASCII text"

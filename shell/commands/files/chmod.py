@@ -40,8 +40,9 @@ def run_chmod(context: Context, args: list[str]) -> int:
 
 
 def _change_mode(report: Report, entry: Entry, mode: Mode, *, tells_all: bool, warns: bool) -> None:
-    node, name = entry.node, quoted(entry.path)
+    node = entry.node
     if isinstance(node, Symlink):
+        name = quoted(entry.path)
         if not entry.depth:
             report.fail(f"cannot operate on dangling symlink {name}")
         elif tells_all:
@@ -54,10 +55,10 @@ def _change_mode(report: Report, entry: Entry, mode: Mode, *, tells_all: bool, w
     except OSError as error:
         report.cannot("changing permissions of", entry.path, error)
         return
-    if new != old:
-        report.tell(f"mode of {name} changed from {_described(old)} to {_described(new)}")
+    if new != old and report.verbose:
+        report.tell(f"mode of {quoted(entry.path)} changed from {_described(old)} to {_described(new)}")
     elif tells_all:
-        report.tell(f"mode of {name} retained as {_described(old)}")
+        report.tell(f"mode of {quoted(entry.path)} retained as {_described(old)}")
     # `chmod -w` spares the bits in the umask, which surprises people.
     if warns and new & ~(expected := mode.applied(old, is_directory=is_directory, umask=0)):
         report.fail(f"{entry.path}: new permissions are {stat.filemode(new)[1:]}, not {stat.filemode(expected)[1:]}")

@@ -1,5 +1,8 @@
 """du: the space that trees take."""
 
+from collections.abc import Callable
+from operator import methodcaller
+
 from shell.commands.helpers.filters import natural, size
 from shell.commands.helpers.metadata import disk_usage, size_format
 from shell.commands.helpers.trees import Entry, Follow, Report, quoted, walk
@@ -38,6 +41,11 @@ class _Usage:
         threshold = options.get("t") or "0"
         self.sign = -1 if threshold.startswith("-") else 1
         self.threshold = size(threshold.removeprefix("-"), "invalid --threshold argument")
+        is_apparent = "b" in options or "apparent-size" in options
+        self.size: Callable[[Node], int] = (
+            (lambda _: 1) if "inodes" in options else methodcaller("size") if is_apparent else disk_usage
+        )
+        self.end = "\0" if "0" in options else "\n"
         self.excluded = [wildcard(pattern, extended=False) for pattern in options.all("exclude")]
         #: A file is counted once, however it is reached.
         self.seen: set[Node] = set()
@@ -59,9 +67,9 @@ class _Usage:
             elif self._skips(entry):
                 entry.pruned = True
             elif isinstance(entry.node, Directory):
-                sums.append([self._size(entry.node), 0])
+                sums.append([self.size(entry.node), 0])
             else:
-                sums[-1][0] += (amount := self._size(entry.node))
+                sums[-1][0] += (amount := self.size(entry.node))
                 if "a" in options or not entry.depth:
                     self._show_entry(entry, amount)
         return sum(sums[0])
@@ -79,14 +87,9 @@ class _Usage:
         tails = [path, *(path[index + 1 :] for index, character in enumerate(path) if character == "/")]
         return any(pattern.matches(budget, tail) for pattern in self.excluded for tail in tails)
 
-    def _size(self, node: Node) -> int:
-        if "inodes" in self.options:
-            return 1
-        return node.size() if "b" in self.options or "apparent-size" in self.options else disk_usage(node)
-
     def _show_entry(self, entry: Entry, amount: int) -> None:
         if (self.depth is None or entry.depth <= self.depth) and self.sign * (amount - self.threshold) >= 0:
             self.show(amount, entry.path)
 
     def show(self, amount: int, name: str) -> None:
-        self.report.write(f"{self.format(amount)}\t{name}" + ("\0" if "0" in self.options else "\n"))
+        self.report.write(f"{self.format(amount)}\t{name}{self.end}")

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import count
+from functools import partial
+from itertools import count, repeat
 from typing import Any
 
 from shell.clock import RunClock
-from shell.commands.helpers.filters import narrow, natural
+from shell.commands.helpers.filters import map_batches, narrow, natural
 from shell.commands.helpers.identity import USER, USER_ID
 from shell.commands.helpers.metadata import disk_usage, is_recent, kind_of, mode_text, size_format, time_text, units
 from shell.commands.helpers.trees import Entry, Report, child, followed, joined, look_up, quoted
@@ -231,21 +232,30 @@ class _Layout:
             names = [entry.name for entry in entries]
         if not (self.long or "i" in options or "s" in options):
             return names
-        rows = [self._fields(entry.node) for entry in entries + also_sized]
-        widths = [0 if self.format == "m" else max(map(len, column)) for column in zip(*rows, strict=True)]
-        return [" ".join([*map(str.rjust, row, widths), name]) for row, name in zip(rows, names, strict=False)]
+        nodes = [entry.node for entry in entries + also_sized]
+        columns = [map_batches(self.context.budget, partial(map, field), nodes) for field in self._fields()]
+        if self.format != "m":
+            columns = [list(map(str.rjust, column, repeat(max(map(len, column))))) for column in columns]
+        return list(map(" ".join, zip(*columns, names, strict=False)))
 
-    def _fields(self, node: Node) -> list[str]:
+    def _fields(self) -> Iterator[Callable[[Node], str]]:
+        """What gives each field before the time and the name."""
         options, fs = self.options, self.context.fs
-        self.context.budget.checkpoint()
-        fields = [str(fs.inode(node))] if "i" in options else []
+        if "i" in options:
+            yield lambda node: str(fs.inode(node))
         if "s" in options:
-            fields.append(self.blocks(disk_usage(node)))
+            yield lambda node: self.blocks(disk_usage(node))
         if self.long:
-            owners = ("g" not in options) + ("o" not in options and "G" not in options)
-            fields += mode_text(node), str(fs.link_count(node)), *[str(USER_ID) if "n" in options else USER] * owners
-            fields.append(self.size(node.size()))
-        return fields
+            owner = str(USER_ID) if "n" in options else USER
+            yield mode_text
+            yield self._link_count
+            yield from [lambda _: owner] * (("g" not in options) + ("o" not in options and "G" not in options))
+            yield lambda node: self.size(node.size())
+
+    def _link_count(self, node: Node) -> str:
+        if isinstance(node, Directory):  # It takes a look at each entry.
+            self.context.budget.checkpoint()
+        return str(self.context.fs.link_count(node))
 
     def _name(self, entry: Entry) -> str:
         """The name with its indicator. In the long format, the time before it and a link's target after."""

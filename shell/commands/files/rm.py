@@ -3,7 +3,7 @@
 import errno
 
 from shell.commands.helpers.removal import remove_entry, remove_tree
-from shell.commands.helpers.trees import Report, base_name, quoted, required_operands
+from shell.commands.helpers.trees import Entry, Report, base_name, quoted, required_operands
 from shell.context import Context
 from shell.fs import Directory
 from shell.options import Options
@@ -31,7 +31,7 @@ def run_rm(context: Context, args: list[str]) -> int:
                     report.cannot("cannot remove", name, error)
                 continue
             if not isinstance(node, Directory) or ("d" in options and "r" not in options):
-                remove_entry(report, name, node, ask=prompting == "i")
+                remove_entry(report, Entry(name, name, node), ask=prompting == "i")
             elif "r" not in options:
                 report.cannot("cannot remove", name, os_error(errno.EISDIR))
             elif base_name(name) in (".", ".."):

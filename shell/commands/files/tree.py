@@ -69,10 +69,11 @@ class _Tree:
 
     def _contents(self, directory: Entry) -> list[Entry]:
         options, entries = self.options, []
+        is_filtered = self.ignored or self.wanted or "d" in options
         for name in self.report.each(self.context.fs.names(self.context.path(directory.path))):
             if (node := child(directory.node, name)) is not None and ("a" in options or not name.startswith(".")):
                 entry = Entry(joined(directory.path, name), name, node, directory.depth + 1)
-                if self._is_listed(entry):
+                if not is_filtered or self._is_listed(entry):
                     entries.append(entry)
         if "r" in options:
             entries.reverse()
@@ -87,7 +88,7 @@ class _Tree:
         return is_directory or (is_wanted and "d" not in self.options)
 
     def _is_directory(self, entry: Entry) -> bool:
-        return isinstance(self._target(entry), Directory)
+        return isinstance(self._target(entry) if isinstance(entry.node, Symlink) else entry.node, Directory)
 
     def _target(self, entry: Entry) -> Node:
         try:
@@ -104,7 +105,8 @@ class _Tree:
             target = self._target(entry)
             label += "*" if isinstance(target, File) and target.mode & 0o111 else ""
             label += "/" if isinstance(target, Directory) and "d" not in options else ""
-        label = "".join(each if each >= " " else f"\\{ord(each):03o}" for each in label)
+        if not label.isprintable():
+            label = "".join(each if each >= " " else f"\\{ord(each):03o}" for each in label)
         if "h" in options:
             return f"[{_human_size(node.size()):>4}]  {label}"
         return f"[{node.size():11}]  {label}" if "s" in options else label

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from shell.commands.helpers.filters import size
 from shell.context import Context
 from shell.errors import CommandError
-from shell.fs import Device, Directory, Node, Symlink
+from shell.fs import Device, Directory, File, Node, Symlink
 from shell.options import Parsed
 
 BLOCK_SIZE = 4096
@@ -34,6 +34,7 @@ class Kind(NamedTuple):
 
 _FILE = Kind("f", "regular file", stat.S_IFREG)
 _KINDS = (
+    (File, _FILE),
     (Directory, Kind("d", "directory", stat.S_IFDIR)),
     (Symlink, Kind("l", "symbolic link", stat.S_IFLNK)),
     (Device, Kind("c", "character special file", stat.S_IFCHR)),
@@ -69,11 +70,10 @@ def human_size(amount: int, base: int = 1024) -> str:
     unit = 1
     for suffix in "KMGTPE" if base == 1024 else "kMGTPE":
         unit *= base
-        if (tenths := units(10 * amount, unit)) < 100:
-            return f"{tenths // 10}.{tenths % 10}{suffix}"
-        if units(amount, unit) < base:
-            break
-    return f"{units(amount, unit)}{suffix}"
+        if amount <= unit * (base - 1):
+            tenths = -(-10 * amount // unit)
+            return f"{tenths // 10}.{tenths % 10}{suffix}" if tenths < 100 else f"{-(-amount // unit)}{suffix}"
+    return f"{units(amount, unit)}E"
 
 
 def size_format(options: Parsed, fixed_units: dict[str, int], default: int, status: int = 1) -> Callable[[int], str]:

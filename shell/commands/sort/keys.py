@@ -3,7 +3,8 @@
 import re
 import string
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
@@ -149,14 +150,21 @@ def _leading(pattern: re.Pattern[str], texts: Sequence[str]) -> list[Any]:
 
 
 def _numbers(budget: Budget, texts: Sequence[str]) -> list[Any]:
+    with suppress(ValueError):
+        return map_batches(budget, _plain_numbers, texts)
     numerals = map_batches(budget, _numerals, texts)
     longest = max(map_batches(budget, lambda batch: [max(map(len, batch))], numerals), default=0)
     return map_batches(budget, partial(map, float if longest <= _EXACT_DIGITS else Decimal), numerals)
 
 
+def _plain_numbers(texts: Sequence[str]) -> Iterable[float]:
+    """Raises ValueError unless each text is a short number and nothing else, which spares looking for where it ends."""
+    if "".join(texts).encode().translate(None, b"0123456789.- \t") or max(map(len, texts)) > _EXACT_DIGITS:
+        raise ValueError
+    return map(float, texts)
+
+
 def _numerals(texts: Sequence[str]) -> Sequence[str]:
-    if all(texts) and (joined := "".join(texts)).isascii() and joined.encode().isdigit():
-        return texts
     numerals = _leading(_NUMBERS, texts)
     return numerals if all(numerals) else [numeral or "0" for numeral in numerals]
 

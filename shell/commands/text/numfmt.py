@@ -1,9 +1,11 @@
 """numfmt. Numbers are exact fractions, held as a numerator and a denominator."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import repeat
 
 from shell.commands.helpers.filters import BATCH, charge_pieces, narrow, natural, remembered, size, terminator
+from shell.commands.helpers.metadata import human_size
 from shell.commands.helpers.ranges import parse_ranges
 from shell.context import Context
 from shell.errors import CommandError
@@ -20,6 +22,7 @@ _FORMAT = re.compile(r"((?>[^%]|%%)*+)%([ '0]*)(-?[0-9]{1,9})?(\.[0-9]{0,9})?f((
 #: Blanks and then a word. One blank after it separates it from the next field.
 _BLANK_FIELD = re.compile(r"(?:^|[ \t\n])([ \t\n]*[^ \t\n]*)")
 _BLANK = re.compile("[ \t\n]")
+_WHOLE_NUMBERS = re.compile("[0-9]{1,18}(?: [0-9]{1,18})*")
 _LINES_IN_A_WRITE = 256
 _MOST_DIGITS = 27
 _TOO_LARGE = 10**_MOST_DIGITS
@@ -65,6 +68,8 @@ class _Converter:
         if "grouping" in options and (template is not None or self.target != "none"):
             raise CommandError("--grouping cannot be combined with --format or --to")
         self.cost = self.padding + self.zeros + len(self.before + self.suffix + self.after)
+        #: Whether it does no more to a whole number than `du -h` does.
+        self.only_shortens = options.keys() == {"to"} and self.target in ("si", "iec")
         if (self.precision or 0) > 100:
             raise CommandError(f"invalid precision in format ‘{template}’")
 
@@ -80,6 +85,12 @@ class _Converter:
             self.padding, self.left = abs(int(width)), self.left or width.startswith("-")
         if precision:
             self.precision = int(precision[1:] or 0)
+
+    def convert_words(self, words: list[str]) -> Iterable[str]:
+        if self.only_shortens and _WHOLE_NUMBERS.fullmatch(" ".join(words)):
+            base = 1000 if self.target == "si" else 1024
+            return map(str.upper, map(human_size, map(int, words), repeat(base)))
+        return map(self.convert, words)
 
     def convert(self, field: str, keep_width: bool = False) -> str:
         if self.suffix and len(field) > len(self.suffix):
@@ -192,7 +203,7 @@ class _Lines:
             return False
         self.context.budget.charge(self.converter.cost * len(lines))
         try:
-            self.output.append(end.join(map(self.converter.convert, lines)) + end)
+            self.output.append(end.join(self.converter.convert_words(lines)) + end)
         except _Invalid:
             return False
         return True

@@ -4,7 +4,6 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from functools import partial
 from itertools import chain, islice
 
 from shell.budget import Budget
@@ -47,7 +46,7 @@ def run_shuf(context: Context, args: list[str]) -> int:
         if (source := options.get("random-source")) is not None:
             choose = _chooser(budget, stack.enter_context(open_or_fail(context, source)), source)
         else:
-            choose = partial(_choose, context.random.generator())
+            choose = _by_chance(context.random.generator())
         items: Sequence[object]
         if "e" in options:
             items = options.operands
@@ -76,8 +75,9 @@ def _input_range(text: str) -> range:
     return range(int(found[1]), int(found[2]) + 1)
 
 
-def _choose(generator: Generator, choices: int) -> int:
-    return generator.getrandbits(80) % choices
+def _by_chance(generator: Generator) -> _Choose:
+    bits = generator.getrandbits
+    return lambda choices: bits(80) % choices
 
 
 def _chooser(budget: Budget, stream: Stream, name: str) -> _Choose:

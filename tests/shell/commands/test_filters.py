@@ -135,3 +135,22 @@ def test_minimal_edits_keep_a_longest_common_subsequence():
         old, new = random_pair(seed)
         found = edits.find_edits(Budget(Limits()), old, new, 0, minimal=True)
         assert len(old) - sum(len(edit.old) for edit in found) == common_length(old, new)
+
+
+@pytest.mark.parametrize("scale", ["si", "iec"])
+def test_numfmt_shortens_whole_numbers_as_it_does_any_number(scale):
+    rng = random.Random(1)
+    edges = [base**power * times for base in (1000, 1024) for power in range(5) for times in (1, 9.9, 10, 999, 1023)]
+    numbers = [int(edge) + step for edge in edges for step in (-1, 0, 1)]
+    numbers += [rng.randrange(10 ** rng.randint(1, 18)) for _ in range(2000)]
+    command = f"numfmt --to={scale} {' '.join(map(str, numbers))} 007"
+    assert Shell().run(command).stdout == Shell().run(f"{command} --round=from-zero").stdout != ""
+
+
+def test_sort_reads_bare_numbers_as_it_does_those_with_text_after_them():
+    rng = random.Random(2)
+    for _ in range(300):
+        lines = ["".join(rng.choices("0129.- ", [4, 4, 4, 4, 1, 1, 1], k=rng.choice([1, 2, 3, 17]))) for _ in range(4)]
+        given = "printf '%s\\n' " + " ".join(f"'{line}'" for line in lines)
+        bare, marked = (Shell().run(f"{given} | sed 's/$/{mark}/' | sort -sn").stdout for mark in ("", "x"))
+        assert bare == marked.replace("x", "") != ""
