@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import errno
-import os
 from collections.abc import Iterator
 from types import TracebackType
 from typing import Any, Self
@@ -12,6 +11,7 @@ from shell.budget import Budget
 from shell.costs import SLOT_COST
 from shell.errors import SIGPIPE, Signalled
 from shell.failures import Veto
+from shell.platform.errors import strerror
 from shell.scheduler import Scheduler, Task
 from shell.unknown import UNKNOWN, UnknownInput
 
@@ -28,7 +28,7 @@ def to_text(data: bytes) -> str:
 
 
 def os_error(code: int, path: str | None = None) -> OSError:
-    return OSError(code, os.strerror(code), path)
+    return OSError(code, strerror(code), path)
 
 
 def is_unknown(budget: Budget, text: str) -> bool:

@@ -49,7 +49,8 @@ def _decoded(state: State, escape: re.Match[str]) -> str:
 
 
 def _now(state: State, time_format: str) -> str:
-    from shell.text.times import strftime, zone
+    from shell.text.times import strftime
+    from shell.text.zones import zone
 
     return strftime(state.budget, time_format, state.clock.now(), zone(state.getenv("TZ")), libc=True)
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from datetime import UTC, tzinfo
 
-from shell.text import times
+from shell.text import zones
 from shell.text.date_words import BILLION, Kind, Token, tokenize
 from shell.text.times import DAY, LocalTime, days_since_epoch, local_time
 
@@ -22,7 +22,7 @@ def parse_date(text: str, now: float, zone: tzinfo) -> tuple[int, int]:
     if len(text) > _LONGEST_TEXT:
         raise ValueError("too long")
     if match := _OWN_ZONE.match(text):
-        text, zone = text[match.end() :], times.zone(match[1])
+        text, zone = text[match.end() :], zones.zone(match[1])
     today = local_time(int(now // 1), zone)
     items = _Items(tokenize(text, lambda name: _local_zone(name, today, zone)))
     total = items.read_timestamp()

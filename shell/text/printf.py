@@ -213,7 +213,8 @@ def _double_suffices(spec: Spec, text: str) -> bool:
 
 
 def _time(job: _Job, spec: Spec) -> str:
-    from shell.text.times import strftime, zone
+    from shell.text.times import strftime
+    from shell.text.zones import zone
 
     if spec.argument is None:
         return _invalid(job, spec)

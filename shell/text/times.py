@@ -1,16 +1,15 @@
-"""Time zones, the calendar for any year, and `strftime` with GNU's flags."""
+"""The calendar for any year, and `strftime` with GNU's flags."""
 
-import io
 import re
-import struct
 from collections.abc import Callable
-from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
-from functools import cache, lru_cache
+from datetime import date, tzinfo
+from functools import lru_cache
 from typing import NamedTuple
 
 from shell.budget import Budget
 from shell.costs import CONVERSION_COST
 from shell.text.formats import parse_count
+from shell.text.zones import at_time
 
 MONTHS = tuple(
     "January February March April May June July August September October November December".split()  # noqa: SIM905
@@ -23,72 +22,6 @@ _EPOCH_ORDINAL = date(1970, 1, 1).toordinal()
 _CYCLE_DAYS = 146097
 _CYCLE = _CYCLE_DAYS * DAY
 _EARLIEST, _LATEST = -4 * _CYCLE, 19 * _CYCLE
-_ZONE_NAME = r"[A-Za-z]{3,}|<[-+A-Za-z0-9]{3,}>"
-_ZONE_OFFSET = r"[-+]?[0-9]{1,2}(?::[0-9]{1,2}){0,2}"
-_ZONE_CHANGE = rf",(?:J?[0-9]{{1,3}}|M[0-9]{{1,2}}\.[1-5]\.[0-6])(?:/{_ZONE_OFFSET})?"
-_POSIX_ZONE = re.compile(
-    rf"({_ZONE_NAME})(?:({_ZONE_OFFSET})(?:({_ZONE_NAME})({_ZONE_OFFSET})?((?:{_ZONE_CHANGE}){{2}})?)?)?"
-)
-_US_RULES = ",M3.2.0,M11.1.0"
-_LONGEST_ZONE = 200
-
-
-def zone(tz_value: str | None) -> tzinfo:
-    """The zone that `TZ` names: an IANA name or a POSIX rule. As in glibc, anything else keeps UTC's time."""
-    if not tz_value or tz_value == "UTC":
-        return UTC
-    return _named_zone(tz_value[:_LONGEST_ZONE].removeprefix(":"))
-
-
-@lru_cache(maxsize=64)
-def _named_zone(name: str) -> tzinfo:
-    from importlib.resources import files
-    from zoneinfo import ZoneInfo
-
-    name = name.removeprefix("/usr/share/zoneinfo/")
-    if name in _iana_names():
-        # From the package, not the host's directory, where `localtime` would give the host's own zone away.
-        with files("tzdata.zoneinfo").joinpath(name).open("rb") as file:
-            return ZoneInfo.from_file(file, name)
-    match = _POSIX_ZONE.match(name)
-    if match is None:
-        return timezone(timedelta(), "")
-    standard, offset, summer, summer_offset, rules = match.groups("")
-    # `datetime` refuses offsets of a day or more, and summer time may add an hour.
-    if summer and max(abs(_seconds_west(offset)), abs(_seconds_west(summer_offset))) < DAY - 3600:
-        try:
-            return ZoneInfo.from_file(_zone_file(standard + offset + summer + summer_offset + (rules or _US_RULES)))
-        except ValueError:
-            pass
-    return timezone(timedelta(seconds=-_seconds_west(offset)), standard.strip("<>"))
-
-
-def _seconds_west(offset: str) -> int:
-    hours, minutes, seconds = (int(part or 0) for part in f"{offset.lstrip('+-')}::".split(":")[:3])
-    size = min(hours * 3600 + min(minutes, 59) * 60 + min(seconds, 59), DAY - 1)
-    return -size if offset.startswith("-") else size
-
-
-def is_known_zone(tz_value: str) -> bool:
-    """Whether `zone` understands this value, rather than falling back on UTC."""
-    found = zone(tz_value)
-    if found is UTC or not isinstance(found, timezone):
-        return True
-    posix = _POSIX_ZONE.fullmatch(tz_value.removeprefix(":"))
-    return bool(posix and posix[2])
-
-
-@cache
-def _iana_names() -> frozenset[str]:
-    from importlib.resources import files
-
-    return frozenset(files("tzdata").joinpath("zones").read_text("ascii").split())
-
-
-def _zone_file(rule: str) -> io.BytesIO:
-    """A TZif file with no transitions, so that the POSIX rule in its footer decides everything."""
-    block = struct.pack(">4sc15x6llbb4s", b"TZif", b"2", 0, 0, 0, 0, 1, 4, 0, 0, 0, b"UTC")
-    return io.BytesIO(block * 2 + f"\n{rule}\n".encode("ascii"))
 
 
 class LocalTime(NamedTuple):
@@ -114,7 +47,7 @@ def local_time(seconds: int, zone: tzinfo) -> LocalTime:
         cycles = (seconds - _EARLIEST) // _CYCLE
     elif seconds > _LATEST:
         cycles = (seconds - _LATEST) // _CYCLE + 1
-    moment = datetime.fromtimestamp(seconds - cycles * _CYCLE, zone)
+    moment = at_time(seconds - cycles * _CYCLE, zone)
     year, month, day, offset = moment.year, moment.month, moment.day, moment.utcoffset()
     return LocalTime(
         year + 400 * cycles,

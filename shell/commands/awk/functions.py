@@ -139,7 +139,7 @@ def _zone_name(rt: Runtime, utc: object) -> str | None:
 
 @builtin("strftime", "text? number? truth?", Kind.TEXT)
 def _strftime(rt: Runtime, format: str | None = None, seconds: float | None = None, utc: object = False) -> str:
-    from shell.text import times
+    from shell.text import times, zones
 
     if format is None:
         settings = rt.specials["PROCINFO"]
@@ -147,19 +147,19 @@ def _strftime(rt: Runtime, format: str | None = None, seconds: float | None = No
     moment = to_integer(rt.context.clock.now() if seconds is None else seconds)
     if abs(moment) > 6e16:
         return ""
-    return times.strftime(rt.budget, format, moment, times.zone(_zone_name(rt, utc)), libc=True)
+    return times.strftime(rt.budget, format, moment, zones.zone(_zone_name(rt, utc)), libc=True)
 
 
 @builtin("mktime", "text truth?", Kind.NUMBER)
 def _mktime(rt: Runtime, text: str, utc: object = False) -> float:
-    from shell.text import times
+    from shell.text import times, zones
 
     parts = _DATE_PARTS.match(text)
     if parts is None:
         return -1.0
     year, month, day, hour, minute, second = map(int, parts.groups())
     clock = times.days_since_epoch(year, month, day) * 86400 + hour * 3600 + minute * 60 + second
-    zone = times.zone(_zone_name(rt, utc))
+    zone = zones.zone(_zone_name(rt, utc))
     # Around a change of offset, the one from before it wins if it fits, or if neither does.
     before, after = (times.local_time(clock + shift, zone).offset for shift in (-86400, 86400))
     fitting = (offset for offset in (before, after) if times.local_time(clock - offset, zone).offset == offset)

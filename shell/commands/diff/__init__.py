@@ -234,7 +234,8 @@ class _Comparison:
             yield f"--- {first}\n+++ {second}\n" if self.style == "u" else f"*** {first}\n--- {second}\n"
 
     def _modified(self, side: _Side) -> str:
-        from shell.text.times import strftime, zone
+        from shell.text.times import strftime
+        from shell.text.zones import zone
 
         clock = self.context.clock
         seconds = 0 if side.absent else side.node.mtime(clock) if side.node else clock.now()

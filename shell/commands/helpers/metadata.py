@@ -91,7 +91,8 @@ def size_format(options: Parsed, fixed_units: dict[str, int], default: int, stat
 
 
 def time_text(context: Context, format: str, moment: float) -> str:
-    from shell.text.times import strftime, zone
+    from shell.text.times import strftime
+    from shell.text.zones import zone
 
     # A float holds a present-day time to the microsecond, and no further.
     seconds, microseconds = divmod(round(moment * 1e6), 10**6)
@@ -106,7 +107,7 @@ def is_recent(moment: float, now: float) -> bool:
 def parse_moment(context: Context, text: str, now: float) -> float:
     """A date as `date -d` reads it."""
     from shell.text.dates import parse_date
-    from shell.text.times import zone
+    from shell.text.zones import zone
 
     try:
         seconds, nanoseconds = parse_date(text, now, zone(context.getenv("TZ")))

@@ -8,7 +8,8 @@ from shell.context import Context
 from shell.errors import CommandError
 from shell.options import Options, Parsed
 from shell.text.dates import parse_date
-from shell.text.times import is_known_zone, strftime, zone
+from shell.text.times import strftime
+from shell.text.zones import is_known_zone, zone
 
 _OPTIONS = Options(
     "d|date= f|file= r|reference= s|set= u|utc|universal|uct I|iso-8601=? R|rfc-email|rfc-822|rfc-2822 rfc-3339="

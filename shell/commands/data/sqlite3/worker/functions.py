@@ -2,10 +2,11 @@
 
 import re
 import sqlite3
-import time
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache, partial
 from typing import Any
+
+from shell.text.zones import at_time
 
 from .values import Value, as_text
 from .world import Mistake, World
@@ -16,6 +17,9 @@ _CURRENT = {"current_date": "date", "current_time": "time", "current_timestamp":
 _NOW = ("now", "subsec", "subsecond")
 #: The fields of `strftime` for which SQLite before 3.46 may give NULL. C's have the same meanings.
 _NEWER_FIELDS = "eFgGIpRTuUV"
+_HAS_OFFSET = re.compile(r":\d\d(?:\.\d+)?\s*(?:[Zz]|[+-]\d\d:\d\d)\s*$")
+_JULIAN_EPOCH = 2440587.5
+_YEAR = 365.2425 * 86400
 #: It has SQLite's own functions, which ours hide.
 plain = sqlite3.connect(":memory:")
 
@@ -43,10 +47,40 @@ def _of_time(world: World, name: str, place: int, *given: Value) -> Any:
     if place < len(arguments) and (moment := _fixed(world, arguments[place])) is not arguments[place]:
         modifiers = [] if as_text(arguments[place]).lower() == "now" else ["subsec"]
         arguments[place : place + 1] = [moment, *modifiers]
+    arguments[place:] = _without_zones(world, arguments[place:])
     answer = _call(name, arguments)
     if answer is None and name == "strftime" and arguments and isinstance(arguments[0], str):
         return _with_newer_fields(arguments[0], arguments[1:])
     return answer
+
+
+def _without_zones(world: World, moment: list[Value]) -> list[Value]:
+    """`localtime` and `utc` as so many seconds. SQLite would ask the C library, which on Windows knows no zone."""
+    plain_moment = moment[:1]
+    kind = "utc" if moment and _HAS_OFFSET.search(as_text(moment[0] or "")) else None
+    for modifier in moment[1:]:
+        word = as_text(modifier or "").lower()
+        if word in ("localtime", "utc") and (days := _call("julianday", plain_moment)) is not None:
+            seconds = round((days - _JULIAN_EPOCH) * 86400, 3)
+            shift = _offset(world, seconds) if word == "localtime" else -_offset_at_local(world, seconds)
+            modifier, kind = f"{0 if word == kind else shift:+} seconds", word
+        plain_moment.append(modifier)
+    return plain_moment
+
+
+def _offset(world: World, seconds: float) -> float:
+    """As in SQLite, a year before 1970 or after 2037 goes by one just after 2000."""
+    if not 0 <= seconds < _YEAR * 68:
+        seconds = 30 * _YEAR + (seconds - 30 * _YEAR) % _YEAR + (seconds // _YEAR + 2) % 4 * _YEAR
+    return (at_time(seconds, world.zone).utcoffset() or timedelta()).total_seconds()
+
+
+def _offset_at_local(world: World, seconds: float) -> float:
+    """SQLite guesses four times, which settles an hour that is skipped or repeated."""
+    offset = 0.0
+    for _ in range(4):
+        offset = _offset(world, seconds - offset)
+    return offset
 
 
 def _with_newer_fields(form: str, moment: list[Value]) -> Any:
@@ -65,7 +99,7 @@ def _fixed(world: World, moment: Value) -> Value:
     if not isinstance(moment, str | bytes) or as_text(moment).lower() not in _NOW:
         return moment
     seconds, milliseconds = divmod(int(world.now() * 1000), 1000)
-    return time.strftime(f"%Y-%m-%d %H:%M:%S.{milliseconds:03}Z", time.gmtime(seconds))
+    return f"{at_time(seconds, UTC):%Y-%m-%d %H:%M:%S}.{milliseconds:03}Z"
 
 
 def _call(name: str, arguments: list[Value]) -> Any:

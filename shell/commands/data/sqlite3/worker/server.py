@@ -1,12 +1,9 @@
 """A worker's main loop: one task from stdin, one reply to stdout."""
 
 import marshal
-import os
-import time
 
 from shell.platform.limits import limit_self, restart_if_grown, sealed
 from shell.platform.pipes import HEADER_SIZE, frame
-from shell.platform.zones import tz_variable
 
 from .protocol import Reply, Task
 from .session import Session
@@ -30,8 +27,6 @@ def serve() -> None:
 
 def _answer(task: Task) -> Reply:
     """A `MemoryError` ends the worker, which is how the host hears of it."""
-    os.putenv("TZ", tz_variable(task.zone))
-    time.tzset()
+    world = World(task)
     with sealed(data=_OWN_MEMORY + int(min(task.max_memory, 2**60))):
-        world = World(task)
         return world.reply(Session(world).run)

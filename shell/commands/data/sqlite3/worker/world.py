@@ -1,9 +1,11 @@
 """All that a task knows of the script's files, time and chance, and all that it gives back."""
 
 import errno
-import os
 from collections.abc import Callable, Iterable
 from random import Random
+
+from shell.platform.errors import strerror
+from shell.text.zones import zone
 
 from . import protocol as wire
 from .protocol import Reply, Task
@@ -28,6 +30,7 @@ def decoded(data: bytes) -> str:
 class World:
     def __init__(self, task: Task) -> None:
         self.task = task
+        self.zone = zone(task.zone)
         self.written: dict[str, bytearray] = {}
         self._writes: list[tuple[int, bytearray]] = []
         self._random = None if task.seed is None else Random(task.seed)
@@ -75,7 +78,7 @@ class World:
             return content
         if content == errno.ENOENT and missing is not None:
             return missing
-        raise Mistake(f'cannot open "{name}": {os.strerror(content)}')
+        raise Mistake(f'cannot open "{name}": {strerror(content)}')
 
     def create(self, name: str, data: bytes = b"") -> bytearray:
         self.written[_checked(name)] = content = bytearray(data)
