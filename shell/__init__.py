@@ -9,15 +9,15 @@ from shell.clock import Clock, ClockKind, RunClock, block_thread, monotonic, sys
 from shell.commands import check_jq
 from shell.context import Command, Context, JqObserver
 from shell.costs import JSON_CHARACTER_COST, RECORD_COST, STRING_COST
-from shell.errors import Abort, CommandError, ErrorKind, LimitExceeded, Signalled
+from shell.errors import SIGPIPE, Abort, CommandError, ErrorKind, LimitExceeded, Signalled
 from shell.failures import Failure, Failures, Obstacle, carried
 from shell.fs import HOME, Directory, File, FileSystem, Node, Symlink
 from shell.interp.names import advice_for
 from shell.interp.programs import PROGRAM_NAMES
 from shell.interp.written import Expansion, WrittenArgument, fills_template, written_arguments
 from shell.options import Options, Parsed
-from shell.platform.host import after_fork, around_fork
-from shell.platform.terminal import discard_typed_input, open_terminal
+from shell.platform.host import CAN_CONFINE_PATHS, after_fork, around_fork
+from shell.platform.terminal import discard_typed_input, is_broken_pipe, is_terminal, open_terminal, use_plain_streams
 from shell.randomness import Randomness, Seed, random_id
 from shell.runner import Result, RunError, RunOptions, Shell
 from shell.scheduler import Pending, Scheduler
@@ -70,6 +70,7 @@ if TYPE_CHECKING:
         open_for_listing,
         try_lock_file,
     )
+    from shell.platform.signals import die_of, ending_signals
     from shell.platform.watching import WatchedChild
     from shell.text.media import describe, media_type
 else:
@@ -79,6 +80,7 @@ else:
         " Readable Store StoreAccess StoredFile Volume root_of",
         "text.media": "describe media_type",
         "platform.children": "Exit",
+        "platform.signals": "die_of ending_signals",
         "platform.watching": "WatchedChild",
         "platform.files": "is_own_file lock_file open_for_listing try_lock_file",
         "platform.byte_locks": "ByteLocks",
@@ -94,6 +96,7 @@ else:
 __all__ = [
     "APPROVAL_THREADS",
     "BUILTIN_NAMES",
+    "CAN_CONFINE_PATHS",
     "HOME",
     "JSON_CHARACTER_COST",
     "MOST_ENTRIES",
@@ -101,6 +104,7 @@ __all__ = [
     "PROGRAM_NAMES",
     "RECORD_COST",
     "SHELL_VARIABLES",
+    "SIGPIPE",
     "STRING_COST",
     "TOOL_THREADS",
     "UNKNOWN",
@@ -177,11 +181,15 @@ __all__ = [
     "check_jq",
     "compile_pattern",
     "describe",
+    "die_of",
     "discard_typed_input",
+    "ending_signals",
     "event_loop",
     "fills_template",
+    "is_broken_pipe",
     "is_on_background_loop",
     "is_own_file",
+    "is_terminal",
     "keep_pace",
     "lock_file",
     "media_type",
@@ -197,5 +205,6 @@ __all__ = [
     "system_time",
     "try_lock_file",
     "unset_variables",
+    "use_plain_streams",
     "written_arguments",
 ]

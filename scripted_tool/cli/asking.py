@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
-from scripted_tool.cli.process import Output
+from scripted_tool.cli.process import Output, raw_file
 from scripted_tool.cli.table import show_calls
 from scripted_tool.definition import Answer, Done
 from scripted_tool.result import PendingCall
 from scripted_tool.support.visible import visible
-from shell import discard_typed_input, open_terminal
+from shell import discard_typed_input, is_terminal, open_terminal
 
 
 class Unanswered(Exception):
@@ -30,7 +29,7 @@ class Terminal:
     @classmethod
     def find(cls, *, can_wait: bool) -> Self | None:
         """None if another program has taken both stdin and stderr, since then nobody expects a question."""
-        ends = open_terminal() if os.isatty(0) or os.isatty(2) else None
+        ends = open_terminal() if is_terminal(0) or is_terminal(2) else None
         return None if ends is None else cls(*ends, can_wait=can_wait)
 
     def say(self, text: str) -> None:
@@ -94,7 +93,7 @@ class Terminal:
         self._screen.write(prompt)
         line = b""
         while not line.endswith(b"\n"):
-            if not (piece := os.read(self._keyboard, 4096)):
+            if not (piece := raw_file(self._keyboard, "rb").read(4096)):
                 self._screen.write("\n")
                 raise Unanswered
             line += piece

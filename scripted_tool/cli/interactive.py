@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import shlex
 from collections.abc import Iterable, Iterator
@@ -26,7 +25,7 @@ from scripted_tool.prompt.notation import first_sentence, flag, summary
 from scripted_tool.result import ScriptResult
 from scripted_tool.support.visible import visible
 from scripted_tool.tool import ScriptedTool
-from shell import BUILTIN_NAMES, PROGRAM_NAMES
+from shell import BUILTIN_NAMES, PROGRAM_NAMES, is_terminal
 
 _INTERRUPTED = 130
 _COMMAND_START = re.compile(r"[|;&(){`\n]")
@@ -39,7 +38,7 @@ def converse(setup: Setup, history_file: str | None, trace: bool) -> int:
     stdout, keyboard = claim_stdout(), claim_stdin()
     workspace = open_workspace(setup, keeps_home=True, keeps_results=True)
     tool = assemble(setup)
-    if keyboard.isatty():
+    if is_terminal(keyboard.fileno()):
         session = PromptSession[str](input=create_input(keyboard), history=_history(history_file))
         entries = _typed(session, tool)
     else:
@@ -55,7 +54,7 @@ def converse(setup: Setup, history_file: str | None, trace: bool) -> int:
             problem.show()
             status = problem.exit_code
         except KeyboardInterrupt:
-            if is_terminated() or not keyboard.isatty():
+            if is_terminated() or not is_terminal(keyboard.fileno()):
                 raise
             stderr.write("\n[interrupted]\n")
             status = _INTERRUPTED
@@ -67,7 +66,7 @@ class _EntryDisplay(Display):
 
     def finish(self, result: ScriptResult) -> None:
         super().finish(result)
-        if result.stdout and not result.stdout.endswith("\n") and os.isatty(self.stdout.descriptor):
+        if result.stdout and not result.stdout.endswith("\n") and is_terminal(self.stdout.descriptor):
             self.stdout.write("\n")  # The prompt would overwrite that line.
         remarks = [f"note: {note}" for note in result.notes] + [f"[exit {result.exit_code}]"] * (not result.success)
         stderr.write("".join(f"{visible(remark)}\n" for remark in remarks))

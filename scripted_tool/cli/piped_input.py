@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import stat
 from collections.abc import Iterator
 from functools import partial
 from itertools import count, takewhile
@@ -53,5 +54,10 @@ class MissingInput:
 
 
 def piped_input(store: RunStore) -> PipedInput | None:
-    is_absent = os.isatty(0) or os.path.samestat(os.fstat(0), os.stat(os.devnull))
+    is_absent = os.isatty(0) or _is_null_device(os.fstat(0))
     return None if is_absent else PipedInput(store)
+
+
+def _is_null_device(status: os.stat_result) -> bool:
+    """On Windows a pipe has the same numbers."""
+    return stat.S_ISCHR(status.st_mode) and os.path.samestat(status, os.stat(os.devnull))

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import atexit
+import errno
 import gc
 import json
 import logging
 import os
 import signal
 import sys
+from functools import cached_property
+from io import RawIOBase
 from types import FrameType
-from typing import NoReturn, TextIO
+from typing import Literal, NoReturn, TextIO
 
 import click
+
+from shell import SIGPIPE, die_of, ending_signals, is_broken_pipe, use_plain_streams
 
 PROGRAM = "scripted-tool"
 BAD_INPUT = 2
@@ -25,17 +30,28 @@ class OutputLost(BaseException):
         self.error = error
 
 
+def raw_file(descriptor: int, mode: Literal["rb", "wb"]) -> RawIOBase:
+    """Unlike `os.read` and `os.write`, it speaks UTF-8 to a console of Windows, and translates no newline."""
+    return open(descriptor, mode, buffering=0, closefd=False)
+
+
 class Output:
     """An unbuffered descriptor."""
 
     def __init__(self, descriptor: int) -> None:
         self.descriptor = descriptor
 
+    @cached_property
+    def _file(self) -> RawIOBase:
+        return raw_file(self.descriptor, "wb")
+
     def write(self, content: str | bytes) -> None:
         data = memoryview(content.encode("utf-8", "replace") if isinstance(content, str) else content)
         try:
             while data:
-                data = data[os.write(self.descriptor, data) :]
+                if (written := self._file.write(data)) is None:
+                    raise BlockingIOError(errno.EAGAIN, os.strerror(errno.EAGAIN))
+                data = data[written:]
         except OSError as error:
             raise OutputLost(error) from None
 
@@ -57,7 +73,7 @@ def claim_stdout() -> Output:
 def claim_stdin() -> TextIO:
     """Keep stdin for our own input. From now on tools and their children find it empty."""
     private = os.dup(0)
-    with open(os.devnull) as empty:
+    with open(os.devnull, "rb") as empty:
         os.dup2(empty.fileno(), 0)
     return open(private, encoding="utf-8", errors="replace")
 
@@ -75,16 +91,13 @@ def report_logs(*, with_tracebacks: bool) -> None:
 
 
 class _Ending:
-    """Dying of the signal, and not only with its status, is what stops a shell loop at Ctrl-C."""
-
     signal: int | None = None
 
     def watch(self) -> None:
         # Registered before any tool is loaded, so it runs after their handlers.
         atexit.register(self._die)
-        signal.signal(signal.SIGTERM, self._terminate)
-        if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # As under nohup.
-            signal.signal(signal.SIGHUP, self._terminate)
+        for number in ending_signals():
+            signal.signal(number, self._terminate)
 
     def by(self, number: int) -> int:
         self.signal = self.signal or number
@@ -98,8 +111,7 @@ class _Ending:
 
     def _die(self) -> None:
         if self.signal is not None:
-            signal.signal(self.signal, signal.SIG_DFL)
-            signal.raise_signal(self.signal)
+            die_of(self.signal)
 
 
 _ending = _Ending()
@@ -113,6 +125,7 @@ def is_terminated() -> bool:
 def run_to_the_end(command: click.Command) -> NoReturn:
     gc.freeze()  # Looking through what our imports made, mostly at exit, is a seventh of a short run.
     _fill_closed_streams()
+    use_plain_streams()
     _ending.watch()
     try:
         status = command.main(prog_name=PROGRAM, standalone_mode=False)
@@ -122,10 +135,8 @@ def run_to_the_end(command: click.Command) -> NoReturn:
     except (click.Abort, KeyboardInterrupt):
         status = _ending.by(signal.SIGINT)
     except OutputLost as lost:
-        if isinstance(lost.error, BrokenPipeError):
-            status = _ending.by(signal.SIGPIPE)
-        else:
-            status = f"{PROGRAM}: write error: {lost.error.strerror}"
+        error_text = f"{PROGRAM}: write error: {lost.error.strerror}"
+        status = _ending.by(SIGPIPE) if is_broken_pipe(lost.error) else error_text
     sys.exit(status)
 
 

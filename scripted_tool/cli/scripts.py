@@ -1,13 +1,13 @@
 """Reads the script that `run` or `check` is given."""
 
 import codecs
-import os
 from functools import partial
 from itertools import islice
 
 import click
 
 from scripted_tool.cli.problems import Problem, explained
+from shell import is_terminal
 
 _CHUNK = 64 * 1024
 _LONGEST_CHARACTER = 4
@@ -24,7 +24,7 @@ def check_choice(text: str | None, path: str | None) -> None:
     """Before any tool is loaded, which may take seconds."""
     if text is not None and path is not None:
         raise click.UsageError("give the script either with -c or as a file")
-    if text is None and path is None and os.isatty(0):
+    if text is None and path is None and is_terminal(0):
         raise click.UsageError("give a script: with -c, as a file, or on stdin")
 
 

@@ -30,7 +30,7 @@ def over_stdio(setup: Setup, **options: Any) -> None:
     with explained():
         server = gateway(**_served(setup, has_one_client=True, **options))
     try:
-        with open(stdout.descriptor, "w", encoding="utf-8", closefd=False) as replies:
+        with open(stdout.descriptor, "w", encoding="utf-8", newline="\n", closefd=False) as replies:
             asyncio.run(serve_stdio(server, stdin, replies, owner=STDIO))
     except* OSError as failures:
         error: BaseException = failures

@@ -11,6 +11,7 @@ from scripted_tool.definition import Pause
 from scripted_tool.result import PendingCall
 from scripted_tool.support.json_data import compact_json
 from scripted_tool.support.visible import visible
+from shell import is_terminal
 
 _NARROWEST = 30
 #: Undoes what a script's output may have done to the terminal: an open sequence, colours, hidden text, another
@@ -34,10 +35,10 @@ def show_calls(
     first: int = 1,
     with_ids: bool = False,
 ) -> None:
-    is_terminal = os.isatty(output.descriptor)
-    width = os.get_terminal_size(output.descriptor).columns if is_terminal else 0
+    is_screen = is_terminal(output.descriptor)
+    width = os.get_terminal_size(output.descriptor).columns if is_screen else 0
     lines = [visible(heading), *(_table(calls, width, first, with_ids) if calls else ()), *map(visible, notes)]
-    output.write(_RESET * is_terminal + "".join(f"{line}\n" for line in lines))
+    output.write(_RESET * is_screen + "".join(f"{line}\n" for line in lines))
 
 
 def _table(calls: Sequence[PendingCall], width: int, first: int, with_ids: bool) -> list[str]:

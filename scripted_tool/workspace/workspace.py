@@ -18,6 +18,7 @@ from scripted_tool.workspace.runlog import MAX_LOG_SIZE
 from scripted_tool.workspace.storage import Storage, checked_id
 from scripted_tool.workspace.tape import Tape
 from shell import (
+    CAN_CONFINE_PATHS,
     HOME,
     Abort,
     Budget,
@@ -90,6 +91,11 @@ class Workspace:
         self._max_log_size, self._max_logs = max_log_size, max_logs
         self._id = random_id() if id is None else checked_id(id)
         self._quota = (_MEMORY_QUOTA if storage is None else _DISK_QUOTA) if quota is None else quota
+        if not CAN_CONFINE_PATHS and (storage is not None or mounts or assets):
+            raise ValueError(
+                "storage, mounts and assets are not supported on Windows, where a script could not be kept within"
+                " a folder; use a workspace in memory, or run the host in WSL"
+            )
         self._storage = None if storage is None else Storage(storage, self._id)
         self._mounts = checked_mounts(mounts, assets, self._storage.root if self._storage else None)
         self._memory = MemoryStore()

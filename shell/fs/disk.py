@@ -137,12 +137,12 @@ class DiskContent(Content):
         return os.fstat(self.descriptor).st_size
 
     def read(self, offset: int, most: int) -> bytes:
-        return os.pread(self.descriptor, most, offset)
+        return files.pread(self.descriptor, most, offset)
 
     def write(self, offset: int, data: bytes) -> None:
         written = 0
         while written < len(data):
-            written += os.pwrite(self.descriptor, data[written:], offset + written)
+            written += files.pwrite(self.descriptor, data[written:], offset + written)
 
     def clear(self) -> None:
         os.ftruncate(self.descriptor, 0)

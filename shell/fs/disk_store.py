@@ -16,6 +16,7 @@ from shell.fs import disk
 from shell.fs.disk import RESERVED, DiskContent, DiskDraft, closing
 from shell.fs.spellings import Spellings, is_same_entry
 from shell.fs.store import Content, Info, Names, Store, Usage
+from shell.platform import files
 from shell.platform.files import CAUTIOUS, open_for_listing
 from shell.streams import os_error, to_bytes, to_text
 
@@ -66,7 +67,7 @@ class DiskStore(Store):
             if self._staging_path is None:
                 yield self._usage
                 return
-            record = os.pread(self._usage_file, _USAGE_RECORD.size, 0)
+            record = files.pread(self._usage_file, _USAGE_RECORD.size, 0)
             # The record is void during a change, so that after a kill the next writer counts again.
             self._write_usage(_VOID)
             is_void = record == _VOID or len(record) < len(_VOID)
@@ -122,16 +123,16 @@ class DiskStore(Store):
                 old = os.stat(name, dir_fd=directory, follow_symlinks=False)
                 old_mode = old.st_mode
                 with suppress(PermissionError):
-                    os.fchown(draft.descriptor, old.st_uid, old.st_gid)
+                    files.fchown(draft.descriptor, old.st_uid, old.st_gid)
                 os.fsync(draft.descriptor)
-            os.fchmod(draft.descriptor, _safe_mode(mode, old_mode))
+            files.fchmod(draft.descriptor, _safe_mode(mode, old_mode))
             os.rename(draft.name, name, src_dir_fd=self._staging, dst_dir_fd=directory)
 
     def append(self, path: Names, tail: Content) -> None:
         with closing(self._open(path, os.O_WRONLY | os.O_APPEND)) as descriptor:
             before = os.fstat(descriptor)
             if before.st_mode & _SET_ID:
-                os.fchmod(descriptor, before.st_mode & 0o777)
+                files.fchmod(descriptor, before.st_mode & 0o777)
             head = _UNDO_HEAD.pack(before.st_ino, before.st_size, before.st_size + tail.size())
             try:
                 with closing(
@@ -169,7 +170,7 @@ class DiskStore(Store):
 
     def set_mode(self, path: Names, mode: int) -> None:
         with closing(self._open(path, os.O_RDONLY, or_directory=True)) as descriptor:
-            os.fchmod(descriptor, _safe_mode(mode, os.fstat(descriptor).st_mode))
+            files.fchmod(descriptor, _safe_mode(mode, os.fstat(descriptor).st_mode))
 
     def set_mtime(self, path: Names, mtime: float) -> None:
         with self._place(path) as (directory, name):
@@ -218,7 +219,7 @@ class DiskStore(Store):
 
     def _write_usage(self, record: bytes) -> None:
         try:
-            os.pwrite(self._usage_file, record, 0)
+            files.pwrite(self._usage_file, record, 0)
         except OSError:
             os.ftruncate(self._usage_file, 0)  # On a full disk, `rm` must still work.
 

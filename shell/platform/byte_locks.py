@@ -12,8 +12,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from shell.platform.files import is_byte_locked, try_lock_byte, unlock_byte
-from shell.platform.host import after_fork
+from shell.platform.files import try_lock_byte, unlock_byte
+from shell.platform.host import after_fork, yield_processor
 
 
 @dataclass
@@ -36,14 +36,14 @@ class ByteLocks:
     def try_lock(self, offset: int) -> bool:
         """Take the lock if it is free, and say whether it was."""
         with self._opened() as file:
-            if offset not in file.owners and try_lock_byte(file.descriptor, offset):
+            if offset not in file.owners and _try_lock(file.descriptor, offset):
                 file.owners[offset] = self
             return file.owners.get(offset) is self
 
     def locked(self, offsets: Iterable[int]) -> set[int]:
         """Those that any owner has."""
         with self._opened() as file:
-            return {offset for offset in offsets if offset in file.owners or is_byte_locked(file.descriptor, offset)}
+            return {offset for offset in offsets if offset in file.owners or _is_locked(file.descriptor, offset)}
 
     def unlock(self, offset: int) -> None:
         """Give up one lock, if this owner has it."""
@@ -79,6 +79,22 @@ class ByteLocks:
                 yield file
             finally:
                 self._release(file, [])
+
+
+def _try_lock(descriptor: int, offset: int) -> bool:
+    while not try_lock_byte(descriptor, offset, is_shared=False):
+        if _is_locked(descriptor, offset):
+            return False
+        yield_processor()  # Another process was only looking.
+    return True
+
+
+def _is_locked(descriptor: int, offset: int) -> bool:
+    """Whether another process has it. No way to ask is the same on each system, so this tries a shared lock."""
+    if not try_lock_byte(descriptor, offset, is_shared=True):
+        return True
+    unlock_byte(descriptor, offset)
+    return False
 
 
 def _identity(status: os.stat_result) -> tuple[int, int]:

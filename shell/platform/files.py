@@ -5,10 +5,13 @@ import sys
 if sys.platform == "win32":
     from shell.platform.windows.files import (
         CAUTIOUS,
-        is_byte_locked,
+        fchmod,
+        fchown,
         is_own_file,
         lock_file,
         open_for_listing,
+        pread,
+        pwrite,
         try_lock_byte,
         try_lock_file,
         unlock_byte,
@@ -17,10 +20,13 @@ if sys.platform == "win32":
 else:
     from shell.platform.posix.files import (
         CAUTIOUS,
-        is_byte_locked,
+        fchmod,
+        fchown,
         is_own_file,
         lock_file,
         open_for_listing,
+        pread,
+        pwrite,
         try_lock_byte,
         try_lock_file,
         unlock_byte,
@@ -29,10 +35,13 @@ else:
 
 __all__ = [
     "CAUTIOUS",
-    "is_byte_locked",
+    "fchmod",
+    "fchown",
     "is_own_file",
     "lock_file",
     "open_for_listing",
+    "pread",
+    "pwrite",
     "try_lock_byte",
     "try_lock_file",
     "unlock_byte",

@@ -7,4 +7,16 @@ if sys.platform == "win32":
 else:
     from shell.platform.posix.host import after_fork, around_fork, processor_count, yield_processor
 
-__all__ = ["after_fork", "around_fork", "processor_count", "yield_processor"]
+#: Whether the C functions within an extension module can be called from outside it.
+EXTENSIONS_EXPORT_SYMBOLS = sys.platform != "win32"
+#: Whether files can be reached one name at a time, so that no name or link leads out of a folder.
+CAN_CONFINE_PATHS = sys.platform != "win32"
+
+__all__ = [
+    "CAN_CONFINE_PATHS",
+    "EXTENSIONS_EXPORT_SYMBOLS",
+    "after_fork",
+    "around_fork",
+    "processor_count",
+    "yield_processor",
+]

@@ -1,8 +1,10 @@
 """Where a shared library lies in this process's memory."""
 
 import os
-from mmap import PAGESIZE, PROT_EXEC, PROT_READ, PROT_WRITE
+from mmap import PAGESIZE
 from typing import NamedTuple
+
+_READ_AND_WRITE, _EXECUTE = 3, 4
 
 
 class Region(NamedTuple):
@@ -13,7 +15,7 @@ class Region(NamedTuple):
     def to_make_writable(self, start: int, end: int) -> tuple[int, int, int]:
         """The arguments with which `mprotect` lets this process change its own copy of these addresses."""
         page = start - start % PAGESIZE
-        return page, end - page, PROT_READ | PROT_WRITE | (PROT_EXEC if self.executable else 0)
+        return page, end - page, _READ_AND_WRITE | (_EXECUTE if self.executable else 0)
 
 
 def readable_regions(library: str) -> list[Region]:

@@ -1,18 +1,18 @@
 """Waiting on a pipe, and marking where its messages end.
 
-`poll_for_input` and `poll_for_room` give a function that waits up to so many milliseconds. Its result is true if the
-pipe is ready, or its other end has closed.
+`poll_for_input` gives a function that waits up to so many milliseconds. Its result is true if the pipe is ready,
+or its other end has closed.
 """
 
 import marshal
 import sys
 
 if sys.platform == "win32":
-    from shell.platform.windows.pipes import poll_for_input, poll_for_room
+    from shell.platform.windows.pipes import poll_for_input
 else:
-    from shell.platform.posix.pipes import poll_for_input, poll_for_room
+    from shell.platform.posix.pipes import poll_for_input
 
-__all__ = ["HEADER_SIZE", "frame", "poll_for_input", "poll_for_room"]
+__all__ = ["HEADER_SIZE", "frame", "poll_for_input"]
 
 HEADER_SIZE = 8
 

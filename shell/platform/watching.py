@@ -4,9 +4,12 @@ import os
 import signal
 import sys
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from shell.platform.children import Child
+if sys.platform == "win32":
+    Child: Any = object
+else:
+    from shell.platform.posix.children import Child
 
 #: What /proc shows of a process goes, or becomes root's, as it ends.
 _ENDING = (FileNotFoundError, ProcessLookupError, PermissionError)
@@ -17,7 +20,7 @@ class OpenFile(NamedTuple):
     status: os.stat_result
 
 
-class WatchedChild(Child):
+class WatchedChild(Child):  # type: ignore[misc, unused-ignore]
     """A child whose memory and files the host can bound and measure, and that the kernel kills with the host."""
 
     @staticmethod
@@ -49,7 +52,7 @@ class WatchedChild(Child):
         from mmap import PAGESIZE
 
         resident = shared = 0
-        with suppress(*_ENDING), open(f"/proc/{self._process.pid}/statm") as figures:
+        with suppress(*_ENDING), open(f"/proc/{self._process.pid}/statm", "rb") as figures:
             _, resident, shared, *_ = map(int, figures.read().split())
         return (resident - shared) * PAGESIZE
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
@@ -38,7 +37,8 @@ class Process(WatchedChild):
         with self.stdin, suppress(BrokenPipeError):
             unsent = memoryview(request)
             while unsent:
-                unsent = unsent[self.stdin.write(unsent) :]
+                if self.poll_stdin(_CHECK_SECONDS * 1000):
+                    unsent = unsent[self.write(unsent) :]
         with self.stdout:
             self._watch(watchdog)
 
@@ -52,7 +52,7 @@ class Process(WatchedChild):
                 if self.ends_within(seconds):
                     return
             elif self.poll_stdout(seconds * 1000):
-                is_open = bool(chunk := os.read(self.stdout.fileno(), LONGEST_CONSOLE))
+                is_open = bool(chunk := self.read())
                 self.console += chunk[: LONGEST_CONSOLE - len(self.console)]
             if (now := monotonic()) >= next_check:
                 self.kill_reason = self.kill_reason or watchdog()

@@ -43,6 +43,6 @@ def scaffold(folder: str | os.PathLike[str]) -> Path:
         "result": {"type": "object", "properties": {"message": {"type": "string"}}, "required": ["message"]},
     }
     path.mkdir(parents=True)
-    (path / "metadata.json").write_text(json.dumps(metadata, indent=2) + "\n")
-    (path / "tool.ts").write_text(_CODE)
+    (path / "metadata.json").write_text(json.dumps(metadata, indent=2) + "\n", encoding="utf-8")
+    (path / "tool.ts").write_text(_CODE, encoding="utf-8")
     return path

@@ -173,7 +173,7 @@ class View:
             return
         os.chmod(self.root + path, now.mode | stat.S_IRUSR)
         with open(self.root + path, "rb") as source:
-            appended = old is not None and now.size > old.size and _begins_with(fs, source.fileno(), old)
+            appended = old is not None and now.size > old.size and _begins_with(fs, source, old)
             appended = appended and fs.find(path) is not None
             source.seek(old.size if old and appended else 0)
             text = spool.add(fs, source)
@@ -234,11 +234,11 @@ def _copy_out(fs: FileSystem, path: str, node: File, target: str) -> _Copy:
     return _Copy.of(os.stat(target))._replace(origin=origin, lines_sum=checksum if block.endswith(b"\n") else None)
 
 
-def _begins_with(fs: FileSystem, descriptor: int, old: _Copy) -> bool:
+def _begins_with(fs: FileSystem, source: BinaryIO, old: _Copy) -> bool:
     if old.lines_sum is None:
         return False
     checksum = 0
     for offset in range(0, old.size, _BLOCK_SIZE):
         fs.budget.checkpoint()
-        checksum = zlib.crc32(os.pread(descriptor, min(_BLOCK_SIZE, old.size - offset), offset), checksum)
+        checksum = zlib.crc32(source.read(min(_BLOCK_SIZE, old.size - offset)), checksum)
     return checksum == old.lines_sum

@@ -17,7 +17,7 @@ from shell.errors import CommandError
 from shell.fs import Directory, Symlink
 from shell.options import Options
 from shell.streams import os_error, to_text
-from shell.text.times import zone
+from shell.text.zones import zone
 
 _WARNING, _ERROR, _NOT_FOUND, _USAGE, _NO_MATCH, _CANNOT_WRITE, _UNSUPPORTED = 1, 2, 9, 10, 11, 50, 81
 _OPTIONS = Options("l v t p c d= x= o n q j C Z 1", status=_USAGE)

@@ -28,7 +28,7 @@ from shell.errors import CommandError
 from shell.fs import Device, Directory, File, Symlink
 from shell.options import Options
 from shell.streams import CHUNK_SIZE, to_bytes
-from shell.text.times import zone
+from shell.text.zones import zone
 
 _DAMAGED, _NOTHING_TO_DO, _CANNOT_WRITE, _USAGE, _CANNOT_READ = 3, 12, 15, 16, 18
 _OPTIONS = Options(

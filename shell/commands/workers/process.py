@@ -19,7 +19,7 @@ _BOOTSTRAP = """import sys
 shell = sys.modules["shell"] = type(sys)("shell")
 shell.__path__ = sys.argv[1:2]
 sys.path += sys.argv[2:]
-from worker.server import serve
+from worker.{} import serve
 serve()"""
 _READ_SIZE = 64 * 1024
 _OUT_OF_MEMORY = ("cannot allocate memory", "MemoryError")
@@ -46,6 +46,8 @@ class Worker(NamedTuple):
     folder: str
     #: The installed modules that it needs.
     modules: tuple[str, ...]
+    #: The module of that package which has `serve`.
+    server: str = "server"
 
 
 @cache
@@ -63,7 +65,7 @@ def _command(worker: Worker) -> list[str]:
             raise CommandError(f"error: the Python module '{name}' is not installed", 2)
         folder = os.path.dirname(os.path.abspath(spec.origin))
         folders.append(os.path.dirname(folder) if spec.submodule_search_locations else folder)
-    return [python, "-I", "-S", "-c", _BOOTSTRAP, shell_folder, *dict.fromkeys(folders)]
+    return [python, "-I", "-S", "-c", _BOOTSTRAP.replace("{}", worker.server), shell_folder, *dict.fromkeys(folders)]
 
 
 class Process:
@@ -71,9 +73,7 @@ class Process:
 
     def __init__(self, worker: Worker) -> None:
         self._child = child = Child(_command(worker), {}, "/")
-        self._requests, self._replies = child.stdin.fileno(), child.stdout.fileno()
-        os.set_blocking(self._requests, False)
-        self._spinner = Spinner(self._replies)
+        self._spinner = Spinner(child.poll_stdout)
         self._unsent = memoryview(b"")
         self._received: list[bytes] = []
         self._missing = 0
@@ -120,13 +120,13 @@ class Process:
 
     def _write(self) -> None:
         try:
-            written = os.write(self._requests, self._unsent)
+            written = self._child.write(self._unsent)
         except BrokenPipeError:
             written = len(self._unsent)  # `_read` will find it dead.
         self._unsent = self._unsent[written:] or memoryview(b"")
 
     def _read(self) -> bool:
-        data = os.read(self._replies, _READ_SIZE)
+        data = self._child.read()
         if not data:
             raise EOFError
         if not self._received:

@@ -4,11 +4,16 @@ import fcntl
 import os
 import signal
 import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 from typing import BinaryIO, NamedTuple
 
+assert sys.platform != "win32"
+
 from shell.platform.posix.pipes import poll_for_input, poll_for_room
 from shell.platform.posix.watchdog import LIFELINE
+
+_READ_SIZE = 64 * 1024
 
 
 class Exit(NamedTuple):
@@ -71,10 +76,19 @@ class Child:
             os.close(childs_end)
         assert process.stdin and process.stdout
         self.stdin, self.stdout, self.stderr = process.stdin, process.stdout, process.stderr
+        os.set_blocking(self.stdin.fileno(), False)
         #: Waits up to some milliseconds for room in its input, and gives a true value if there is some.
         self.poll_stdin = poll_for_room(self.stdin.fileno())
         #: The same for its output.
         self.poll_stdout = poll_for_input(self.stdout.fileno())
+
+    def write(self, data: memoryview) -> int:
+        """As much as the pipe has room for, without waiting."""
+        return os.write(self.stdin.fileno(), data)
+
+    def read(self) -> bytes:
+        """Once `poll_stdout` is true. It gives nothing at the end."""
+        return os.read(self.stdout.fileno(), _READ_SIZE)
 
     def _tie_to_host(self, lifeline: int) -> None:
         """For a kind of child that does not watch its own end of the lifeline."""

@@ -3,9 +3,13 @@
 import errno
 import fcntl
 import os
+import sys
+
+assert sys.platform != "win32"
 
 #: Opening a pipe or a terminal that was put in a file's place must neither wait nor take it over.
 CAUTIOUS = os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
+fchmod, fchown, pread, pwrite = os.fchmod, os.fchown, os.pread, os.pwrite
 
 
 def open_for_listing(path: str, parent: int | None = None) -> int:
@@ -41,32 +45,16 @@ def unlock_file(descriptor: int) -> None:
     fcntl.flock(descriptor, fcntl.LOCK_UN)
 
 
-def try_lock_byte(descriptor: int, offset: int) -> bool:
+def try_lock_byte(descriptor: int, offset: int, *, is_shared: bool) -> bool:
     """Like `try_lock_file`, for one byte, which need not exist. The lock is the process's: see `byte_locks`."""
-    while not _try_record_lock(descriptor, offset, fcntl.LOCK_EX):
-        if is_byte_locked(descriptor, offset):
-            return False
-        os.sched_yield()  # Another process was only looking.
-    return True
-
-
-def unlock_byte(descriptor: int, offset: int) -> None:
-    fcntl.lockf(descriptor, fcntl.LOCK_UN, 1, offset)
-
-
-def is_byte_locked(descriptor: int, offset: int) -> bool:
-    """Whether another process has it. `F_GETLK` takes a struct that differs by system, so this tries a shared lock."""
-    if not _try_record_lock(descriptor, offset, fcntl.LOCK_SH):
-        return True
-    unlock_byte(descriptor, offset)
-    return False
-
-
-def _try_record_lock(descriptor: int, offset: int, kind: int) -> bool:
     try:
-        fcntl.lockf(descriptor, kind | fcntl.LOCK_NB, 1, offset)
+        fcntl.lockf(descriptor, (fcntl.LOCK_SH if is_shared else fcntl.LOCK_EX) | fcntl.LOCK_NB, 1, offset)
     except OSError as error:
         if error.errno not in (errno.EAGAIN, errno.EACCES):
             raise
         return False
     return True
+
+
+def unlock_byte(descriptor: int, offset: int) -> None:
+    fcntl.lockf(descriptor, fcntl.LOCK_UN, 1, offset)

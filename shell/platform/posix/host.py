@@ -1,7 +1,10 @@
 """The host's own process."""
 
 import os
+import sys
 from collections.abc import Callable
+
+assert sys.platform != "win32"
 
 
 def processor_count() -> int:

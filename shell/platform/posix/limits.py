@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+assert sys.platform != "win32"
+
 from shell.platform.posix.watchdog import ALLOWANCE, Watchdog
 
 _TURN_SECONDS = 0.01

@@ -1,7 +1,10 @@
 """Waiting on a pipe."""
 
 import select
+import sys
 from collections.abc import Callable
+
+assert sys.platform != "win32"
 
 
 def poll_for_input(descriptor: int) -> Callable[[float], object]:

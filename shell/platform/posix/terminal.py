@@ -1,6 +1,9 @@
 """The terminal that the host was started from."""
 
 import os
+import sys
+
+assert sys.platform != "win32"
 
 
 def open_terminal() -> tuple[int, int] | None:
@@ -17,3 +20,15 @@ def discard_typed_input(descriptor: int) -> None:
     import termios
 
     termios.tcflush(descriptor, termios.TCIFLUSH)
+
+
+def is_terminal(descriptor: int) -> bool:
+    return os.isatty(descriptor)
+
+
+def is_broken_pipe(error: OSError) -> bool:
+    return isinstance(error, BrokenPipeError)
+
+
+def use_plain_streams() -> None:
+    """Have `sys.stdout` and `sys.stderr` write UTF-8, and leave newlines alone, as they do here already."""

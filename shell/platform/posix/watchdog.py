@@ -10,6 +10,8 @@ import resource
 import sys
 from select import select
 
+assert sys.platform != "win32"
+
 #: The variable that names a child's end of a pipe which carries nothing, and closes when the host ends.
 LIFELINE = "LIFELINE"
 #: Growth that no bound forbids.

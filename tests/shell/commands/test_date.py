@@ -9,7 +9,8 @@ import pytest
 from shell import Limits, Shell
 from shell.budget import Budget
 from shell.text.dates import parse_date
-from shell.text.times import strftime, zone
+from shell.text.times import strftime
+from shell.text.zones import zone
 
 WEDNESDAY = datetime(2024, 1, 31, 15, 30, tzinfo=UTC).timestamp()
 

@@ -9,9 +9,9 @@ from typing import Final, NamedTuple, Protocol
 
 from . import libjq
 from .libjq import Jv, jv_copy
-from .preamble import MODULES_REFUSED, preamble
+from .preamble import MODULES_REFUSED, preamble, sees_position
 from .prelude import find_prelude
-from .progress import CompileError
+from .progress import CompileError, error_in
 from .protocol import Source, encode
 
 _GROUP_SIZE: Final = 8
@@ -102,18 +102,11 @@ class Compiler:
         fresh = list(filter(self._is_expression, fresh))
         for start in range(0, len(fresh), _GROUP_SIZE):
             self._compile(fresh[start : start + _GROUP_SIZE])
-        return [self._error_in(source) for source in sources]
+        return [error_in(self.program, source) for source in sources]
 
     def trim(self) -> None:
         while self._seconds > _CACHE_SECONDS and self._programs:
             self._seconds -= self._programs.pop(next(iter(self._programs))).seconds
-
-    def _error_in(self, source: Source) -> bytes | None:
-        try:
-            self.program(source)
-        except CompileError as error:
-            return error.message
-        return None
 
     def _is_expression(self, source: Source) -> bool:
         """Whether the program is safe to put in brackets: `.a) | (.` is not."""
@@ -162,7 +155,7 @@ class Compiler:
             machine,
             entry,
             seconds,
-            sees_position="input_filename" in text or "input_line_number" in text,
+            sees_position=sees_position(source),
             survives_bad_input="input" in text and ("try" in text or "?" in text),
             may_halt=any(map(text.__contains__, ("halt", "input", "debug", "stderr"))),
         )

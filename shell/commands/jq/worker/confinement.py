@@ -1,20 +1,17 @@
 """What a worker does to itself before it runs anything."""
 
 import os
-from typing import Final
 
 from shell.platform.limits import limit_self
 from shell.platform.zones import tz_variable
 
 from . import libjq
 from .output import LARGEST_BUFFER
-
-_MEMORY_CAP: Final = 1024**3 + LARGEST_BUFFER
-_STACK_CAP: Final = 64 * 1024**2
+from .protocol import MEMORY_CAP, STACK_CAP
 
 
 def confine() -> None:
-    limit_self(address_space=_MEMORY_CAP, stack=_STACK_CAP)
+    limit_self(address_space=MEMORY_CAP + LARGEST_BUFFER, stack=STACK_CAP)
     # Without a HOME, libjq would look up the user's home directory, and load `.jq` from it into every program.
     os.putenv("HOME", os.devnull)
     set_zone(None)

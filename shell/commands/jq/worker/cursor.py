@@ -11,6 +11,15 @@ _READ_SIZE: Final = 4091
 _PLACE_SPACING: Final = 512
 
 
+def renumbered(reason: bytes, lines_before: int) -> bytes:
+    """A parser's error, in a task that has not seen the lines which earlier ones dealt with."""
+    what, at_line, place = reason.rpartition(b" at line ")
+    if not at_line:
+        return reason
+    line, comma, column = place.partition(b",")
+    return b"%s%s%d%s%s" % (what, at_line, int(line) + lines_before, comma, column)
+
+
 class Cursor:
     __slots__ = ("_complain", "_counted", "_fed", "_index", "_next_place", "_pieces", "failed")
 

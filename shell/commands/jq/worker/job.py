@@ -18,6 +18,7 @@ _RECORD_SEPARATOR: Final = 0x1E
 
 class Job(Progress):
     __slots__ = ("_first_input", "_program", "_reader")
+    _output: OutputBuffer
     _program: Program
     _reader: Reader
 

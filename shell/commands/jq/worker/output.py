@@ -1,21 +1,20 @@
-"""Collects what the running job writes, until it replies."""
+"""The C stream that libjq prints to."""
 
 from typing import Final
 
 from . import libjq
 from .protocol import OUTPUT
+from .writes import Writes
 
 #: Of address space. Only the pages that are written to take memory.
 LARGEST_BUFFER: Final = 256 * 1024**2
 #: After more output than this, the buffer is replaced, which gives its pages back.
 _KEPT_RESIDENT: Final = 1024**2
-_COST_OF_A_WRITE: Final = 128
 
 
-class OutputBuffer:
-    """Like jq, this holds stdout back and lets stderr pass it."""
-
+class OutputBuffer(Writes):
     def __init__(self) -> None:
+        super().__init__()
         # A reply is copied several times, so the buffer takes a quarter of what can be had.
         self._capacity = LARGEST_BUFFER
         while not (trial := libjq.malloc(4 * self._capacity)):
@@ -23,18 +22,11 @@ class OutputBuffer:
         libjq.free(trial)
         self._open()
         self._is_resident = False
-        self._writes: list[tuple[int, bytes]] = []
-        self._size_of_writes = 0
 
     @property
     def size(self) -> int:
-        """The bytes in hand."""
         held_back: int = libjq.ftell(self.stdout)
         return self._size_of_writes + held_back
-
-    def write_stderr(self, data: bytes, kind: int) -> None:
-        self._writes.append((kind, data))
-        self._size_of_writes += len(data) + _COST_OF_A_WRITE
 
     def flush_stdout(self) -> None:
         libjq.fflush(self.stdout)
@@ -45,12 +37,6 @@ class OutputBuffer:
             self._size_of_writes += size
             self._is_resident |= size > _KEPT_RESIDENT
             libjq.rewind(self.stdout)
-
-    def take(self) -> list[tuple[int, bytes]]:
-        """Each write's kind and text."""
-        self.flush_stdout()
-        writes, self._writes, self._size_of_writes = self._writes, [], 0
-        return writes
 
     def trim(self) -> None:
         """Only while no job is paused, since a job holds `stdout`."""

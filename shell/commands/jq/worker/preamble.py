@@ -38,6 +38,10 @@ def preamble(source: Source) -> str:
     return "".join(parts + [each for key, each in _PREAMBLES.items() if key in text])
 
 
+def sees_position(source: Source) -> bool:
+    return "input_filename" in source.text or "input_line_number" in source.text
+
+
 def _is_variable(name: str) -> bool:
     return name != "__loc__" and all(part.isascii() and part.isidentifier() for part in name.split("::"))
 

@@ -1,11 +1,12 @@
 """What a job has written and how it stands, and the replies that say so. Both engines share it."""
 
+from collections.abc import Callable
 from time import monotonic
 from typing import Any, Final, TypeAlias
 
 from . import protocol as wire
-from .output import OutputBuffer
-from .protocol import Style, Task, Value, encode
+from .protocol import Source, Style, Task, Value, encode
+from .writes import Writes
 
 #: A `Reply`, as the plain tuple that is sent.
 Packed: TypeAlias = tuple[Any, ...]
@@ -40,6 +41,14 @@ class BadValue(NotStarted):
         super().__init__(b"jq: %s%s\n" % (encode(complaint), detail), wire.SYSTEM_ERROR)
 
 
+def error_in(compile: Callable[[Source], object], source: Source) -> bytes | None:
+    try:
+        compile(source)
+    except CompileError as error:
+        return error.message
+    return None
+
+
 def runtime_error(position: tuple[str | None, int], message: bytes, *, is_text: bool) -> bytes:
     name, line = position
     place = b"<unknown>" if name is None else b"%s:%d" % (encode(name), line)
@@ -59,7 +68,7 @@ class Progress:
         "_task",
     )
 
-    def __init__(self, task: Task, output: OutputBuffer) -> None:
+    def __init__(self, task: Task, output: Writes) -> None:
         self._task = task
         self._output = output
         self._style = Style._make(task.style)

@@ -8,6 +8,10 @@ one again, on any worker, skipping the writes that it already has. A paused job 
 
 from typing import Any, Final, NamedTuple, TypeAlias
 
+# What a worker may take, in bytes.
+MEMORY_CAP: Final = 1024**3
+STACK_CAP: Final = 64 * 1024**2
+
 # Verbs.
 COMPILE: Final = 0  # A list of `Source`s. Gives the compile error, or None, for each.
 RUN: Final = 1  # A `Task`. Gives a `Reply`.

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Final
 
 from . import kept, libjq
-from .cursor import Cursor
+from .cursor import Cursor, renumbered
 from .libjq import INVALID, KIND, TEXT, Jv, is_error, jv_parser_next, jv_parser_remaining, string
 from .protocol import Style, Task
 
@@ -108,14 +108,8 @@ class Reader(Cursor):
             libjq.jv_parser_free(parser)
 
     def _renumbered(self, error: Jv) -> Jv:
-        """The parser has not seen the lines that earlier tasks dealt with."""
-        if not self._task.lines_before:
-            return error
-        reason, at_line, place = libjq.take_string(libjq.jv_invalid_get_msg(error)).rpartition(b" at line ")
-        if at_line:
-            line, comma, column = place.partition(b",")
-            place = b"%d%s%s" % (int(line) + self._task.lines_before, comma, column)
-        return libjq.jv_invalid_with_msg(string(reason + at_line + place))
+        reason = libjq.take_string(libjq.jv_invalid_get_msg(error))
+        return libjq.jv_invalid_with_msg(string(renumbered(reason, self._task.lines_before)))
 
     def _slurped(self, values: Iterator[Jv]) -> Iterator[Jv]:
         if not self._task.final:

@@ -1,68 +1,32 @@
-"""A worker's main loop: one request from stdin, one reply to stdout."""
+"""The worker that calls libjq's C functions."""
 
-import marshal
 from collections.abc import Iterator
-from typing import Any, Final
-
-from shell.platform.pipes import HEADER_SIZE, frame
-from shell.platform.spinner import Spinner
 
 from .compiler import Compiler
 from .confinement import confine, set_zone
-from .job import Job, Packed
+from .job import Job
 from .output import OutputBuffer
-from .protocol import COMPILE, PAUSED, RUN, Source, Task
+from .progress import Packed
+from .protocol import Task
+from .serving import answer_requests
 
-_MOST_PAUSED: Final = 32
 
+class _Engine(Compiler):
+    set_zone = staticmethod(set_zone)
 
-class Server:
     def __init__(self) -> None:
-        self._compiler = Compiler()
+        super().__init__()
         self._output = OutputBuffer()
-        self._latest: Iterator[Packed] | None = None
-        self._zone: str | None = None
-        self._paused: dict[int, tuple[Iterator[Packed], str | None]] = {}
 
-    def answer(self, tickets: tuple[int, ...], verb: int, body: Any) -> Any:
-        if self._paused:
-            self._paused = {ticket: job for ticket, job in self._paused.items() if ticket in tickets}
-        if verb == COMPILE:
-            return self._compiler.check(list(map(Source._make, body)))
-        if verb == RUN:
-            task = Task._make(body)
-            self._paused.pop(task.ticket, None)
-            return self._advance(task.ticket, Job(task, self._output).replies(self._compiler), task.zone)
-        return self._advance(body, *self._paused.pop(body)) if body in self._paused else None
+    def start(self, task: Task) -> Iterator[Packed]:
+        return Job(task, self._output).replies(self)
 
-    def tidy(self) -> None:
-        """What can wait until the reply is on its way."""
-        self._latest = None
-        self._compiler.trim()
-        if not self._paused:
+    def tidy(self, *, is_idle: bool) -> None:
+        self.trim()
+        if is_idle:
             self._output.trim()
-
-    def _advance(self, ticket: int, replies: Iterator[Packed], zone: str | None) -> Packed:
-        if zone != self._zone:
-            self._zone = zone
-            set_zone(zone)
-        self._latest = replies
-        state, *_ = reply = next(replies)
-        if state == PAUSED:
-            if len(self._paused) == _MOST_PAUSED:
-                del self._paused[next(iter(self._paused))]
-            self._paused[ticket] = replies, zone
-        return reply
 
 
 def serve() -> None:
     confine()
-    server, spinner = Server(), Spinner(0)
-    # With a larger buffer, a request could wait in it while the spinner watches the pipe.
-    with open(0, "rb", buffering=HEADER_SIZE) as requests, open(1, "wb") as replies:
-        while header := requests.read(HEADER_SIZE):
-            size = int.from_bytes(header)
-            replies.write(frame(server.answer(*marshal.loads(requests.read(size)))))
-            replies.flush()
-            server.tidy()
-            spinner.spin_for_input()
+    answer_requests(_Engine())
