@@ -3,9 +3,7 @@
 import asyncio
 import os
 import signal
-import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -14,7 +12,7 @@ import pytest
 from shell import Limits, Shell
 from shell.commands.jq import pool
 from shell.commands.workers import pool as sharing
-from tests.support.paths import ROOT
+from tests.support.processes import eventually, is_alive, is_spinning, start_host, workers
 
 ENDLESS = "jq -n 'last(repeat(1))'"
 
@@ -29,45 +27,6 @@ def one_worker(monkeypatch):
 
 def run(script, **limits):
     return Shell().run(script, limits=Limits(**limits))
-
-
-def is_alive(pid):
-    try:
-        return "(zombie)" not in Path(f"/proc/{pid}/status").read_text()
-    except OSError:
-        return False
-
-
-def workers(host=None):
-    found = []
-    for folder in Path("/proc").glob("[0-9]*"):
-        try:
-            is_child = f"PPid:\t{host or os.getpid()}\n" in (folder / "status").read_text()
-            if is_child and b"/commands/jq" in (folder / "cmdline").read_bytes():
-                found.append(int(folder.name))
-        except OSError:
-            pass
-    return found
-
-
-def eventually(condition):
-    for _ in range(1000):
-        if result := condition():
-            return result
-        time.sleep(0.01)
-    pytest.fail("it never happened")
-
-
-def is_spinning(pid):
-    user_ticks = int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11])
-    return user_ticks > 15
-
-
-def start_host(code):
-    command = [sys.executable, "-X", "dev", "-c", f"from shell import Shell\n{code}"]
-    root = ROOT
-    pipe = subprocess.PIPE
-    return subprocess.Popen(command, cwd=root, stdout=pipe, stderr=pipe, text=True, start_new_session=True)
 
 
 def test_a_worker_is_confined(one_worker):

@@ -1,0 +1,164 @@
+"""What holds without the help that only Linux gives."""
+
+import os
+import sys
+
+import pytest
+
+from shell import ByteLocks
+from shell.platform.interpreter import find_python
+from shell.platform.zones import tz_variable
+from tests.support.paths import ROOT, SUPPORT
+from tests.support.processes import eventually, is_alive, is_spinning, start_host, workers
+
+PORTABLE = os.environ | {"PYTHONPATH": f"{SUPPORT / 'portable'}:{ROOT}"}
+ROWS = "with recursive n(i) as (select 1 union all select i + 1 from n)"
+
+
+def output_of(code, env=PORTABLE):
+    with start_host(code, env) as host:
+        output, errors = host.communicate()
+    assert errors == ""
+    return output
+
+
+def test_the_kernel_does_not_bound_a_portable_hosts_workers():
+    with start_host("print(Shell().run('jq -n 1').stdout, flush=True); import time; time.sleep(60)", PORTABLE) as host:
+        try:
+            assert host.stdout.readline() == "1\n"
+            (pid,) = workers(host.pid)
+            with open(f"/proc/{pid}/limits") as limits:
+                assert "Max address space unlimited" in " ".join(limits.read().split())
+        finally:
+            host.kill()
+
+
+@pytest.mark.slow
+def test_jqs_memory_is_bounded():
+    code = """
+for script in '''jq -n '[range(20) | "x" * (1e8 + .)] | length' ''', "jq -n 1":
+    result = Shell().run(script)
+    print(result.error and result.error.kind, repr(result.stdout))"""
+    assert output_of(code) == "limit ''\nNone '1\\n'\n"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "query",
+    [
+        f"{ROWS} select zeroblob(9000) || i from (select i from n limit 80000) order by 1",
+        "select length(zeroblob(60000000) || 1)",
+    ],
+)
+def test_sqlite3s_memory_is_bounded_even_after_a_larger_task(query):
+    code = f"""
+from shell import Limits
+print(Shell().run("sqlite3 '' 'select length(zeroblob(70000000) || 1)'").error)
+print(Shell(limits=Limits(max_memory=8 * 1024**2)).run("sqlite3 '' '{query}'").error.message)
+import resource, shell.commands.data.sqlite3 as command
+command._pool.close()
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss < 400 * 1024)"""
+    first, second, is_small = output_of(code).splitlines()
+    assert (first, "max_memory" in second, is_small) == ("None", True, "True")
+
+
+@pytest.mark.parametrize(
+    ("kind", "script"),
+    [
+        ("jq", "jq -n 'last(repeat(1))'"),
+        ("sqlite3", f"sqlite3 '' '{ROWS} select count(*) from n'"),
+        ("sqlite3", f"""sqlite3 '' "select '{"a" * 60}' regexp '(a+)+b'" """),
+    ],
+)
+def test_a_busy_worker_ends_with_its_host(kind, script):
+    with start_host(f"Shell().run({script!r})", PORTABLE) as host:
+        try:
+            (pid,) = eventually(lambda: workers(host.pid, kind))
+            eventually(lambda: is_spinning(pid))
+        finally:
+            host.kill()
+    eventually(lambda: not is_alive(pid))
+
+
+def test_code_tools_are_refused_where_they_cannot_be_watched():
+    code = """
+from scripted_tool.sources import deno
+for make in lambda: deno.inline("t", "export function run() {}"), lambda: deno.load("examples"):
+    try: make()
+    except ValueError as error: print(str(error).startswith("code tools need Linux"))"""
+    assert output_of(code) == "True\nTrue\n"
+
+
+@pytest.mark.slow
+def test_output_too_large_for_jqs_buffer_is_never_cut_short():
+    code = """
+import resource
+from shell import Limits
+resource.setrlimit(resource.RLIMIT_AS, (500 * 1024**2,) * 2)
+for count in 1, 200:
+    script = f'''jq -nj '[limit({count}; repeat("x" * 1e6))] | add' | wc -c'''
+    result = Shell().run(script, limits=Limits(max_memory=1024**3))
+    print(result.error and result.error.kind, result.stdout.strip())"""
+    assert output_of(code, None) == "None 1000000\nlimit \n"
+
+
+@pytest.mark.parametrize(
+    ("zone", "expected"),
+    [
+        (None, "UTC0"),
+        ("CET-1CEST,M3.5.0,M10.5.0/3", "CET-1CEST,M3.5.0,M10.5.0/3"),
+        ("<+03>-3", "<+03>-3"),
+        ("europe/paris", "europe0"),
+        ("localtime", "localtime0"),
+        ("/etc/localtime", "UTC0"),
+        ("ABC1/../localtime", "UTC0"),
+    ],
+)
+def test_a_zone_never_names_a_file_of_the_hosts(zone, expected):
+    assert tz_variable(zone) == expected
+
+
+def test_an_embedded_host_finds_a_real_python(monkeypatch, tmp_path):
+    code = """import sys; sys.executable = "/usr/bin/uwsgi"
+print(Shell().run("jq -n 1; sqlite3 '' 'select 2'").stdout, end="")"""
+    assert output_of(code, None) == "1\n2\n"
+    monkeypatch.setattr(sys, "executable", "/usr/bin/uwsgi")
+    monkeypatch.setattr(sys, "base_exec_prefix", str(tmp_path))
+    with pytest.raises(OSError, match=r"set sys\.executable"):
+        find_python()
+
+
+def test_a_frozen_program_does_not_start_itself_as_a_worker():
+    code = """import sys; sys.frozen = True
+result = Shell().run("jq -n 1; echo $?; sqlite3 '' 'select 2'; echo $?")
+print(result.stdout.split(), result.stderr.count("a frozen program"))"""
+    assert output_of(code, None) == "['2', '2'] 2\n"
+
+
+def test_one_owner_of_byte_locks_does_not_undo_anothers(tmp_path):
+    path = str(tmp_path / "locks")
+    (tmp_path / "locks").touch()
+    os.link(path, tmp_path / "same")
+    first, second = ByteLocks(path), ByteLocks(str(tmp_path / "same"))
+    assert (first.try_lock(1), second.try_lock(1), second.try_lock(2)) == (True, False, True)
+    assert second.locked([1, 2, 3]) == {1, 2}
+    second.unlock(1)
+    second.unlock_all()
+    elsewhere = f"from shell import ByteLocks; b = ByteLocks({path!r}); print(b.locked([1, 2]), b.try_lock(1))"
+    assert output_of(elsewhere) == "{1} False\n"
+    first.unlock(1)
+    assert output_of(elsewhere) == "set() True\n"
+
+
+def test_looking_at_a_byte_lock_keeps_nobody_from_it(tmp_path):
+    path = str(tmp_path / "locks")
+    looking = f"from shell import ByteLocks; print(flush=True)\nwhile True: ByteLocks({path!r}).locked([1] * 100)"
+    locks = ByteLocks(path)
+    with start_host(looking) as host:
+        try:
+            host.stdout.readline()
+            for _ in range(3000):
+                assert locks.try_lock(1)
+                locks.unlock(1)
+        finally:
+            host.kill()
