@@ -67,7 +67,7 @@ def _compiled(source: Source) -> Program:
     reads_input, sees_zone = "input" in text, bool(_OF_TIME.search(text))
     parts = {
         "INPUT": _line("input.jq").replace("COUNTER", _counter()) if reads_input else "",
-        "TIME": _line("time.jq") if sees_zone else "",
+        "TIME": _line("../time.jq") if sees_zone else "",
         # jq drops a definition that nothing calls before it looks for undefined variables.
         "REFUSED": "".join(f"def {head}: $__refused_{head.partition('(')[0]};" for head in _REFUSED),
         # A comment that ends in a backslash takes in one more line.

@@ -106,7 +106,7 @@ class Job(Progress):
         arguments = [b"0", task.environment or b"null", repr(task.now).encode(), *map(_argument, task.values)]
         zone = b"null"
         if self._program.sees_zone:
-            from .zones import zone_table
+            from ..zones import zone_table
 
             zone = zone_table(task.zone)
         switches = {
