@@ -1,7 +1,14 @@
 """A sandboxed bash in pure Python. `Shell().run(script)` gives `.stdout`, `.stderr` and `.exit_code`."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
+
+if getattr(sys, "frozen", False):
+    raise ImportError(
+        "scripted-tool cannot run in a frozen program: it loads its commands by name, and runs jq in a Python of its"
+        " own. Ship it with an ordinary Python"
+    )
 
 from shell.budget import Budget, Limits
 from shell.builtins import BUILTIN_NAMES

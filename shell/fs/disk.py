@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 from shell.clock import block_thread, monotonic
 from shell.fs.store import Content, Info, Usage
 from shell.platform import files
+from shell.platform.errors import reword
 from shell.randomness import random_id
 from shell.streams import os_error, to_bytes, to_text
 
@@ -141,8 +142,12 @@ class DiskContent(Content):
 
     def write(self, offset: int, data: bytes) -> None:
         written = 0
-        while written < len(data):
-            written += files.pwrite(self.descriptor, data[written:], offset + written)
+        try:
+            while written < len(data):
+                written += files.pwrite(self.descriptor, data[written:], offset + written)
+        except OSError as error:
+            reword(error)
+            raise
 
     def clear(self) -> None:
         os.ftruncate(self.descriptor, 0)

@@ -17,6 +17,7 @@ from shell.fs.disk import RESERVED, DiskContent, DiskDraft, closing
 from shell.fs.spellings import Spellings, is_same_entry
 from shell.fs.store import Content, Info, Names, Store, Usage
 from shell.platform import files
+from shell.platform.errors import reword
 from shell.platform.files import CAUTIOUS, open_for_listing
 from shell.streams import os_error, to_bytes, to_text
 
@@ -226,14 +227,19 @@ class DiskStore(Store):
     @contextmanager
     def _place(self, path: Names) -> Iterator[tuple[int, str]]:
         """The open directory that holds an entry, and its name there."""
-        if not path:
-            yield self._root, self._name if self._is_file else "."
-        elif self._is_file:
-            raise os_error(errno.ENOTDIR)
-        else:
-            *above, name = map(disk.host_name, path)
-            with closing(disk.open_directory(self._root, above)) if above else nullcontext(self._root) as directory:
-                yield directory, disk.checked_name(name)
+        try:
+            if not path:
+                yield self._root, self._name if self._is_file else "."
+            elif self._is_file:
+                raise os_error(errno.ENOTDIR)
+            else:
+                *above, name = map(disk.host_name, path)
+                opened = closing(disk.open_directory(self._root, above)) if above else nullcontext(self._root)
+                with opened as directory:
+                    yield directory, disk.checked_name(name)
+        except OSError as error:
+            reword(error)
+            raise
 
     @contextmanager
     def _new_place(self, path: Names) -> Iterator[tuple[int, str]]:

@@ -1,5 +1,6 @@
 """The host's own process."""
 
+import os
 import sys
 
 if sys.platform == "win32":
@@ -17,6 +18,14 @@ __all__ = [
     "EXTENSIONS_EXPORT_SYMBOLS",
     "after_fork",
     "around_fork",
+    "has_glibc",
     "processor_count",
     "yield_processor",
 ]
+
+
+def has_glibc() -> bool:
+    try:
+        return sys.platform == "linux" and bool(os.confstr("CS_GNU_LIBC_VERSION"))
+    except (OSError, ValueError):
+        return False

@@ -6,8 +6,6 @@ import sys
 
 def find_python() -> str:
     """A program for the interpreter that the host runs on. Raises OSError, with the reason, if there is none."""
-    if getattr(sys, "frozen", False):
-        raise OSError("a frozen program has no Python to run it in")
     if sys.executable and "python" in os.path.basename(sys.executable).lower():
         return sys.executable
     # The host is embedded in another program, such as uWSGI. It took its standard library from this installation.

@@ -130,3 +130,12 @@ print(ascii(single().execute(script, workspace=Workspace(storage={str(tmp_path)!
     with start_host(code, os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}) as host:
         assert host.communicate() == (ascii("1\n2\nü\né/ü\n") + "\n", "")
     assert (tmp_path / "a/home/é/ü").read_text() == "1\n2\n"
+
+
+def test_a_disks_errors_are_in_glibcs_words(workspace, monkeypatch):
+    def refuse(*given, **named):
+        raise OSError(errno.EDQUOT, os.strerror(errno.EDQUOT))
+
+    monkeypatch.setattr(os, "strerror", lambda code: "Disc quota exceeded")
+    monkeypatch.setattr(os, "mkdir", lambda name, *given, **named: refuse() if name == "new" else None)
+    assert "Disk quota exceeded" in TOOL.execute("mkdir new", workspace=workspace).stderr

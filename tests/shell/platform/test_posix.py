@@ -1,11 +1,12 @@
 """What holds without the help that only Linux gives."""
 
 import os
+import subprocess
 import sys
 
 import pytest
 
-from shell import ByteLocks
+from shell import ByteLocks, Shell
 from shell.platform.interpreter import find_python
 from shell.platform.zones import tz_variable
 from tests.support.paths import ROOT, SUPPORT
@@ -128,11 +129,20 @@ print(Shell().run("jq -n 1; sqlite3 '' 'select 2'").stdout, end="")"""
         find_python()
 
 
-def test_a_frozen_program_does_not_start_itself_as_a_worker():
-    code = """import sys; sys.frozen = True
-result = Shell().run("jq -n 1; echo $?; sqlite3 '' 'select 2'; echo $?")
-print(result.stdout.split(), result.stderr.count("a frozen program"))"""
-    assert output_of(code, None) == "['2', '2'] 2\n"
+def test_a_frozen_program_is_refused():
+    code = "import sys; sys.frozen = True; from scripted_tool import ScriptedTool"
+    ended = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
+    assert "ImportError: scripted-tool cannot run in a frozen program" in ended.stderr
+
+
+def test_jqs_formats_of_time_do_not_depend_on_the_c_library():
+    script = r"""
+        TZ=Europe/Paris jq -nc --arg f '%k %P %Z %-d' '1720000000 | strftime($f), strflocaltime($f), $__loc__.line'
+        jq -nc '"2024-03-05T06:07:09+02:00" | strptime("%FT%T%z"), get_search_list, (try strptime("%s") catch 0)'
+        jq -nc '"20240305" | strptime("%Y%m%d") | mktime | todate'"""
+    unknown = """jq -n 'try (0 | strftime("%^a")) catch 1' 2>&1; echo $?"""
+    output = output_of(f"print(Shell().run({script!r}).stdout, Shell().run({unknown!r}).stdout, sep='', end='')")
+    assert output == Shell().run(script).stdout + "jq: error: strftime's %^ is not supported on this host\n5\n"
 
 
 def test_one_owner_of_byte_locks_does_not_undo_anothers(tmp_path):

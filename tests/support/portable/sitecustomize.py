@@ -55,6 +55,12 @@ def take_away():
         refuse_proc(path)
         return readlink(path, **named)
 
+    @replace(os, "confstr")
+    def _(confstr, name):
+        if "GNU" in str(name):
+            raise ValueError("unrecognized configuration name")
+        return confstr(name)
+
     @replace(os, "strerror")
     def _(strerror, code):
         return ERROR_TEXTS.get(code) or strerror(code)

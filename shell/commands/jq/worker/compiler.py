@@ -8,6 +8,7 @@ from time import process_time
 from typing import Final, NamedTuple, Protocol
 
 from . import libjq
+from .dates import needs_time_functions, time_functions
 from .libjq import Jv, jv_copy
 from .preamble import MODULES_REFUSED, preamble, sees_position
 from .prelude import find_prelude
@@ -20,6 +21,7 @@ _CACHE_SECONDS: Final = 0.1
 
 _ARGUMENTS_KEY: Final = libjq.string(b"PROGRAM_ORIGIN")
 _POSITION_KEY: Final = libjq.string(b"JQ_ORIGIN")
+_ZONE_KEY: Final = libjq.string(b"JQ_LIBRARY_PATH")
 
 
 class Listener(Protocol):
@@ -54,6 +56,13 @@ class Machine:
     def set_position(self, name: Jv, line: int) -> None:
         libjq.jq_set_attr(self.state, jv_copy(_POSITION_KEY), libjq.array(name, libjq.jv_number(line)))
 
+    def set_zone(self, zone: str | None) -> None:
+        """For `time.jq`."""
+        from .zones import zone_table
+
+        table = zone_table(zone)
+        libjq.jq_set_attr(self.state, jv_copy(_ZONE_KEY), libjq.jv_parse_sized(table, len(table)))
+
 
 #: The job that each busy machine is running, by its state.
 listeners: dict[int, Listener] = {}
@@ -77,6 +86,7 @@ class Program(NamedTuple):
     survives_bad_input: bool
     #: Whether it might halt, or be halted by a callback.
     may_halt: bool
+    sees_zone: bool
 
 
 class Compiler:
@@ -127,7 +137,10 @@ class Compiler:
     def _compile(self, group: list[Source]) -> bool:
         started = process_time()
         # A comment that ends in a backslash takes in one more line.
-        *branches, text = (f"({preamble(source)}{source.text}\n\n)" for source in group)
+        *branches, text = (
+            f"({time_functions() if needs_time_functions(source.text) else ''}{preamble(source)}{source.text}\n\n)"
+            for source in group
+        )
         if branches:
             tests = (f"if get_prog_origin[0] == {entry} then {branch}" for entry, branch in enumerate(branches))
             text = f"{' el'.join(tests)} else {text} end"
@@ -151,13 +164,15 @@ class Compiler:
         replaced = self._programs.pop(source, None)
         self._seconds += seconds - (replaced.seconds if replaced else 0)
         text = source.text
+        sees_zone = needs_time_functions(text)
         self._programs[source] = Program(
             machine,
             entry,
             seconds,
             sees_position=sees_position(source),
             survives_bad_input="input" in text and ("try" in text or "?" in text),
-            may_halt=any(map(text.__contains__, ("halt", "input", "debug", "stderr"))),
+            may_halt=sees_zone or any(map(text.__contains__, ("halt", "input", "debug", "stderr"))),
+            sees_zone=sees_zone,
         )
 
     def _explain(self, source: Source) -> bytes:

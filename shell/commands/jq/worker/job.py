@@ -36,6 +36,8 @@ class Job(Progress):
             kept.trim(self._task.run)
             yield error.reply()
             return
+        if program.sees_zone:
+            program.machine.set_zone(self._task.zone)
         self._reader = Reader(self._task, self._style, self._complain)
         self._reader.by_line = program.survives_bad_input
         listeners[program.machine.state] = self

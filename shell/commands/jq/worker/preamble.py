@@ -4,6 +4,8 @@
 values. `get_jq_origin` gives the input's name and line.
 """
 
+import os
+from functools import cache
 from typing import Final
 
 from .protocol import Source
@@ -36,6 +38,13 @@ def preamble(source: Source) -> str:
         named = ",".join(f"{_quoted(name)}: {value}" for name, value in values.items())
         parts.append(f"{{positional: get_prog_origin[{_FIRST_VALUE + len(names)}:], named: {{{named}}}}} as $ARGS |")
     return "".join(parts + [each for key, each in _PREAMBLES.items() if key in text])
+
+
+@cache
+def code_of(file: str) -> str:
+    """A file's code on one line, so that `$__loc__` is right."""
+    with open(os.path.join(os.path.dirname(__file__), file), encoding="utf-8") as lines:
+        return " ".join(line.strip() for line in lines if not line.startswith("#"))
 
 
 def sees_position(source: Source) -> bool:

@@ -1,5 +1,6 @@
-# jq's functions of time as glibc has them. The C library of Windows knows no time before 1970, no zone by its name and
-# only some formats. A zone is an array of [start, offset, abbreviation], or of [start] where it is not known.
+# jq's functions of time as glibc has them. Other C libraries have other formats, and that of Windows knows no time
+# before 1970 and no zone by its name.
+# A zone is an array of [start, offset, abbreviation], or of [start] where it is not known.
 def __refuse($what): __stop($$$$__time; $what);
 def __over($n): . / $n | floor;
 def __modulo($n): . - __over($n) * $n;

@@ -1,12 +1,10 @@
 """Puts a program inside `turns.jq`, compiles it and keeps it."""
 
-import os
 import re
-from functools import cache
 from time import process_time
 from typing import Final, NamedTuple
 
-from ..preamble import MODULES_REFUSED, preamble, sees_position
+from ..preamble import MODULES_REFUSED, code_of, preamble, sees_position
 from ..progress import CompileError, error_in
 from ..protocol import Source, encode
 from .api import Filter
@@ -66,15 +64,15 @@ def _compiled(source: Source) -> Program:
     _check_as_written(source)
     reads_input, sees_zone = "input" in text, bool(_OF_TIME.search(text))
     parts = {
-        "INPUT": _line("input.jq").replace("COUNTER", _counter()) if reads_input else "",
-        "TIME": _line("../time.jq") if sees_zone else "",
+        "INPUT": code_of("binding/input.jq").replace("COUNTER", _counter()) if reads_input else "",
+        "TIME": code_of("time.jq") if sees_zone else "",
         # jq drops a definition that nothing calls before it looks for undefined variables.
         "REFUSED": "".join(f"def {head}: $__refused_{head.partition('(')[0]};" for head in _REFUSED),
         # A comment that ends in a backslash takes in one more line.
         "PROGRAM": f"({preamble(source)}{text}\n\n)",
     }
     try:
-        compiled = Filter(encode(re.sub("|".join(parts), lambda slot: parts[slot[0]], _line("turns.jq"))))
+        compiled = Filter(encode(re.sub("|".join(parts), lambda slot: parts[slot[0]], code_of("binding/turns.jq"))))
     except ValueError as error:
         refused = _REFUSED_USE.search(str(error))
         raise CompileError(refusal(refused[1]) if refused else encode(f"{error}\n")) from None
@@ -95,13 +93,6 @@ def _check_as_written(source: Source) -> None:
         if _DIRECTIVE.match(message):
             raise CompileError(MODULES_REFUSED)
     raise CompileError(encode(f"{message}\n"))
-
-
-@cache
-def _line(name: str) -> str:
-    """A file's code on one line, so that `$__loc__` is right."""
-    with open(os.path.join(os.path.dirname(__file__), name), encoding="utf-8") as lines:
-        return " ".join(line.strip() for line in lines if not line.startswith("#"))
 
 
 def _counter() -> str:
