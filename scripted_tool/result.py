@@ -22,6 +22,8 @@ PendingKind: TypeAlias = Literal["approval", "doubt", "input"]
 
 DEFAULT_TEXT_LIMIT = 16_000
 SMALLEST_TEXT_LIMIT = 200
+#: How much is kept of a call's output that is cut.
+CUT_OUTPUT_LENGTH = 1000
 
 
 @dataclass(slots=True)
@@ -49,10 +51,12 @@ class ToolCall:
     id: str = ""
     #: What it changed: "none", "done" or "unknown". That of a read is always "none".
     effect: Effect = "none"
+    #: Whether `output` is only the start, as for old results once the record is large. The script got all of it.
+    is_output_cut: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON data, without the exception."""
-        names = ("id", "name", "params", "line", "read_only", "status", "effect", "output", "duration")
+        names = "id", "name", "params", "line", "read_only", "status", "effect", "output", "is_output_cut", "duration"
         return _plain({name: getattr(self, name) for name in names})
 
 
@@ -236,6 +240,7 @@ def result_schema() -> dict[str, Any]:
         status={"enum": list(get_args(CallStatus))},
         effect={"enum": list(get_args(Effect))},
         output="string",
+        is_output_cut="boolean",
         duration="number",
     )
     pending = record(

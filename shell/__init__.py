@@ -15,7 +15,7 @@ from shell.builtins import BUILTIN_NAMES
 from shell.clock import Clock, ClockKind, RunClock, block_thread, monotonic, system_time
 from shell.commands import check_jq
 from shell.context import Command, Context, JqObserver
-from shell.costs import JSON_CHARACTER_COST, RECORD_COST, STRING_COST
+from shell.costs import JSON_CHARACTER_COST, RECORD_COST, STRING_COST, text_size
 from shell.errors import SIGPIPE, Abort, CommandError, ErrorKind, LimitExceeded, Signalled
 from shell.failures import Failure, Failures, Obstacle, carried
 from shell.fs import HOME, Directory, File, FileSystem, Node, Symlink
@@ -210,6 +210,7 @@ __all__ = [
     "script_may_run",
     "survey_script",
     "system_time",
+    "text_size",
     "try_lock_file",
     "unset_variables",
     "use_plain_streams",

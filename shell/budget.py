@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
 from shell.clock import monotonic
+from shell.costs import joined_size, texts_size
 from shell.errors import Abort, LimitExceeded
 from shell.unknown import Scouting
 
@@ -15,6 +16,7 @@ MEGABYTE = 1024 * 1024
 _serials = itertools.count()
 _STEPS_BETWEEN_CHECKS = 48
 _LARGE_ALLOCATION = 64 * 1024
+_OVERHEAD_ALLOWANCE = 16 * MEGABYTE
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +50,9 @@ class Budget:
 
     Memory works like a collector: `charge` only counts down, and when the count runs out an audit asks the
     gauges what is really live. So nothing has to report what it frees.
+
+    *Overhead* is memory that is not a script's data: its syntax tree, the stacks of its jobs, the lines that its
+    filters are working on, and its output. Any script has some, so it counts only past an allowance.
     """
 
     __slots__ = (
@@ -60,10 +65,13 @@ class Budget:
         "held",
         "limits",
         "offload",
+        "overhead",
+        "overhead_gauges",
         "preempt",
         "room",
         "scouting",
         "serial",
+        "shed",
         "stopped_at",
         "turn_ends",
     )
@@ -81,7 +89,10 @@ class Budget:
         #: Each gives the bytes that some part of the run still holds.
         self.gauges: set[Callable[[], int]] = set()
         #: What the open `holding` blocks hold.
-        self.held = 0
+        self.held = self.overhead = 0
+        self.overhead_gauges: set[Callable[[], int]] = set()
+        #: Set by the host: lets go of what it can do without, before the run is ended for lack of memory.
+        self.shed: Callable[[], None] | None = None
         #: Set by the scheduler: when the running task has had its turn, by `monotonic`.
         self.turn_ends = 0.0
         #: Set by the scheduler: lets other tasks run.
@@ -149,13 +160,43 @@ class Budget:
         if size > _LARGE_ALLOCATION:
             self.checkpoint()
 
+    def charge_join(self, pieces: Sequence[str]) -> None:
+        """Call before joining texts that are counted already. One wide character makes all the others as wide."""
+        if not all(map(str.isascii, pieces)) and (growth := joined_size(pieces) - texts_size(pieces)) > 0:
+            self.charge(growth)
+
+    def joined(self, pieces: list[str]) -> str:
+        """`charge_join` and the join. The list is emptied, so that the text is not kept twice."""
+        if len(pieces) > 1:
+            self.charge_join(pieces)
+        text = "".join(pieces)
+        pieces.clear()
+        return text
+
+    def expect(self, most: int) -> None:
+        """Call when the gauges may have grown, by up to `most` bytes."""
+        self.room -= most
+        if self.room < 0:
+            self.audit(0)
+
+    def add_overhead(self, size: int) -> None:
+        self.overhead += size
+        self.expect(size)
+
     def audit(self, wanted: int) -> None:
         """Add up the memory that is live, and end the run unless `wanted` more bytes fit."""
         limit = self.limits.max_memory
-        self.room = limit - wanted - self.held - sum(gauge() for gauge in list(self.gauges))
-        # Auditing again for every last byte would take longer than the work itself.
-        if self.room < limit // 64:
+        least = limit // 64  # Auditing again for every last byte would take longer than the work itself.
+        self.room = limit - wanted - self._live_size()
+        if self.room < least and self.shed is not None:
+            self.shed()
+            self.room = limit - wanted - self._live_size()
+        if self.room < least:
             raise LimitExceeded("max_memory", limit, "filter the data earlier, or work on less at a time")
+
+    def _live_size(self) -> int:
+        overhead = self.overhead + sum(gauge() for gauge in list(self.overhead_gauges))
+        return self.held + sum(gauge() for gauge in list(self.gauges)) + max(0, overhead - _OVERHEAD_ALLOWANCE)
 
     def gauge(self, live_size: Callable[[], int]) -> Gauge:
         """`with budget.gauge(live_size)`: audits count `live_size()` for the length of the block."""

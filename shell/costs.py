@@ -1,9 +1,10 @@
 """What things take in memory, in bytes, for `Budget.charge` and the gauges.
 
-These are estimates for 64-bit CPython, and leave out the characters of any text, which callers add. They need only be
+These are estimates for 64-bit CPython, and leave out any text, which callers add with `text_size`. They need only be
 close enough that a run which passes `max_memory` is stopped before the host is short of it.
 """
 
+from collections.abc import Iterable, Sequence
 from typing import Final
 
 # Python's own objects.
@@ -60,3 +61,23 @@ BC_CELL_COST: Final = 250
 
 #: The record of one call, kept until the run ends, without its arguments and output.
 RECORD_COST: Final = 500
+
+# Measuring text. CPython gives each character of a string the room that its widest needs: one, two or four bytes.
+
+text_size: Final = str.__sizeof__
+_WIDE_HEADER: Final = text_size("\u0100" * 9) - 2 * 10
+
+
+def texts_size(texts: Iterable[str]) -> int:
+    return sum(map(text_size, texts))
+
+
+def character_size(*texts: str) -> int:
+    """The bytes that each character takes in a text that is made of these."""
+    widths = [(text_size(text) - _WIDE_HEADER) // (len(text) + 1) for text in texts if not text.isascii()]
+    return min(4, max(widths)) if widths else 1
+
+
+def joined_size(pieces: Sequence[str]) -> int:
+    length = sum(map(len, pieces))
+    return length if all(map(str.isascii, pieces)) else length * character_size(*pieces)

@@ -409,6 +409,8 @@ class Hub:
         self._detached.clear()
         self._timers.clear()
         self.budget.gauges.clear()
+        self.budget.overhead_gauges.clear()
+        self.budget.shed = None
         self._greenlet = _NO_GREENLET
 
     def _preempt(self) -> None:

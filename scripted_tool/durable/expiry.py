@@ -29,6 +29,7 @@ def expired_result(row: Row, segments: list[bytes], why: str = "") -> ScriptResu
             call.status, call.effect = event["status"], event["effect"]
             if event["event"] == "end":
                 _, call.output, *_ = event["outcome"]
+                call.is_output_cut = "is_output_cut" in event
     result = ScriptResult("", "", _EXIT_CODE, calls=[*writes.values()], run_id=row.key.run_id)
     return _expired(result, why or "the run's process died, and the run expired before any other took it up")
 
@@ -36,7 +37,11 @@ def expired_result(row: Row, segments: list[bytes], why: str = "") -> ScriptResu
 def stub_of(snapshot: bytes) -> ScriptResult:
     """An ended run's result without its bulk: the output, the reads, and the writes' data."""
     result = unpack_result(snapshot)
-    writes = [replace(call, params={}, output="") for call in result.calls if not call.read_only]
+    writes = [
+        replace(call, params={}, output="", is_output_cut=bool(call.output))
+        for call in result.calls
+        if not call.read_only
+    ]
     return _expired(
         replace(result, stdout="", stderr="", calls=writes, notes=[], attachments=[], readable_stdout=None),
         f"the run has already ended, with exit code {result.exit_code}; its output and arguments are no longer kept",

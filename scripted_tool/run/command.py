@@ -15,7 +15,7 @@ from scripted_tool.run.redacted import redaction_problems
 from scripted_tool.run.tracing import Trace
 from scripted_tool.support.json_data import compact_json
 from scripted_tool.support.text import as_shell_text, failure_message, shown
-from shell import STRING_COST, Context, carried
+from shell import Context, carried, text_size
 
 if TYPE_CHECKING:
     from scripted_tool.params.request import Request
@@ -55,8 +55,8 @@ class ToolCommand:
             context.stdout.write(compact_json(request.params) + "\n")
             return 0
 
-        size = request.size + sum(map(len, args)) + STRING_COST * len(args)
-        size += len(stdin or "") + (caller.upload_size or 0)
+        size = request.size + sum(map(text_size, args))
+        size += (text_size(stdin) if stdin else 0) + (caller.upload_size or 0)
         id = record.admit(size, writes=not definition.read_only and not request.problems)
         call = Call(id, definition.name, request.params, stdin, context.line, definition.read_only, caller.upload_size)
         if self._entry.needs_lasting_id and not request.problems:
@@ -68,12 +68,12 @@ class ToolCommand:
         except BaseException:
             record.interrupted(call)
             raise
-        entry = record.finished(call, outcome)
+        record.finished(call, outcome)
+        context.budget.room -= text_size(outcome.output)  # The next charge audits, if it has to.
         if outcome.interruption is not None:
             if outcome.status != "ok":
                 context.fail(outcome.exit_code, f"{call.name}: {outcome.output}", is_interrupted=True)
             raise outcome.interruption
-        record.keep_output(entry)
         if outcome.status != "ok":
             return self._fail(context, outcome)
         if outcome.output:

@@ -21,7 +21,7 @@ from scripted_tool.run.catalog import Entry
 from scripted_tool.run.foreign import Caller, FrameworkPause
 from scripted_tool.run.record import Record
 from scripted_tool.support.json_data import compact_json
-from shell import UNKNOWN, Abort, Context, Scouting, monotonic, system_time
+from shell import UNKNOWN, Abort, Context, Scouting, monotonic, system_time, text_size
 
 PAUSED = 75
 _GRACE_SECONDS = 2.0
@@ -71,6 +71,7 @@ class Pauses:
         self._is_draining = False
         self._waiters: list[Any] = []
         self._scouts_reads: dict[str, Outcome] = {}
+        self._scouts_size = 0
         #: The upstream session that each source's last call used.
         self._sessions: dict[str, str | None] = dict(attempt.journal.recall_all("sessions"))
 
@@ -137,7 +138,9 @@ class Pauses:
             self._record.sent(call)
             outcome = leaf(call, context)
             if context.budget.scouting is not None and outcome.interruption is None:
-                self._scouts_reads[key] = outcome._replace(abandoned=None)
+                self._scouts_size += text_size(key) + text_size(outcome.output)
+                if self._scouts_size <= context.budget.limits.max_memory / 4:
+                    self._scouts_reads[key] = outcome._replace(abandoned=None)
         return outcome
 
     def note_session(self, entry: Entry) -> None:

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Literal
 
 from scripted_tool.definition import Note
 from scripted_tool.limits import Limits
-from scripted_tool.result import CallStatus, Event, Listener, ToolCall
+from scripted_tool.result import CUT_OUTPUT_LENGTH, Event, Listener, ToolCall
 from scripted_tool.run.call import Call, Outcome, as_tool_call
 from scripted_tool.support.log import log
 from scripted_tool.support.text import clipped
-from shell import RECORD_COST, LimitExceeded, Scheduler, Signalled, random_id
+from shell import RECORD_COST, LimitExceeded, Scheduler, Signalled, random_id, text_size
 
 
 class Record:
@@ -35,6 +37,9 @@ class Record:
         self._finished_before = 0
         self.is_frozen = False
         self._admitted = self._writes = self._unfinished = self._size = 0
+        #: The entries whose output is long and still whole, with their places, oldest first.
+        self._whole: deque[tuple[int, ToolCall]] = deque()
+        self._whole_size = 0
         self._waiters: list[Any] = []
         self._awaiting_sent: list[Any] = []
 
@@ -44,6 +49,7 @@ class Record:
     def open(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler
         scheduler.budget.gauges.add(self._memory_size)
+        scheduler.budget.shed = self._cut_outputs
 
     def freeze(self) -> None:
         """Keep the record as it is, whatever a scout goes on to do."""
@@ -111,26 +117,30 @@ class Record:
             with suppress(Signalled):  # Even if this process is killed meanwhile, the run must end.
                 self._scheduler.wait_on(self._waiters)
 
-    def finished(self, call: Call, outcome: Outcome) -> ToolCall:
-        entry, place = as_tool_call(call, outcome), self._release(call, outcome.status)
+    def finished(self, call: Call, outcome: Outcome) -> None:
+        entry, place = as_tool_call(call, outcome), self._release(call, outcome)
         if self.is_frozen or outcome.is_foreseen:
-            return entry
+            return
         if place is None:
+            place = len(self._entries)
             self._entries.append(entry)
         else:
             self._entries[place] = entry
+        if len(entry.output) > CUT_OUTPUT_LENGTH:
+            self._keep_whole(place, entry)
+        else:
+            self._size += text_size(entry.output)
         if self.listener is not None and self.is_new():
             self._emit(Event("call_finished", entry))
         self.finished_count += 1
         self.notes += outcome.notes
-        return entry
 
     def interrupted(self, call: Call) -> None:
         """Its executor raised. A call that was never sent leaves no entry."""
         if call.id in self._sent:
             self.finished(call, _unanswered(call, "abandoned"))
         else:
-            self._release(call, "stopped")
+            self._release(call, Outcome("stopped", ""))
 
     def entries(self) -> list[ToolCall]:
         """In the order in which they started, or were turned away."""
@@ -139,23 +149,29 @@ class Record:
     def entry_count(self) -> int:
         return len(self._entries)
 
-    def keep_output(self, entry: ToolCall) -> None:
-        """Charge for what the record holds until the run ends. If that does not fit, it keeps only the start."""
-        size = len(entry.output)
-        try:
-            self._scheduler.budget.charge(size)
-        except LimitExceeded:
-            entry.output = clipped(entry.output, 1000)
-            raise
-        self._size += size
-
     def output(self, stream: Literal["stdout", "stderr"], data: bytes) -> None:
         self._emit(Event("output", None, stream, data.decode("utf-8", "replace"), data))
 
-    def _release(self, call: Call, status: CallStatus) -> int | None:
+    def _keep_whole(self, place: int, entry: ToolCall) -> None:
+        size = text_size(entry.output)
+        self._cut_outputs(self._limits.max_memory / 4 - size)
+        self._whole.append((place, entry))
+        self._whole_size += size
+
+    def _cut_outputs(self, room: float = 0) -> None:
+        """Keep only the start of the oldest, until the rest fit. A listener's own reference to an entry stays whole."""
+        while self._whole and self._whole_size > room:
+            place, entry = self._whole.popleft()
+            start = clipped(entry.output, CUT_OUTPUT_LENGTH)
+            self._entries[place] = replace(entry, output=start, is_output_cut=True)
+            self._whole_size -= text_size(entry.output)
+            self._size += text_size(start)
+
+    def _release(self, call: Call, outcome: Outcome) -> int | None:
         """Gives its place among the entries, if it had started."""
-        self._size -= len(call.stdin or "") + (call.upload_size or 0)
-        self._writes -= not call.read_only and status in ("denied", "stopped")
+        if outcome.exception is None:  # Its traceback keeps the call's input.
+            self._size -= (text_size(call.stdin) if call.stdin else 0) + (call.upload_size or 0)
+        self._writes -= not call.read_only and outcome.status in ("denied", "stopped")
         self._unfinished -= 1
         self._sent.discard(call.id)
         if self._waiters or self._awaiting_sent:
@@ -172,7 +188,7 @@ class Record:
             log.exception("on_event raised")
 
     def _memory_size(self) -> int:
-        return self._size
+        return self._size + self._whole_size
 
 
 def _unanswered(call: Call, reason: str) -> Outcome:

@@ -13,7 +13,7 @@ The channel "calls" has these events, each with the call's id, status and effect
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from typing import Any
 from zlib import crc32
@@ -21,7 +21,7 @@ from zlib import crc32
 from scripted_tool.definition import Effect, Input, NeedsApproval, NeedsInput
 from scripted_tool.durable.attempt import Attempt
 from scripted_tool.durable.journal import Journal, diverged
-from scripted_tool.result import ToolCall
+from scripted_tool.result import CUT_OUTPUT_LENGTH, ToolCall
 from scripted_tool.run.call import DENIED, Call, Executor, Outcome, Work, as_tool_call
 from scripted_tool.run.catalog import Entry
 from scripted_tool.run.foreign import is_framework_pause
@@ -30,9 +30,8 @@ from scripted_tool.run.record import Record
 from scripted_tool.run.sending import Sender
 from scripted_tool.support.json_data import compact_json
 from scripted_tool.support.text import clipped
-from shell import Context, Signalled
+from shell import Context, Signalled, text_size
 
-_LONGEST_ESSENTIAL_OUTPUT = 1000
 _IN_DOUBT = "it was in flight when the run's process ended, and may have taken effect"
 _LOST = Outcome("unknown", _IN_DOUBT, 1, "unknown")
 _BEGUN = Outcome("unknown", "its server had begun it and asked a question, so it may have taken effect", 1, "unknown")
@@ -84,7 +83,8 @@ class Replay(Sender):
             assert history.start is not None
             call = Call(id, history.start["name"], history.start["params"], None, history.start["line"], False)
             if history.end is not None:
-                calls.append(as_tool_call(call, Outcome.from_data(history.end["outcome"])))
+                ended = as_tool_call(call, Outcome.from_data(history.end["outcome"]))
+                calls.append(replace(ended, is_output_cut="is_output_cut" in history.end))
             elif (known := history.known()) is not None:
                 calls.append(as_tool_call(call, known))
         return calls
@@ -194,15 +194,18 @@ class Replay(Sender):
         journal, kept = self._journal, outcome
         if journal.is_frozen:
             return outcome
-        size = len(outcome.output) + len(call.stdin or "") + sum(each.size + len(each.path) for each in outcome.files)
-        if size > journal.room():
-            kept = Outcome(outcome.status, clipped(outcome.output, _LONGEST_ESSENTIAL_OUTPUT), 1, outcome.effect)
+        size = text_size(outcome.output) + (text_size(call.stdin) if call.stdin else 0)
+        size += sum(each.size + len(each.path) for each in outcome.files)
+        if not (fits := size <= journal.room()):
+            kept = Outcome(outcome.status, clipped(outcome.output, CUT_OUTPUT_LENGTH), 1, outcome.effect)
 
         def event() -> dict[str, Any]:
             facts = {"call": _fingerprint(call), "outcome": kept.as_data(), "abandoned": outcome.abandoned is not None}
+            facts |= {"is_output_cut": True} if len(kept.output) < len(outcome.output) else {}
             return {"event": "end", "id": call.id, "status": kept.status, "effect": kept.effect, **facts}
 
-        journal.note("calls", event, size, essential=not call.read_only)
+        # The function would keep all that does not fit.
+        journal.note("calls", event if fits else event(), size, essential=not call.read_only)
         if not call.read_only and (outcome.interruption is None or isinstance(outcome.interruption, Signalled)):
             try:
                 journal.commit()

@@ -54,14 +54,16 @@ class RecentResults:
 
     def keep(self, result: ScriptResult, owner: str | None) -> list[str]:
         """Gives the notes that tell the model of it."""
-        calls = [call for call in result.calls if call.status == "ok" and call.output][-_MOST_FILES:]
+        calls = [call for call in result.calls if call.status == "ok" and call.output]
+        whole = [call for call in calls if not call.is_output_cut][-_MOST_FILES:]
         paths = [
             self._add(owner, call.name, f"{call.name}\t{shown(call.params, _PARAMS_WIDTH)}", call.output)
-            for call in calls
+            for call in whole
         ]
         notes = []
         if any(paths) and not result.success:
-            notes.append(f"rather than call again, read this script's results from the files listed in {RESULTS}/index")
+            which = "results" if sum(map(bool, paths)) == len(calls) else "results, as far as they fit,"
+            notes.append(f"rather than call again, read this script's {which} from the files listed in {RESULTS}/index")
         for stream, text in _cut_output(replace(result, notes=result.notes + notes)):
             if path := self._add(owner, stream, f"{stream}\t", text):
                 notes.append(f"the next script can read all of this {stream} in {path}")

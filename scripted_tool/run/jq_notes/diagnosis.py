@@ -110,6 +110,7 @@ class Diagnosis:
         if self._session is not None and (kept := self._session.earlier_result(site.file)):
             return _Source(site.file, [kept])
         earlier = [call for call in reversed(self._calls[: site.calls_before]) if call.status == "ok" and call.output]
+        earlier = [call for call in earlier if not call.is_output_cut]
         is_cut = len(site.sample) == SAMPLE_SIZE
         whole = (call for call in earlier if _is_start(sample, call.output, is_cut=is_cut))
         call, part = next(whole, None), None
@@ -117,7 +118,8 @@ class Diagnosis:
             call = self._holding(part, earlier[:_MOST_PARSED]) if isinstance(part, dict | list) else None
         if call is None or (entry := self._catalog.tool(call.name)) is None:
             return None
-        others = [each.output for each in self._calls if each.name == call.name and each.status == "ok"]
+        alike = (each for each in self._calls if each.name == call.name and each.status == "ok")
+        others = [each.output for each in alike if not each.is_output_cut]
         return _Source(f"the result of {call.name}", [call.output, *others], entry.definition.output_schema, part)
 
     def _holding(self, part: Any, calls: list[ToolCall]) -> ToolCall | None:

@@ -262,12 +262,11 @@ def test_a_runaway_loop_stops_with_its_record(entry, ending, read_only, field, c
     assert (len(made), statuses(result)) == (count, ["ok"] * count)
 
 
-def test_the_record_counts_as_memory():
-    tool = single(lambda _: "x" * 300_000)
-    result = tool.execute("while :; do t > /dev/null; done", limits=Limits(max_memory=1_000_000))
+def test_the_parameters_in_the_record_count_as_memory():
+    tool = single(lambda _: None)
+    result = tool.execute("while :; do t --q $(printf %0200000d 1); done", limits=Limits(max_memory=1_000_000))
     assert "max_memory" in result.error.message
     assert statuses(result) == ["ok"] * 4
-    assert sum(len(call.output) for call in result.calls) < 1_000_000
 
 
 def test_input_that_waits_for_its_turn_counts_as_memory():
