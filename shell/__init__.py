@@ -15,7 +15,7 @@ from shell.builtins import BUILTIN_NAMES
 from shell.clock import Clock, ClockKind, RunClock, block_thread, monotonic, system_time
 from shell.commands import check_jq
 from shell.context import Command, Context, JqObserver
-from shell.costs import JSON_CHARACTER_COST, RECORD_COST, STRING_COST, text_size
+from shell.costs import RECORD_COST, STRING_COST, json_size, text_size
 from shell.errors import SIGPIPE, Abort, CommandError, ErrorKind, LimitExceeded, Signalled
 from shell.failures import Failure, Failures, Obstacle, carried
 from shell.fs import HOME, Directory, File, FileSystem, Node, Symlink
@@ -105,7 +105,6 @@ __all__ = [
     "BUILTIN_NAMES",
     "CAN_CONFINE_PATHS",
     "HOME",
-    "JSON_CHARACTER_COST",
     "MOST_ENTRIES",
     "OWN_THREADS",
     "PROGRAM_NAMES",
@@ -197,6 +196,7 @@ __all__ = [
     "is_on_background_loop",
     "is_own_file",
     "is_terminal",
+    "json_size",
     "keep_pace",
     "lock_file",
     "media_type",

@@ -62,6 +62,7 @@ class Budget:
         "deadline",
         "fuel",
         "gauges",
+        "has_large_data",
         "held",
         "limits",
         "offload",
@@ -91,6 +92,8 @@ class Budget:
         #: What the open `holding` blocks hold.
         self.held = self.overhead = 0
         self.overhead_gauges: set[Callable[[], int]] = set()
+        #: Until it has, hot paths need not `charge_join`.
+        self.has_large_data = False
         #: Set by the host: lets go of what it can do without, before the run is ended for lack of memory.
         self.shed: Callable[[], None] | None = None
         #: Set by the scheduler: when the running task has had its turn, by `monotonic`.
@@ -158,6 +161,7 @@ class Budget:
         if self.room < 0:
             self.audit(size)
         if size > _LARGE_ALLOCATION:
+            self.has_large_data = True
             self.checkpoint()
 
     def charge_join(self, pieces: Sequence[str]) -> None:
@@ -180,6 +184,7 @@ class Budget:
             self.audit(0)
 
     def add_overhead(self, size: int) -> None:
+        """Count memory that is not the script's data. Take it off `overhead` if it is freed before the run ends."""
         self.overhead += size
         self.expect(size)
 

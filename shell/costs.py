@@ -5,6 +5,7 @@ close enough that a run which passes `max_memory` is stopped before the host is 
 """
 
 from collections.abc import Iterable, Sequence
+from types import FrameType
 from typing import Final
 
 # Python's own objects.
@@ -22,8 +23,14 @@ OBJECT_COST: Final = 400
 
 # The shell.
 
-#: The syntax tree and closures that one character of script becomes.
+#: The syntax tree and closures that each of these characters of a script stands for: a command, an expansion, a word.
+_TOKEN_COSTS: Final = {";|&\n(`": 1000, "$<>=": 700, " \t'\"\\": 200}
+#: The same for an average character.
 SCRIPT_CHARACTER_COST: Final = 100
+#: A greenlet that waits, without its frames.
+STACK_COST: Final = 16 * 1024
+#: One Python call on such a stack.
+FRAME_COST: Final = 600
 #: A function's definition, without its code.
 FUNCTION_COST: Final = 1000
 #: A job's entry in its parent's table.
@@ -35,6 +42,8 @@ DESCRIPTOR_COST: Final = 200
 
 # Text.
 
+#: A line in the batch that a filter is working on, with what is made of it.
+LINE_COST: Final = 3 * STRING_COST
 #: One backslash escape, while its text is taken apart.
 ESCAPE_COST: Final = 160
 #: One `%` of a printf or strftime format, once it is parsed.
@@ -62,7 +71,7 @@ BC_CELL_COST: Final = 250
 #: The record of one call, kept until the run ends, without its arguments and output.
 RECORD_COST: Final = 500
 
-# Measuring text. CPython gives each character of a string the room that its widest needs: one, two or four bytes.
+# Measuring. CPython gives each character of a string the room that its widest needs: one, two or four bytes.
 
 text_size: Final = str.__sizeof__
 _WIDE_HEADER: Final = text_size("\u0100" * 9) - 2 * 10
@@ -81,3 +90,27 @@ def character_size(*texts: str) -> int:
 def joined_size(pieces: Sequence[str]) -> int:
     length = sum(map(len, pieces))
     return length if all(map(str.isascii, pieces)) else length * character_size(*pieces)
+
+
+def appended_size(text: str, tail: str) -> int:
+    """How much `text` grows by."""
+    return joined_size((text, tail)) - len(text) * character_size(text)
+
+
+def code_size(script: str) -> int:
+    """The syntax tree and closures that it may become."""
+    tokens = sum(cost * sum(map(script.count, marks)) for marks, cost in _TOKEN_COSTS.items())
+    return 4 * text_size(script) + tokens
+
+
+def stack_size(frame: FrameType | None) -> int:
+    """Of the greenlet whose innermost frame this is."""
+    size = 0 if frame is None else STACK_COST
+    while frame is not None:
+        size, frame = size + FRAME_COST, frame.f_back
+    return size
+
+
+def json_size(text: str) -> int:
+    """The Python objects that it becomes."""
+    return JSON_CHARACTER_COST * len(text) + ENTRY_COST * (text.count("{") + text.count("["))

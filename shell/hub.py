@@ -36,6 +36,7 @@ from __future__ import annotations
 
 import heapq
 import queue
+import sys
 from collections import deque
 from collections.abc import Callable
 from contextvars import copy_context
@@ -46,6 +47,7 @@ from greenlet import getcurrent, greenlet
 
 from shell.budget import Budget
 from shell.clock import monotonic
+from shell.costs import FRAME_COST, stack_size
 from shell.errors import SIGKILL, Abort, LimitExceeded, Signalled
 from shell.sharing.hosts import let_green_threads_run
 from shell.timeline import Event, Timeline, off_course
@@ -61,6 +63,8 @@ _SLICE_SECONDS = 0.05
 #: A stall or two, as for an import, does not use up a slice.
 _LEAST_TURNS_PER_SLICE = 4
 _MOST_IDLE_GREENLETS = 16
+#: At Python's usual recursion limit.
+_LARGEST_STACK = 1000 * FRAME_COST
 _LONGEST_WAIT_SECONDS = 3600.0
 _NO_GREENLET = greenlet()
 
@@ -225,7 +229,13 @@ class Hub:
         callee.gr_context = copy_context()
         task.queued, self._pinned = True, task
         self._detached.appendleft(task)
-        result: T = self._greenlet.switch()
+        size = stack_size(sys._getframe())
+        self.budget.overhead += size
+        self.budget.room -= size
+        try:
+            result: T = self._greenlet.switch()
+        finally:
+            self.budget.overhead -= size
         return result
 
     def _begin(self, main: Callable[[], T], hub: greenlet) -> Task[T]:
@@ -253,7 +263,7 @@ class Hub:
             task.queued = False
             if not task.done:
                 if task.greenlet is None:
-                    task.greenlet = self._idle_greenlets.pop() if self._idle_greenlets else greenlet(self._run_tasks)
+                    task.greenlet = self._idle_greenlets.pop() if self._idle_greenlets else self._new_greenlet()
                     task.greenlet.gr_context = copy_context()
                 task.greenlet.switch()
             now = monotonic()
@@ -381,6 +391,16 @@ class Hub:
             del self._tasks[task]
             if task.waiters:
                 self.wake_all(task.waiters)
+
+    def _new_greenlet(self) -> greenlet:
+        if len(self._tasks) > _MOST_IDLE_GREENLETS:
+            self.budget.overhead_gauges.add(self._stacks_size)
+            self.budget.expect(_LARGEST_STACK)
+        return greenlet(self._run_tasks)
+
+    def _stacks_size(self) -> int:
+        """Those that `on_fresh_stack` has left behind are counted there."""
+        return sum(stack_size(task.greenlet.gr_frame) for task in self._tasks if task.greenlet is not None)
 
     def _run_tasks(self) -> None:
         """One greenlet runs task after task, since starting one costs as much as a small command."""

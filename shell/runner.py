@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from types import MappingProxyType
@@ -11,6 +12,7 @@ from typing import Literal, Unpack
 from shell import builtins
 from shell.budget import Budget, Limits
 from shell.context import Commands, Context
+from shell.costs import character_size
 from shell.errors import Abort, ErrorKind, LimitExceeded, ParseError
 from shell.fs import HOME
 from shell.interp.processes import Hooks, Process, Session
@@ -22,10 +24,15 @@ from shell.state.special import DEFAULT_ENVIRONMENT, initial_variables
 from shell.streams import Null, Stream, to_bytes
 from shell.syntax import as_saved, parse
 from shell.syntax.nodes import Script
+from shell.text.single_bytes import has_stray_bytes
 from shell.timeline import Timeline
 
 StreamName = Literal["stdout", "stderr"]
 _FENCE = "```"
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_OUTPUT_BLOCK = 64 * 1024
+#: Output with bytes that are not UTF-8 is copied several times on its way into a result.
+_BINARY_WIDTH = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,7 +154,7 @@ class _Input(Stream):
 class _Output(Stream):
     """The run's stdout or stderr. Both draw on one allowance."""
 
-    __slots__ = ("limit", "listener", "name", "timeline", "written")
+    __slots__ = ("budget", "gather_at", "gathered", "limit", "listener", "name", "timeline", "width", "written")
 
     def __init__(self, name: StreamName, scheduler: Scheduler, options: RunOptions) -> None:
         super().__init__()
@@ -155,11 +162,17 @@ class _Output(Stream):
         self.timeline = scheduler.timeline
         self.limit = scheduler.budget.limits.max_output
         self.listener = options.get("on_output")
+        self.budget = scheduler.budget
+        #: The latest writes. Once the run has printed `gather_at` characters, they are added to `gathered`.
         self.written: list[str] = []
+        self.gathered = ""
+        self.gather_at = min(_OUTPUT_BLOCK, self.limit)
+        #: The bytes that each character takes in the result.
+        self.width = 1
 
     def write(self, text: str) -> None:
         timeline = self.timeline
-        if timeline.is_closed:
+        if timeline.is_closed or not text:
             return
         before = timeline.printed
         printed = timeline.printed = before + len(text)
@@ -168,11 +181,31 @@ class _Output(Stream):
         self.written.append(text)
         if self.listener is not None and (new := text[max(0, timeline.printed_before - before) :]):
             self.listener(self.name, _as_bytes(new))
-        if printed > self.limit:
-            raise LimitExceeded("max_output", self.limit, "print less, with jq, grep or head")
+        if printed > self.gather_at:
+            self._gather()
+            if printed > self.limit:
+                raise LimitExceeded("max_output", self.limit, "print less, with jq, grep or head")
+            self.gather_at = min(printed + _OUTPUT_BLOCK, self.limit)
 
     def text(self) -> str:
-        return _printable("".join(self.written))
+        """With bytes as surrogate escapes."""
+        return self._extended("".join(self.written))
+
+    def _gather(self) -> None:
+        """What does not fit is dropped, since building the result must stay within bounds too."""
+        block, length, before = "".join(self.written), len(self.gathered), self.width
+        self.written.clear()
+        self.width = max(before, _BINARY_WIDTH if has_stray_bytes(block) else character_size(block))
+        self.budget.add_overhead((length + len(block)) * self.width - length * before)
+        self._extended(block)
+
+    def _extended(self, block: str) -> str:
+        # With the only reference in a local, CPython grows the string in place.
+        text, self.gathered = self.gathered, ""
+        text += block
+        self.gathered = text
+        self.written.clear()
+        return text
 
 
 class _Run:
@@ -190,7 +223,9 @@ class _Run:
         if len(self.script) > limit:
             raise LimitExceeded("max_script_size", limit, "nothing was run")
         try:
-            script = parse(as_saved(_unfenced(self.script), self.scheduler), self.scheduler)
+            script = parse(
+                as_saved(_unfenced(self.script), self.scheduler), self.scheduler, hold=self.budget.add_overhead
+            )
         except ParseError as error:
             raise Abort("syntax", f"{error}\nnothing was run", 2) from None
         if script.warnings:
@@ -203,8 +238,8 @@ class _Run:
         return run_main(process, script)
 
     def result(self, exit_code: int) -> Result:
-        stdout = "".join(self.stdout.written)
-        return Result(_printable(stdout), self.stderr.text(), exit_code, None, stdout)
+        stdout = self.stdout.text()
+        return Result(_printable(stdout), _printable(self.stderr.text()), exit_code, None, stdout)
 
     def failure(self, error: BaseException) -> Result:
         if isinstance(error, RecursionError):
@@ -238,7 +273,7 @@ def _unfenced(script: str) -> str:
 
 def _printable(text: str) -> str:
     """Join bytes that were written apart into characters, and replace those that are not UTF-8."""
-    return text if text.isascii() else _as_bytes(text).decode("utf-8", "replace")
+    return text if text.isascii() or not _SURROGATE.search(text) else _as_bytes(text).decode("utf-8", "replace")
 
 
 def _as_bytes(text: str) -> bytes:

@@ -8,7 +8,7 @@ from types import TracebackType
 from typing import Any, Self
 
 from shell.budget import Budget
-from shell.costs import SLOT_COST
+from shell.costs import LINE_COST, SLOT_COST, STRING_COST, text_size, texts_size
 from shell.errors import SIGPIPE, Signalled
 from shell.failures import Veto
 from shell.platform.errors import strerror
@@ -17,6 +17,10 @@ from shell.unknown import UNKNOWN, UnknownInput
 
 #: A pipe's capacity, and the most that one `read` returns.
 CHUNK_SIZE = 64 * 1024
+#: A stream may hold this many characters uncounted, since its process has been charged for.
+SMALL_TEXT = 512
+#: What a full chunk of very short lines takes.
+_LARGEST_BATCH = LINE_COST * CHUNK_SIZE // 8
 
 
 def to_bytes(text: str) -> bytes:
@@ -127,7 +131,7 @@ class Stream:
             for chunk in self.chunks(budget):
                 hold(chunk.__sizeof__())
                 chunks.append(chunk)
-        return "".join(chunks)
+            return budget.joined(chunks)
 
     def read_line(self, budget: Budget, end: str = "\n") -> str:
         """One line with its terminator, if it has one; "" at the end of input."""
@@ -145,16 +149,24 @@ class Stream:
 
     def blocks(self, budget: Budget, end: str = "\n") -> Iterator[str]:
         """Runs of whole lines, terminators included. Only the last may lack its terminator."""
-        while block := self.read():
-            budget.checkpoint()
-            require_known(budget, block)
-            if block[-1] != end:
-                if end not in block:
-                    block = self._read_through(block, budget, end)
-                stop = block.rfind(end) + 1 or len(block)
-                self.position -= len(block) - stop
-                block = block[:stop]
-            yield block
+        batch = None
+        try:
+            while block := self.read():
+                budget.checkpoint()
+                require_known(budget, block)
+                if block[-1] != end:
+                    if end not in block:
+                        block = self._read_through(block, budget, end)
+                    stop = block.rfind(end) + 1 or len(block)
+                    self.position -= len(block) - stop
+                    block = block[:stop]
+                if len(block) > SMALL_TEXT:
+                    batch = batch or _Batch(budget, end)
+                    batch.block = block
+                yield block
+        finally:
+            if batch is not None:
+                budget.overhead_gauges.discard(batch.memory_size)
 
     def lines(self, budget: Budget, end: str = "\n") -> Iterator[list[str]]:
         """Batches of lines without their terminators."""
@@ -170,7 +182,21 @@ class Stream:
                 chunks.append(chunk)
                 if end in chunk:
                     break
-        return "".join(chunks)
+            return budget.joined(chunks)
+
+
+class _Batch:
+    """The block of lines that a filter is working on, and keeps while it waits for a pipe."""
+
+    __slots__ = ("block", "end")
+
+    def __init__(self, budget: Budget, end: str) -> None:
+        self.block, self.end = "", end
+        budget.expect(_LARGEST_BATCH)
+        budget.overhead_gauges.add(self.memory_size)
+
+    def memory_size(self) -> int:
+        return text_size(self.block) + LINE_COST * self.block.count(self.end)
 
 
 class Text(Stream):
@@ -208,12 +234,12 @@ class Capture(Stream):
         budget = self.scheduler.budget
         budget.charge(cost)
         self.size += cost
-        if self.size > CHUNK_SIZE:
+        if self.size > SMALL_TEXT:
             budget.gauges.add(self.memory_size)
         self.chunks_written.append(text)
 
     def close(self) -> None:
-        if self.size > CHUNK_SIZE:  # A shell that has been killed never asks for the result.
+        if self.size > SMALL_TEXT:  # A shell that has been killed never asks for the result.
             self.scheduler.budget.gauges.discard(self.memory_size)
         if self.waiters:
             self.scheduler.wake_all(self.waiters)
@@ -225,26 +251,40 @@ class Capture(Stream):
         """Everything written, once the last writer has gone."""
         while self.references:
             self.scheduler.wait_on(self.waiters)
-        if self.size > CHUNK_SIZE:
-            self.scheduler.budget.gauges.discard(self.memory_size)
-        return "".join(self.chunks_written)
+        if self.size <= SMALL_TEXT:
+            return "".join(self.chunks_written)
+        with self.scheduler.budget.gauge(self.memory_size):
+            return self.scheduler.budget.joined(self.chunks_written)
 
 
 class PipeReader(Stream):
     """The reading end of a pipe, which also holds what is in it."""
 
-    __slots__ = ("queued", "readers_gone", "scheduler", "size", "waiters", "writers_gone")
+    __slots__ = ("counted", "queued", "readers_gone", "scheduler", "size", "waiters", "writers_gone")
 
     def __init__(self, scheduler: Scheduler) -> None:
         self.buffer = ""
         self.position = self.references = self.size = 0
         self.scheduler = scheduler
         self.queued: list[str] = []
+        #: The `size` up to which the budget has been told.
+        self.counted = SMALL_TEXT
         self.waiters: list[Task[Any]] = []
         self.readers_gone = self.writers_gone = False
 
     def memory_size(self) -> int:
-        return self.size + len(self.buffer)
+        return texts_size(self.queued) + SLOT_COST * len(self.queued) + text_size(self.buffer)
+
+    def count(self) -> None:
+        """Tell the budget of the latest write, and of as many small ones as may follow before the next count."""
+        budget = self.scheduler.budget
+        budget.gauges.add(self.memory_size)
+        budget.expect(text_size(self.queued[-1]) + STRING_COST * SMALL_TEXT // 2)
+        self.counted = min(self.size + SMALL_TEXT, CHUNK_SIZE)
+        if self.size > 2 * CHUNK_SIZE:
+            budget.charge_join(self.queued)
+        if self.size > CHUNK_SIZE:
+            budget.checkpoint()
 
     def has_input(self) -> bool:
         return bool(self.queued) or self.position < len(self.buffer)
@@ -270,7 +310,7 @@ class PipeReader(Stream):
                 return self.buffer[self.position :]
         text = "".join(self.queued)
         self.queued.clear()
-        self.size = 0
+        self.size, self.counted = 0, SMALL_TEXT
         if self.waiters:
             self.scheduler.wake_all(self.waiters)
         return text
@@ -302,9 +342,8 @@ class PipeWriter(Stream):
         pipe.size += len(text)
         if pipe.waiters:
             pipe.scheduler.wake_all(pipe.waiters)
-        if pipe.size > CHUNK_SIZE:
-            pipe.scheduler.budget.charge(pipe.size)
-            pipe.scheduler.budget.gauges.add(pipe.memory_size)
+        if pipe.size > pipe.counted:
+            pipe.count()
             while pipe.size > CHUNK_SIZE:
                 if pipe.readers_gone:
                     raise Signalled(SIGPIPE)

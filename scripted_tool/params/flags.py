@@ -14,7 +14,7 @@ from scripted_tool.params.caller import Caller
 from scripted_tool.params.names import Names
 from scripted_tool.params.request import Request
 from scripted_tool.support.spelling import folded, nearest
-from shell import JSON_CHARACTER_COST, Argument, Budget
+from shell import Argument, Budget, json_size
 
 _FIRST_KEYS = re.compile(r'\s*\{\s*"')
 
@@ -33,7 +33,7 @@ class Flags(Names):
         """A key of a JSON object on stdin that names a parameter, or nearly does."""
         if not self.known or not _FIRST_KEYS.match(stdin):
             return None
-        budget.charge(len(stdin) * JSON_CHARACTER_COST)
+        budget.charge(json_size(stdin))
         try:
             first, _ = json.JSONDecoder().raw_decode(stdin.lstrip())
         except (ValueError, RecursionError):

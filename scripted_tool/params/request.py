@@ -13,7 +13,7 @@ from scripted_tool.params.values import as_declared, expected, read_json, read_s
 from scripted_tool.support.spelling import nearest
 from scripted_tool.support.text import clipped, shown
 from scripted_tool.support.upload import Upload
-from shell import JSON_CHARACTER_COST, Argument, Budget, Unknown
+from shell import Argument, Budget, Unknown, json_size
 
 #: A flag or what is wrong with it, and any value that is attached with `=`.
 _Found: TypeAlias = tuple[Flag | str, list[Argument]]
@@ -322,7 +322,7 @@ class Request:
         except ValueError as error:
             self._refuse_json(str(error))
             return
-        self.size = len(word) * JSON_CHARACTER_COST
+        self.size = json_size(word)
         self.budget.charge(self.size)
         try:
             params = read_json(word)

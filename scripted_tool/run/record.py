@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from inspect import CO_ASYNC_GENERATOR, CO_COROUTINE, CO_GENERATOR
 from typing import Any, Literal
 
 from scripted_tool.definition import Note
@@ -15,6 +16,9 @@ from scripted_tool.run.call import Call, Outcome, as_tool_call
 from scripted_tool.support.log import log
 from scripted_tool.support.text import clipped
 from shell import RECORD_COST, LimitExceeded, Scheduler, Signalled, random_id, text_size
+
+#: To clear such a frame would close its generator.
+_RESUMABLE = CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR
 
 
 class Record:
@@ -40,6 +44,7 @@ class Record:
         #: The entries whose output is long and still whole, with their places, oldest first.
         self._whole: deque[tuple[int, ToolCall]] = deque()
         self._whole_size = 0
+        self._errors: list[BaseException] = []
         self._waiters: list[Any] = []
         self._awaiting_sent: list[Any] = []
 
@@ -169,7 +174,9 @@ class Record:
 
     def _release(self, call: Call, outcome: Outcome) -> int | None:
         """Gives its place among the entries, if it had started."""
-        if outcome.exception is None:  # Its traceback keeps the call's input.
+        if outcome.exception is not None:  # Its traceback keeps the call's input.
+            self._errors.append(outcome.exception)
+        else:
             self._size -= (text_size(call.stdin) if call.stdin else 0) + (call.upload_size or 0)
         self._writes -= not call.read_only and outcome.status in ("denied", "stopped")
         self._unfinished -= 1
@@ -188,7 +195,18 @@ class Record:
             log.exception("on_event raised")
 
     def _memory_size(self) -> int:
+        for error in self._errors:
+            _clear_callers(error)
         return self._size + self._whole_size
+
+
+def _clear_callers(error: BaseException) -> None:
+    """A traceback also keeps the frames that called the host's code, and through them subshells that have ended."""
+    frame = error.__traceback__ and error.__traceback__.tb_frame.f_back
+    with suppress(RuntimeError):  # That frame is still running, as are all that called it.
+        while frame is not None and not frame.f_code.co_flags & _RESUMABLE:
+            frame.clear()
+            frame = frame.f_back
 
 
 def _unanswered(call: Call, reason: str) -> Outcome:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from shell.builtins.arguments import builtin_options, integer
 from shell.builtins.listing import function_text
+from shell.costs import text_size
 from shell.errors import CommandError
 from shell.interp import programs
 from shell.interp.invocation import is_builtin, is_program
@@ -136,7 +137,7 @@ def _hash_one(process: Process, name: str, options: Parsed) -> bool:
     elif "/" not in name and ("p" in options or is_program(process, name)):
         if not (path := options.get("p") or process.which(name)):
             return False
-        process.budget.charge(len(name) + len(path))
+        process.budget.charge(text_size(name) + text_size(path))
         programs.remember(process, name, path, 0)
     return True
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from shell.builtins.arguments import builtin_options, count
 from shell.builtins.mapfile import input_stream, line_delimiter, require_indexed
-from shell.costs import ESCAPE_COST, STRING_COST
+from shell.costs import ESCAPE_COST, text_size
 from shell.errors import CommandError
 from shell.expand import arrays, references
 from shell.expand.splitting import Splitter, charge_for_splitting, current_ifs, splitter_for
@@ -120,7 +120,7 @@ def _take_continued(process: Process, stream: Stream, first: str, delimiter: str
             if delimiter != "\\" and not (len(line) - len(line.rstrip("\\"))) % 2:
                 return "".join(lines)[:-1], 0
             lines.append(stream.read_line(process.budget, delimiter))
-            hold(len(lines[-1]) + STRING_COST)
+            hold(text_size(lines[-1]))
             process.budget.checkpoint()
     return "".join(lines), 1
 
@@ -134,7 +134,7 @@ def _take_counted(process: Process, stream: Stream, request: _Request, length: i
             chunk = stream.read(length)
             if not chunk:
                 return "".join(chunks), 1
-            hold(len(chunk) + STRING_COST)
+            hold(text_size(chunk))
             for index, char in enumerate(chunk):
                 if char == delimiter and not escaped:
                     stream.unread(chunk[index + 1 :])

@@ -1,6 +1,7 @@
 """`trap`."""
 
 from shell.builtins.arguments import builtin_options, integer
+from shell.costs import text_size
 from shell.errors import CommandError
 from shell.interp.processes import Process
 from shell.interp.signals import trap_name
@@ -67,7 +68,7 @@ def _show(process: Process, names: list[str]) -> None:
 def _change(process: Process, code: str, names: list[str]) -> None:
     if "SIGCHLD" in names and code not in ("", "-"):
         raise CommandError("CHLD: this trap is not supported; use wait -n", 2)
-    process.budget.charge(len(code))
+    process.budget.charge(text_size(code))
     kept = {name: old for name, old in process.traps.items() if name not in names}
     process.traps = kept if code == "-" else kept | dict.fromkeys(names, code)
     process.extras = process.extras._replace(parent_traps=NO_TRAPS)

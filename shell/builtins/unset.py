@@ -53,7 +53,7 @@ def _unset_variable(process: Process, name: str, subscript: str | None, *, follo
         variables.put_array(name, IndexedArray([]))
     elif isinstance(value, Array):
         key = _key(process, value, subscript)
-        variables.writable(name, value).remove(references.checked_key(name, value, key))
+        variables.writable(name, value, process.budget).remove(references.checked_key(name, value, key))
     elif is_declared(process, name):
         if subscript in ("@", "*") or subscripts.from_text(subscript)(process, False):
             raise AssignmentError(f"{name}: not an array variable")

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias, TypeVar
 
 from shell.budget import Budget, Limits
+from shell.costs import joined_size
 from shell.errors import ArithmeticFailure, ExpansionError, LimitExceeded
 from shell.expand import references, subscripts, words
 from shell.state.arrays import Array
@@ -133,7 +134,7 @@ def _run_with(state: State, compiled: Number, operands: Sequence[object]) -> int
 
 def _evaluate_joined(state: State, pieces: list[str], texts: list[str]) -> int:
     """The texts become part of the expression, except within a subscript: the `$k` of `m[$k]` may hold `]` or `'`."""
-    state.budget.charge(sum(map(len, texts)))
+    state.budget.charge(joined_size(texts))
     depth, keys, joined = 0, [], []
     for piece, text in zip(pieces, texts, strict=False):
         depth += piece.count("[") - piece.count("]")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from itertools import groupby, repeat
 from typing import NamedTuple, TypeAlias
 
-from shell.costs import ENTRY_COST
+from shell.costs import ENTRY_COST, texts_size
 from shell.expand import braces, references, subscripts, words
 from shell.expand.references import AssignmentError
 from shell.state.arrays import Array, AssociativeArray, IndexedArray
@@ -40,7 +40,7 @@ def compile_items(items: list[nodes.ArrayItem]) -> ItemsExpander:
         with state.budget.holding() as hold:
             for run in runs:
                 expanded.append(item := run(state))
-                hold(len(item.key) + len(item.value) if isinstance(item, Keyed) else sum(map(len, item)))
+                hold(texts_size((item.key, item.value) if isinstance(item, Keyed) else item))
         return expanded
 
     return expand
@@ -107,7 +107,7 @@ def _fill_indexed(state: State, name: str, array: IndexedArray, flags: int, item
                 references.store(state, array, flags, checked, item.value, item.append)
                 index = int(checked) + 1
         elif index == array.end and not flags & CONVERTING:
-            state.budget.charge(sum(map(len, item)) + ENTRY_COST * len(item))
+            state.budget.charge(texts_size(item) + ENTRY_COST * len(item))
             array.extend(item)
             index = array.end
         else:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from shell.budget import Budget
-from shell.costs import STRING_COST
+from shell.costs import STRING_COST, character_size
 from shell.errors import ExpansionError
 from shell.syntax import nodes
 
@@ -91,7 +91,8 @@ def expand(pieces: list[str], budget: Budget) -> list[str]:
 
 def _product(prefixes: list[str], choices: list[str], suffix: str, hold: Callable[[int], None]) -> list[str]:
     characters = sum(map(len, prefixes)) * len(choices) + sum(map(len, choices)) * len(prefixes)
-    hold(characters + len(prefixes) * len(choices) * (STRING_COST + len(suffix)))
+    count = len(prefixes) * len(choices)
+    hold((characters + count * len(suffix)) * character_size(*prefixes, *choices, suffix) + count * STRING_COST)
     if prefixes == [""] and not suffix:
         return choices
     return [f"{prefix}{choice}{suffix}" for prefix in prefixes for choice in choices]

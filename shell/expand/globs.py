@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from shell.costs import STRING_COST
+from shell.costs import text_size, texts_size
 from shell.errors import ExpansionError
 from shell.expand.locales import characters
 from shell.fs import Directory
@@ -76,7 +76,7 @@ def _matching_paths(state: State, pattern: str, extended: bool) -> list[str]:
             else:
                 paths = (path for prefix in prefixes for path in _entries(state, prefix, component, extended))
                 prefixes = [f"{path}/" for path in paths if _is_directory(state, f"{path}/")]
-            hold(sum(map(len, prefixes)) + STRING_COST * len(prefixes))
+            hold(texts_size(prefixes))
             if not prefixes:
                 return []
         if last == "**" and "globstar" in state.options:
@@ -96,7 +96,7 @@ def _names(state: State, prefix: str, with_hidden: bool) -> list[str]:
         names = state.fs.names(state.path(prefix or "."))
     except OSError:
         return []
-    state.budget.charge(len(names) * (STRING_COST + len(prefix)))
+    state.budget.charge(len(names) * text_size(prefix))
     state.budget.step(1 + len(names) // 16)
     if with_hidden and "globskipdots" not in state.options:
         return [".", "..", *names]

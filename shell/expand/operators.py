@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 
-from shell.costs import STRING_COST
+from shell.costs import text_size
 from shell.errors import ExpansionError
 from shell.expand import arithmetic, declarations, parameters, prompts, references, words
 from shell.expand.locales import characters
@@ -68,7 +68,7 @@ def compile_operator(node: Parameter, source: Source) -> Source:
         value = source(state)
         if type(value) is str:
             if len(value) > _LARGE_TEXT:
-                state.budget.charge(len(value))
+                state.budget.charge(text_size(value))
             return operation(state)(value) if value.isascii() else _by_characters(state, operation(state), value)
         if not isinstance(value, parameters.Many):
             return parameters.unset_value(state, node)
@@ -76,7 +76,7 @@ def compile_operator(node: Parameter, source: Source) -> Source:
         with state.budget.holding() as hold:
             for element in value:
                 results.append(apply(element) if element.isascii() else _by_characters(state, apply, element))
-                hold(len(results[-1]) + STRING_COST)
+                hold(text_size(results[-1]))
                 if not len(results) % 256:
                     state.budget.checkpoint()
         return results
@@ -134,7 +134,7 @@ def _expands_ampersand(state: State) -> bool:
 
 def _fill(state: State, template: str, matched: str) -> str:
     """An unquoted `&` in the replacement stands for what matched."""
-    state.budget.charge(len(matched) * template.count("&"))
+    state.budget.charge(text_size(matched) * template.count("&"))
     return _IN_REPLACEMENT.sub(lambda match: match[1] or matched, template)
 
 

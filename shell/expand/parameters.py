@@ -75,6 +75,8 @@ def operand_parts(node: Parameter, quoted: bool) -> list[nodes.Part]:
 
 
 def joined(state: State, values: Many) -> str:
+    if state.budget.has_large_data:
+        state.budget.charge_join(values)
     return (current_ifs(state)[:1] if type(values) is Starred else " ").join(values)
 
 
@@ -158,6 +160,7 @@ def compile_pieces(node: Parameter, quoted: bool) -> Pieces:
             # Unquoted, the elements are joined and split again, which keeps empty ones unless IFS starts with a blank.
             separator = current_ifs(state)[:1]
             if type(value) is Starred if quoted else separator.strip():
+                state.budget.charge_join(value)
                 value = separator.join(value)
             elif starred_keys and not separator:
                 value = " ".join(value)

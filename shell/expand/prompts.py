@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from shell.costs import text_size
 from shell.errors import ExpansionError
 from shell.expand import references, words
 from shell.state.shell import State
@@ -22,7 +23,7 @@ def expand_prompt(state: State, prompt: str) -> str:
     with state.budget.holding() as hold:
 
         def decode(escape: re.Match[str]) -> str:
-            hold(len(text := _decoded(state, escape)))
+            hold(text_size(text := _decoded(state, escape)))
             return text
 
         source = _ESCAPE.sub(decode, prompt)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeAlias
 
-from shell.costs import ENTRY_COST
+from shell.costs import ENTRY_COST, appended_size, text_size
 from shell.errors import ExpansionError
 from shell.expand import arithmetic, subscripts
 from shell.expand.locales import rejoin_characters, starts_within_character
@@ -28,6 +28,7 @@ from shell.state.variables import (
     NameRef,
     Value,
 )
+from shell.streams import CHUNK_SIZE
 from shell.syntax.arithmetic import wrap
 from shell.text.cases import lower_case, upper_case
 
@@ -124,12 +125,15 @@ def assign(state: State, name: str, value: str | int, append: bool = False) -> N
     if name in variables.guarded:
         _assign_guarded(state, name, value, append)
     elif append:
-        _append(variables.values, name, str(value))
+        _append(state, name, str(value))
     else:
         variables.values[name] = value
 
 
-def _append(values: dict[str, Value], name: str, text: str) -> None:
+def _append(state: State, name: str, text: str) -> None:
+    values = state.variables.values
+    if type(grown := values.get(name)) is str and len(grown) > CHUNK_SIZE:
+        state.budget.charge(appended_size(grown, text))
     # With no other reference to it, CPython grows the string in place, which keeps `x+=…` linear.
     grown = str(values.pop(name, ""))
     grown += text
@@ -156,7 +160,7 @@ def _assign_guarded(state: State, name: str, value: str | int, append: bool) -> 
     elif flags & CONVERTING:
         values[name] = converted(state, flags, scalar(state, name) if append else None, value)
     elif append:
-        _append(values, name, str(value))
+        _append(state, name, str(value))
     else:
         values[name] = value
     if "allexport" in state.options:
@@ -205,7 +209,7 @@ def array_to_change(state: State, name: str) -> tuple[Array, int]:
         value = variables.values.get(name)
     flags = writable_flags(state, name)
     if isinstance(value, Array):
-        return variables.writable(name, value), flags
+        return variables.writable(name, value, state.budget), flags
     variables.attributes[name] = flags = flags & ~NAMEREF
     return variables.put_array(name, IndexedArray(None if value is None else [str(value)])), flags
 
@@ -240,7 +244,7 @@ def store(state: State, array: Array, flags: int, key: str | int, value: str | i
     if flags or append:
         value = converted(state, flags, array.items.get(key) if append else None, value)
     text = str(value)
-    state.budget.charge(len(text) + ENTRY_COST + (len(key) if type(key) is str else 0))
+    state.budget.charge(text_size(text) + ENTRY_COST + (text_size(key) if type(key) is str else 0))
     array.set(key, text)
 
 

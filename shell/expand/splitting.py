@@ -5,7 +5,7 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import TypeAlias
 
-from shell.costs import STRING_COST
+from shell.costs import STRING_COST, text_size
 from shell.expand.globs import expand_glob
 from shell.state.arrays import Array
 from shell.state.shell import State
@@ -55,7 +55,7 @@ def current_ifs(state: State) -> str:
 
 def charge_for_splitting(state: State, text: str, ifs: str) -> None:
     if len(text) > _LARGE_TEXT:
-        state.budget.charge(len(text) + STRING_COST * sum(map(text.count, set(ifs))))
+        state.budget.charge(text_size(text) + STRING_COST * sum(map(text.count, set(ifs))))
 
 
 def add_split(state: State, text: str, fields: list[str]) -> None:
@@ -99,6 +99,8 @@ def add_fields(state: State, pieces: list[Piece], fields: list[str]) -> None:
 def _finish(state: State, field: list[Piece], fields: list[str]) -> None:
     if not field:
         return
+    if state.budget.has_large_data:
+        state.budget.charge_join([text for _, text in field])
     text = field[0][1] if len(field) == 1 else "".join([text for _, text in field])
     if MAY_GLOB.search(text) and any(kind is not Kind.QUOTED and MAY_GLOB.search(text) for kind, text in field):
         pattern = "".join(wildcards.escape(text) if kind is Kind.QUOTED else text for kind, text in field)

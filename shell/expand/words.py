@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias, TypeVar
 
-from shell.costs import SCRIPT_CHARACTER_COST, STRING_COST
+from shell.costs import SLOT_COST, STRING_COST, code_size, text_size
 from shell.errors import ArithmeticFailure, ExpansionError, ParseError
 from shell.expand import arithmetic, braces, parameters
 from shell.expand.locales import starts_within_character
@@ -59,6 +59,10 @@ def constant_field(word: Word) -> str | None:
     return text
 
 
+def may_run_commands(word: Word) -> bool:
+    return _SUBSTITUTES(word.source) is not None
+
+
 def compile_text(word: Word, *, assignment: bool = False) -> Text:
     """For where nothing is split or globbed: assignments, `case`, `[[ ]]`, here-documents."""
     return compile_parts(with_tildes(word.parts, assignment=assignment) if "~" in word.source else word.parts)
@@ -85,7 +89,7 @@ def _concatenate(items: list[str | Text]) -> Text:
     head, tail = literals[0], literals[-1]
     if not texts:
         return lambda _: head
-    if len(texts) == 1:
+    if len(texts) == 1 and head.isascii() and tail.isascii():
         only = texts[0]
         return lambda state: f"{head}{only(state)}{tail}"
     steps = list(zip(texts, literals[1:], strict=True))
@@ -99,6 +103,8 @@ def _concatenate(items: list[str | Text]) -> Text:
                 size += piece.__sizeof__()
                 if size > _LARGE_TEXT:
                     held = state.budget.hold_up_to(size, held)
+            if held:
+                state.budget.charge_join(pieces)
         finally:
             if held:
                 state.budget.held -= held
@@ -154,7 +160,7 @@ def _substitution(node: nodes.CommandSubstitution | nodes.ProcessSubstitution) -
 
 
 def parse_at_run_time(state: State, parser: Callable[[str, Scheduler], T], source: str) -> T:
-    state.budget.charge(SCRIPT_CHARACTER_COST * len(source))
+    state.budget.charge(code_size(source))
     try:
         return parser(source, state.scheduler)
     except ParseError as error:
@@ -220,7 +226,7 @@ def compile_pieces(parts: Sequence[Part], *, quoted: bool, literal: Kind = Kind.
         for emit in emitters:
             vanishes = emit(state, pieces) or vanishes
             if len(pieces) > start:
-                size += sum([len(text) + STRING_COST for _, text in pieces[start:]])
+                size += sum([text_size(text) + STRING_COST for _, text in pieces[start:]])
                 start = len(pieces)
                 if size > _LARGE_TEXT:
                     state.budget.charge(size)
@@ -258,6 +264,19 @@ def _double_quoted_pieces(part: DoubleQuoted) -> Pieces:
 
 
 def compile_fields(word: Word, *, in_array: bool = False) -> Fields:
+    unquoted = sum(len(part.text) for part in word.parts if type(part) is Literal) if word.source[_LARGE_TEXT:] else 0
+    if unquoted < _LARGE_TEXT:
+        return _word_fields(word, in_array)
+
+    def add(state: State, fields: list[str]) -> None:
+        """Each unquoted character may be a brace, and take far more than the parser has counted."""
+        state.budget.charge(STRING_COST * unquoted)
+        _word_fields(word, in_array)(state, fields)
+
+    return add
+
+
+def _word_fields(word: Word, in_array: bool) -> Fields:
     if "{" in word.source and (tokens := braces.active_tokens(word.parts)):
         return _brace_fields(word, tokens)
     if "~" not in word.source:
@@ -336,7 +355,7 @@ def add_each(state: State, each: Iterable[Fields], fields: list[str]) -> None:
         for count, add in enumerate(each, 1):
             start = len(fields)
             add(state, fields)
-            size += len(fields[-1]) + STRING_COST if len(fields) == start + 1 else words_size(fields[start:])
+            size += text_size(fields[-1]) + SLOT_COST if len(fields) == start + 1 else words_size(fields[start:])
             if size > _LARGE_TEXT:
                 held = budget.hold_up_to(size, held)
             if not count % 64:
@@ -353,7 +372,7 @@ def compile_list(words: Sequence[Word | Fields]) -> Callable[[State], list[str]]
     for word in words:
         constant = constant_field(word) if type(word) is Word else None
         if constant is None:
-            may_wait = may_wait or (bool(steps) and isinstance(word, Word) and _SUBSTITUTES(word.source) is not None)
+            may_wait = may_wait or (bool(steps) and isinstance(word, Word) and may_run_commands(word))
             steps.append((compile_fields(word) if isinstance(word, Word) else word, []))
         else:
             (steps[-1][1] if steps else head).append(constant)

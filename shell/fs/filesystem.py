@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 from shell.budget import Budget
 from shell.clock import RunClock
-from shell.costs import OBJECT_COST
+from shell.costs import OBJECT_COST, text_size
 from shell.fs.nodes import Device, Directory, File, Node, OpenMode, Symlink
 from shell.randomness import Randomness
 from shell.streams import CHUNK_SIZE, Null, Stream, os_error, to_text
@@ -234,7 +234,7 @@ class FileSystem:
 
     def _prepare_entry(self, place: _Place, path: str) -> None:
         _require(place.parent, 0o200, path)
-        self.budget.charge(OBJECT_COST + len(path))
+        self.budget.charge(OBJECT_COST + text_size(path))
 
     def _move_content(self, source: str, file: File, target: File) -> None:
         """Between devices `mv` would remove the target first, and lose it if the copy then failed."""

@@ -8,7 +8,7 @@ from typing import Literal
 
 from shell.budget import Budget
 from shell.clock import RunClock, system_time
-from shell.costs import OBJECT_COST, STRING_COST
+from shell.costs import OBJECT_COST, STRING_COST, character_size, text_size
 from shell.streams import Stream, os_error, to_bytes
 
 #: Read; truncate and write; append; read and write in place.
@@ -77,7 +77,7 @@ class Symlink(Node):
         return len(to_bytes(self.target))
 
     def memory_size(self) -> int:
-        return OBJECT_COST + len(self.target)
+        return OBJECT_COST + text_size(self.target)
 
 
 class Device(Node):
@@ -97,6 +97,8 @@ class File(Node):
         self._chunks = [text]
         #: In characters.
         self.length = len(text)
+        #: The bytes that each character takes, once the chunks are joined.
+        self.width = character_size(text)
 
     def text(self) -> str:
         """The whole content."""
@@ -122,7 +124,7 @@ class File(Node):
     def truncate(self) -> None:
         """Empty it."""
         self._chunks = [""]
-        self.length = 0
+        self.length, self.width = 0, 1
         self.mark_changed()
 
     def size(self) -> int:
@@ -130,7 +132,7 @@ class File(Node):
         return len(text) if text.isascii() else len(to_bytes(text))
 
     def memory_size(self) -> int:
-        return OBJECT_COST + self.length + STRING_COST * len(self._chunks)
+        return OBJECT_COST + self.length * self.width + STRING_COST * len(self._chunks)
 
     def open(self, mode: OpenMode, budget: Budget) -> Stream:
         if mode == "w":
@@ -148,15 +150,18 @@ class OpenFile(Stream):
         self.mode = mode
         self.budget = budget
         self.offset = 0
-        # A file that is removed while open still takes up room.
-        budget.gauges.add(self._unlinked_size)
+        budget.gauges.add(self._memory_size)
 
-    def _unlinked_size(self) -> int:
-        return self.file.length if self.file.unlinked else 0
+    def _memory_size(self) -> int:
+        """A file that is removed or replaced while open still takes up room."""
+        is_shared = self.buffer is self.file._chunks[0]
+        return (self.file.memory_size() if self.file.unlinked else 0) + (0 if is_shared else text_size(self.buffer))
 
     def fill(self) -> str:
         if self.mode in ("w", "a"):
             raise os_error(errno.EBADF)
+        if 0 < self.offset < self.file.length:
+            self.budget.charge((self.file.length - self.offset) * self.file.width)
         text = self.file.text()[self.offset :]
         self.offset += len(text)
         return text
@@ -164,14 +169,18 @@ class OpenFile(Stream):
     def write(self, text: str) -> None:
         if self.mode == "r":
             raise os_error(errno.EBADF)
-        self.budget.charge(len(text) + STRING_COST)
-        start = self.file.length if self.mode == "a" else self.offset - (len(self.buffer) - self.position)
+        file = self.file
+        if not text.isascii() and (width := character_size(text)) > file.width:
+            self.budget.charge(file.length * (width - file.width))
+            file.width = width
+        self.budget.charge(len(text) * file.width + STRING_COST)
+        start = file.length if self.mode == "a" else self.offset - (len(self.buffer) - self.position)
         self.buffer, self.position = "", 0
-        self.file.write_at(start, text)
+        file.write_at(start, text)
         self.offset = start + len(text)
 
     def close(self) -> None:
-        self.budget.gauges.discard(self._unlinked_size)
+        self.budget.gauges.discard(self._memory_size)
 
 
 class Directory(Node):

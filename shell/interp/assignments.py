@@ -4,7 +4,7 @@ from collections.abc import Callable
 from itertools import islice, takewhile
 from typing import TYPE_CHECKING, Self, TypeAlias, cast
 
-from shell.costs import ENTRY_COST
+from shell.costs import ENTRY_COST, text_size
 from shell.errors import ExpansionError
 from shell.expand import arithmetic, arrays, braces, references, subscripts, words
 from shell.interp import invocation
@@ -61,7 +61,14 @@ def compile_assignment(node: nodes.Assignment) -> Assign:
             references.assign_element(state, name, subscript, result := value(state), append)
             return result
 
-        return assign_element
+        def hold_and_assign_element(state: State) -> object:
+            """`a[$(f)]=$x$y` keeps its value for as long as `f` runs."""
+            with state.budget.holding() as hold:
+                hold((result := value(state)).__sizeof__())
+                references.assign_element(state, name, subscript, result, append)
+            return result
+
+        return hold_and_assign_element if words.may_run_commands(node.subscript) else assign_element
 
     def assign(state: State) -> object:
         result = value(state)
@@ -120,7 +127,7 @@ def compile_temporary(node: nodes.Assignment) -> Assign:
             return text
         if node.append:
             text = str(references.converted(state, flags, references.scalar(state, name), text))
-        state.budget.charge(len(text))
+        state.budget.charge(text_size(text))
         variables.scopes[-1].setdefault(name, (variables.values.get(name), variables.attributes.get(name)))
         variables.values[name] = text
         variables.attributes[name] = EXPORT

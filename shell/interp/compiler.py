@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from shell.costs import text_size
 from shell.errors import Abort
 from shell.expand import locales, operators, words
 from shell.failures import FailedStatus
@@ -20,7 +21,7 @@ from shell.interp import (
     traps,
 )
 from shell.state.shell import Function
-from shell.streams import is_unknown
+from shell.streams import CHUNK_SIZE, is_unknown
 from shell.syntax import nodes
 from shell.unknown import UnknownBranch, UnknownStatus
 
@@ -181,16 +182,20 @@ def _case(node: nodes.Case) -> Run:
             if is_unknown(budget, text):
                 return scouting.skip(process, node)
             text = locales.characters(process, text)
-        for patterns, body, terminator in clauses:
-            for pattern in patterns:
-                if falling or pattern(process).matches(budget, text):
+        held = budget.hold_up_to(text_size(text), 0) if len(text) > CHUNK_SIZE else 0
+        try:
+            for patterns, body, terminator in clauses:
+                for pattern in patterns:
+                    if falling or pattern(process).matches(budget, text):
+                        break
+                else:
+                    continue
+                status = body(process)
+                if terminator == ";;":
                     break
-            else:
-                continue
-            status = body(process)
-            if terminator == ";;":
-                break
-            falling = terminator == ";&"
+                falling = terminator == ";&"
+        finally:
+            budget.held -= held
         process.status = status
         return status
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
+from shell.costs import text_size, texts_size
 from shell.errors import ArithmeticFailure
 from shell.expand import arithmetic, operators, references, regexes, subscripts, words
 from shell.expand.locales import characters
@@ -105,6 +106,22 @@ def _binary(node: nodes.BinaryTest) -> Test:
     if compare := predicates.NUMERIC.get(node.operator):
         return _comparison(compare, _number(node.left), _number(node.right))
     left = words.compile_text(node.left)
+    if not words.may_run_commands(node.right):
+        return _of_texts(node, left)
+    operands: list[str] = []  # Nothing runs between putting one in and taking it out.
+    test = _of_texts(node, lambda _: operands.pop())
+
+    def holding_left(state: State) -> object:
+        """`[[ $a$b == $(f) ]]` keeps the left side for as long as `f` runs."""
+        with state.budget.holding() as hold:
+            hold(text_size(text := left(state)))
+            operands.append(text)
+            return test(state)
+
+    return holding_left
+
+
+def _of_texts(node: nodes.BinaryTest, left: words.Text) -> Test:
     if node.operator == "=~":
         return _regex_match(left, regexes.compile_source(node.right))
     if predicate := predicates.BINARY.get(node.operator):
@@ -160,7 +177,7 @@ def _regex_match(left: words.Text, source: str | words.Text) -> Test:
             return None
         match = compiled.search(state.budget, text)
         groups = [] if match is None else [*map(join_characters, (match[0], *match.groups("")))]
-        state.budget.charge(sum(map(len, groups)))
+        state.budget.charge(texts_size(groups))
         state.variables.put_array("BASH_REMATCH", IndexedArray(groups))
         return match is not None
 

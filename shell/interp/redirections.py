@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
 from shell.budget import Budget
+from shell.costs import text_size
 from shell.errors import describe
 from shell.expand import references, words
 from shell.failures import Veto
@@ -15,7 +16,7 @@ from shell.fs import File, OpenMode, Symlink
 from shell.interp import failing
 from shell.interp.control import Exit, Return
 from shell.state.shell import State
-from shell.streams import CHUNK_SIZE, Stream, Text, os_error
+from shell.streams import Stream, Text, os_error
 from shell.syntax import nodes
 
 if TYPE_CHECKING:
@@ -42,6 +43,9 @@ class _OpenDirectory(Stream):
         raise os_error(errno.EISDIR)
 
 
+_LARGE_DOCUMENT = 4096
+
+
 class _LargeDocument(Text):
     """Counts against memory for as long as it is open, even while another redirection hides it."""
 
@@ -50,7 +54,7 @@ class _LargeDocument(Text):
     def __init__(self, text: str, budget: Budget) -> None:
         super().__init__(text)
         self.holding = budget.holding()
-        self.holding.hold(len(text))
+        self.holding.hold(text_size(text))
 
     def close(self) -> None:
         self.holding.__exit__()
@@ -141,7 +145,7 @@ def compile_redirect(node: nodes.Redirect) -> Redirect:
 def _document(text: words.Text, ending: str, place: Place) -> Redirect:
     def run(process: Process, undo: Undo) -> None:
         body = text(process) + ending
-        if len(body) < CHUNK_SIZE:
+        if len(body) < _LARGE_DOCUMENT:
             place(process, undo, Text(body))
             return
         with _LargeDocument(body, process.budget) as stream:

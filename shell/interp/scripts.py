@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from shell.costs import SCRIPT_CHARACTER_COST
+from shell.costs import SCRIPT_CHARACTER_COST, text_size
 from shell.errors import ExpansionError, ParseError
 from shell.interp import compiler, failing
 from shell.interp.control import Abandon, Exit
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from shell.interp.processes import Process, Run
 
 _CALLS_PER_STACK = 8
+#: The parser tells of a text's memory only in steps of this many characters.
+_UNCHECKED_LENGTH = 512
 
 
 def run_main(process: Process, script: nodes.Script) -> int:
@@ -35,9 +37,10 @@ def run_text(
     process: Process, text: str, first_line: int = 1, *, is_whole_shell: bool = False, indent: bool = False
 ) -> int:
     """Run text that arrives at run time, one command at a time, as far as a syntax error. `indent` is for `set -x`."""
-    process.budget.charge(SCRIPT_CHARACTER_COST * len(text))
     text = text.replace("\0", "")
-    commands = parse_commands(text, process.scheduler, first_line)
+    holding = process.budget.holding()
+    holding.hold(text_size(text) + SCRIPT_CHARACTER_COST * min(len(text), _UNCHECKED_LENGTH))
+    commands = parse_commands(text, process.scheduler, first_line, holding.hold)
     process.trace_level += indent
     try:
         return nested(process, lambda process: _run_commands(process, commands, text, outermost=is_whole_shell))
@@ -48,6 +51,7 @@ def run_text(
         return failing.concluded(process, 1 if isinstance(error, MalformedArray) else 2)
     finally:
         process.trace_level -= indent
+        holding.__exit__()
 
 
 def _run_commands(process: Process, commands: Iterable[nodes.Command], source: str, *, outermost: bool) -> int:

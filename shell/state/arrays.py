@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Self
 
-from shell.costs import ENTRY_COST
+from shell.costs import ENTRY_COST, texts_size
 
 
 class Array:
@@ -38,7 +38,7 @@ class Array:
         return twin
 
     def memory_size(self) -> int:
-        return ENTRY_COST * len(self.items) + sum(map(str.__sizeof__, self.items.values()))
+        return ENTRY_COST * len(self.items) + texts_size(self.items.values())
 
 
 class IndexedArray(Array):
@@ -92,4 +92,4 @@ class AssociativeArray(Array):
     first_key = "0"
 
     def memory_size(self) -> int:
-        return super().memory_size() + sum(map(len, self.items))
+        return super().memory_size() + texts_size(self.items)

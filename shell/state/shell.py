@@ -15,9 +15,10 @@ from shell.costs import (
     ENTRY_COST,
     FUNCTION_COST,
     JOB_COST,
-    SCRIPT_CHARACTER_COST,
     SLOT_COST,
-    STRING_COST,
+    code_size,
+    text_size,
+    texts_size,
 )
 from shell.failures import Failure, Mark
 from shell.scheduler import Scheduler, Task
@@ -356,10 +357,10 @@ class State(Context):
     def memory_size(self, seen: set[int]) -> int:
         total = self.variables.memory_size(seen) + FUNCTION_COST * len(self.functions) + JOB_COST * len(self.jobs)
         total += sum(
-            DESCRIPTOR_COST + len(stream.buffer) * (not stream.seekable) for stream in self.descriptors.values()
+            DESCRIPTOR_COST + text_size(stream.buffer) * (not stream.seekable) for stream in self.descriptors.values()
         )
         total += ENTRY_COST * len(self.collected) + words_size([*self.traps.values(), *self.extras.directories])
-        total += sum(ENTRY_COST + len(name) + len(entry.file) for name, entry in self.hashed.items())
+        total += sum(ENTRY_COST + text_size(name) + text_size(entry.file) for name, entry in self.hashed.items())
         for words in (self.positional, *(frame.caller_positional for frame in self.frames())):
             total += SLOT_COST * len(words)
             if words and id(words[-1]) not in seen:
@@ -373,12 +374,12 @@ class State(Context):
 
         definitions = _unseen((function.definition for function in self.functions.values()), seen)
         commands = _unseen((job.command for job in self.jobs.values()), seen)
-        return SCRIPT_CHARACTER_COST * sum(map(len, chain(map(unparse_function, definitions), map(unparse, commands))))
+        return sum(map(code_size, chain(map(unparse_function, definitions), map(unparse, commands))))
 
     def _arguments_size(self, seen: set[int]) -> int:
         """The command's long words. Short ones are left out: most are an array's elements, and counted there."""
         long_words = (word for argv in _unseen([self.argv], seen) for word in argv if len(word) > _LONG_WORD)
-        return sum(map(str.__sizeof__, _unseen(long_words, seen)))
+        return texts_size(_unseen(long_words, seen))
 
 
 def _unseen(things: Iterable[T], seen: set[int]) -> Iterator[T]:
@@ -389,4 +390,4 @@ def _unseen(things: Iterable[T], seen: set[int]) -> Iterator[T]:
 
 
 def words_size(words: list[str]) -> int:
-    return sum(map(len, words)) + STRING_COST * len(words)
+    return sum(map(text_size, words)) + SLOT_COST * len(words)

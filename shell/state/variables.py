@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Final, TypeAlias
 
+from shell.budget import Budget
 from shell.costs import ENTRY_COST
 from shell.state.arrays import Array
 
@@ -98,11 +99,12 @@ class Variables:
         self.attributes.setdefault(name, 0)
         return array
 
-    def writable(self, name: str, array: Array) -> Array:
+    def writable(self, name: str, array: Array, budget: Budget) -> Array:
         """`array`, or a copy in its place if another live process can see it."""
         owner, epoch = array.owner, self._epoch
         if owner is epoch or (self._users == 1 and owner[0] is epoch[0]):
             return array
+        budget.charge(ENTRY_COST * len(array.items))
         return self.put_array(name, array.copy())
 
     def take(self, name: str) -> Binding:

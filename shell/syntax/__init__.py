@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -47,9 +47,10 @@ def as_saved(source: str, scheduler: Scheduler) -> str:
     return "\n".join(line if number in quoted else line.removesuffix("\r") for number, line in lines)
 
 
-def parse(source: str, scheduler: Scheduler, first_line: int = 1) -> Script:
-    """The whole script, or a `ParseError`."""
+def parse(source: str, scheduler: Scheduler, first_line: int = 1, hold: Callable[[int], None] | None = None) -> Script:
+    """The whole script, or a `ParseError`. `hold` is told of the memory that it takes."""
     scanner = Scanner(source, scheduler, first_line, _read_substitution)
+    scanner.hold = hold
     script = Script([], source)
     try:
         script.commands += _lines(scanner)
@@ -59,10 +60,12 @@ def parse(source: str, scheduler: Scheduler, first_line: int = 1) -> Script:
     return script
 
 
-def parse_commands(source: str, scheduler: Scheduler, first_line: int = 1) -> Iterator[Command]:
+def parse_commands(
+    source: str, scheduler: Scheduler, first_line: int = 1, hold: Callable[[int], None] | None = None
+) -> Iterator[Command]:
     """One top-level line at a time, so that those before a syntax error can run."""
     scanner = Scanner(source, scheduler, first_line, _read_substitution)
-    scanner.lenient = True
+    scanner.lenient, scanner.hold = True, hold
     return _lines(scanner)
 
 

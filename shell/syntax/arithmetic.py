@@ -112,7 +112,7 @@ class _Parser:
         self.start, self.end = match.span(1)
         self.token_count += 1
         if not self.token_count % 512:
-            self.budget.charge(512 * OBJECT_COST)
+            self.budget.charge(self.token_count * OBJECT_COST)  # No gauge knows of the tree, so this is for all of it.
 
     def failure(self, problem: str) -> ArithmeticFailure:
         text = self.text.strip()[:200]

@@ -7,6 +7,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
+from shell.costs import code_size
 from shell.errors import ParseError
 
 if TYPE_CHECKING:
@@ -30,11 +31,13 @@ class Scanner:
 
     __slots__ = (
         "_counted",
+        "_held_to",
         "_newlines",
         "check_at",
         "cuts",
         "documents",
         "first_line",
+        "hold",
         "lenient",
         "levels",
         "not_arithmetic",
@@ -57,7 +60,7 @@ class Scanner:
         self.first_line = first_line
         #: Reads the commands of a substitution, up to its `)` if the flag is set, or else to the end of the text.
         self.read_commands = read_commands
-        self.pos = self.token_start = self._counted = self._newlines = self.levels = 0
+        self.pos = self.token_start = self._counted = self._held_to = self._newlines = self.levels = 0
         #: Hot loops call `checkpoint` once `pos` is past this.
         self.check_at = _CHARACTERS_BETWEEN_CHECKS
         #: The positions in `text` where a backslash-newline was.
@@ -73,6 +76,8 @@ class Scanner:
         self.lenient = False
         #: If it is set, it collects the lines that end within quotes or a here-document.
         self.quoted_lines: set[int] | None = None
+        #: If it is set, it is told of the memory that the tree takes as it grows.
+        self.hold: Callable[[int], None] | None = None
         if _CONTINUATION in source:
             self._join_lines()
 
@@ -96,11 +101,16 @@ class Scanner:
         inner.not_arithmetic = self.not_arithmetic
         inner.warnings = self.warnings
         inner.lenient = self.lenient
+        inner.hold = self.hold
         inner.quoted_lines = self.quoted_lines
         return inner
 
     def checkpoint(self) -> None:
         self.check_at = self.pos + _CHARACTERS_BETWEEN_CHECKS
+        if self.hold is not None and self.pos > self._held_to:
+            # A longer stretch without a check is one literal, and not many tokens.
+            self.hold(code_size(self.text[self._held_to : min(self.pos, self._held_to + _CHARACTERS_BETWEEN_CHECKS)]))
+            self._held_to = self.pos
         self.scheduler.budget.checkpoint()
 
     def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:

@@ -12,6 +12,7 @@ from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, ROUND_HALF_EVEN, Context, Deci
 from functools import lru_cache
 
 from shell.budget import Budget
+from shell.costs import character_size
 from shell.streams import to_bytes, to_text
 
 INTEGER_CONVERSIONS = frozenset("diouxX")
@@ -138,7 +139,7 @@ def format_string(budget: Budget, spec: Spec, text: str, *, in_bytes: bool = Fal
     elif spec.precision is not None:
         text = text[: spec.precision]
     if spec.size:
-        budget.charge(spec.size)
+        budget.charge(spec.size * character_size(text))
     return text.ljust(width) if "-" in spec.flags else text.rjust(width)
 
 

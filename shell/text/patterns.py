@@ -9,7 +9,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from shell.budget import Budget
-from shell.costs import BACKTRACK_COST, STRING_COST
+from shell.costs import BACKTRACK_COST, STRING_COST, character_size, joined_size, text_size
 from shell.errors import LimitExceeded
 from shell.text.dialects import posix
 from shell.text.dialects.native import MAX_LENGTH, TOO_BIG, PatternError, Translation, check_size, escape_native
@@ -226,8 +226,8 @@ class Pattern:
             with budget.holding() as hold:
                 texts = []
                 for match in self.matches(budget, text):
-                    hold(STRING_COST + match.end() - match.start())
                     texts.append(match[0])
+                    hold(text_size(texts[-1]))
         else:
             find = self._best.findall
             texts = self._run(budget, text, lambda concurrent, limit: find(text, 0, None, False, concurrent, limit))
@@ -241,7 +241,7 @@ class Pattern:
                 if 0 < count < found:
                     found = count
                 if (size := len(text) + found * len(replacement)) > _SMALL_RESULT:
-                    budget.charge(size)
+                    budget.charge(size * character_size(text, replacement))
                 return text.replace(self.literal, replacement, found), found
             native = replacement.replace("\\", "\\\\")
         elif isinstance(replacement, tuple):
@@ -256,13 +256,13 @@ class Pattern:
             budget, text, lambda concurrent, limit: subn(native, text, count, None, None, concurrent, limit)
         )
         if len(result[0]) > _SMALL_RESULT:
-            budget.charge(len(result[0]))
+            budget.charge(text_size(result[0]))
         return result
 
     def split(self, budget: Budget, text: str) -> list[str]:
         """The texts between matches. Empty matches do not split, and groups are left out."""
         if self.literal:
-            budget.charge(len(text) + STRING_COST * text.count(self.literal))
+            budget.charge(text_size(text) + STRING_COST * text.count(self.literal))
             return text.split(self.literal)
         fields = []
         position = 0
@@ -270,8 +270,8 @@ class Pattern:
             for match in self.matches(budget, text):
                 start, end = match.span()
                 if start < end:
-                    hold(start - position + STRING_COST)
                     fields.append(text[position:start])
+                    hold(text_size(fields[-1]))
                     position = end
         fields.append(text[position:])
         return fields
@@ -298,7 +298,8 @@ def other_lines(text: str, lines: list[str], end: str = "\n") -> list[str]:
 
 
 def expand(budget: Budget, template: Template, match: Match) -> str:
-    budget.charge(sum(len(part) if isinstance(part, str) else match.end(part) - match.start(part) for part in template))
+    length = sum(len(part) if isinstance(part, str) else match.end(part) - match.start(part) for part in template)
+    budget.charge(length if length < _SMALL_RESULT else length * character_size(match.string))
     return "".join([part if isinstance(part, str) else match[part] or "" for part in template])
 
 
@@ -310,12 +311,13 @@ def substitute(budget: Budget, replace: Callable[[Match], str], text: str, match
         start, end = match.span()
         pieces.append(piece := text[position:start] + replace(match))
         position = end
-        size += len(piece) + STRING_COST
+        size += text_size(piece)
         if size > charged + _MODEST_TEXT:
             # No gauge knows of the pieces, so each charge is for all of them.
             budget.charge(charged := size)
-    budget.charge(size + len(text) - position)
-    return "".join([*pieces, text[position:]]), len(pieces)
+    pieces.append(text[position:])
+    budget.charge(size + len(text) - position if size < _SMALL_RESULT else joined_size(pieces))
+    return "".join(pieces), len(pieces) - 1
 
 
 def _native_template(template: Template) -> str:

@@ -64,6 +64,8 @@ class _Job:
         self.status = 0
 
     def flush(self) -> None:
+        if self.budget.has_large_data:
+            self.budget.charge_join(self.output)
         text = "".join(self.output)
         self.output.clear()
         self.write(join_characters(text))

@@ -5,6 +5,7 @@ import re
 from shell.streams import to_bytes, to_text
 
 BYTE_LOCALES = ("C", "POSIX")
+_LONG_TEXT = 1024 * 1024
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 
@@ -14,7 +15,10 @@ def split_characters(text: str) -> str:
 
 def join_characters(text: str) -> str:
     """Turn runs of stray bytes that are valid UTF-8 into their characters."""
-    return text if text.isascii() else to_text(to_bytes(text))
+    # Looking is slower than converting, but spares two copies.
+    if text.isascii() or (len(text) > _LONG_TEXT and not has_stray_bytes(text)):
+        return text
+    return to_text(to_bytes(text))
 
 
 def has_stray_bytes(text: str) -> bool:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from shell.budget import Budget
-from shell.costs import CONVERSION_COST
+from shell.costs import CONVERSION_COST, character_size
 from shell.text.formats import parse_count
 from shell.text.zones import at_time
 
@@ -162,7 +162,7 @@ def _formatted(budget: Budget, format: str, time: LocalTime, nanoseconds: int = 
         parts, size = _parse(format, libc)
     else:
         parts, size = _parse_cached(format, libc)
-    budget.charge(size)
+    budget.charge(size * character_size(format))
     return "".join([part if isinstance(part, str) else _converted(budget, part, time, nanoseconds) for part in parts])
 
 

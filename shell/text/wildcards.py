@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from itertools import count
 
 from shell.budget import Budget
+from shell.costs import character_size
 from shell.errors import ExpansionError
 from shell.text.patterns import Dialect, Pattern, PatternError, compile_pattern
 from shell.text.patterns import escape as escape_regex
@@ -151,8 +152,9 @@ class _Plain(Wildcard):
         if not self.text:
             return text
         new = replacement if isinstance(replacement, str) else replacement(self.text)
-        if everywhere and len(new) > len(self.text):
-            budget.charge(len(text) + len(new) * text.count(self.text))
+        if (everywhere and len(new) > len(self.text)) or budget.has_large_data:
+            count = text.count(self.text) if everywhere else 1
+            budget.charge((len(text) + max(0, len(new) - len(self.text)) * count) * character_size(text, new))
         return text.replace(self.text, new, -1 if everywhere else 1)
 
 

@@ -1,9 +1,12 @@
-"""Runs runaway scripts one after another in this process, under a memory cap, and prints a JSON line for each.
+"""Runs runaway scripts, and prints a JSON line for each.
 
-python -m tests.support.runaways [KIND ...]
+python -m tests.support.runaways [KIND ...]           one after another in this process, under a memory cap
+python -m tests.support.runaways --peak [KIND ...]    each in a fork, to see how far its resident memory grows
 """
 
 import json
+import logging
+import os
 import resource
 import sys
 
@@ -11,8 +14,16 @@ from scripted_tool import Limits, ScriptedTool, ToolDef
 
 TIMEOUT = 0.5
 MEMORY_CAP = 1536 * 1024 * 1024
+#: For `--peak`.
+MAX_MEMORY = 32 * 1024 * 1024
 _ZEROS = "head -c 2000000 /dev/zero > z; "
 _BIG = "x=$(printf '%1000000s' a); "
+_WIDE = "x=$(printf '%1000000s' 😀); "
+_WIDE_LINES = 'yes "$(printf %1000s 😀)" | '
+_NEARLY_FULL = "printf -v x %30000000s; "
+_REPEAT = "repeat() { yes -- \"$2\" | head -n $1 | tr -d '\\n'; }; "
+_SMALL_WRITES = "awk 'BEGIN { while (i < %d) { printf \"%%03d\", i++ %% 1000; fflush() } }'"
+_DESCEND = "if (($1)); then f $(($1 - 1)); else sleep 100; fi;"
 _COUNT = "with recursive n(i) as (select 1 union all select i + 1 from n)"
 
 RUNAWAYS = {
@@ -123,11 +134,76 @@ RUNAWAYS = {
     "large tool results": "while :; do export_all > /dev/null; done",
 }
 
+#: These are stopped by `max_memory`, however much time they have.
+HOARDERS = {
+    "wide output": "yes 😀😀😀😀😀😀😀😀",
+    "binary output": "cat /dev/urandom",
+    "deep calls in many jobs": f"f() {{ {_DESCEND} }}; while :; do f 95 & done",
+    "deep text in many jobs": f"f() {{ {'if :; then ' * 30}{_DESCEND}{' fi;' * 30} }}; while :; do f 20 & done",
+    "pipes of small writes": f"while :; do {_SMALL_WRITES % 20_000} | sleep 100 & sleep 0.01; done",
+    "part-filled pipes": 'x=$(printf %60000s 😀); while :; do echo "$x" | sleep 100 & done',
+    "part-filled substitutions": 'x=$(printf %14000s 😀); while :; do : $(echo "$x"; sleep 100) & done',
+    "open here-strings": 'x=$(printf %60000s 😀); while :; do exec {fd}<<< "$x"; done',
+    "replaced files held open": _BIG + 'while :; do echo "$x" > f; exec {fd}< f; read -n 1 -u $fd; done',
+    **{
+        f"{command} waiting for a pipe": f"seq 100000 > f; while :; do {command} < f | sleep 100 & done"
+        for command in ("uniq -c", "grep -n .", "xxd", "xargs -n 1 sleep")
+    },
+    "an array copied in every job": "a=({1..50000}); while :; do { a[0]=1; sleep 100; } & done",
+    **{
+        f"dense eval of {text}": _REPEAT + f"eval \": $(repeat 1000000 '{text}')\""
+        for text in (":;", ":|", "$a", "a ", ">a", "{a,b}")
+    },
+    "dense eval in every call": _REPEAT + "x=$(repeat 10000 ':;'); f() { eval \"f; $x\"; }; f",
+    "dense functions": _REPEAT + "x=$(repeat 5000 ':;'); while :; do eval \"f$((i++))() { $x }\"; done",
+    "dense arithmetic": _REPEAT + ": $(($(repeat 2000000 a+) 1))",
+    "dense JSON": _REPEAT + 'ping_shop --json "{\\"a\\": [$(repeat 1000000 \'{},\') 1]}"',
+    "a test's operand in every call": _BIG + "f() { [[ $x$x$x == $(f) ]]; }; f",
+    "a case's subject in every call": _BIG + "f() { case $x$x$x in *) f ;; esac; }; f",
+    "an element's value in every call": _BIG + "f() { a[$(f)]=$x$x$x; }; f",
+    "wide files": _WIDE + 'while :; do echo "$x" > f$((i++)); done',
+    "wide keys": _WIDE + "declare -A m; while :; do m[$x$((i++))]=; done",
+    "wide braces": _WIDE + 'echo "$x"{1..5000}',
+    "wide array operation": _WIDE + 'a=({1..5000}); echo "${a[@]/#/$x}"',
+    "wide replacement": _WIDE + 'y=$(printf %30s); : "${y// /$x}"',
+    "wide parameters": _WIDE + 'while :; do ping_shop --q "$x$((i++))"; done',
+    "wide padding": "printf %30000000s 😀 > /dev/null",
+    "wide awk doubling": "awk 'BEGIN { s = \"😀\"; while (1) s = s s }'",
+    "wide sed doubling": "echo 😀 | sed ':a; s/.*/&&/; ba'",
+    **{
+        f"wide lines in {command}": _WIDE_LINES + command
+        for command in (
+            "shuf",
+            "tail -n 99999999",
+            "column -t",
+            "grep -B 9999999 z",
+            "sed -n H",
+            "awk '{ a[NR] = $0 }'",
+        )
+    },
+    "one wide character in the output": "echo 😀; yes",
+    "one wide character in a file": "{ echo 😀; head -c 30000000 /dev/zero; } > f",
+    "one wide character in a substitution": "x=$(echo 😀; yes | head -c 30000000)",
+    "one wide character in a line": "{ printf 😀; head -c 30000000 /dev/zero; } | grep x",
+    **{
+        f"one wide character in {command}": _NEARLY_FULL + command
+        for command in ("x+=😀", "y=😀$x", 'echo 😀 "$x"', "printf '😀%s' \"$x\"", ': "${x/ /😀}"')
+    },
+}
+#: These end of themselves, and must leave no heap behind them.
+CHURNERS = {
+    "small writes": _SMALL_WRITES % 2_000_000,
+    "discarded results": "for i in {1..20}; do export_all > /dev/null; done",
+    "exceptions in subshells": _BIG + "for i in {1..100}; do (y=$x$x$x; crash); done",
+}
+ALL = RUNAWAYS | HOARDERS | CHURNERS
+
 
 def build():
     builder = ScriptedTool.builder("shop").limits(Limits(timeout=TIMEOUT))
     builder.tool(ToolDef("ping_shop", "Answers", read_only=True), lambda args: "pong")
     builder.tool(ToolDef("export_all", "Answers at length", read_only=True), lambda args: "x" * 40_000_000)
+    builder.tool(ToolDef("crash", "Raises", read_only=True), lambda args: 1 / 0)
     return builder.tool(ToolDef("refund", "Writes"), lambda args: None).build()
 
 
@@ -148,5 +224,32 @@ def main(kinds):
         print(json.dumps(report), flush=True)
 
 
+def peak_size():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def measure_peaks(kinds):
+    resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
+    logging.disable()
+    tool = build()
+    tool.execute("ping_shop | awk 1 | sed p | grep p | sort; false").text()  # Imports are not the script's doing.
+    for kind in kinds or ALL:
+        if pid := os.fork():
+            os.waitpid(pid, 0)
+            continue
+        try:
+            before = peak_size()
+            limits = Limits(max_memory=MAX_MEMORY, timeout=TIMEOUT if kind in RUNAWAYS else 60)
+            error = tool.execute(ALL[kind], limits=limits).error
+            print(
+                json.dumps({"kind": kind, "growth": peak_size() - before, "error": error and error.message}), flush=True
+            )
+        finally:
+            os._exit(0)
+
+
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    if sys.argv[1:2] == ["--peak"]:
+        measure_peaks(sys.argv[2:])
+    else:
+        main(sys.argv[1:])

@@ -21,7 +21,7 @@ if len(head) + len(tail) < large:
     budget.charge(len(tail))
 else:
     FORGET
-    rt.grow(head, len(tail))
+    rt.grow(head, tail)
 RELEASE
 head += tail
 STORE

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from shell.commands.awk.csv import check_last_record, cut_records, without_mark
 from shell.commands.awk.splitting import awk_pattern
-from shell.costs import STRING_COST
+from shell.costs import STRING_COST, joined_size, text_size
 from shell.streams import CHUNK_SIZE, PipeReader, Stream
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class Reader:
         self.stream.release()
 
     def memory_size(self) -> int:
-        return len(self.rest) + 2 * len(self.block) + STRING_COST * len(self.batch)
+        return text_size(self.rest) + 2 * text_size(self.block) + STRING_COST * len(self.batch)
 
     def terminator(self) -> str:
         """What ended the record last taken: RT."""
@@ -116,7 +116,7 @@ class Reader:
             if not chunk or size >= wanted:
                 break
             rt.budget.checkpoint()
-        rt.budget.charge(size)
+        rt.budget.charge(joined_size(chunks))
         if rt.is_csv:
             chunks[1] = chunks[1] if self.has_begun else without_mark(chunks[1])
             # The rest has been through this once, but its last CR may yet meet an LF.

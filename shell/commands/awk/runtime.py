@@ -27,7 +27,7 @@ from shell.commands.awk.values import (
     to_number,
 )
 from shell.context import Context
-from shell.costs import AWK_ELEMENT_COST, OBJECT_COST, STRING_COST
+from shell.costs import AWK_ELEMENT_COST, OBJECT_COST, SLOT_COST, STRING_COST, appended_size, character_size, texts_size
 
 if TYPE_CHECKING:
     from shell.commands.awk.inputs import MainInput
@@ -222,7 +222,7 @@ class Runtime:
         else:
             text = str(value) if type(value) is Input else StringField(value)
         budget = self.budget
-        budget.room -= len(text) + OBJECT_COST
+        budget.room -= text.__sizeof__() + OBJECT_COST
         if budget.room < 0:
             budget.audit(0)
         if not position >= 1.0:
@@ -305,7 +305,7 @@ class Runtime:
         if type(array.get(key)) is dict:
             raise not_a_scalar()
         budget = self.budget
-        budget.room -= AWK_ELEMENT_COST + len(key) + (0 if type(value) is float else len(value))  # type: ignore[arg-type]
+        budget.room -= AWK_ELEMENT_COST + key.__sizeof__() + value.__sizeof__()
         if budget.room < 0:
             budget.audit(0)
         array[key] = value
@@ -313,7 +313,8 @@ class Runtime:
 
     def join(self, separator: str, parts: Sequence[str]) -> str:
         if self.has_huge or len(parts) > FEW_PARTS:
-            self.reserve(sum(map(len, parts)) + len(separator) * len(parts))
+            length = sum(map(len, parts)) + len(separator) * len(parts)
+            self.reserve(length if length < LARGE else length * character_size(separator, *parts))
         text = separator.join(parts)
         return text if len(text) < LARGE else self.keep(text)
 
@@ -322,12 +323,12 @@ class Runtime:
         self.budget.charge(size)
         self._notice(size)
 
-    def grow(self, text: str, extra: int) -> None:
+    def grow(self, text: str, tail: str) -> None:
         """Call before appending to a variable. Its text is copied if more than the variable and the caller have it."""
         if sys.getrefcount(text) > _UNSHARED:
             self.keep(text)
-        self.budget.charge(extra)
-        self._notice(len(text) + extra)
+        self.budget.charge(appended_size(text, tail))
+        self._notice(len(text) + len(tail))
 
     def _notice(self, size: int) -> None:
         """Once there is a huge string, any record may be slow, so the clock is looked at more often."""
@@ -337,7 +338,7 @@ class Runtime:
 
     def keep(self, value: S, size: int = 0) -> S:
         """Count a large string, or a list of this size, while anything refers to it, even an unfinished expression."""
-        size = size or len(value)
+        size = size or value.__sizeof__()
         self.kept.append((value, size))
         self.unswept += size + AWK_ELEMENT_COST
         if self.unswept > _SWEEP_AFTER:
@@ -364,12 +365,12 @@ class Runtime:
                 if type(value) is float or value is None:
                     size += STRING_COST // 2
                 elif type(value) is not dict and len(value) < LARGE:
-                    size += STRING_COST + len(value)
+                    size += SLOT_COST + value.__sizeof__()
                 elif id(value) not in seen:
                     seen.add(id(value))
-                    size += len(value)
+                    size += len(value) if type(value) is dict else value.__sizeof__()
                     if type(value) is dict:
-                        size += (AWK_ELEMENT_COST - STRING_COST) * (len(value) + 2) + sum(map(len, value))
+                        size += (AWK_ELEMENT_COST - 2 * STRING_COST) * (len(value) + 4) + texts_size(value)
                         groups.append(value.values())
         return size
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from shell.budget import Budget
 from shell.commands.awk.values import LARGE, fatal
-from shell.costs import STRING_COST
+from shell.costs import STRING_COST, text_size
 from shell.text.patterns import Dialect, Pattern, PatternError, compile_pattern, escape
 
 Span = tuple[int, int]
@@ -53,7 +53,7 @@ class Splitter:
 
     def held_spans(self, budget: Budget, text: str) -> list[Span]:
         spans: list[Span] = []
-        with budget.gauge(lambda: len(text) + 2 * STRING_COST * len(spans)):
+        with budget.gauge(lambda: text_size(text) + 2 * STRING_COST * len(spans)):
             for span in self.spans(budget, text) if text else ():
                 spans.append(span)
                 if not len(spans) % 1024:

@@ -13,7 +13,7 @@ from shell.commands.awk.ordering import traversal
 from shell.commands.awk.runtime import Runtime
 from shell.commands.awk.trees import HELPERS, Statements, Tree, constant, helper, make, name
 from shell.commands.awk.values import to_integer
-from shell.costs import STRING_COST
+from shell.costs import STRING_COST, text_size
 
 #: A longer chain of `else if` is cut into runs, since Python's compiler recurses.
 _LONGEST_NESTED = 16
@@ -247,7 +247,7 @@ def _printed(compiler: Compiler, code: Code) -> Tree:
 
 @helper
 def _redirect(rt: Runtime, operator: str, destination: str, text: str) -> None:
-    rt.budget.charge(len(text) + STRING_COST)
+    rt.budget.charge(text_size(text) + STRING_COST)
     rt.channels.writer(operator, destination, rt.environment).write(text)
 
 

@@ -15,7 +15,7 @@ from shell.commands.awk.runtime import FEW_PARTS, Runtime
 from shell.commands.awk.splitting import Contents, Splitter, awk_pattern, splitter_for
 from shell.commands.awk.trees import Tree, fixed_number, helper, mistake
 from shell.commands.awk.values import LARGE, Array, Input, Scalar, fatal, to_integer, to_number
-from shell.costs import AWK_ELEMENT_COST
+from shell.costs import AWK_ELEMENT_COST, text_size
 from shell.text.patterns import Pattern, Template, expand, substitute
 
 _SUB_SYNTAX = re.compile(r"\\\\\\[&\\]|\\\\&|\\&|\\\\|&")
@@ -122,7 +122,7 @@ def _sprintf(compiler: Compiler, arguments: list[nodes.Expression]) -> Code:
 
 def _fill(rt: Runtime, array: Array, whole: str, texts: list[str], first: int = 1) -> None:
     """Make `array` hold these parts of `whole`, as input, from key `first` on."""
-    rt.budget.charge(AWK_ELEMENT_COST * len(texts) + len(whole))
+    rt.budget.charge(AWK_ELEMENT_COST * len(texts) + text_size(whole))
     keys = _POSITIONS if first == 1 and len(texts) <= len(_POSITIONS) else map(str, range(first, first + len(texts)))
     array.clear()
     array.update(zip(keys, map(Input, texts)))  # noqa: B905 (the keyword is slow)

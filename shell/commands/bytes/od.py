@@ -16,6 +16,7 @@ from shell.commands.helpers.filters import (
     natural,
     offset,
     whole_units,
+    worked_on,
 )
 from shell.context import Context, Inputs
 from shell.costs import STRING_COST
@@ -63,7 +64,7 @@ def run_od(context: Context, args: list[str]) -> int:
         nonlocal seen, opened
         for _, stream in inputs:
             opened += 1
-            for chunk in byte_chunks(context.budget, stream):
+            for chunk in worked_on(context.budget, byte_chunks(context.budget, stream)):
                 seen += len(chunk)
                 yield chunk
 

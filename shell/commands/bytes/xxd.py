@@ -16,6 +16,7 @@ from shell.commands.helpers.filters import (
     offset,
     open_or_fail,
     whole_units,
+    worked_on,
     wrapped,
     write_bytes,
 )
@@ -108,7 +109,7 @@ def _window(budget: Budget, stream: Stream, options: Parsed) -> tuple[int, Itera
         start, chunks = _number(options, "s", 0), byte_chunks(budget, stream)
         if not stream.seekable:
             chunks = _at_least(start, chunks)
-    return start, byte_range(chunks, start, _number(options, "l", HUGE))
+    return start, worked_on(budget, byte_range(chunks, start, _number(options, "l", HUGE)))
 
 
 def _at_least(length: int, chunks: Iterator[bytes]) -> Iterator[bytes]:

@@ -10,7 +10,7 @@ from shell.commands.diff import styles
 from shell.commands.diff.edits import Edit, find_edits, matching_length
 from shell.commands.helpers.filters import at_most, charge_pieces, map_batches, narrow, natural
 from shell.context import Context
-from shell.costs import STRING_COST
+from shell.costs import STRING_COST, text_size
 from shell.errors import CommandError
 from shell.fs import Directory, Node
 from shell.options import Options, Parsed
@@ -159,7 +159,7 @@ class _Comparison:
             for side in (left, right):
                 try:
                     texts.append("" if side.absent else self.context.read_file(side.name))
-                    hold(len(texts[-1]))
+                    hold(text_size(texts[-1]))
                 except OSError as error:
                     self.context.error(f"{side.name}: {error.strerror}")
             if len(texts) < 2:
@@ -205,7 +205,7 @@ class _Comparison:
     def _lines(self, text: str, hold: Callable[[int], None]) -> list[str]:
         lines = []
         for block in Text(text).blocks(self.budget):
-            hold(len(block) + STRING_COST * block.count("\n"))
+            hold(text_size(block) + STRING_COST * block.count("\n"))
             lines += _LINE.findall(block.replace("\r\n", "\n") if "strip-trailing-cr" in self.options else block)
         return lines
 

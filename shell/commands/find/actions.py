@@ -8,6 +8,7 @@ from shell.commands.helpers.directives import parse_directives
 from shell.commands.helpers.identity import USER, USER_ID
 from shell.commands.helpers.metadata import DEVICE, disk_usage, is_recent, kind_of, mode_text, time_text
 from shell.commands.helpers.trees import Entry, directory_name, quoted
+from shell.costs import text_size
 from shell.errors import CommandError
 from shell.fs import Symlink
 from shell.text.escapes import decode_format
@@ -180,7 +181,7 @@ class _Exec:
         if self.in_directory:
             name, directory = f"./{entry.name}" if entry.name != "/" else "/", context.path(directory_name(entry.path))
         if not self.gathers:
-            context.budget.charge(len(name) * sum(word.count("{}") for word in self.command))
+            context.budget.charge(text_size(name) * sum(word.count("{}") for word in self.command))
             argv = [word.replace("{}", name) for word in self.command]
             return (not self.asks or self.search.report.confirm(f"{argv[0]} ... {name}")) and self._run(argv, directory)
         if directory != self.directory or self.length + len(name) > _LONGEST_COMMAND:

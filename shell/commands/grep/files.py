@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from shell.commands.grep.request import Request
 from shell.commands.helpers.trees import child
 from shell.context import Context
-from shell.costs import OBJECT_COST
+from shell.costs import OBJECT_COST, text_size
 from shell.errors import CommandError
 from shell.fs import Device, Directory, Node, Symlink
 
@@ -101,7 +101,7 @@ def read_lines(context: Context, name: str) -> list[str]:
 
 
 def split_lines(context: Context, text: str) -> list[str]:
-    context.budget.charge(len(text) + OBJECT_COST * text.count("\n"))
+    context.budget.charge(text_size(text) + OBJECT_COST * text.count("\n"))
     return text.split("\n")
 
 

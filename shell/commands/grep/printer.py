@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from shell.budget import Budget
 from shell.commands.grep.matchers import Matcher
-from shell.costs import STRING_COST
+from shell.costs import STRING_COST, text_size, texts_size
 from shell.streams import Stream, to_bytes
 from shell.text.single_bytes import join_characters
 
@@ -69,7 +69,7 @@ class Printer:
         self.skipped.clear()
 
     def memory_size(self) -> int:
-        return sum(len(line) + 2 * STRING_COST for line, _ in self.skipped)
+        return sum(text_size(line) + 2 * STRING_COST for line, _ in self.skipped)
 
     def file_name(self, name: str, separator: str) -> str:
         if self.layout.null_after_name:
@@ -129,7 +129,7 @@ class Printer:
                 done += 1
             if layout.before:
                 start = max(done, index - layout.before)
-                self.budget.charge(sum(map(len, lines[start:index])) + 2 * STRING_COST * (index - start))
+                self.budget.charge(texts_size(lines[start:index]) + 2 * STRING_COST * (index - start))
                 self.skipped.extend(zip(lines[start:index], offsets[start:index], strict=True))
             if index < len(lines):
                 self._add_selected(lines[index], first + index, offsets[index])

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from shell.commands.helpers.filters import narrow, size, terminator, widen
 from shell.context import Context
+from shell.costs import joined_size, text_size
 from shell.options import Parsed
 from shell.streams import Stream
 
@@ -93,9 +94,9 @@ def hold_back(context: Context, stream: Stream, amount: Amount, emit: Callable[[
     """Emit all but the last `amount` of input, and give that."""
     window: deque[tuple[str, int]] = deque()
     total = 0
-    with context.budget.gauge(lambda: sum(len(text) for text, _ in window)):
+    with context.budget.gauge(lambda: sum(text_size(text) for text, _ in window)):
         for piece in amount.pieces(context, stream):
-            context.budget.charge(len(piece[0]))
+            context.budget.charge(text_size(piece[0]))
             window.append(piece)
             total += piece[1]
             while window and total - window[0][1] >= amount.number:
@@ -106,4 +107,6 @@ def hold_back(context: Context, stream: Stream, amount: Amount, emit: Callable[[
     if total > amount.number:
         first, texts[0] = amount.split(texts[0], total - amount.number)
         emit(first)
+    window.clear()
+    context.budget.charge(joined_size(texts))
     return "".join(texts)

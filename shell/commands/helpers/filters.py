@@ -3,11 +3,11 @@
 import codecs
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeVar
+from typing import AnyStr, TypeVar
 
 from shell.budget import Budget
 from shell.context import Context
-from shell.costs import STRING_COST
+from shell.costs import STRING_COST, text_size
 from shell.errors import CommandError
 from shell.options import Options, Parsed
 from shell.streams import CHUNK_SIZE, Stream, to_bytes, to_text
@@ -87,7 +87,7 @@ def remembered(read: Callable[[Sequence[str]], T]) -> Callable[[Sequence[str]], 
 def charge_pieces(budget: Budget, text: str, separators: Iterable[str]) -> None:
     """Call before splitting text that may hold one enormous line."""
     if len(text) > 2 * CHUNK_SIZE:
-        budget.charge(len(text) + STRING_COST * sum(map(text.count, separators)))
+        budget.charge(text_size(text) + STRING_COST * sum(map(text.count, separators)))
 
 
 def at_most(count: int, operands: list[str], status: int = 1) -> list[str]:
@@ -137,7 +137,7 @@ def collect_lines(blocks: Iterable[str], hold: Callable[[int], None], end: str =
     lines: list[str] = []
     for block in blocks:
         batch = block.removesuffix(end).split(end)
-        hold(len(block) + STRING_COST * len(batch))
+        hold(text_size(block) + STRING_COST * len(batch))
         lines += batch
     return lines
 
@@ -148,6 +148,17 @@ def terminated(lines: Sequence[str], end: str = "\n") -> str:
 
 def byte_chunks(budget: Budget, stream: Stream) -> Iterator[bytes]:
     return map(to_bytes, stream.chunks(budget))
+
+
+def worked_on(budget: Budget, chunks: Iterable[AnyStr]) -> Iterator[AnyStr]:
+    """For a command that makes many small objects of each chunk, and keeps them while it waits."""
+    for chunk in chunks:
+        size = STRING_COST // 2 * len(chunk)
+        budget.add_overhead(size)
+        try:
+            yield chunk
+        finally:
+            budget.overhead -= size
 
 
 def whole_units(chunks: Iterable[bytes], unit: int) -> Iterator[bytes]:

@@ -10,7 +10,7 @@ from shell.commands.helpers.trees import Report, base_name, directory_name, join
 from shell.commands.patch.placing import Draft, context_sizes
 from shell.commands.patch.reading import FilePatch, Hunk, Reader
 from shell.context import Context
-from shell.costs import STRING_COST
+from shell.costs import SLOT_COST, STRING_COST, text_size, texts_size
 from shell.errors import CommandError
 from shell.fs import File
 from shell.options import Options, Parsed
@@ -30,7 +30,7 @@ def run_patch(context: Context, args: list[str]) -> int:
     with Report(context) as report, context.budget.holding() as hold:
         patcher = _Patcher(report, options)
         lines = patcher.read([*options.operands[1:], options.get("i", "-")][0])
-        hold(sum(map(len, lines)) * 2 + len(lines) * 2 * STRING_COST)
+        hold(2 * (texts_size(lines) + SLOT_COST * len(lines)))
         if lines:
             lines[0] = lines[0].removeprefix("\ufeff")
             lines[-1] = lines[-1].removesuffix("\n") + "\n"
@@ -59,7 +59,7 @@ class _Patcher:
         budget = self.context.budget
         with open_or_fail(self.context, self._within(name), _TROUBLE) as stream:
             text = stream.read_all(budget)
-        budget.charge(2 * len(text) + text.count("\n") * STRING_COST)
+        budget.charge(2 * text_size(text) + text.count("\n") * STRING_COST)
         return re.findall(".*\n|.+", text)
 
     def apply(self, patch: FilePatch) -> None:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from shell.budget import Budget
 from shell.commands.sed.escapes import decode
+from shell.costs import text_size
 from shell.text.dialects.native import Translation
 from shell.text.patterns import Dialect, Match, Pattern, Replacement, Template, substitute, translate
 
@@ -144,7 +145,7 @@ def _convert(budget: Budget, parts: tuple[Part, ...], match: Match) -> str:
             if once:
                 text, once = _in_case(text[0], once) + text[1:], None
             if len(result) > 4096:
-                budget.charge(len(result) + len(text))
+                budget.charge(text_size(result) + text_size(text))
             result += text
     return result
 

@@ -12,7 +12,7 @@ from shell.commands.sed.expressions import Expression
 from shell.commands.sed.lines import Input, Output, SideFiles
 from shell.commands.sed.program import Command, Program, Range
 from shell.context import Context
-from shell.costs import STRING_COST
+from shell.costs import STRING_COST, appended_size, text_size
 from shell.errors import CommandError
 from shell.streams import CHUNK_SIZE, Capture
 from shell.text.patterns import Pattern
@@ -83,7 +83,7 @@ class Machine:
         self.status: int | None = None
 
     def memory_size(self) -> int:
-        return len(self.space) + len(self.hold) + self.appended_size
+        return text_size(self.space) + text_size(self.hold) + self.appended_size
 
     def run(self) -> None:
         try:
@@ -173,7 +173,7 @@ class Machine:
         return line
 
     def _extend_space(self, text: str) -> None:
-        self.budget.charge(len(text) + 1)
+        self.budget.charge(appended_size(self.space, text) if len(self.space) > CHUNK_SIZE else text_size(text))
         # With the only reference in a local, CPython grows the string in place, so `N` in a loop is linear.
         space, self.space = self.space, ""
         space += self.settings.end + text

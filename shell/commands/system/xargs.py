@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from shell.budget import Budget
-from shell.commands.helpers.filters import remembered
+from shell.commands.helpers.filters import remembered, worked_on
 from shell.context import Context
 from shell.costs import STRING_COST
 from shell.errors import SIGKILL, SIGPIPE, SIGTERM, CommandError
@@ -138,7 +138,7 @@ def _unquoted_groups(budget: Budget, stream: Stream, grouping: _Grouping) -> Ite
     whole_lines = grouping.placeholder is not None
     item, plain = _LINE if whole_lines else _WORD, _PLAIN_LINE if grouping.max_lines else _PLAIN_WORDS
     text = ""
-    for chunk in stream.chunks(budget):
+    for chunk in worked_on(budget, stream.chunks(budget)):
         text += chunk
         position = 0
         while position < len(text):

@@ -8,7 +8,7 @@ from itertools import pairwise, repeat, zip_longest
 from shell.budget import Budget
 from shell.commands.helpers.filters import BATCH, batches, charge_pieces, map_batches, natural, terminated
 from shell.context import Context, Inputs
-from shell.costs import SLOT_COST, STRING_COST
+from shell.costs import SLOT_COST, STRING_COST, text_size
 from shell.errors import CommandError
 from shell.options import Options, Parsed
 from shell.streams import CHUNK_SIZE
@@ -43,7 +43,7 @@ def run_column(context: Context, args: list[str]) -> int:
         lines: list[str] = []
         for _, stream in inputs:
             for block in stream.blocks(budget):
-                hold(len(block) + STRING_COST * block.count("\n"))
+                hold(text_size(block) + STRING_COST * block.count("\n"))
                 if len(block) > _LONGEST_LINE:
                     raise CommandError(f"a line is longer than {_LONGEST_LINE:,} characters")
                 charge_pieces(budget, block, set(options.get("s") or " \t") if tabular else "")
@@ -104,7 +104,7 @@ class _Table:
         self.columns: list[list[str]] = [[] for _ in self.names]
         self.height = 0
         for batch in batches(budget, lines, _ROWS_IN_A_BATCH):
-            budget.charge(length := len("".join(batch)))
+            budget.charge(length := text_size("".join(batch)))
             rows = _cells(batch, options.get("s"), limit)
             lengths = list(map(len, rows))
             count = max(len(self.columns), *lengths)

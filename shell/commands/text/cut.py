@@ -9,7 +9,7 @@ from shell.budget import Budget
 from shell.commands.helpers.filters import charge_pieces, narrow, remembered, terminated, terminator, widen
 from shell.commands.helpers.ranges import Ranges, parse_ranges
 from shell.context import Context, Inputs
-from shell.costs import STRING_COST
+from shell.costs import STRING_COST, character_size
 from shell.errors import CommandError
 from shell.options import Options, Parsed
 
@@ -87,7 +87,7 @@ class _Fields:
             budget.charge(STRING_COST * self.groups * text.count(end))
             text = terminated(list(map("".join, self.find(text))), end)
         if len(self.joiner) > 1:
-            budget.charge(len(self.joiner) * text.count(delimiter))
+            budget.charge(len(self.joiner) * character_size(self.joiner) * text.count(delimiter))
         return text.replace(delimiter, self.joiner)
 
 

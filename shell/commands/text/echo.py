@@ -5,6 +5,8 @@ from shell.text.escapes import decode_echo, decoding_cost
 
 
 def run_echo(context: Context, args: list[str]) -> int:
+    if context.budget.has_large_data:
+        context.budget.charge_join(args)
     if args and args[0][:1] == "-":
         context.stdout.write(_with_options(context, args))
     else:

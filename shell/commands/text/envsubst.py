@@ -4,6 +4,7 @@ import re
 
 from shell.commands.helpers.filters import at_most, charge_pieces, terminated
 from shell.context import Context
+from shell.costs import text_size
 from shell.errors import CommandError
 from shell.options import Options
 
@@ -25,7 +26,7 @@ def run_envsubst(context: Context, args: list[str]) -> int:
     def value(reference: re.Match[str]) -> str:
         name = reference[1].strip("{}")
         text = reference[0] if operands and name not in chosen else variables.get(name, "")
-        hold(len(text))
+        hold(text_size(text))
         budget.checkpoint()
         return text
 

@@ -8,7 +8,7 @@ from shell.budget import Budget
 from shell.commands.helpers.filters import charge_pieces, narrow, natural
 from shell.commands.helpers.merging import ORDER_OPTIONS, Walk, two_files
 from shell.context import Context
-from shell.costs import STRING_COST
+from shell.costs import SLOT_COST, STRING_COST, character_size, texts_size
 from shell.errors import CommandError
 from shell.options import Options, Parsed
 from shell.streams import CHUNK_SIZE, Stream
@@ -67,7 +67,7 @@ class _Layout:
         else:
             fields = (key or [""]) + left[:first] + left[first + 1 :] + right[:second] + right[second + 1 :]
         if self.filler:
-            self.budget.charge(len(self.filler) * len(fields))
+            self.budget.charge(len(self.filler) * character_size(self.filler) * len(fields))
             fields = [field or self.filler for field in fields]
         return self.joiner.join(fields)
 
@@ -80,7 +80,7 @@ class _Group:
         self.size = 0
 
     def hold(self, fields: list[str]) -> None:
-        cost = STRING_COST * (len(fields) + 1) + sum(map(len, fields))
+        cost = STRING_COST + SLOT_COST * len(fields) + texts_size(fields)
         self.budget.charge(cost)
         self.size += cost
 

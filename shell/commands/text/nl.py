@@ -6,6 +6,7 @@ from functools import partial
 from shell.budget import Budget
 from shell.commands.helpers.filters import narrow, natural, terminated
 from shell.context import Context, Inputs
+from shell.costs import character_size
 from shell.errors import CommandError
 from shell.options import Options, Parsed
 
@@ -22,7 +23,7 @@ def run_nl(context: Context, args: list[str]) -> int:
     numbering = _Numbering(context.budget, options)
     inputs = Inputs(context, options.operands)
     for lines in inputs.lines():
-        context.budget.charge(len(numbering.margin) * len(lines))
+        context.budget.charge(len(numbering.margin) * character_size(numbering.margin) * len(lines))
         start = 0
         if not numbering.sections.keys().isdisjoint(lines):
             for index, line in enumerate(lines):

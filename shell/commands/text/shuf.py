@@ -22,7 +22,7 @@ from shell.commands.helpers.filters import (
     terminator,
 )
 from shell.context import Context
-from shell.costs import NUMBER_COST, SLOT_COST, STRING_COST
+from shell.costs import NUMBER_COST, SLOT_COST, STRING_COST, text_size
 from shell.errors import CommandError
 from shell.options import Options
 from shell.randomness import Generator
@@ -106,7 +106,7 @@ def _reservoir(input_: Iterable[list[str]], count: int, choose: _Choose, hold: C
     lines = chain.from_iterable(input_)
     kept = []
     for line in islice(lines, count):
-        hold(len(line) + STRING_COST)
+        hold(text_size(line) + STRING_COST)
         kept.append(line)
     seen = len(kept)
     while seen >= count:
@@ -115,7 +115,7 @@ def _reservoir(input_: Iterable[list[str]], count: int, choose: _Choose, hold: C
         if following is None:
             break
         if slot < count:
-            hold(max(0, len(following) - len(kept[slot])))
+            hold(max(0, text_size(following) - text_size(kept[slot])))
             kept[slot] = following
     return kept
 

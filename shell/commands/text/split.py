@@ -18,6 +18,7 @@ from shell.commands.helpers.filters import (
     widen,
 )
 from shell.context import Context
+from shell.costs import text_size
 from shell.errors import CommandError
 from shell.fs.nodes import OpenFile
 from shell.options import Options, Parsed
@@ -120,7 +121,7 @@ def _in_chunks(context: Context, stream: Stream, kind: str, total: int, end: str
     budget = context.budget
     with budget.holding() as hold:
         text = narrow(stream.read_all(budget))
-        hold(len(text))
+        hold(text_size(text))
         if kind == "r":
             lines = collect_lines(Text(text).blocks(budget, end), hold, end)
             unclosed = -1 if text.endswith(end) else (len(lines) - 1) % total
@@ -192,7 +193,7 @@ def _filter(context: Context, command: str, name: str, texts: Iterable[str]) -> 
     with context.budget.holding() as hold:
         kept = []
         for text in texts:
-            hold(len(text))
+            hold(text_size(text))
             kept.append(text)
         environment = context.environment() | {"FILE": name}
         child = context.start(["sh", "-c", command], stdin=Text("".join(kept)), environment=environment)

@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 
 from shell.commands.helpers.filters import batches
 from shell.context import Context, Inputs
-from shell.costs import STRING_COST
+from shell.costs import STRING_COST, text_size
 from shell.errors import CommandError
 from shell.options import Options
 
@@ -22,7 +22,7 @@ def run_tac(context: Context, args: list[str]) -> int:
     for _, stream in inputs:
         with context.budget.holding() as hold:
             text = stream.read_all(context.budget)
-            hold(len(text))
+            hold(text_size(text))
             if separator is not None and "r" in options:
                 pieces = _reversed_at_matches(context, text, separator, before="b" in options)
             else:

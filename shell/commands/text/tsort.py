@@ -15,7 +15,7 @@ from shell.commands.helpers.filters import (
 from shell.commands.sort.keys import whole_line
 from shell.commands.sort.ordering import Ordering
 from shell.context import Context
-from shell.costs import STRING_COST
+from shell.costs import STRING_COST, text_size
 from shell.errors import CommandError
 from shell.options import Options
 
@@ -59,6 +59,6 @@ def _read_items(context: Context, name: str, hold: Callable[[int], None]) -> lis
         for block in stream.blocks(context.budget):
             charge_pieces(context.budget, block, " \t")
             found = _ITEM.findall(block)
-            hold(len(block) + 4 * STRING_COST * len(found))
+            hold(text_size(block) + 4 * STRING_COST * len(found))
             items += found
     return items

@@ -266,7 +266,7 @@ def test_the_parameters_in_the_record_count_as_memory():
     tool = single(lambda _: None)
     result = tool.execute("while :; do t --q $(printf %0200000d 1); done", limits=Limits(max_memory=1_000_000))
     assert "max_memory" in result.error.message
-    assert statuses(result) == ["ok"] * 4
+    assert statuses(result) == ["ok"] * 3
 
 
 def test_input_that_waits_for_its_turn_counts_as_memory():

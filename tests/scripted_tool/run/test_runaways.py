@@ -7,16 +7,34 @@ import sys
 import pytest
 
 from tests.support.paths import ROOT
-from tests.support.runaways import RUNAWAYS, TIMEOUT
+from tests.support.runaways import ALL, CHURNERS, HOARDERS, MAX_MEMORY, RUNAWAYS, TIMEOUT
 
 pytestmark = pytest.mark.slow
 
 
-@pytest.fixture(scope="module")
-def reports():
-    command = [sys.executable, "-m", "tests.support.runaways"]
+def reports_of(*options):
+    command = [sys.executable, "-m", "tests.support.runaways", *options]
     done = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True, timeout=600)
     return {report["kind"]: report for report in map(json.loads, done.stdout.splitlines())}
+
+
+@pytest.fixture(scope="module")
+def reports():
+    return reports_of()
+
+
+@pytest.fixture(scope="module")
+def peaks():
+    return reports_of("--peak")
+
+
+@pytest.mark.parametrize("kind", ALL)
+def test_resident_memory_stays_within_twice_the_limit_and_32_megabytes(peaks, kind):
+    assert peaks[kind]["growth"] <= 2 * MAX_MEMORY + 32 * 1024 * 1024
+    if kind in HOARDERS:
+        assert "max_memory" in peaks[kind]["error"] and "the host ran out" not in peaks[kind]["error"]
+    elif kind in CHURNERS:
+        assert peaks[kind]["error"] is None
 
 
 @pytest.mark.parametrize("kind", RUNAWAYS)

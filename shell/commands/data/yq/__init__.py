@@ -13,7 +13,7 @@ from shell.commands.data.yq.values import DATE, Spellings, to_json
 from shell.commands.data.yq.yaml_writer import YamlWriter, spelled
 from shell.commands.helpers.inplace import replacing
 from shell.context import Context
-from shell.costs import JSON_CHARACTER_COST
+from shell.costs import JSON_CHARACTER_COST, text_size
 from shell.errors import CommandError, describe
 from shell.failures import failed_at_last
 from shell.streams import Capture, Text
@@ -123,7 +123,7 @@ class _Run:
         # The spellings are known only once the rest is written.
         text = to_json(data, budget, self.spellings.literal)
         text = f'{text[:-1]},"spellings":{json.dumps(self.spellings.by_literal)}}}\n'
-        self.hold(len(text))
+        self.hold(text_size(text))
         output = Capture(context.scheduler)
         with output:
             child = context.start(["/usr/bin/jq", "-c", program], stdin=Text(text), stdout=output)

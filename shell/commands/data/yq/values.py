@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from shell.budget import Budget
-from shell.costs import STRING_COST
+from shell.costs import STRING_COST, text_size
 from shell.errors import CommandError
 
 _WORDS = {"": None, "~": None} | {
@@ -72,7 +72,7 @@ def to_json(value: Any, budget: Budget, literal: Callable[[Number], str] = Numbe
         pieces, batches = encoder.iterencode(value), []
         with budget.holding() as hold:
             while batch := "".join(islice(pieces, 2000)):
-                hold(len(batch) + STRING_COST)
+                hold(text_size(batch) + STRING_COST)
                 budget.checkpoint()
                 batches.append(batch)
         text = "".join(batches)

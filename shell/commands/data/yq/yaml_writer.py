@@ -10,7 +10,7 @@ from typing import Any
 from shell.budget import Budget
 from shell.commands.data.yq.documents import FLOW, Document, Node
 from shell.commands.data.yq.values import DATE, resolve, scalar_text
-from shell.costs import STRING_COST
+from shell.costs import STRING_COST, text_size
 from shell.errors import CommandError
 
 #: Strings in YAML 1.2, but not to many readers.
@@ -84,7 +84,7 @@ class YamlWriter:
 
     def _add(self, *parts: str) -> None:
         line = " ".join(filter(None, parts))
-        self.hold(len(line) + STRING_COST)
+        self.hold(text_size(line) + STRING_COST)
         self.budget.checkpoint()
         self.lines.append(line)
 
