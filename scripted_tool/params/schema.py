@@ -5,7 +5,9 @@ This is for reading flags and describing them. Whether a value is valid is for `
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, Generic, TypeAlias, TypeVar
 
 from scripted_tool.support.numbers import ExactFloat
@@ -20,6 +22,7 @@ UNSENT_KEYS = "x-unsent-keys"
 _KINDS = {type(None): "null", bool: "boolean", int: "integer", float: "number", str: "string", list: "array"}
 _KINDS |= {ExactFloat: "number", Upload: "string"}
 _IMPLIED_TYPES = {"properties": "object", "items": "array", "prefixItems": "array"}
+_DEFINITION = re.compile(r"#/\$defs/([\w.-]+)")
 
 
 def kind_of(value: Any) -> str:
@@ -29,6 +32,11 @@ def kind_of(value: Any) -> str:
 
 def resolve(root: Schema, reference: str) -> Schema | None:
     """What a `$ref` points at, or None if that is not within `root`."""
+    # Most references are of this form, and the library takes 40 µs for one.
+    if isinstance(root, dict) and (found := _DEFINITION.fullmatch(reference)):
+        with suppress(KeyError, TypeError):
+            if isinstance(definition := root["$defs"][found[1]], dict):
+                return definition
     from referencing import Registry
     from referencing.exceptions import Unresolvable
     from referencing.jsonschema import DRAFT202012

@@ -12,8 +12,9 @@ _UNUSABLE = re.compile(r"[^A-Za-z0-9_-]+")
 
 def command_name(text: str, fallback: str = "tool") -> str:
     """`text` as one word that needs no quoting: `issues/list for repo` is `issues_list_for_repo`."""
-    unaccented = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-    name = "_".join(filter(None, _UNUSABLE.split(unaccented))).lstrip("-")[:_LONGEST] or fallback
+    if not text.isascii():
+        text = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    name = "_".join(filter(None, _UNUSABLE.split(text))).lstrip("-")[:_LONGEST] or fallback
     return f"_{name}" if name[0].isdigit() else name
 
 

@@ -33,6 +33,7 @@ class Schemas:
         self._for_requests = for_requests
         self._hidden = "readOnly" if for_requests else "writeOnly"
         self._subtypes = Subtypes(document)
+        self._found_subtypes: dict[str, list[str]] = {}
         #: The name under `$defs` of each reference, as it stands (False) and without its subtypes (True).
         self._names: dict[tuple[str, bool], str] = {}
         self._definitions = Definitions()
@@ -95,7 +96,9 @@ class Schemas:
         return self._convert(source, named=reference)
 
     def _subtypes_of(self, reference: str) -> list[str]:
-        return self._subtypes.of(reference, self._target(reference)) if self._for_requests else []
+        if self._for_requests and reference not in self._found_subtypes:
+            self._found_subtypes[reference] = self._subtypes.of(reference, self._target(reference))
+        return self._found_subtypes.get(reference, [])
 
     def _tagged(self, source: dict[str, Any], references: list[str | None], branches: list[Any]) -> list[Any]:
         """Each branch, held to the discriminator's values for it. One with none takes those that name no other."""

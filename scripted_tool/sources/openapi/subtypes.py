@@ -5,18 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 from scripted_tool.sources.documents import DocumentError
 from scripted_tool.sources.openapi.document import Document, is_reference, listed, part
 
 _DEEPEST_LINEAGE = 20
+_Discriminator: TypeAlias = tuple[str, dict[str, list[str]]]
 
 
 class Subtypes:
     def __init__(self, document: Document) -> None:
         self._document = document
         self._home = "#/definitions/" if document.is_swagger else "#/components/schemas/"
+        #: By parent and depth. One base can name a thousand subtypes, and each of them asks.
+        self._inherited: dict[tuple[str, int], _Discriminator | None] = {}
 
     def references(self, schema: Any, *keywords: str) -> list[str]:
         """What the schemas that are listed under these keywords refer to."""
@@ -24,7 +27,7 @@ class Subtypes:
         found = (each.get("$ref") for each in members if isinstance(each, dict))
         return [self._document.canonical(each) for each in found if isinstance(each, str)]
 
-    def discriminator(self, schema: Any, depth: int = 0) -> tuple[str, dict[str, list[str]]] | None:
+    def discriminator(self, schema: Any, depth: int = 0) -> _Discriminator | None:
         """The property's name, and the values that name each subtype. It is the schema's own, or inherited."""
         own = schema.get("discriminator") if isinstance(schema, dict) else None
         if isinstance(own, str):
@@ -37,7 +40,9 @@ class Subtypes:
             return name, values
         for parent in self.references(schema, "allOf") if depth < _DEEPEST_LINEAGE else ():
             with suppress(DocumentError):
-                if inherited := self.discriminator(self._document.target(parent), depth + 1):
+                if (parent, depth) not in self._inherited:
+                    self._inherited[parent, depth] = self.discriminator(self._document.target(parent), depth + 1)
+                if inherited := self._inherited[parent, depth]:
                     return inherited
         return None
 
