@@ -124,6 +124,7 @@ def is_terminated() -> bool:
 
 def run_to_the_end(command: click.Command) -> NoReturn:
     gc.freeze()  # Looking through what our imports made, mostly at exit, is a seventh of a short run.
+    gc.set_threshold(10_000)  # Otherwise the collector takes a quarter of the time of a long script or a large API.
     _fill_closed_streams()
     use_plain_streams()
     _ending.watch()
