@@ -30,7 +30,7 @@ def __whole($name): if fabs < 1e15 then trunc + 0 else __refuse("\($name) on a t
 def __seconds($name):
   if any(.[:8][]; type != "number" or isnan) then error("\($name) requires parsed datetime inputs") end |
   if any(.[:6][]; fabs > 1e7) then __refuse("\($name) on a time so far off") end |
-  ((.[0] // 1900) - 1900 | trunc + 1900) as $year | [.[1, 2, 3, 4, 5] // 0 | trunc] as [$month, $day, $h, $m, $s] |
+  ((.[0] // 1900) - 1900 | trunc + 1900) as $year | [.[range(1; 6)] | . // 0 | trunc] as [$month, $day, $h, $m, $s] |
   __days($year; $month; $day) * 86400 + $h * 3600 + $m * 60 + $s;
 def __period:
   . as $time | $__settings.zone | .[bsearch([$time, infinite]) | -2 - .] |

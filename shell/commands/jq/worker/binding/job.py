@@ -161,8 +161,8 @@ class Job(Progress):
                     self._reply_at = self._next_reply_time()
                 continue
             read = result["read"] if isinstance(result, dict) else result
-            if read is not None:
-                place.move_to(reads[read])
+            # Within `inputs` the place is not known, and a file that cannot be read must not go untold.
+            place.move_to(reads[-1 if read is None else read])
             if isinstance(result, dict):
                 position = _UNKNOWN if read is None else place.position()
                 if "reason" in result:
@@ -210,6 +210,8 @@ class Job(Progress):
             self._refuse(detail or _REFUSED[reason])
         elif reason == "input":
             self._status = self._report_error(detail, position)
+            if not self._style.null_input and self._end <= self._size:
+                self._refuse("reading on after input has met text that is not JSON")
         else:
             if detail["kind"] != "null":
                 self._complain(detail["message"].encode() + (b"" if detail["kind"] == "string" else b"\n"))

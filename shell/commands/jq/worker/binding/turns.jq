@@ -6,7 +6,7 @@
 #
 # `$$$$x` gives `$x` and leaves null in its place, for good. That is the only state that outlasts backtracking, so it
 # records what a `try` in the program could otherwise hide.
-. as $__batch | .[0] as $__settings | (length - 1) as $__count |
+. as $__batch | .[0] as $__settings | .[0].arguments as $__arguments | (length - 1) as $__count |
 def __starve: halt;
 def __halt_error($code): halt_error($code);
 def __sorted:
@@ -32,9 +32,10 @@ def __turns:
       read: __read
     };
   def __told: {message: tostring, kind: type};
-  def get_prog_origin: $__settings.arguments;
+  def get_prog_origin: $__arguments;
   def get_jq_origin:
-    if __read then $__settings.positions[__read] else $__settings.only_name // __stop($$$$__position; null) end;
+    (if __read then $__settings.positions[__read] else $__settings.only_name // __stop($$$$__position; null) end)
+    as $position | $position;
   def halt: __stop($$$$__halt; null);
   def halt_error($code):
     if $code | type == "number" then __stop($$$$__halt_error; __told + {$code}) else __halt_error($code) end;
