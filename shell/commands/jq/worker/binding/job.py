@@ -220,6 +220,7 @@ class Job(Progress):
                 self._output_status = self._status
 
     def _refuse(self, what: str) -> None:
+        self._count = max(self._count, self._task.skip)  # An earlier task, with less input, may have got further.
         self._complain(refusal(what))
         self._state, self._status = wire.FINISHED, wire.RUNTIME_ERROR
 

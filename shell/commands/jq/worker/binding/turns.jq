@@ -14,7 +14,11 @@ def __sorted:
   elif type == "array" then map(__sorted)
   end;
 def __result:
-  if $__settings.raw and type == "string" then [.] elif $__settings.sorted then __sorted | tojson else tojson end;
+  if $__settings.raw and type == "string" then [.]
+  elif isnan then ["null"]
+  elif $__settings.sorted then __sorted | tojson
+  else tojson
+  end;
 def __turns:
   . as $__first |
   true as $__running | true as $__halt | true as $__halt_error |
