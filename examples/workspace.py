@@ -45,7 +45,9 @@ def main() -> None:
             script = dedent(turn).strip()
             result = sales.execute(script, workspace=workspace)
             print(f"\n=== Turn {number} ===\n{indent(script, '$ ')}\n\n{result.text()}")
-        print(f"Files: {', '.join(workspace.list())}\n\nThe log of the last turn:\n{workspace.logs()[-1].read_text()}")
+        print(
+            f"Files: {', '.join(workspace.list())}\n\nThe log of the last turn:\n{workspace.logs()[-1].read_text('utf-8')}"
+        )
 
 
 if __name__ == "__main__":

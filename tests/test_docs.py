@@ -14,13 +14,13 @@ EXAMPLE = re.compile(r"^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.DOT
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=lambda page: page.name
+    "page", [page for page in PAGES if EXAMPLE.search(page.read_text("utf-8"))], ids=lambda page: page.name
 )
 def test_the_examples_run(page, tmp_path):
-    examples = EXAMPLE.findall(page.read_text())
+    examples = EXAMPLE.findall(page.read_text("utf-8"))
     program = "\nprint(end='\\0')\n".join(code for code, _ in examples)
     tests = re.findall(r"^def (test_\w+\(\)):", program, re.MULTILINE)
-    (tmp_path / "page.py").write_text("\n".join([program, *tests]))
+    (tmp_path / "page.py").write_text("\n".join([program, *tests]), "utf-8")
     done = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     for (_, shown), printed in zip(examples, done.stdout.split("\0"), strict=True):
@@ -29,12 +29,12 @@ def test_the_examples_run(page, tmp_path):
 
 def anchors(page):
     """Those that GitHub makes of a page's headings."""
-    headings = re.findall(r"^#+ (.*)", BLOCK.sub("", page.read_text()), re.MULTILINE)
+    headings = re.findall(r"^#+ (.*)", BLOCK.sub("", page.read_text("utf-8")), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def links(page):
-    found = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", BLOCK.sub("", page.read_text()))
+    found = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", BLOCK.sub("", page.read_text("utf-8")))
     return [((page.parent / path).resolve() if path else page, anchor) for path, anchor in found]
 
 

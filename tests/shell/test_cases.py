@@ -11,7 +11,7 @@ from tests.support.record import CASES, read_scripts
 def recorded_cases():
     for path in sorted(CASES.glob("*.cases")):
         results = path.with_suffix(".json")
-        recorded = json.loads(results.read_text()) if results.exists() else {}
+        recorded = json.loads(results.read_text("utf-8")) if results.exists() else {}
         for name, script in read_scripts(path).items():
             yield pytest.param(script, recorded.get(name), id=f"{path.stem}/{name}")
 

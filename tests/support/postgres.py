@@ -7,7 +7,6 @@ import atexit
 import functools
 import itertools
 import os
-import pwd
 import shutil
 import subprocess
 import tempfile
@@ -29,6 +28,8 @@ class Server:
         self.folder = Path(tempfile.mkdtemp(prefix="postgres-"))
         self._user = {}
         if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
+            import pwd
+
             nobody = pwd.getpwnam("nobody")
             os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
             self._user = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}

@@ -19,7 +19,7 @@ CASES = ROOT / "tests" / "cases"
 
 
 def read_scripts(path):
-    _, *pieces = re.split(r"^#### (.+)\n", path.read_text(), flags=re.MULTILINE)
+    _, *pieces = re.split(r"^#### (.+)\n", path.read_text("utf-8"), flags=re.MULTILINE)
     scripts = dict(zip(pieces[::2], pieces[1::2], strict=True))
     assert 2 * len(scripts) == len(pieces), f"{path.name} uses a name twice"
     return scripts
@@ -32,7 +32,7 @@ def record(path):
         if result != run_real(script):
             sys.exit(f"{path.name}: '{name}' gives different results from run to run")
         lines.append(f"{json.dumps(name)}: {json.dumps(result, ensure_ascii=False)}")
-    path.with_suffix(".json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    path.with_suffix(".json").write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,6 @@ python -m tests.support.runaways --peak [KIND ...]    each in a fork, to see how
 import json
 import logging
 import os
-import resource
 import sys
 
 from scripted_tool import Limits, ScriptedTool, ToolDef
@@ -208,6 +207,8 @@ def build():
 
 
 def main(kinds):
+    import resource
+
     resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
     tool = build()
     for kind in kinds or RUNAWAYS:
@@ -229,6 +230,8 @@ def peak_size():
 
 
 def measure_peaks(kinds):
+    import resource
+
     resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
     logging.disable()
     tool = build()

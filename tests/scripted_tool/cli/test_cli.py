@@ -300,7 +300,8 @@ def test_a_failed_write_is_an_error(redirection, reason):
     assert ending.stderr.startswith(f"scripted-tool: write error: {reason}")
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", 1)])
+@pytest.mark.posix
 def test_a_signal_cancels_the_call_and_ends_the_process(number, tmp_path):
     log = tmp_path / "log"
     if signal.getsignal(number) is signal.SIG_IGN:

@@ -4,7 +4,6 @@ import os
 import select
 import signal
 import subprocess
-import termios
 from contextlib import contextmanager
 from typing import Literal
 
@@ -37,6 +36,8 @@ class Screen:
 @contextmanager
 def terminal(*args):
     ours, theirs = os.openpty()
+    import termios
+
     termios.tcsetwinsize(theirs, (24, 80))
     # The first terminal that a session's leader opens becomes the session's own.
     words = ["bash", "-c", 'exec "$@" <> "$0" >&0 2>&0', os.ttyname(theirs), *command("shell", *TILL, *args)]

@@ -6,7 +6,6 @@ import re
 import select
 import shlex
 import subprocess
-import termios
 from datetime import UTC, datetime
 
 import pytest
@@ -45,6 +44,8 @@ def pause(store, script, *options, stdin=""):
 def converse(args, replies, stdin=""):
     """Type each reply at a prompt. Gives the exit status, stdout and all that the terminal got."""
     ours, theirs = os.openpty()
+    import termios
+
     termios.tcsetwinsize(theirs, (24, 80))
     line = f"printf %s {shlex.quote(stdin)} | {shlex.join(command(*args))} 2> {os.ttyname(theirs)}; exit"
     # The first terminal that a session's leader opens becomes the session's own.
@@ -214,6 +215,8 @@ def test_the_table_hides_nothing_and_no_argument_can_pass_for_a_row():
     note = "\x1b[2K\r\x9b1A\u202e\u200b\u3164\x7f\udcff é 漢" + " " * 50 + '2  1     pay  | {"amount":1}' + "漢" * 60
     call = PendingCall("id", "approval", "pay", {"note": note}, "in\nput", 1, "why\x1b[8m", datetime.now(UTC))
     ours, theirs = os.openpty()
+    import termios
+
     termios.tcsetwinsize(theirs, (24, 60))
     show_calls(Output(theirs), [call], notes=["the end"])
     screen = b""

@@ -53,7 +53,7 @@ LEVEL = Error
 
 
 #: Gitea does not run as root.
-ACCOUNT = "nobody" if os.geteuid() == 0 else None
+ACCOUNT = "nobody" if os.name == "posix" and os.geteuid() == 0 else None
 
 
 @pytest.fixture(scope="module")

@@ -11,6 +11,7 @@ import pytest
 from shell import Limits, Shell
 from shell.commands.jq import pool
 from shell.commands.workers import pool as sharing
+from shell.errors import SIGKILL
 from tests.support.processes import eventually, is_alive, is_spinning, start_host, workers
 
 ENDLESS = "jq -n 'last(repeat(1))'"
@@ -153,9 +154,7 @@ def test_a_workers_memory_is_flat(one_worker):
     assert resident_after(60) - warm < 3_000_000
 
 
-@pytest.mark.parametrize(
-    ("number", "setup"), [(signal.SIGKILL, ""), (signal.SIGINT, ""), (signal.SIGKILL, "import os; os.close(0)")]
-)
+@pytest.mark.parametrize(("number", "setup"), [(SIGKILL, ""), (signal.SIGINT, ""), (SIGKILL, "import os; os.close(0)")])
 def test_a_spinning_worker_ends_with_its_host(number, setup):
     with start_host(f"{setup}\ntry: Shell().run({ENDLESS!r})\nexcept KeyboardInterrupt: pass") as host:
         (pid,) = eventually(lambda: workers(host.pid))
