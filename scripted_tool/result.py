@@ -53,11 +53,13 @@ class ToolCall:
     effect: Effect = "none"
     #: Whether `output` is only the start, as for old results once the record is large. The script got all of it.
     is_output_cut: bool = False
+    #: It was read ahead, and the script did not take its result.
+    is_unused: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON data, without the exception."""
         names = "id", "name", "params", "line", "read_only", "status", "effect", "output", "is_output_cut", "duration"
-        return _plain({name: getattr(self, name) for name in names})
+        return _plain({name: getattr(self, name) for name in (*names, "is_unused")})
 
 
 @dataclass(frozen=True, slots=True)
@@ -242,6 +244,7 @@ def result_schema() -> dict[str, Any]:
         output="string",
         is_output_cut="boolean",
         duration="number",
+        is_unused="boolean",
     )
     pending = record(
         id="string",

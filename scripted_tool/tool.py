@@ -199,19 +199,19 @@ class ScriptedTool:
         """
         from scripted_tool import prompt
 
-        return prompt.system_prompt(*self._described(), max_chars=max_chars, notes=_notes(workspace))
+        return prompt.system_prompt(*self._described(), max_chars, _notes(workspace), self._catalog.reads_all_ahead)
 
     def description(self, max_chars: int | None = None, *, workspace: Workspace | None = None) -> str:
         """The text for this tool's entry in a model's list of tools. It takes what `system_prompt` takes."""
         from scripted_tool import prompt
 
-        return prompt.description(*self._described(), max_chars=max_chars, notes=_notes(workspace))
+        return prompt.description(*self._described(), max_chars, _notes(workspace), self._catalog.reads_all_ahead)
 
     def help(self, *, workspace: Workspace | None = None) -> str:
         """A Markdown manual for people, with every tool in full."""
         from scripted_tool import prompt
 
-        return prompt.manual(*self._described(), notes=_notes(workspace))
+        return prompt.manual(*self._described(), None, _notes(workspace), self._catalog.reads_all_ahead)
 
     def input_schema(self) -> dict[str, Any]:
         """The model's input: `{"commands": "<script>"}`."""

@@ -49,9 +49,11 @@ from shell.survey import (
 from shell.syntax.nodes import Script
 from shell.text.patterns import Dialect, PatternError, compile_pattern
 from shell.timeline import Timeline
-from shell.unknown import UNKNOWN, Scouting
+from shell.unknown import UNKNOWN, Scouting, Unforeseeable
 
 if TYPE_CHECKING:
+    from shell.ahead.lookout import SLOW_SECONDS, Lookout, OpenLoop, Place, Role
+    from shell.ahead.scout import Scout
     from shell.fs.lasting import (
         MOST_ENTRIES,
         Change,
@@ -83,6 +85,8 @@ if TYPE_CHECKING:
 else:
     # Most hosts need none of these, so each is imported when it is first used.
     _LAZY = {
+        "ahead.lookout": "SLOW_SECONDS Lookout OpenLoop Place Role",
+        "ahead.scout": "Scout",
         "fs.lasting": "MOST_ENTRIES Change Content DiskStore Info MemoryContent MemoryStore Names OverlayStore"
         " Readable Store StoreAccess StoredFile Volume root_of",
         "text.media": "describe media_type",
@@ -111,6 +115,7 @@ __all__ = [
     "RECORD_COST",
     "SHELL_VARIABLES",
     "SIGPIPE",
+    "SLOW_SECONDS",
     "STRING_COST",
     "TOOL_THREADS",
     "UNKNOWN",
@@ -142,6 +147,7 @@ __all__ = [
     "JqObserver",
     "LimitExceeded",
     "Limits",
+    "Lookout",
     "LoopTask",
     "MemoryContent",
     "MemoryStore",
@@ -149,19 +155,23 @@ __all__ = [
     "NoThread",
     "Node",
     "Obstacle",
+    "OpenLoop",
     "Options",
     "OverlayStore",
     "Parsed",
     "PatternError",
     "Pending",
+    "Place",
     "Promise",
     "Randomness",
     "Readable",
     "Result",
+    "Role",
     "RunClock",
     "RunError",
     "RunOptions",
     "Scheduler",
+    "Scout",
     "Scouting",
     "Script",
     "Seed",
@@ -174,6 +184,7 @@ __all__ = [
     "Survey",
     "Symlink",
     "Timeline",
+    "Unforeseeable",
     "Unknown",
     "UnsetVariable",
     "Volume",

@@ -160,13 +160,18 @@ class Hub:
 
     def spawn(self, function: Callable[[], T]) -> Task[T]:
         """Queue `function` as a new task. An exception that escapes it ends the run."""
-        if len(self._tasks) > self.budget.limits.max_jobs:
+        if len(self._tasks) > self.budget.limits.max_jobs and self._has_too_many_jobs():
             raise LimitExceeded("max_jobs", self.budget.limits.max_jobs, "`wait` between batches, or use xargs -P")
         task = Task(function)
         self._tasks[task] = None
         task.is_detached = len(self._tasks) > 1 and self.current.is_detached
         self.wake(task)
         return task
+
+    def _has_too_many_jobs(self) -> bool:
+        """A task that was spawned in a detached section works for the host, and is no job of the script's."""
+        jobs = sum(task.section is not None or not task.is_detached for task in self._tasks)
+        return jobs > self.budget.limits.max_jobs and not self.current.is_detached
 
     def wake(self, task: Task[Any]) -> None:
         """Queue a task to run. From another thread, use `wake_from_thread`."""

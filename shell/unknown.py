@@ -28,5 +28,9 @@ class UnknownBranch(BaseException):
     """What the script does next hangs on `UNKNOWN`."""
 
 
+class Unforeseeable(BaseException):
+    """A scout that reads ahead has come to something which it does not know, or must not do."""
+
+
 class UnknownStatus(int):
     """A 0 that stands for an answer which is not known."""

@@ -32,8 +32,9 @@ _RULES = """\
 `--NAME-file PATH` reads a string. `--dry-run` only validates.
 - A result is text or one line of JSON (shape after `->`). You see only what the script prints: filter with jq.
 - A failed call or command prints to stderr and fails its pipeline. Unless you test it, the next write stops the script.
-- To go on, test it: `x=$(tool | jq …) || x=default`, `if tool; then …`, `tool || true`.
-- Run calls side by side with `&` and `wait`, or `xargs -P 8`."""
+- To go on, test it: `x=$(tool | jq …) || x=default`, `if tool; then …`, `tool || true`."""
+_SIDE_BY_SIDE = "Run calls side by side with `&` and `wait`, or `xargs -P 8`."
+_READS_AHEAD = "A plain loop that only reads overlaps its calls by itself. For others, use `&` and `wait`."
 _BRIEF_RULES = """\
 Flags: `--id 42`, `--list a b`, or `--json '{"id":42}'`. Filter results with jq, awk, sed, grep and coreutils; \
 no network, python or curl. Overlap calls with `&` and `wait`. An untested failure stops writes: use `|| true`."""
@@ -47,10 +48,11 @@ def system_prompt(
     limits: Limits,
     max_chars: int | None = None,
     notes: Sequence[str] = (),
+    reads_ahead: bool = False,
 ) -> str:
     """Enough to write a right first script. Past `max_chars` it shrinks to one-liners, then to categories."""
     opening = f'# {name}\nCall `{name}` with {{"commands": "<bash script>"}}.'
-    return _Prompt(opening, short_description, definitions, env_names, limits, notes).within(max_chars)
+    return _Prompt(opening, short_description, definitions, env_names, limits, notes, reads_ahead).within(max_chars)
 
 
 def description(
@@ -61,9 +63,11 @@ def description(
     limits: Limits,
     max_chars: int | None = None,
     notes: Sequence[str] = (),
+    reads_ahead: bool = False,
 ) -> str:
     """The system prompt as a tool's description, which is all that most frameworks show a model."""
-    return _Prompt("Runs a bash script.", short_description, definitions, env_names, limits, notes).within(max_chars)
+    prompt = _Prompt("Runs a bash script.", short_description, definitions, env_names, limits, notes, reads_ahead)
+    return prompt.within(max_chars)
 
 
 def manual(
@@ -74,9 +78,11 @@ def manual(
     limits: Limits,
     max_chars: int | None = None,
     notes: Sequence[str] = (),
+    reads_ahead: bool = False,
 ) -> str:
     """Markdown with the help of every tool, however many, unless that passes a given `max_chars`."""
-    prompt = _Prompt(f"# {name}\nRuns a bash script.", short_description, definitions, env_names, limits, notes)
+    opening = f"# {name}\nRuns a bash script."
+    prompt = _Prompt(opening, short_description, definitions, env_names, limits, notes, reads_ahead)
     pages = "\n\n".join(f"### {tool.name}\n```text\n{full_help(tool)}```" for tool in prompt.tools)
     text = prompt.around(prompt.guide, pages)
     return text if max_chars is None or len(text) <= max_chars else prompt.within(max_chars)
@@ -91,6 +97,7 @@ class _Prompt:
         env_names: Iterable[str],
         limits: Limits,
         notes: Sequence[str],
+        reads_ahead: bool,
     ) -> None:
         self.opening = f"{opening} Its commands include the tools below: do the whole job in one script."
         self.about = (short_description or "").strip()
@@ -98,6 +105,7 @@ class _Prompt:
         self.categories = {category: list(tools) for category, tools in groupby(self.tools, category_of)}
         self.variables = " ".join(f"${name}" for name in sorted(env_names))
         self.limits = limits
+        self.overlapping = _READS_AHEAD if reads_ahead and limits.max_concurrency > 1 else _SIDE_BY_SIDE
         self.attaching = "" if any(tool.name == "attach" for tool in self.tools) else "`attach FILE…` shows you images."
         self.notes = list(notes) or [_NOTHING_LASTS]
 
@@ -108,6 +116,7 @@ class _Prompt:
         programs = " ".join(sorted(set(PROGRAM_NAMES).difference(BUILTIN_NAMES, _OTHER_NAMES, hidden)))
         files = f"{limits.max_attachments} files, {limits.max_attached_size / 2**20:.3g} MB"
         facts = [
+            self.overlapping,
             f"Commands besides bash's builtins: {programs}. No network, python or curl.",
             self.formats,
             "`help TOOL` and `discover WORDS` describe and find tools.",

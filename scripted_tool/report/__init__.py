@@ -47,6 +47,8 @@ class _Section:
 
 
 def report(result: ScriptResult, limit: int) -> str:
+    if any(call.is_unused for call in result.calls):  # The script never saw those.
+        result = replace(result, calls=[call for call in result.calls if not call.is_unused])
     lists: dict[_Verdict, list[ToolCall]] = {_FAILED: [], _NOT_MADE: [], _IN_DOUBT: [], _RAN: []}
     for call in result.calls:
         if verdict := _verdict(call):

@@ -65,6 +65,9 @@ class Entry:
         self.mode = mode_of(tool.callback)
         sync_write = not definition.read_only and self.mode != "async"
         self.lane = Lane(definition.max_concurrency or (1 if sync_write else float("inf")), sync_write)
+        #: A sync callback leaves the script's thread only if its tool says that its calls may overlap.
+        may_overlap = self.mode == "async" or (self.mode == "sync" and definition.max_concurrency is not None)
+        self.reads_ahead = may_overlap and self.lane.width > 1 and not self.needs_lasting_id
 
     @cached_property
     def flags(self) -> Flags:
@@ -88,6 +91,8 @@ class Catalog:
         self.has_writes = not all(definition.read_only for definition in self._definitions)
         redacts = any(tool.redacts for tool in tools)
         self._tools = {command_key(tool.definition.name): Entry(tool, beside_redaction=redacts) for tool in tools}
+        ahead = [entry.reads_ahead for entry in self._tools.values() if entry.definition.read_only]
+        self.reads_ahead, self.reads_all_ahead = any(ahead), bool(ahead) and all(ahead)
         self.may_pause = any(tool.approve is not None or tool.asks_for_input for tool in tools)
 
     def tool(self, name: str) -> Entry | None:

@@ -9,7 +9,8 @@ from typing import Any
 from scripted_tool.run.call import Call, Executor, Outcome, Work
 from shell import Context, Scheduler
 
-_POLL_SECONDS = 0.005
+#: Nothing tells of an abandoned callback's end.
+POLL_SECONDS = 0.005
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -62,6 +63,11 @@ class Gate:
         if self._queues:
             self._wake_first_in_line()
 
+    def room(self, lane: Lane, beside: list[Lane]) -> float:
+        """How many more reads would fit, if these were in flight too."""
+        in_flight = self._in_flight + beside
+        return min(self._width - len(in_flight), lane.width - in_flight.count(lane))
+
     def _fits(self, lane: Lane) -> bool:
         for work in [work for work in self._abandoned if work.done()]:
             self._in_flight.remove(self._abandoned.pop(work))
@@ -76,7 +82,7 @@ class Gate:
         try:
             while queue[0] is not task or not self._fits(lane):
                 if self._abandoned and queue[0] is task:
-                    self._scheduler.sleep(_POLL_SECONDS)
+                    self._scheduler.sleep(POLL_SECONDS)
                 else:
                     self._scheduler.suspend()
         finally:

@@ -8,6 +8,7 @@ The same shell now goes on as a scout. Each write that it comes to is listed, no
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -60,6 +61,7 @@ class Pauses:
         self.answers = Answers(attempt.journal)
         self.scouting = Scouting()
         self.notes: list[str] = []
+        self.recall_early_reads: Callable[[], None] = lambda: None
         self._attempt = attempt
         self._journal = attempt.journal
         self._record = record
@@ -179,6 +181,7 @@ class Pauses:
         self._grace_ends = self._grace_ends or monotonic() + min(_GRACE_SECONDS, context.budget.time_left() / 2)
         scheduler.await_idle(self._grace_ends - monotonic())
         self._is_draining = True
+        self.recall_early_reads()
         self._record.await_sent_calls()
         if self.is_scouting or self._journal.is_full:
             return

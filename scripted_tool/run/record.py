@@ -29,6 +29,11 @@ class Record:
         self.finished_count = 0
         self.is_closing = False
         self.notes: list[Note] = []
+        #: By the id of a call that was started early: the id with which it was sent.
+        self.early_ids: dict[str, str] = {}
+        #: The early reads whose results the script did not take, each with the place of the entry that follows it.
+        self.unused_reads: list[tuple[int, ToolCall]] = []
+        self.on_unused: Callable[[int, ToolCall], None] | None = None
         self._limits = limits
         #: None keeps the place of a call that has started.
         self._entries: list[ToolCall | None] = []
@@ -81,7 +86,7 @@ class Record:
             if self._unfinished:
                 self._scheduler.wait_on(self._waiters)
             elif self._admitted >= limits.max_tool_calls:
-                raise LimitExceeded("max_tool_calls", limits.max_tool_calls, "do the work in several scripts")
+                raise self._too_many_calls()
             else:
                 raise LimitExceeded("max_write_calls", limits.max_write_calls, "check which writes ran first")
         self._admitted += 1
@@ -89,6 +94,15 @@ class Record:
         self._unfinished += 1
         self._salt = self._salt or random_id(12)
         return f"{self._salt}-{self._admitted}"
+
+    @property
+    def made_count(self) -> int:
+        return self._admitted + len(self.unused_reads)
+
+    def require_room(self, early_reads: int) -> None:
+        """The script is sure to come to these, and so to pass the limit."""
+        if self._admitted + early_reads > self._limits.max_tool_calls:
+            raise self._too_many_calls()
 
     def started(self, call: Call) -> None:
         while self.is_closing:
@@ -100,8 +114,24 @@ class Record:
     def sent(self, call: Call) -> None:
         if not self.is_frozen:
             self._sent.add(call.id)
-            if self.listener is not None:
+            if self.listener is not None and call.id not in self.early_ids:
                 self._emit(Event("call_started", as_tool_call(call, _unanswered(call, ""))))
+
+    def landed(self, call: Call) -> None:
+        """An early read that was `sent` is back. It is on record once it is `unused`, or its own call has finished."""
+        self._sent.discard(call.id)
+        self._scheduler.wake_all(self._awaiting_sent)
+
+    def unused(self, call: Call, outcome: Outcome, *, before: Call | None = None) -> None:
+        if self.is_frozen:
+            return
+        entry = as_tool_call(call, outcome._replace(output=clipped(outcome.output, CUT_OUTPUT_LENGTH)))
+        entry.is_unused, entry.is_output_cut = True, len(outcome.output) > CUT_OUTPUT_LENGTH
+        self.unused_reads.append((len(self._entries) if before is None else self._open[before.id], entry))
+        if self.on_unused is not None:
+            self.on_unused(*self.unused_reads[-1])
+        if self.listener is not None:
+            self._emit(Event("call_finished", entry))
 
     def held(self, call: Call, known: Outcome | None = None) -> None:
         """It waits for a person. If it was sent in an earlier attempt, this is what is `known` of that."""
@@ -124,6 +154,8 @@ class Record:
 
     def finished(self, call: Call, outcome: Outcome) -> None:
         entry, place = as_tool_call(call, outcome), self._release(call, outcome)
+        if self.early_ids:
+            entry.id = self.early_ids.pop(call.id, call.id)
         if self.is_frozen or outcome.is_foreseen:
             return
         if place is None:
@@ -150,6 +182,13 @@ class Record:
     def entries(self) -> list[ToolCall]:
         """In the order in which they started, or were turned away."""
         return [entry for entry in self._entries if entry is not None]
+
+    def with_unused(self) -> list[ToolCall]:
+        """`entries`, and among them the early reads that were of no use."""
+        if not self.unused_reads:
+            return self.entries()
+        placed = sorted([*self.unused_reads, *enumerate(self._entries)], key=lambda each: each[0])
+        return [entry for _, entry in placed if entry is not None]
 
     def entry_count(self) -> int:
         return len(self._entries)
@@ -185,6 +224,9 @@ class Record:
             self._scheduler.wake_all(self._waiters)
             self._scheduler.wake_all(self._awaiting_sent)
         return self._open.pop(call.id, None)
+
+    def _too_many_calls(self) -> LimitExceeded:
+        return LimitExceeded("max_tool_calls", self._limits.max_tool_calls, "do the work in several scripts")
 
     def _emit(self, event: Event) -> None:
         assert self.listener is not None

@@ -8,6 +8,8 @@ The channel "calls" has these events, each with the call's id, status and effect
 | `end` | The outcome, with enough of the call to tell that a replay asks for the same. |
 | `input` | The callback asked a question. It changed nothing, unless the event `has_begun`. |
 | `unsent` | The callback changed nothing, and is to be called again. |
+
+The `end` of a read that was started early also has the id that it was `sent_as`.
 """
 
 from __future__ import annotations
@@ -66,6 +68,8 @@ class Replay(Sender):
         #: Those of the earlier attempts, for a run that can no longer be replayed.
         self._writes = {id: history for id, history in self._histories.items() if history.start}
         self._is_checked = attempt.is_first
+        record.unused_reads += [(place, ToolCall(**call)) for place, call in attempt.journal.recall_all("unused")]
+        record.on_unused = lambda place, call: attempt.journal.note("unused", [place, call.to_dict()], len(call.output))
 
     def lasting_id(self, call: Call) -> str:
         """An id that depends on all that is sent, so that a person's answer fits no other call.
@@ -98,6 +102,8 @@ class Replay(Sender):
         if history is not None and history.end is not None:
             if history.end["call"] != _fingerprint(call):
                 raise diverged(f"line {call.line} now calls {call.name} in another way")
+            if "sent_as" in history.end:
+                self._record.early_ids[call.id] = history.end["sent_as"]
             abandoned = _Watched(self._journal, None) if history.end["abandoned"] else None
             outcome = Outcome.from_data(history.end["outcome"])
             return outcome if abandoned is None else outcome._replace(abandoned=abandoned)
@@ -199,9 +205,13 @@ class Replay(Sender):
         if not (fits := size <= journal.room()):
             kept = Outcome(outcome.status, clipped(outcome.output, CUT_OUTPUT_LENGTH), 1, outcome.effect)
 
+        sent_as = self._record.early_ids.get(call.id)
+
         def event() -> dict[str, Any]:
             facts = {"call": _fingerprint(call), "outcome": kept.as_data(), "abandoned": outcome.abandoned is not None}
             facts |= {"is_output_cut": True} if len(kept.output) < len(outcome.output) else {}
+            if sent_as is not None:
+                facts["sent_as"] = sent_as
             return {"event": "end", "id": call.id, "status": kept.status, "effect": kept.effect, **facts}
 
         # The function would keep all that does not fit.

@@ -12,7 +12,7 @@ from scripted_tool.durable.backend import StoreError
 from scripted_tool.durable.journal import diverged
 from scripted_tool.result import ScriptResult
 from scripted_tool.run.approval import Approver
-from scripted_tool.run.call import Executor
+from scripted_tool.run.call import Call, Executor, Outcome
 from scripted_tool.run.catalog import Catalog, Entry
 from scripted_tool.run.concurrency import Gate
 from scripted_tool.run.pausing import PAUSED, Pauses
@@ -46,6 +46,8 @@ class ResumableRun(Run):
         lists_every_write = is_preview or settings.approve is not None
         self._pauses = Pauses(attempt, self._record, request.context, lists_every_write=lists_every_write)
         self._pauses.caller = request.caller
+        if self._ahead is not None:
+            self._pauses.recall_early_reads = self._ahead.recall
         self._sender = self._replay = Replay(self._record, attempt, self._pauses)
         self._guard.is_excused = self._pauses.was_shown
         self._record.resume(attempt.salt, attempt.earlier.get("events", 0), self._replay.lasting_id)
@@ -78,6 +80,13 @@ class ResumableRun(Run):
         gate = Gate(context.scheduler, self._limits.max_concurrency)
         self._approver = Approver(self._request.context, gate, self._abandoned, attempt.journal, self._pauses)
         super()._before(context, script)
+
+    def _early_leaf(self, entry: Entry) -> Executor:
+        def send(call: Call, context: Context) -> Outcome:
+            with self._pauses.turn(call, "framework"):  # Or it could take an answer that is for another call.
+                return self._leaf(entry)(call, context)
+
+        return send
 
     def _approving(self, entry: Entry, send: Executor) -> Executor:
         return self._approver.wrap(entry, self._hooks(entry), self._guard.follows_denial, send)

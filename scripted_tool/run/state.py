@@ -30,6 +30,7 @@ from shell import Command, Context, Result, RunError, RunOptions, Scheduler, Scr
 
 if TYPE_CHECKING:
     from scripted_tool.durable.journal import Journal
+    from scripted_tool.run.ahead import ReadAhead
     from scripted_tool.workspace import Workspace
     from scripted_tool.workspace.session import WorkspaceSession
 
@@ -82,6 +83,11 @@ class Run:
         self._jq = JqWatch(self._record)
         self._attachments = Attachments(self._limits, self._record)
         self._trace = Trace(settings.name)
+        self._ahead: ReadAhead | None = None
+        if catalog.reads_ahead and self._limits.max_concurrency > 1:
+            from scripted_tool.run.ahead import ReadAhead
+
+            self._ahead = ReadAhead(catalog, self._limits, self._record, self._trace, self._early_leaf)
         self._abandoned: list[HostCall] = []
         self._started = monotonic()
 
@@ -118,6 +124,7 @@ class Run:
             "prepare_files": None if self._session is None else self._session.prepare_files,
             "failures": self._guard.failures,
             "observe_jq": self._jq.observer,
+            "lookout": None if self._ahead is None else self._ahead.lookout,
         }
 
     def get(self, name: str) -> Command | None:
@@ -154,7 +161,7 @@ class Run:
         return self._result(self._explained(ending), 1 if has_hidden_failure else int(ending.exit_code), notes)
 
     def _result(self, ending: Result, exit_code: int, notes: list[str]) -> ScriptResult:
-        duration, calls, text_limit = monotonic() - self._started, self._record.entries(), self._settings.text_limit
+        duration, calls, text_limit = monotonic() - self._started, self._record.with_unused(), self._settings.text_limit
         notes = notes + standing(self._record.notes) if self._record.notes else notes
         result = ScriptResult(
             ending.stdout, ending.stderr, exit_code, duration, calls, ending.error, text_limit, None, notes
@@ -170,33 +177,43 @@ class Run:
         self._scheduler = context.scheduler
         self._record.open(context.scheduler)
         self._gate = Gate(context.scheduler, self._limits.max_concurrency)
+        if self._ahead is not None:
+            self._ahead.open(context, self._gate)
         check(self._catalog, context, script)
         if self._session is not None:
             context.fs.stat(context.cwd)  # Opened now, since a script must not lose its files after its first write.
 
     def _executor(self, entry: Entry) -> Executor:
         """The path of one tool's calls, built from the inside out."""
-        settings, guard, is_approved = self._settings, self._guard, bool(self._hooks(entry))
+        ahead, guard, is_approved = self._ahead, self._guard, bool(self._hooks(entry))
+        leaf = self._leaf(entry) if ahead is None else ahead.wrap(entry, self._leaf(entry))
+        send = saving_files(entry.tool.callback, self._sender.wrap(entry, leaf))
+        if entry.definition.read_only:
+            send = self._gate.wrap(entry.lane, send if ahead is None else ahead.claiming(send))
+            return self._approving(entry, send) if is_approved else send
+        # A failure may come while a write waits for its turn, and nobody should be asked about one that is stopped.
+        send = self._gate.wrap(entry.lane, guard.before_write(send))
+        return guard.before_write(self._approving(entry, send)) if is_approved else send
+
+    def _leaf(self, entry: Entry) -> Executor:
+        settings = self._settings
         leaf: Executor = CallbackExecutor(
             entry,
             settings.arounds,
             self._request.context,
             self._session,
             self._abandoned,
-            approved=is_approved,
+            approved=bool(self._hooks(entry)),
             may_overlap=entry.lane.width > 1 and self._limits.max_concurrency > 1,
         )
         if settings.transport is not None:
             leaf = settings.transport(leaf)
         if settings.failure_tests:
             leaf = judged(settings.failure_tests, leaf)
-        send = saving_files(entry.tool.callback, self._sender.wrap(entry, leaf))
-        if entry.definition.read_only:
-            send = self._gate.wrap(entry.lane, send)
-            return self._approving(entry, send) if is_approved else send
-        # A failure may come while a write waits for its turn, and nobody should be asked about one that is stopped.
-        send = self._gate.wrap(entry.lane, guard.before_write(send))
-        return guard.before_write(self._approving(entry, send)) if is_approved else send
+        return leaf
+
+    def _early_leaf(self, entry: Entry) -> Executor:
+        return self._leaf(entry)
 
     def _hooks(self, entry: Entry) -> list[ApprovalHook]:
         hooks = None if entry.definition.read_only else self._settings.approve, entry.tool.approve
@@ -218,7 +235,7 @@ class Run:
 
     def _attach_record(self, error: BaseException) -> None:
         """Ctrl-C and cancellation leave no result, and the host must still learn which writes were made."""
-        calls = self._record.entries()
+        calls = self._record.with_unused()
         vars(error)["calls"] = [*calls, *vars(error).get("calls", ())]  # A callback's own run may have added some.
         if writes := sum(call.effect != "none" for call in calls):
             error.add_note(f"{self._settings.name}: {writes} write(s) ran or may have; see this exception's .calls")

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import logging
 import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from scripted_tool.run.call import Call, Executor, Outcome
@@ -136,10 +137,13 @@ def _observer(name: str) -> Observer:
 class Trace:
     """A context manager around one run."""
 
-    __slots__ = ("_name", "_observer", "is_observed")
+    __slots__ = ("_name", "_observer", "is_observed", "is_traced_apart")
 
     def __init__(self, name: str) -> None:
         self._name = name
+        self.is_observed = False
+        #: Whether a call was started early, and got its span then.
+        self.is_traced_apart: Callable[[Call, Context], bool] | None = None
 
     def __enter__(self) -> Self:
         self._observer = _observer(self._name)
@@ -150,7 +154,11 @@ class Trace:
         self._observer.__exit__(kind)
 
     def call(self, send: Executor, call: Call, context: Context) -> Outcome:
-        """Send a call under a span of its own."""
+        """Send a call under a span of its own, unless it has had one."""
+        has_span = self.is_traced_apart is not None and self.is_traced_apart(call, context)
+        return send(call, context) if has_span else self.in_span(send, call, context)
+
+    def in_span(self, send: Executor, call: Call, context: Context) -> Outcome:
         with self._observer.child(call.name) as span:
             outcome = send(call, context)
             span.finish(outcome)

@@ -54,7 +54,7 @@ class RecentResults:
 
     def keep(self, result: ScriptResult, owner: str | None) -> list[str]:
         """Gives the notes that tell the model of it."""
-        calls = [call for call in result.calls if call.status == "ok" and call.output]
+        calls = [call for call in result.calls if call.status == "ok" and call.output and not call.is_unused]
         whole = [call for call in calls if not call.is_output_cut][-_MOST_FILES:]
         paths = [
             self._add(owner, call.name, f"{call.name}\t{shown(call.params, _PARAMS_WIDTH)}", call.output)

@@ -23,7 +23,7 @@ from shell.interp import (
 from shell.state.shell import Function
 from shell.streams import CHUNK_SIZE, is_unknown
 from shell.syntax import nodes
-from shell.unknown import UnknownBranch, UnknownStatus
+from shell.unknown import Unforeseeable, UnknownBranch, UnknownStatus
 
 if TYPE_CHECKING:
     from shell.interp.processes import Process, Run
@@ -112,7 +112,12 @@ def _sequence(node: nodes.Sequence) -> Run:
     def run(process: Process) -> int:
         status = 0
         for command in commands:
-            status = command(process)
+            try:
+                status = command(process)
+            except Unforeseeable:
+                if command is commands[-1]:
+                    raise
+                process.session.pass_over(process, node.commands[commands.index(command)])
         process.status = status
         return status
 

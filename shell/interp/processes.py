@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any, Self, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypedDict
 
 from shell.budget import Budget
 from shell.clock import Clock, RunClock
@@ -20,7 +20,10 @@ from shell.state.shell import FIRST_PID, State
 from shell.state.variables import Variables
 from shell.streams import Stream
 from shell.syntax import nodes
-from shell.unknown import Scouting, UnknownBranch, UnknownInput
+from shell.unknown import Scouting, Unforeseeable, UnknownBranch, UnknownInput
+
+if TYPE_CHECKING:
+    from shell.ahead.lookout import Lookout
 
 #: A compiled command. It sets `$?` and also returns it.
 Run: TypeAlias = Callable[["Process"], int]
@@ -43,6 +46,8 @@ class Hooks(TypedDict, total=False):
     failures: Failures | None
     #: Given the line and the filter of each jq command that reads JSON, and whether it has `-e`.
     observe_jq: Callable[[int, str, bool], JqObserver] | None
+    #: Told of each loop, so that the host can read ahead in it.
+    lookout: Lookout | None
 
 
 class Session:
@@ -62,6 +67,7 @@ class Session:
         self.not_found = not_found
         self.hooks = hooks
         self.clock = RunClock(hooks.get("clock"))
+        self.lookout = hooks.get("lookout")
         #: The text of the script that the host sent.
         self.script = nodes.Script([], "")
         #: What runs each builtin, host command and program of ours that this run has used.
@@ -84,6 +90,10 @@ class Session:
         if (prepare := self.hooks.get("prepare_files")) is not None:
             prepare(fs)
         return fs
+
+    def pass_over(self, process: Process, node: nodes.Command) -> None:
+        """A scout may be able to go on after a command that it cannot run."""
+        raise Unforeseeable
 
     def _memory_size(self) -> int:
         seen: set[int] = set()

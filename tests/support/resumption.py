@@ -43,6 +43,8 @@ VALUES = [
     "$(for n in 1 2; do fetch --n $n > /dev/null & done; wait -n -p pid; echo $pid; wait)",
     "$(jq -n 'range(60000)' | { head -n 1; fetch --n 5; } | md5sum)",
     "$( (for ((n = 0; n < 4000; n++)); do :; done; echo busy) & fetch_async --n 6; wait)",
+    "$(for n in 1 2 3 4; do fetch_slowly --n $n | xargs fetch_slowly --m; done)",
+    "$(seq 4 | while read n; do fetch_slowly --n $n; done | sort)",
     "$(cat log counter)",
     "$(wc -c < log) $(ls)",
     "$v",
@@ -82,6 +84,7 @@ class Host:
         for name, callback in [("fetch", self.fetch), ("save", self.save)]:
             builder.tool(ToolDef(name, "", read_only=name == "fetch"), self.delayed(callback))
             builder.tool(ToolDef(f"{name}_async", "", read_only=name == "fetch"), self.awaited(callback))
+        builder.tool(ToolDef("fetch_slowly", "", read_only=True), self.awaited(self.fetch, longest=0.015))
         self.tool = builder.approve(self.approve).build()
 
     def approve(self, request):
@@ -98,9 +101,9 @@ class Host:
     def delayed(self, callback):
         return lambda args: time.sleep(random.random() / 500) or callback(args)
 
-    def awaited(self, callback):
+    def awaited(self, callback, longest=0.004):
         async def call(args):
-            await asyncio.sleep(random.random() / 250)
+            await asyncio.sleep(random.random() * longest)
             return callback(args)
 
         return call
