@@ -45,9 +45,8 @@ def main() -> None:
             script = dedent(turn).strip()
             result = sales.execute(script, workspace=workspace)
             print(f"\n=== Turn {number} ===\n{indent(script, '$ ')}\n\n{result.text()}")
-        print(
-            f"Files: {', '.join(workspace.list())}\n\nThe log of the last turn:\n{workspace.logs()[-1].read_text('utf-8')}"
-        )
+        log = workspace.logs()[-1].read_text(encoding="utf-8")
+        print(f"Files: {', '.join(workspace.list())}\n\nThe log of the last turn:\n{log}")
 
 
 if __name__ == "__main__":

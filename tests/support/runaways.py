@@ -226,6 +226,8 @@ def main(kinds):
 
 
 def peak_size():
+    import resource
+
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
