@@ -19,11 +19,11 @@ def register_functions():
     return builder.build()
 
 
-def api(types_reached):
-    """Each operation's body is a type that refers to the next, in a ring of this many."""
+def api():
+    """Each operation's body is a type that refers to the next, in a ring."""
 
     def reference(number):
-        return {"$ref": f"#/components/schemas/T{number % types_reached}"}
+        return {"$ref": f"#/components/schemas/T{number % TYPES}"}
 
     def operation(number):
         body = {"content": {"application/json": {"schema": reference(number)}}}
@@ -46,10 +46,6 @@ def register_api(document):
 
 
 def main():
-    ways = {
-        "a function": (register_functions,),
-        "an OpenAPI operation that reaches one type": (register_api, api(1)),
-        f"an OpenAPI operation that reaches {TYPES} types": (register_api, api(TYPES)),
-    }
+    ways = {"a function": (register_functions,), "an OpenAPI operation": (register_api, api())}
     best = {name: min(timed(*call)[0] for _ in rounds(1, least=2)) for name, call in ways.items()}
     print_table(["registering", "ms each"], ([name, milliseconds(taken / TOOLS)] for name, taken in best.items()))
