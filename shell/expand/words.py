@@ -59,7 +59,7 @@ def constant_field(word: Word) -> str | None:
     return text
 
 
-def may_run_commands(word: Word) -> bool:
+def may_run_commands(word: Word | nodes.Subscript) -> bool:
     return _SUBSTITUTES(word.source) is not None
 
 

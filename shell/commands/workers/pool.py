@@ -76,7 +76,7 @@ class Client:
 class _Request(Claim[Any]):
     """It is done when it has its reply."""
 
-    __slots__ = ("_fate", "body", "client", "process", "resumes", "since", "turn", "verb")
+    __slots__ = ("_fate", "body", "client", "deadline", "process", "resumes", "since", "turn", "verb")
     shares: "Pool"
     #: When it began to wait.
     since: float
@@ -89,6 +89,7 @@ class _Request(Claim[Any]):
         #: How long it may run while others wait.
         self.turn = turn
         self.resumes = resumes
+        self.deadline = monotonic() + client.scheduler.budget.time_left()
         #: The worker that it holds.
         self.process: Process | None = None
         #: As for an `Errand`: the first item says whether a thread has taken it over.
@@ -128,8 +129,8 @@ class _Request(Claim[Any]):
             return None
         budget, started = self.client.scheduler.budget, monotonic()
         while not process.advance(_TICK_SECONDS):
-            # The run applies its own deadline, unless a tool's callback is blocking its thread.
-            if self.cancelled() or budget.time_left() < 0:
+            # The run applies its own deadline, unless a callback or an approval hook is blocking its thread.
+            if self.cancelled() or monotonic() > self.deadline:
                 raise budget.timed_out()
             if self.shares.should_preempt(self, monotonic() - started):
                 self.tenant.overruns += 1

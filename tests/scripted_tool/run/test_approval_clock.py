@@ -29,6 +29,13 @@ def test_work_beside_a_pending_approval_meets_the_deadline(entry, work):
     assert all(call.effect == "none" for call in result.calls)
 
 
+def test_a_hook_that_blocks_the_thread_gives_a_worker_no_more_time():
+    tool = shop(lambda _: time.sleep(1) or True)
+    assert tool.execute("jq -n 1", limits=Limits()).success
+    result = tool.execute("jq -n 'last(range(1e12))' & sleep 0.1; refund; sleep 0.05; kill $!")
+    assert result.error.kind == "timeout"
+
+
 @both_entries
 def test_jobs_that_only_wait_beside_it_cost_nothing(entry):
     async def slow(_):
