@@ -97,6 +97,14 @@ def test_a_paused_job_outlives_its_worker(one_worker):
     assert from_jq == from_seq
 
 
+def test_a_job_that_starts_over_sees_the_same_time_zone_and_variables(one_worker):
+    program = '[now, (now | localtime, strflocaltime("%c %Z")), $ENV.X] as $seen | range(10000) | $seen'
+    reader = f'read -r first; timeout 0.1 {ENDLESS}; sleep 0.01; {{ echo "$first"; cat; }} | uniq -c'
+    result = run(f"TZ=JST-9 X=$RANDOM jq -nc '{program}' | {{ {reader}; }}")
+    (line,) = result.stdout.splitlines()
+    assert line.split()[0] == "10000" and "JST" in line
+
+
 def test_one_worker_serves_a_whole_pipeline(one_worker):
     chain = "jq -n 'range(100000)' | jq '. + 1' | jq '. + 1' | jq -n '[inputs] | add'"
     loop = """jq -n 'range(30) | "x" * 50000' | while read -r row; do jq length <<< "$row"; done | jq -s add"""

@@ -135,6 +135,14 @@ def test_time_and_chance_are_the_runs():
     assert clock.readings == 0
 
 
+def test_a_task_that_starts_over_reads_the_clock_once_and_draws_the_same():
+    queries = """'select random(), date()' 'select readfile(char(102)), time()' 'select random()'"""
+    restarted = Shell().run(f"printf x > f; sqlite3 '' {queries}", clock=(clock := Stopped()), seed=1).stdout
+    straight = Shell().run("sqlite3 '' 'select random()' 'select random()'", seed=1).stdout.split()
+    assert restarted.split() == [f"{straight[0]}|2001-09-09", "x|01:46:40", straight[1]]
+    assert clock.readings == 1
+
+
 def test_a_killed_command_leaves_the_file_as_it_was():
     script = f"""sqlite3 db 'create table t(a)'; cp db old
         timeout 0.2 sqlite3 db 'insert into t values (1); {ENDLESS} select count(*) from n'; echo $?; cmp db old; ls"""
