@@ -14,6 +14,7 @@ import click
 from scripted_tool.cli.problems import Problem, explained
 from scripted_tool.cli.selection import selected
 from scripted_tool.cli.setup import Rules, Setup
+from scripted_tool.cli.targets import targets
 from scripted_tool.cli.values import filled_in, pairs
 from scripted_tool.definition import Tool, ToolDef
 from scripted_tool.durable.store import RunStore, StoredRun
@@ -73,16 +74,18 @@ def restricted(
 
     Once the list of tools `has_changed`, a pattern that matches none of them is no longer a typo.
     """
-    rule_sets = [setup.rules]
+    rule_sets, places = [setup.rules], targets(setup)
     with explained():
         if resumed is not None and (began := tool.store.labels(resumed).get(_LABEL)):
             if missing := [option for option in began["options"] if option not in setup.options_to_repeat]:
                 raise Problem(f"run {resumed.run_id!r} began with {', '.join(missing)}; give the same again")
+            if changed := ", ".join(option for option in places if places[option] != began["targets"][option]):
+                raise Problem(f"run {resumed.run_id!r} did not begin with this {changed}; give what it began with")
             rule_sets.append(Rules(**began["rules"]))
         kept = selected(tool.tools, rule_sets, is_whole=not (tool.notices or has_changed))
         if not tool.store.is_lasting and tuple(kept) == tool.tools:
             return tool
-        label = {"rules": setup.rules._asdict(), "options": setup.options_to_repeat}
+        label = {"rules": setup.rules._asdict(), "options": setup.options_to_repeat, "targets": places}
         return tool.to_builder(kept).label(_LABEL, label).build()
 
 

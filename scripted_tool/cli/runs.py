@@ -19,7 +19,7 @@ from scripted_tool.cli.setup import Setup
 from scripted_tool.cli.table import columns, show_calls
 from scripted_tool.definition import Answer, Done
 from scripted_tool.durable.backend import RunState
-from scripted_tool.durable.store import RunStore, StoredRun
+from scripted_tool.durable.store import RunStore, StoredRun, StoreError
 from scripted_tool.support.json_data import compact_json
 from scripted_tool.support.text import clipped
 from scripted_tool.support.visible import visible
@@ -156,13 +156,15 @@ def _resume(
     if not tool.store.is_lasting:
         raise Problem("say where the run is kept, with --store")
     run = _find(tool.store, run_id, owner)
+    with explained():
+        result = run.result
     if run.state == "ended":
-        assert run.result is not None
-        display.finish(run.result)
-        return run.result.exit_code
-    tool = restricted(tool, setup, run)
+        assert result is not None
+        display.finish(result)
+        return result.exit_code
     if run.name != tool.name:
         raise Problem(f"run {run_id!r} belongs to the tool {run.name!r}; give the --tools that it began with")
+    tool = restricted(tool, setup, run)
     if workspace is None and run.workspace is not None:
         from scripted_tool.cli.workspaces import open_workspace
 
@@ -191,12 +193,22 @@ def _find(store: RunStore, run_id: str, owner: str | None) -> StoredRun:
 def _summary(run: StoredRun) -> dict[str, Any]:
     names = "run_id", "name", "owner", "workspace", "state", "is_live"
     times = {name: getattr(run, name).isoformat() for name in ("created", "updated", "expires")}
-    return {name: getattr(run, name) for name in names} | times | {"pending": [call.to_dict() for call in run.pending]}
+    pending = [call.to_dict() for call in run.pending] if _is_readable(run) else None
+    return {name: getattr(run, name) for name in names} | times | {"pending": pending}
+
+
+def _is_readable(run: StoredRun) -> bool:
+    """A later release may have stored it, or it may be damaged. That must not hide the other runs."""
+    try:
+        return run.pending is not None
+    except StoreError:
+        return False
 
 
 def _row(run: StoredRun) -> tuple[str, ...]:
     script = clipped(" ".join(run.script[:200].split()), 40)
-    return run.run_id, _state(run), str(len(run.pending) or ""), run.name, run.owner or "", _time(run.updated), script
+    state, waiting = (_state(run), len(run.pending)) if _is_readable(run) else ("unreadable", 0)
+    return run.run_id, state, str(waiting or ""), run.name, run.owner or "", _time(run.updated), script
 
 
 def _state(run: StoredRun) -> str:

@@ -5,7 +5,9 @@ import os
 import re
 import select
 import shlex
+import sqlite3
 import subprocess
+from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
@@ -164,6 +166,40 @@ def test_the_rules_that_a_run_began_with_hold_when_they_are_not_repeated(store, 
     pause(store, script, *ASKING, "--deny", "wipe")
     ending = run_cli("runs", "approve", "r", "--all", *TOOLS, *store)
     assert (ending.returncode, ending.stdout, ledger()) == (75, "no wipe\n", ["paid 1"])
+
+
+@slow
+def test_an_approval_does_not_follow_an_option_to_another_place(store, ledger, tmp_path):
+    document = tmp_path / "api.json"
+    paths = {"/a": {"get": {"operationId": "a", "responses": {}}}}
+    document.write_text(json.dumps({"openapi": "3.0.0", "info": {"title": "t", "version": "1"}, "paths": paths}))
+    for name in ("out", "other"):
+        (tmp_path / name).mkdir()
+
+    def options(url="https://test.invalid", folder=tmp_path / "out", token="old"):
+        return ["--openapi", document, "--base-url", url, "--header", f"X-Key: {token}", "--mount", f"out={folder}"]
+
+    pause(store, "pay --amount 1", *ASKING, *options())
+    approve = ["runs", "approve", "r", "--all", *TOOLS, *store]
+    assert "with this --base-url" in run_cli(*approve, *options(url="https://live.invalid")).stderr
+    assert "with this --mount" in run_cli(*approve, *options(folder=tmp_path / "other")).stderr
+    assert ledger() == []
+    run_cli(*approve, *options(folder=os.path.relpath(tmp_path / "out", HERE), token="renewed"))
+    assert ledger() == ["paid 1"]
+
+
+@slow
+def test_an_unreadable_run_hides_no_other(store):
+    pause(store, "pay --amount 1", *ASKING)
+    with closing(sqlite3.connect(store[1])) as database, database:
+        database.execute("update scripted_tool_runs set result = x'00'")
+    run_cli("run", *store, "--run-id", "sound", "-c", "true")
+    listed = run_cli("runs", "list", *store).stdout.splitlines()[1:]
+    assert [line.split()[:2] for line in listed] == [["r", "unreadable"], ["sound", "ended"]]
+    assert [run["pending"] for run in json.loads(run_cli("runs", "list", "--json", *store).stdout)] == [None, []]
+    refused = run_cli("runs", "approve", "r", "--all", *TOOLS, *store).stderr
+    assert "cannot be read" in refused and "Traceback" not in refused
+    assert run_cli("runs", "delete", "r", *store).returncode == 0
 
 
 @slow
