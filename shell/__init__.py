@@ -31,7 +31,6 @@ from shell.scheduler import Pending, Scheduler
 from shell.sharing.errands import APPROVAL_THREADS, OWN_THREADS, TOOL_THREADS, Errand
 from shell.sharing.hosts import require_asyncio
 from shell.sharing.loop import LoopTask, event_loop, is_on_background_loop
-from shell.sharing.pacing import keep_pace, off_loop
 from shell.sharing.promise import Promise
 from shell.sharing.shares import Claim, Shares
 from shell.sharing.threads import NoThread
@@ -208,11 +207,9 @@ __all__ = [
     "is_own_file",
     "is_terminal",
     "json_size",
-    "keep_pace",
     "lock_file",
     "media_type",
     "monotonic",
-    "off_loop",
     "open_for_listing",
     "open_terminal",
     "random_id",

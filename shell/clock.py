@@ -7,8 +7,8 @@ The host's own timing (the deadline, turns, timers, durations) uses the plain fu
 clock that stands still cannot hold up a timeout.
 """
 
+import time
 from time import monotonic, thread_time_ns, time_ns
-from time import sleep as block_thread
 from time import time as system_time
 from typing import Literal, Protocol, TypeAlias
 
@@ -86,3 +86,8 @@ class RunClock:
 
     def _read(self, kind: ClockKind, system_ns: int) -> int:
         return system_ns if self._clock is None else self._clock.read(kind, system_ns)
+
+
+def block_thread(seconds: float) -> None:
+    """`time.sleep` as it is now, since gevent may patch it after our import."""
+    time.sleep(seconds)

@@ -52,7 +52,8 @@ class Storage:
     def _record(self, name: str, ours: str) -> str:
         """What a one-line file says. The first to come writes it."""
         with open(self.folder / name, "a+", encoding="utf-8-sig", errors="replace") as record:
-            lock_file(record.fileno())
+            if not record.tell():  # Once it is written, nobody need wait.
+                lock_file(record.fileno())
             record.seek(0)
             if found := record.read(200).strip():
                 return found

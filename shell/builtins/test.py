@@ -4,6 +4,7 @@ from shell.builtins.arguments import integer
 from shell.errors import CommandError
 from shell.interp.predicates import BINARY, NUMERIC, UNARY
 from shell.interp.processes import Process
+from shell.sharing.pacing import keep_pace
 
 _EQUALITY = {"=": True, "==": True, "!=": False}
 _BINARY_OPERATORS = frozenset({*_EQUALITY, *NUMERIC, *BINARY})
@@ -82,6 +83,7 @@ class _Expression:
         return result
 
     def term(self, depth: int) -> bool:
+        keep_pace()
         rest, budget = self.rest, self.process.budget
         if depth > budget.limits.max_depth:
             raise budget.too_deep()

@@ -10,6 +10,7 @@ from shell.budget import Budget, Limits
 from shell.costs import joined_size
 from shell.errors import ArithmeticFailure, ExpansionError, LimitExceeded
 from shell.expand import references, subscripts, words
+from shell.sharing.pacing import keep_pace
 from shell.state.arrays import Array
 from shell.state.shell import State
 from shell.syntax import arithmetic as tree
@@ -173,6 +174,7 @@ def _compile_text(text: str, budget: Budget, *, with_operands: bool) -> tuple[Nu
 
 
 def _compile(node: tree.Expression) -> Number:
+    keep_pace()
     match node:
         case int(constant):
             return lambda _: constant

@@ -11,6 +11,7 @@ from shell.costs import text_size
 from shell.errors import ExpansionError
 from shell.expand import arithmetic, declarations, parameters, prompts, references, words
 from shell.expand.locales import characters
+from shell.sharing.pacing import keep_pace
 from shell.state.arrays import Array, IndexedArray
 from shell.state.shell import State
 from shell.streams import is_unknown
@@ -40,6 +41,7 @@ def compile_wildcard(
     word: Word, *, folds_case: bool = False, always_extended: bool = False, is_operand: bool = False
 ) -> Callable[[State], Wildcard]:
     """`folds_case` is for the places where `nocasematch` applies."""
+    keep_pace()
     pattern = words.compile_escaped(word, wildcards.escape)
     has_group = "(" in word.source and any(type(part) is Literal and "(" in part.text for part in word.parts)
     # Outside `${…}`, bash refuses to parse a written group without extglob. We do parse it, so it counts.

@@ -13,6 +13,7 @@ from shell.expand.locales import starts_within_character
 from shell.expand.splitting import MAY_GLOB, Kind, Piece, add_fields, add_split
 from shell.expand.tildes import argument_with_tildes, with_tildes
 from shell.scheduler import Scheduler
+from shell.sharing.pacing import keep_pace, paced
 from shell.state.shell import State, words_size
 from shell.state.special import DEFAULT_IFS
 from shell.syntax import nodes
@@ -115,6 +116,7 @@ def _concatenate(items: list[str | Text]) -> Text:
 
 
 def compile_part(part: Part, *, quoted: bool) -> Text:
+    keep_pace()
     if type(part) is Parameter:
         return parameters.compile_text(part, quoted)
     if type(part) is DoubleQuoted:
@@ -217,7 +219,7 @@ def _is_one_string(part: Part, *, quoted: bool) -> bool:
 
 
 def compile_pieces(parts: Sequence[Part], *, quoted: bool, literal: Kind = Kind.LITERAL) -> Pieces:
-    emitters = [_part_pieces(part, quoted, literal) for part in parts]
+    emitters = [_part_pieces(part, quoted, literal) for part in paced(parts)]
     if len(emitters) == 1:
         return emitters[0]
 
@@ -277,6 +279,7 @@ def compile_fields(word: Word, *, in_array: bool = False) -> Fields:
 
 
 def _word_fields(word: Word, in_array: bool) -> Fields:
+    keep_pace()
     if "{" in word.source and (tokens := braces.active_tokens(word.parts)):
         return _brace_fields(word, tokens)
     if "~" not in word.source:
@@ -369,7 +372,7 @@ def compile_list(words: Sequence[Word | Fields]) -> Callable[[State], list[str]]
     head: list[str] = []
     steps: list[tuple[Fields, list[str]]] = []
     may_wait = False
-    for word in words:
+    for word in paced(words):
         constant = constant_field(word) if type(word) is Word else None
         if constant is None:
             may_wait = may_wait or (bool(steps) and isinstance(word, Word) and may_run_commands(word))

@@ -7,12 +7,14 @@ import os
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 from shell.clock import block_thread, monotonic
 from shell.fs.store import Content, Info, Usage
 from shell.platform import files
 from shell.platform.errors import reword
 from shell.randomness import random_id
+from shell.sharing.pacing import keep_pace, off_loop
 from shell.streams import os_error, to_bytes, to_text
 
 #: Names that begin like this are a store's own. Scripts can neither see nor make them.
@@ -83,7 +85,8 @@ def lock(descriptor: int) -> Iterator[None]:
     while not files.try_lock_file(descriptor):
         if monotonic() > give_up:
             raise OSError(errno.EBUSY, "locked by another process")
-        block_thread(0.0005)
+        off_loop(partial(block_thread, 0.001))
+        keep_pace()
     try:
         yield
     finally:
@@ -122,6 +125,7 @@ def measure(root: int) -> Usage:
         path = pending.pop()
         with closing(open_directory(root, path)) as directory:
             for entry in list(os.scandir(directory)):
+                keep_pace()
                 usage.entries += 1
                 if entry.is_file(follow_symlinks=False):
                     usage.size += entry.stat(follow_symlinks=False).st_size
@@ -169,6 +173,10 @@ class DiskDraft(DiskContent):
         super().__init__(os.open(self.name, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=staging))
         self._staging = staging
         files.try_lock_file(self.descriptor)
+
+    def flush(self) -> None:
+        with open(os.dup(self.descriptor), "wb", buffering=0) as own:  # Unlike a number, it cannot be used once closed.
+            off_loop(lambda: os.fsync(own))
 
     def close(self) -> None:
         with closing(self.descriptor):

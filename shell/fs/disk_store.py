@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import os
 import stat
 import struct
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property
 
@@ -19,6 +20,7 @@ from shell.fs.store import Content, Info, Names, Store, Usage
 from shell.platform import files
 from shell.platform.errors import reword
 from shell.platform.files import CAUTIOUS, open_for_listing
+from shell.sharing.pacing import off_loop
 from shell.streams import os_error, to_bytes, to_text
 
 #: Exists while an append is under way: the file's inode, its size before and after, and its path.
@@ -39,7 +41,7 @@ class DiskStore(Store):
     """
 
     def __init__(self, path: str, staging: str | None = None) -> None:
-        self._staging_path = staging
+        self._path, self._staging_path = path, staging
         self._descriptors = ExitStack()
         self._usage = Usage()
         self._usage_invalidated = self._is_locked = False
@@ -59,8 +61,19 @@ class DiskStore(Store):
             with self._lock():
                 self._undo_append()
 
+    def locked(self) -> AbstractContextManager[Usage]:
+        if self._staging_path is not None and not self._usage_invalidated:
+            off_loop(self._recount)
+            self._usage_invalidated = True
+        return self._locked()
+
+    def _recount(self) -> None:
+        """Through a store of its own: the thread may outlast this one, and must not need the event loop to unlock."""
+        with contextlib.closing(DiskStore(self._path, self._staging_path)) as own, own._locked():
+            pass
+
     @contextmanager
-    def locked(self) -> Iterator[Usage]:
+    def _locked(self) -> Iterator[Usage]:
         with self._lock():
             self._undo_append()
             if not self._usage_invalidated:

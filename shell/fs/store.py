@@ -80,6 +80,9 @@ class Content(Readable):
     def share(self) -> Content:
         """The same bytes, to be closed separately."""
 
+    def flush(self) -> None:
+        """Get it on to its disk, if it has one, so that publishing it is quick."""
+
 
 class MemoryContent(Content):
     """Content that is held in memory."""

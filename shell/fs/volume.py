@@ -297,6 +297,8 @@ class Volume:
 
         if draft.failure is not None:
             raise draft.failure
+        if draft.frees:
+            draft.content.flush()
         if draft.size or not draft.is_tail or self._is_only_drafted(draft.path):
             self._apply(Change("append" if draft.is_tail else "replace", draft.path, make, draft.content))
         if draft.mtime is not None:

@@ -11,6 +11,7 @@ from shell.expand import arithmetic, operators, references, regexes, subscripts,
 from shell.expand.locales import characters
 from shell.expand.references import AssignmentError
 from shell.interp import failing, predicates, scouting, tracing, traps
+from shell.sharing.pacing import keep_pace
 from shell.state.arrays import IndexedArray
 from shell.state.shell import State
 from shell.syntax import nodes
@@ -70,6 +71,7 @@ def _watched(process: Process, node: nodes.Conditional | nodes.ArithmeticCommand
 
 
 def _compile(node: nodes.Test, *, traced: bool = False, in_not: bool = False) -> Test:
+    keep_pace()
     match node:
         case nodes.BinaryTest() | nodes.UnaryTest() if traced:
             return lambda state: _compile(tracing.traced_test(state, node, in_not))(state)

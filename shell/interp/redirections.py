@@ -15,6 +15,7 @@ from shell.failures import Veto
 from shell.fs import File, OpenMode, Symlink
 from shell.interp import failing
 from shell.interp.control import Exit, Return
+from shell.sharing.pacing import keep_pace
 from shell.state.shell import State
 from shell.streams import Stream, Text, os_error
 from shell.syntax import nodes
@@ -128,6 +129,7 @@ def keep(process: Process, undo: Undo) -> None:
 
 
 def compile_redirect(node: nodes.Redirect) -> Redirect:
+    keep_pace()
     operator = node.operator
     place = _placer(node.descriptor, 0 if operator[0] == "<" else 1)
     if operator in ("<<", "<<<"):

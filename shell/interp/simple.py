@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from shell.errors import SIGPIPE, ExpansionError, Signalled
 from shell.expand import words
 from shell.interp import assignments, failing, invocation, programs, redirections, substitutions, tracing, traps
+from shell.sharing.pacing import keep_pace, paced
 from shell.state.variables import CommandScope, Variables
 from shell.streams import is_unknown
 from shell.syntax import nodes
@@ -25,6 +26,7 @@ _BARE_EXEC = (["exec"], ["exec", "--"], ["command", "exec"])
 
 def compile_simple(node: nodes.Simple, *, checked: bool = True) -> Run:
     """Unless `checked`, its own failure triggers neither `set -e` nor the ERR trap."""
+    keep_pace()
     run = _command(node, checked) if node.words or node.redirects else _assignments(node, checked)
     sources = [word.source for word in (*node.words, *node.assignments)]
     if node.redirects:
@@ -33,7 +35,7 @@ def compile_simple(node: nodes.Simple, *, checked: bool = True) -> Run:
 
 
 def _assignments(node: nodes.Simple, checked: bool) -> Run:
-    steps = [(assignment, assignments.compile_assignment(assignment)) for assignment in node.assignments]
+    steps = [(assignment, assignments.compile_assignment(assignment)) for assignment in paced(node.assignments)]
     line = node.line
 
     def run(process: Process) -> int:

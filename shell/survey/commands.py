@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from shell.budget import Budget
+from shell.sharing.pacing import paced
 from shell.survey.arguments import Argument, Unknown, argument_of
 from shell.survey.launchers import Program, launched_by
 from shell.survey.tree import children_of
@@ -102,7 +103,7 @@ def survey_script(script: Script, budget: Budget) -> Survey:
         kind = type(node)
         if kind is Simple:
             budget.checkpoint()
-            _note(found, [argument_of(word) for word in node.words], node.line, place)
+            _note(found, [argument_of(word) for word in paced(node.words)], node.line, place)
         elif kind is nodes.FunctionDefinition:
             found.functions.add(node.name)
             place = _Place(False, node.name)

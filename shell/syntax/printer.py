@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from shell.sharing.pacing import keep_pace
 from shell.syntax import nodes
 from shell.syntax.heredocs import unquoted_delimiter
 from shell.syntax.nodes import ArrayItem, Assignment, Command, FunctionDefinition, Redirect, Test, Word
@@ -74,6 +75,7 @@ class _Printer:
         self.write(" ")
 
     def command(self, node: Command) -> None:
+        keep_pace()
         match node:
             case nodes.Simple():
                 elements = [*map(_element, [*node.assignments, *node.words]), *map(self.redirect, node.redirects)]

@@ -13,6 +13,7 @@ from functools import lru_cache
 
 from shell.budget import Budget
 from shell.costs import character_size
+from shell.sharing.pacing import keep_pace
 from shell.streams import to_bytes, to_text
 
 INTEGER_CONVERSIONS = frozenset("diouxX")
@@ -102,6 +103,7 @@ def _parse(format: str) -> tuple[str | Spec, ...]:
     literal: list[str] = []
     position = 0
     for match in _SPEC.finditer(format):
+        keep_pace()
         literal.append(format[position : match.start()])
         position = match.end()
         if match[0] == "%%":

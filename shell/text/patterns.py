@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from enum import IntEnum, auto
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from itertools import islice
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from shell.budget import Budget
 from shell.costs import BACKTRACK_COST, STRING_COST, character_size, joined_size, text_size
 from shell.errors import LimitExceeded
+from shell.sharing.cached import cached_property
+from shell.sharing.pacing import keep_pace, off_loop
 from shell.text.dialects import posix
 from shell.text.dialects.native import MAX_LENGTH, TOO_BIG, PatternError, Translation, check_size, escape_native
 
@@ -42,6 +44,8 @@ _Call: TypeAlias = Callable[[bool, float], T]
 
 _SECONDS_ON_EVENT_LOOP = 0.006
 _SECONDS_ELSEWHERE = 0.05
+#: Characters of pattern that take a few milliseconds.
+_QUICKLY_COMPILED = 1000
 _MATCH_BATCH = 512
 #: A substitution that cannot give more than this is left to one call.
 _MODEST_RESULT = 4 * 1024 * 1024
@@ -330,11 +334,13 @@ def _native_template(template: Template) -> str:
 def _compile_native(source: str, ignore_case: bool, *, longest: bool = False) -> regex.Pattern[str]:
     import regex  # It takes 15 ms, which a script with only literal patterns need not pay.
 
+    keep_pace()
     size = check_size(source)
     flags = regex.VERSION0 | (regex.IGNORECASE if ignore_case else 0) | (regex.POSIX if longest else 0)
     try:
         # `regex` prunes its notes on past patterns only along with its cache, so small ones go through that.
-        return regex.compile(source, flags, cache_pattern=size < 1000)
+        build = partial(regex.compile, source, flags, cache_pattern=size < 1000)
+        return build() if len(source) < _QUICKLY_COMPILED else off_loop(build)
     except regex.error as error:
         raise PatternError(str(error).partition(" at position ")[0]) from None
     except (RecursionError, OverflowError):

@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeAlias
 from shell.clock import BILLION
 from shell.context import Context
 from shell.costs import CONVERSION_COST
+from shell.sharing.pacing import paced
 from shell.streams import CHUNK_SIZE, to_bytes
 from shell.text.escapes import byte_character, decode_argument, decode_format, decoding_cost
 from shell.text.formats import (
@@ -125,7 +126,7 @@ def _plan(format: str) -> _Plan:
     fields = []
     text = ""
     arity = 0
-    for part in parse_format(format):
+    for part in paced(parse_format(format)):
         if isinstance(part, str):
             text = decode_format(part)
             continue

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import count
 
 from shell.budget import Budget
 from shell.costs import character_size
 from shell.errors import ExpansionError
+from shell.sharing.cached import cached_property
+from shell.sharing.pacing import keep_pace
 from shell.text.patterns import Dialect, Pattern, PatternError, compile_pattern
 from shell.text.patterns import escape as escape_regex
 
@@ -197,6 +199,7 @@ def _translate(pattern: str, star: str, extended: bool) -> str:
     numbers = count()
     index, brackets_close = 0, True
     while index < len(pattern):
+        keep_pace()
         char = pattern[index]
         index += 1
         if char == "\\" and index < len(pattern):

@@ -9,6 +9,7 @@ from shell.commands.helpers.filters import natural
 from shell.commands.helpers.metadata import parse_moment
 from shell.commands.helpers.trees import Entry, Follow
 from shell.errors import CommandError
+from shell.sharing.pacing import keep_pace
 
 _AND, _OR, _NOT = ("-a", "-and"), ("-o", "-or"), ("!", "-not")
 _ENDS_CONJUNCTION = (*_OR, ",", ")")
@@ -75,6 +76,7 @@ class _Reader:
         return _all(terms)
 
     def _term(self, depth: int) -> Predicate:
+        keep_pace()
         self.search.context.budget.checkpoint()
         negated = False
         while self._skip(_NOT):

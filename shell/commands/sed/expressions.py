@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
 from shell.budget import Budget
 from shell.commands.sed.escapes import decode
 from shell.costs import text_size
+from shell.sharing.cached import cached_property
 from shell.text.dialects.native import Translation
 from shell.text.patterns import Dialect, Match, Pattern, Replacement, Template, substitute, translate
 

@@ -7,6 +7,7 @@ from shell.commands.sed.escapes import decode
 from shell.commands.sed.expressions import Expression, Substitution, read_replacement
 from shell.commands.sed.program import Address, Command, Every, LastLine, Line, Matching, Offset, Program, Range
 from shell.errors import CommandError
+from shell.sharing.pacing import keep_pace
 from shell.text.cursor import Cursor
 from shell.text.dialects.posix import BareClassError
 from shell.text.patterns import Dialect, PatternError
@@ -99,6 +100,7 @@ class _Parser(Cursor):
         return min(int(digits.lstrip("0")[:20] or "0"), 2**62) if digits else None
 
     def _read_command(self) -> None:
+        keep_pace()
         address = self._read_addresses()
         negated = self._skip("!")
         if negated and self._skip("!"):

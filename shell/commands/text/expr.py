@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from shell.context import Context
 from shell.errors import CommandError
+from shell.sharing.pacing import keep_pace
 from shell.text.patterns import Dialect, PatternError, compile_pattern
 
 _INTEGER = re.compile(r"-?[0-9]+")
@@ -69,6 +70,7 @@ class _Evaluator:
         return left
 
     def _operand(self, live: bool) -> str:
+        keep_pace()
         token = self._take()
         if token == "+":
             return self._take()

@@ -2,6 +2,7 @@
 
 import re
 
+from shell.sharing.pacing import keep_pace
 from shell.text.cursor import Cursor
 from shell.text.dialects.native import PatternError, Translation, escape_native
 
@@ -70,6 +71,7 @@ class _Translator(Cursor):
     def translate(self) -> str:
         parts = []
         while self.position < len(self.text):
+            keep_pace()
             parts.append(self._read_token())
         return "".join(parts)
 

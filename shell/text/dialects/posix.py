@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from shell.sharing.pacing import keep_pace
 from shell.text.cursor import Cursor
 from shell.text.dialects.native import (
     MAX_NESTING,
@@ -104,6 +105,7 @@ class _Translator(Cursor):
 
     def translate(self) -> Translation:
         while self.position < len(self.text):
+            keep_pace()
             self._read_token()
         if len(self.open) > 1:
             raise PatternError("Unmatched ( or \\(")
