@@ -28,11 +28,12 @@ from shell.platform.terminal import discard_typed_input, is_broken_pipe, is_term
 from shell.randomness import Randomness, Seed, random_id
 from shell.runner import Result, RunError, RunOptions, Shell
 from shell.scheduler import Pending, Scheduler
-from shell.sharing.errands import APPROVAL_THREADS, OWN_THREADS, TOOL_THREADS, Errand
+from shell.sharing.errands import APPROVAL_THREADS, TOOL_THREADS, Errand
 from shell.sharing.hosts import require_asyncio
 from shell.sharing.loop import LoopTask, event_loop, is_on_background_loop
 from shell.sharing.promise import Promise
 from shell.sharing.shares import Claim, Shares
+from shell.sharing.shielding import ashielded, shielded
 from shell.sharing.threads import NoThread
 from shell.state.special import SHELL_VARIABLES
 from shell.survey import (
@@ -109,7 +110,6 @@ __all__ = [
     "CAN_CONFINE_PATHS",
     "HOME",
     "MOST_ENTRIES",
-    "OWN_THREADS",
     "PROGRAM_NAMES",
     "RECORD_COST",
     "SHELL_VARIABLES",
@@ -192,6 +192,7 @@ __all__ = [
     "advice_for",
     "after_fork",
     "around_fork",
+    "ashielded",
     "block_thread",
     "carried",
     "check_jq",
@@ -216,6 +217,7 @@ __all__ = [
     "require_asyncio",
     "root_of",
     "script_may_run",
+    "shielded",
     "survey_script",
     "system_time",
     "text_size",

@@ -23,7 +23,7 @@ from shell.sharing.errands import OWN_THREADS, Errand, Threads
 from shell.sharing.hosts import let_green_threads_run
 from shell.sharing.promise import Promise
 from shell.sharing.shares import Tenant, current_tenant
-from shell.sharing.threads import NoThread
+from shell.sharing.shielding import result_or_call_here
 from shell.timeline import Timeline
 
 if TYPE_CHECKING:
@@ -155,11 +155,8 @@ class Driver(Hub):
                 self._greenlet.switch()
         finally:
             self._blocked = None
-        self.finished_with(errand)
-        try:
-            return errand.result()
-        except NoThread:
-            return function()
+        self.outstanding.discard(errand)
+        return result_or_call_here(errand, function)
 
     def _is_in_task(self) -> bool:
         """A callback's thread has the run's context variables too."""

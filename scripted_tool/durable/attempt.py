@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, replace
+from functools import partial
 from math import inf
 from operator import length_hint
 from threading import Lock
@@ -14,7 +15,7 @@ from scripted_tool.durable.store import Lease, RunKey, RunStore, StoreError
 from scripted_tool.limits import Limits
 from scripted_tool.result import ScriptResult
 from scripted_tool.support.log import log
-from shell import UNKNOWN, Abort, Scheduler, Timeline, random_id
+from shell import UNKNOWN, Abort, Scheduler, Timeline, random_id, shielded
 
 
 class Attempt:
@@ -38,6 +39,8 @@ class Attempt:
         self._store = store
         self._input: list[str] = []
         self._is_broken = False
+        #: Or has begun to.
+        self.has_committed = False
         #: A commit may still be on its thread when the deadline ends the run.
         self._lease_lock = Lock()
 
@@ -83,6 +86,7 @@ class Attempt:
         result = replace(result, run_id=self.key.run_id)
         if self._is_broken:
             return result
+        self.has_committed = True
         try:
             with self._lease_lock:
                 if result.pending:
@@ -136,7 +140,8 @@ class Attempt:
                     raise
 
         try:
-            scheduler.blocking(append)
+            self.has_committed = True
+            scheduler.blocking(partial(shielded, append))
         except StoreError as error:
             log.error("cannot store the run %s", self.key.run_id, exc_info=error)
             raise Abort("internal", "the run's journal could not be saved, so it makes no further write", 70) from None

@@ -191,12 +191,12 @@ class _Link:
             connection.execute(_SETTINGS, {"limit": str(int(_SILENCE_SECONDS * 1000))})
             if self._wanted:
                 self._restore_locks()
+            if not self._has_heartbeat:
+                threading.Thread(target=self._beat, name="scripted-tool run store", daemon=True).start()
+                self._has_heartbeat = True
         except BaseException:
             self._disconnect()
             raise
-        if not self._has_heartbeat:
-            threading.Thread(target=self._beat, name="scripted-tool run store", daemon=True).start()
-            self._has_heartbeat = True
         return connection
 
     def _disconnect(self) -> None:

@@ -80,7 +80,10 @@ class SqliteBackend(SqlBackend):
             if self._eraser is None:
                 self._eraser = threading.Timer(_ERASE_SECONDS, self._erase)
                 self._eraser.daemon = True
-                self._eraser.start()
+                try:
+                    self._eraser.start()
+                except RuntimeError:  # The host has no thread to spare.
+                    self._erase(may_retry=False)
 
     def reset_after_fork(self) -> None:
         self._mutex = threading.RLock()

@@ -15,7 +15,7 @@ from scripted_tool.run.catalog import Catalog
 from scripted_tool.run.foreign import Caller
 from scripted_tool.run.settings import Settings
 from scripted_tool.run.state import Request, Run
-from shell import OWN_THREADS, Errand, NoThread, Shell, random_id, require_asyncio
+from shell import Shell, ashielded, random_id, require_asyncio, shielded
 
 if TYPE_CHECKING:
     from scripted_tool.durable.attempt import Attempt
@@ -59,27 +59,41 @@ class Launch:
 
     def run(self) -> ScriptResult:
         try:
-            if (stored := self._claim()) is not None:
-                return stored
-            with self._in_caller(), self._new_run() as run:
-                result = self._store(run.result(self._shell.run(run.script, **run.options())))
-                return run.returned(result)
-        finally:
-            self._close()
+            if (result := self._use_store(self._claim)) is None:
+                with self._in_caller(), self._new_run() as run:
+                    result = run.result(self._shell.run(run.script, **run.options()))
+                    if self._attempt is not None:
+                        result = self._use_store(partial(self._store, result), has_paused=result.paused)
+                    result = run.returned(result)
+            self._use_store(self._close)
+            return result
+        except BaseException:  # Not `finally`, which Ctrl-C could cut short.
+            self._use_store(self._close)
+            raise
 
     async def arun(self) -> ScriptResult:
-        """A lasting store blocks, so it is used from a thread."""
         require_asyncio()
-        is_lasting = self._settings.store.is_lasting and not self._is_preview
-        call = _off_loop if is_lasting else _on_loop
         try:
-            if (stored := await call(self._claim)) is not None:
+            if (stored := await self._ause_store(self._claim)) is not None:
                 return stored
             with self._in_caller(), self._new_run() as run:
                 result = run.result(await self._shell.arun(run.script, **run.options()))
-                return run.returned(await call(partial(self._store, result)))
+                return run.returned(await self._ause_store(partial(self._store, result), has_paused=result.paused))
         finally:
-            await call(self._close)
+            await self._ause_store(self._close)
+
+    def _use_store(self, step: Callable[[], T], *, has_paused: bool = False) -> T:
+        """Ctrl-C within the store could leave the run claimed for ever."""
+        return shielded(step) if has_paused or self._may_hold_lease() else step()
+
+    async def _ause_store(self, step: Callable[[], T], *, has_paused: bool = False) -> T:
+        """A lasting store blocks."""
+        may_block = self._settings.store.is_lasting and (has_paused or self._may_hold_lease())
+        return await ashielded(step) if may_block else step()
+
+    def _may_hold_lease(self) -> bool:
+        is_named = self._request.run_id is not None or self._request.caller is not None
+        return is_named or (self._attempt is not None and self._attempt.has_committed)
 
     def _claim(self) -> ScriptResult | None:
         """Begin an attempt, if the run needs a journal. Gives the stored result, if there is nothing to attempt."""
@@ -162,27 +176,3 @@ def _ambient_caller() -> Caller | None:
 
         caller = GraphCaller.ambient()
     return caller
-
-
-async def _on_loop(function: Callable[[], T]) -> T:
-    return function()
-
-
-async def _off_loop(function: Callable[[], T]) -> T:
-    """Even if the caller is cancelled the function ends first, or a lease might never be released."""
-    import asyncio
-
-    errand, cancellation = Errand(function, OWN_THREADS).start(), None
-    while not errand.done():
-        try:
-            await errand.settled()
-        except asyncio.CancelledError as error:
-            cancellation = error
-    errand.cancel()
-    try:
-        return errand.result()
-    except NoThread:
-        return function()
-    finally:
-        if cancellation is not None:
-            raise cancellation

@@ -61,6 +61,14 @@ class Promise(Generic[T]):
 
     def waited(self) -> T:
         """Block until there is a result."""
+        try:
+            self.block()
+        finally:
+            self.cancel()
+        return self.result()
+
+    def block(self) -> None:
+        """Until it is done. Ctrl-C leaves the work alone."""
         bell = threading.Lock()
         bell.acquire()
 
@@ -68,13 +76,8 @@ class Promise(Generic[T]):
             with suppress(RuntimeError):
                 bell.release()
 
-        try:
-            self.add_done_callback(ring)
-            bell.acquire()
-        except BaseException:
-            self.cancel()
-            raise
-        return self.result()
+        self.add_done_callback(ring)
+        bell.acquire()
 
     async def awaited(self) -> T:
         """Await its result. Cancelling the wait cancels the work."""

@@ -56,18 +56,14 @@ def scenario(name, folder):
         return lambda: tool.execute("echo 1 > f; echo 2 >> f; cat f", workspace=home), "1\n2\n"
     tool = builder().store(RunStore(f"{folder}/runs.db") if name == "lasting-store" else RunStore()).build()
 
-    def run_once():
-        result = tool.execute("get --n 1 | cat", run_id="same")
-        return result
-
     def run_anew():
         try:
-            return run_once()
+            return tool.execute("put --n 1 | cat", run_id="same")
         finally:
             sys.setprofile(None)
-            tool.store.delete("same", name="t")
+            tool.store.delete("same")
 
-    return run_anew, '{"n":1}\n'
+    return run_anew, "1\n"
 
 
 def interrupted(run, point):
