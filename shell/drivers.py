@@ -20,7 +20,7 @@ from shell.budget import Budget
 from shell.clock import monotonic
 from shell.hub import TURN_SECONDS, Hub, Task
 from shell.sharing.errands import OWN_THREADS, Errand, Threads
-from shell.sharing.hosts import let_green_threads_run
+from shell.sharing.processor import note_end, note_stirring, rest_after, rest_thread
 from shell.sharing.promise import Promise
 from shell.sharing.shares import Tenant, current_tenant
 from shell.sharing.shielding import result_or_call_here
@@ -61,6 +61,7 @@ class Driver(Hub):
         main_task.queued, main_task.greenlet = False, getcurrent()
         try:
             self._tenant.pacer = self
+            note_stirring(self._tenant)
             context.run(self._run_task, main_task)
             if self._tasks:
                 self._greenlet.switch()
@@ -76,12 +77,13 @@ class Driver(Hub):
         try:
             while (delay := self._run_turn()) is not None:
                 if delay <= 0:
-                    let_green_threads_run()
+                    rest_thread(TURN_SECONDS)
                     continue
                 try:
                     self._wake_from_outside(self._woken_from_outside.get(timeout=delay))
                 except Empty:
                     pass
+                note_stirring(self._tenant)
         except BaseException as error:
             if main_task.greenlet is None:
                 raise
@@ -97,6 +99,7 @@ class Driver(Hub):
         main_task = self._begin(main, getcurrent())
         try:
             self._tenant.pacer = self
+            note_stirring(self._tenant)
             context = copy_context()
             context.run(current_tenant.set, self._tenant)
             for turn in count():
@@ -104,7 +107,8 @@ class Driver(Hub):
                     break
                 if delay <= 0:
                     # A loop that never rests lets go of the GIL too briefly for a callback's thread ever to get it.
-                    await asyncio.sleep(TURN_SECONDS / 2 if self.timeline.open and turn % 8 == 7 else 0)
+                    for_own_calls = TURN_SECONDS / 2 if self.timeline.open and turn % 8 == 7 else 0
+                    await asyncio.sleep(rest_after(self._tenant, TURN_SECONDS) or for_own_calls)
                     continue
                 self._loop_waiter = loop.create_future()
                 timer = loop.call_later(delay, self._wake_loop)
@@ -112,6 +116,7 @@ class Driver(Hub):
                     await self._loop_waiter
                 finally:
                     timer.cancel()
+                note_stirring(self._tenant)
             return main_task.result
         finally:
             self._end()
@@ -130,6 +135,7 @@ class Driver(Hub):
             try:
                 self._shut_down()
             finally:
+                note_end(self._tenant)
                 for promise in self.outstanding:
                     promise.cancel()
 

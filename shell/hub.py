@@ -49,7 +49,7 @@ from shell.budget import Budget
 from shell.clock import monotonic
 from shell.costs import FRAME_COST, stack_size
 from shell.errors import SIGKILL, Abort, LimitExceeded, Signalled
-from shell.sharing.hosts import let_green_threads_run
+from shell.sharing.processor import rest_thread
 from shell.timeline import Event, Timeline, off_course
 
 if TYPE_CHECKING:
@@ -446,8 +446,8 @@ class Hub:
         if now <= self._turn_ends:
             return
         if self.loop is None and len(self._tasks) == 1:
-            let_green_threads_run()
-            self._start_turn(now)
+            rest_thread(TURN_SECONDS)
+            self._start_turn(monotonic())
         elif task.is_detached:
             self._give_way()
         elif self._has_used_slice(now) and (self._ready or timeline.arrivals) and not timeline.is_replaying():

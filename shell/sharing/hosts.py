@@ -5,10 +5,8 @@ import time
 from types import BuiltinFunctionType
 
 
-def let_green_threads_run() -> None:
-    """Under gevent nothing else does until we wait. Real threads take their turns unasked."""
-    if type(time.sleep) is not BuiltinFunctionType:
-        time.sleep(0)
+def has_green_threads() -> bool:
+    return type(time.sleep) is not BuiltinFunctionType
 
 
 def refuse_eventlet() -> None:

@@ -28,6 +28,8 @@ class Tenant:
 
     #: How often its work has been stopped for being long. Among equals, a run with fewer goes first.
     overruns = 0
+    #: The turns that it has worked through to their end.
+    turns = 0
     #: Only while it runs, since a task that one of its callbacks starts may keep the tenant for ever.
     pacer: Pacer | None = None
 
