@@ -57,7 +57,7 @@ class Request:
         flags, words = self._flags, iter(arguments)
         params, given = {}, {}
         for name in words:
-            plain, word = flags.plain.get(name), next(words, "")
+            plain, word = flags.plain.get(name) if type(name) is str else None, next(words, "")
             if plain is None or type(word) is not str or word[:1] in "-@" or word == "null":
                 return False
             flag, kind = plain

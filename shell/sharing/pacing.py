@@ -15,7 +15,7 @@ _FEW = 256
 
 def keep_pace() -> None:
     """Apply the deadline, and give the event loop its turn if that is due. Call it every millisecond or so."""
-    if (tenant := current_tenant.get(None)) is not None and tenant.pacer is not None:
+    if (tenant := current_tenant.get()) is not None and tenant.pacer is not None:
         tenant.pacer.keep_pace()
 
 
@@ -32,5 +32,5 @@ def _paced(items: Sequence[T]) -> Iterator[T]:
 
 def off_loop(function: Callable[[], T]) -> T:
     """Call a function that may take long. Under an event loop it goes to a thread, and may be abandoned there."""
-    tenant = current_tenant.get(None)
+    tenant = current_tenant.get()
     return function() if tenant is None or tenant.pacer is None else tenant.pacer.blocking(function)

@@ -35,7 +35,7 @@ class Tenant:
 
 
 #: Set in a run's tasks, and so in the work that they send to a thread or a loop.
-current_tenant: ContextVar[Tenant] = ContextVar("current_tenant")
+current_tenant: ContextVar[Tenant | None] = ContextVar("current_tenant", default=None)
 
 
 class Claim(Promise[T]):
@@ -47,7 +47,7 @@ class Claim(Promise[T]):
         super().__init__()
         self.shares = shares
         #: The run that it counts against.
-        self.tenant = current_tenant.get(None) or Tenant()
+        self.tenant = current_tenant.get() or Tenant()
 
     def grant(self: Claim[Any]) -> None:
         """Called under the lock, on any thread, and after Ctrl-C perhaps twice. It must not block."""

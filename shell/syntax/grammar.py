@@ -81,9 +81,9 @@ def start_states(tables: Tables) -> tuple[State, State]:
             if action:
                 state[symbol] = states[action] if action > 0 else reductions[-action]
         for token, (phrase, first) in _PHRASES.items():
-            action = state.get(phrase) if isinstance(state.get(first), dict) else state.get(first)
-            if action is not None:
-                state[token] = action
+            move = state.get(phrase) if isinstance(state.get(first), dict) else state.get(first)
+            if move is not None:
+                state[token] = move
     line_end = {"NEWLINE": _ACCEPT, "EOF": _ACCEPT}
     line = states[0] | line_end | {"simple_list": line_end}
     return line, states[0]["LEFT_PAREN"] | {"compound_list": {"RIGHT_PAREN": _ACCEPT}}

@@ -111,7 +111,8 @@ def _read(text: str) -> list[Any]:
     """Values that each end a line."""
     if text.count("{") + text.count("[") > _MOST_VALUES or _MINUS_ZERO.search(text) or _SURROGATE.search(text):
         raise ValueError
-    values, start = [], 0
+    values: list[Any] = []
+    start = 0
     while start < len(text):
         value, end = _decode(text, start)
         if text[end : end + 1] not in ("\n", "") or len(values) == _MOST_VALUES:
