@@ -50,5 +50,7 @@ def rest_after(tenant: Tenant, turn: float) -> float:
 
 def rest_thread(turn: float) -> None:
     """The same for a run that has its thread to itself. Under gevent nothing else runs unless it sleeps."""
-    if (seconds := rest_after(current_tenant.get(), turn)) or has_green_threads():
+    tenant = current_tenant.get()
+    assert tenant is not None
+    if (seconds := rest_after(tenant, turn)) or has_green_threads():
         block_thread(seconds)
