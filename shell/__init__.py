@@ -1,4 +1,8 @@
-"""A sandboxed bash in pure Python. `Shell().run(script)` gives `.stdout`, `.stderr` and `.exit_code`."""
+"""A sandboxed bash in pure Python. `Shell().run(script)` gives `.stdout`, `.stderr` and `.exit_code`.
+
+To run scripts you need only `Shell`, `Limits` and `Result`; to write a command, `Context`, `Options` and
+`CommandError`. Most of the other names are what `scripted_tool` is built on.
+"""
 
 import sys
 from importlib import import_module

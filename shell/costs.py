@@ -73,6 +73,7 @@ RECORD_COST: Final = 500
 
 # Measuring. CPython gives each character of a string the room that its widest needs: one, two or four bytes.
 
+#: The bytes that a string takes.
 text_size: Final = str.__sizeof__
 _WIDE_HEADER: Final = text_size("\u0100" * 9) - 2 * 10
 
@@ -112,5 +113,5 @@ def stack_size(frame: FrameType | None) -> int:
 
 
 def json_size(text: str) -> int:
-    """The Python objects that it becomes."""
+    """About how many bytes this JSON text takes once it is parsed."""
     return JSON_CHARACTER_COST * len(text) + ENTRY_COST * (text.count("{") + text.count("["))

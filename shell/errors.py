@@ -45,7 +45,9 @@ class Signalled(BaseException):
         return self.target == pid or (self.target is None and self.number == SIGPIPE)
 
 
-SIGKILL, SIGPIPE, SIGTERM = 9, 13, 15
+SIGKILL, SIGTERM = 9, 15
+#: The number of the signal that ends a writer to a closed pipe, on every platform.
+SIGPIPE = 13
 
 
 class CommandError(Exception):

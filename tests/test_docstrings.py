@@ -3,6 +3,7 @@
 import ast
 import doctest
 import inspect
+import re
 import sys
 from functools import cache
 from importlib import import_module
@@ -24,6 +25,10 @@ MODULES = [
 def source_of(module_name):
     text = inspect.getsource(import_module(module_name))
     return ast.parse(text), text.splitlines()
+
+
+def public_objects():
+    return [getattr(module, name) for module in map(import_module, MODULES) for name in module.__all__]
 
 
 def definitions(body):
@@ -89,6 +94,15 @@ def unexplained_members(cls):
     return [where for name, where in missing.items() if name not in explained and not name.startswith("_")]
 
 
+def unexplained_keywords(options):
+    """A `TypedDict` has its bases' keys, but does not have them as bases."""
+    tree, lines = source_of(options.__module__)
+    node = dict(definitions(tree.body))[options.__name__]
+    bases = [vars(sys.modules[options.__module__])[base.id] for base in node.bases if base.id != "TypedDict"]
+    missing = [name for name, member in members(node) if not is_explained(member, lines)]
+    return missing + [name for base in bases for name in unexplained_keywords(base)]
+
+
 @pytest.mark.parametrize("module_name", MODULES)
 def test_every_public_name_is_explained(module_name):
     module = import_module(module_name)
@@ -96,8 +110,21 @@ def test_every_public_name_is_explained(module_name):
     assert sorted({where for name in module.__all__ for where in unexplained(module_name, name)}) == []
 
 
+def test_every_keyword_in_options_is_explained():
+    """Those that a function or a class takes as `**options: Unpack[SomeOptions]`."""
+    public = public_objects()
+    functions = filter(inspect.isfunction, (each.__init__ if inspect.isclass(each) else each for each in public))
+    options = {
+        function.__globals__[name]
+        for function in functions
+        for name in re.findall(r"Unpack\[(?:\w+\.)*(\w+)\]", str(function.__annotations__))
+    }
+    assert options
+    assert [name for each in options for name in unexplained_keywords(each)] == []
+
+
 def test_the_examples_in_docstrings_run():
-    public = [getattr(module, name) for module in map(import_module, MODULES) for name in module.__all__]
+    public = public_objects()
     examples = [test for each in public if inspect.isclass(each) for test in doctest.DocTestFinder().find(each)]
     runner = doctest.DocTestRunner()
     for test in examples:

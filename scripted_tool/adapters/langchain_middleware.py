@@ -48,7 +48,11 @@ _script: ContextVar[_Script] = ContextVar("scripted_tool_script")
 
 
 class Scripted(AgentMiddleware[Any, Any, Any]):
-    """List it after any middleware that adds or removes tools. Each call within a script goes through all of them."""
+    """Puts all of an agent's tools behind one script: `create_agent(model, tools, middleware=[Scripted()])`.
+
+    List it after any middleware that adds or removes tools. Each call within a script goes through every middleware.
+    `base` gives the name, limits, hooks and store, and may have tools of its own.
+    """
 
     def __init__(self, base: ScriptedTool | None = None, **options: Unpack[WrappingOptions]) -> None:
         self._wrapping = Wrapping(as_tool, base, **options)

@@ -38,10 +38,15 @@ PauseHandler: TypeAlias = Callable[[ScriptResult], Answers | Awaitable[Answers |
 class RunOptions(TypedDict, total=False):
     """What `execute` takes."""
 
+    #: The limits of each run, in place of the builder's.
     limits: Limits | None
+    #: What callbacks get as `args.context`, in place of the framework's.
     context: Any
+    #: Where files last between runs.
     workspace: Workspace | None
+    #: Is called with each `Event`, as it happens.
     on_event: Listener | None
+    #: Whose runs these are. Only the same owner can resume one.
     owner: object
 
 

@@ -18,7 +18,11 @@ _tripwires: ContextVar[list[BaseException]] = ContextVar("scripted_tool_tripwire
 
 
 def scripted(agent: Agent[T], base: ScriptedTool | None = None, **options: Unpack[WrappingOptions]) -> Agent[T]:
-    """A clone of the agent. Its handoffs, MCP servers, hosted tools and agents used as tools stay as they are."""
+    """A clone of the agent, with its tools behind one script: `Runner.run(scripted(agent), question)`.
+
+    Its handoffs, MCP servers, hosted tools and agents used as tools stay as they are. `base` gives the name, limits,
+    hooks and store, and may have tools of its own.
+    """
     wrapping = Wrapping(as_tool, base, **options)
     behavior = agent.tool_use_behavior
     named = [agent.model_settings.tool_choice, *(behavior["stop_at_tool_names"] if isinstance(behavior, dict) else ())]

@@ -20,7 +20,11 @@ _manager: ContextVar[ToolManager[Any]] = ContextVar("scripted_tool_manager")
 
 
 class Scripted(AbstractCapability[Any]):
-    """Calls within a script get the agent's hooks, validators and approvals, as the model's own calls do."""
+    """Puts all of an agent's tools behind one script: `Agent(model, tools=tools, capabilities=[Scripted()])`.
+
+    Calls within a script get the agent's hooks, validators and approvals, as the model's own calls do. `base` gives
+    the name, limits, hooks and store, and may have tools of its own.
+    """
 
     def __init__(self, base: ScriptedTool | None = None, **options: Unpack[WrappingOptions]) -> None:
         self._wrapping = Wrapping(as_tool, base, **options)

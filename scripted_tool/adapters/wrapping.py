@@ -19,8 +19,9 @@ _MOST_CACHED = 32
 class WrappingOptions(Options, total=False):
     #: Patterns for the tools that the model is still to call directly.
     keep: str | Iterable[str]
-    #: Patterns for the tools that the host knows to be reads, or safe to send twice.
+    #: Patterns, such as "get_*", for the tools that change nothing.
     read_only: str | Iterable[str]
+    #: Patterns for the writes that are safe to send twice.
     idempotent: str | Iterable[str]
 
 

@@ -49,7 +49,8 @@ _STORE_FAILED = "the gateway cannot use its store of runs. Writes may have been 
 
 
 class GatewayOptions(Options, total=False):
-    #: With it, a `workspace` is only what the description is written from: no run falls back on it.
+    #: Gives each request its owner, tools, workspace, context or limits. The `workspace` option is then used only to
+    #: word the tool's description.
     per_request: PerRequest | None
     #: The workspace is only the client's scratch space, so a gateway of reads keeps its read-only mark.
     is_scratch: bool
@@ -57,13 +58,14 @@ class GatewayOptions(Options, total=False):
     follow: Iterable[McpSource]
     #: Let all clients use one session with each upstream server, and so see what the others left there.
     share_servers: bool
-    #: For each upstream server: how many sessions may be open, and for how many seconds one may be idle.
+    #: The most sessions that are open at once with each upstream server.
     max_sessions: int | None
+    #: Seconds for which such a session may be idle before it is closed.
     idle_timeout: float | None
 
 
 def gateway(tool: Served, **options: Unpack[GatewayOptions]) -> Server[Any]:
-    """A server with one tool, which takes `{"commands": ...}`. A client that cancels a call ends its script.
+    """An MCP server with one tool, which takes `{"commands": ...}`. A client that cancels a call ends its script.
 
     What a paused run waits for is put to the client's user. Each client has its own runs and upstream sessions.
     """

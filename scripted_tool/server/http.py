@@ -30,10 +30,10 @@ def asgi_app(
     share_workspace: bool = False,
     **options: Unpack[GatewayOptions],
 ) -> Starlette:
-    """The gateway at `/mcp`, and `/health`. Any number of workers can serve it, if they share a lasting store.
+    """An ASGI app with the gateway at `/mcp`, and `/health`. Many workers can serve it, if they share a lasting store.
 
     Each request needs `Authorization: Bearer` with the `token`, or with an access token that `oauth` accepts. With
-    neither, only this machine is answered.
+    neither, only this machine is answered. One `workspace` for all clients needs `share_workspace=True`.
     """
     if token is not None and oauth is not None:
         raise ValueError("clients send either the one token or an OAuth token; give only one of the two")

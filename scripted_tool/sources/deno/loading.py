@@ -145,7 +145,8 @@ def inline(
 ) -> InlineTool:
     """A tool from its source text, or from files by name. Raises `ValueError` if it is unusable.
 
-    `entry` is the file that has `run`: unless given, the only one, or else tool.ts.
+    `entry` is the file that has `run`: unless given, the only one, or else tool.ts. `parameters`, `result` and
+    `configurations` are JSON Schemas. The rest is as for `load`: `timeout` is in seconds, and `max_memory` in bytes.
     """
     _require_linux()
     sources = {entry or metadata.ENTRY: files} if isinstance(files, str) else files

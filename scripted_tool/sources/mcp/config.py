@@ -28,7 +28,7 @@ def load(
 ) -> Servers:
     """The servers in a client's JSON or TOML file, or in its parsed form. Raises `ValueError` for a mistake in it.
 
-    `wait` is that of `Servers`, and the other options go to each server.
+    A server that has not started after `wait` seconds is skipped, and tried again. The other options go to each server.
     """
     try:
         if isinstance(config, Mapping):

@@ -47,16 +47,19 @@ class Options(TypedDict, total=False):
     protocol: str
     #: Seconds to start and to list the tools.
     connect_timeout: float
-    #: Patterns for the tools that the host knows to be reads, or safe to send twice.
+    #: Patterns, such as "search_*", for the tools that change nothing.
     read_only: str | Iterable[str]
+    #: Patterns for the writes that are safe to send twice.
     idempotent: str | Iterable[str]
     #: Calls a second, across all runs.
     rate_limit: float | None
-    #: As for `isolate`.
+    #: Given the run's context, names its session. Each name has a connection or a subprocess of its own.
     session: Callable[[Any], Hashable] | None
+    #: The most sessions that are open at once.
     max_sessions: int
+    #: Seconds without a call, after which a session is closed.
     idle_timeout: float
-    #: The context whose credentials list the tools. Without it, those that are functions are left out of that.
+    #: The context with which the tools are listed. Without it, credentials that are functions are not sent then.
     listing_context: Any
 
 

@@ -23,10 +23,12 @@ def discard_typed_input(descriptor: int) -> None:
 
 
 def is_terminal(descriptor: int) -> bool:
+    """Whether the descriptor is a terminal."""
     return os.isatty(descriptor)
 
 
 def is_broken_pipe(error: OSError) -> bool:
+    """Whether a write failed because its reader has gone."""
     return isinstance(error, BrokenPipeError)
 
 
