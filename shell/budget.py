@@ -91,6 +91,7 @@ class Budget:
         self.gauges: set[Callable[[], int]] = set()
         #: What the open `holding` blocks hold.
         self.held = self.overhead = 0
+        #: Like `gauges`, for overhead.
         self.overhead_gauges: set[Callable[[], int]] = set()
         #: Until it has, hot paths need not `charge_join`.
         self.has_large_data = False

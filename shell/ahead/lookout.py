@@ -140,12 +140,15 @@ class OpenLoop:
     def __init__(self, lookout: Lookout, process: Process, node: Loop) -> None:
         self.lookout = lookout
         self.process = process
+        #: That of the process which runs the loop.
         self.pid = process.ancestry[-1]
         self.node = node
         #: Whether it must hear of each turn. Until a call is slow, it hears only of the first two.
         self.is_counting = True
         self.turn = self.snapshots = 0
+        #: The shell's state at the start of a turn, from which scouts begin.
         self.snapshot: Snapshot | None = None
+        #: What goes through the later turns, once a scout has been started.
         self.lead: Lead | None = None
 
     def begin_turn(self, later: LaterTurns) -> None:

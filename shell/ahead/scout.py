@@ -134,7 +134,9 @@ class Scout(Session):
         self.random, files.clock = _Chance(self), self.clock
         #: The script's loop, at whose end the reads that this scout asks for are of no more use.
         self.owner = owner
+        #: Its tasks, which end with it.
         self.tasks = ScoutTasks(party.scheduler, party.budget)
+        #: A follower's: the turn that it runs.
         self.place: Place = ()
         self.is_over = self.has_met_call = False
         #: A lead's: the hashes of the calls that it has come to in this turn.
@@ -147,6 +149,8 @@ class Scout(Session):
         self._descriptors, self._frame = self._process.descriptors.copy(), self._process.frame
 
     def start(self, work: Callable[[Process], object]) -> None:
+        """Run `work` on its copy of the shell, in a task of its own."""
+
         def run() -> None:
             self.party.take_turns()
             work(self._process)
@@ -155,15 +159,18 @@ class Scout(Session):
         self._process.task = self.tasks.start(run, lambda: self.party.scouts.discard(self))
 
     def follow(self, turn: Run, place: Place, most_calls: float) -> None:
+        """Run the one turn at `place`, which makes at most `most_calls` calls."""
         self.place, self._most_calls = place, most_calls
         self.lookout, self._process.traps = Lookout(self.party.reader, self), {}
         self.start(turn)
 
     def begin_turn(self) -> None:
+        """Forget the last turn's calls and status."""
         self.calls_met, self.has_met_call = set(), False
         self._process.status = self._process.pipe_status = _UNKNOWN
 
     def end(self) -> None:
+        """Stop its tasks, and the scouts that it started."""
         self.is_over = True
         if self.lookout is not None:
             self.lookout.recall()
@@ -220,6 +227,7 @@ class Scout(Session):
         self._is_at_call = False
 
     def forget_files(self, effects: Effects) -> None:
+        """Treat as unknown the files that a command with these effects may change."""
         if effects.changes_any_file:
             self.files.forget_all()
         for target in effects.files:
@@ -243,6 +251,7 @@ class Scout(Session):
         return system_ns
 
     def running_command(self) -> list[str]:
+        """The name and arguments of the command that the current task is running."""
         task = self.party.scheduler.current
         return next(process.argv for process in reversed(self.processes.values()) if process.task is task)
 

@@ -66,24 +66,30 @@ class Session:
         self.commands = commands
         self.not_found = not_found
         self.hooks = hooks
+        #: The time as the script sees it.
         self.clock = RunClock(hooks.get("clock"))
+        #: What starts scouts, if the run reads ahead.
         self.lookout = hooks.get("lookout")
         #: The text of the script that the host sent.
         self.script = nodes.Script([], "")
         #: What runs each builtin, host command and program of ours that this run has used.
         self.resolved: dict[str, Builtin] = {}
+        #: The live ones, by pid.
         self.processes: dict[int, Process] = {}
         #: The stages that could not be waited for.
         self.streaming: set[int] = set()
+        #: The pid that was given out last.
         self.last_pid = FIRST_PID
         self.budget.gauges.add(self._memory_size)
 
     @cached_property
     def random(self) -> Randomness:
+        """The run's random numbers."""
         return Randomness(self.hooks.get("seed"))
 
     @cached_property
     def fs(self) -> FileSystem:
+        """The run's files."""
         fs = FileSystem(self.budget, self.clock, self.random)
         programs.install(fs)
         self.budget.gauges.add(fs.memory_size)
@@ -175,6 +181,7 @@ class Process(State):
 
     @property
     def fs(self) -> FileSystem:
+        """The run's files."""
         fs = self.session.fs
         fs.umask = self.extras.umask
         return fs
