@@ -214,6 +214,7 @@ class NeedsInput(Exception):
 
     Once that is answered the callback is called again, and finds the answer at the end of `args.inputs`.
     `schema` is the JSON Schema of the answer. `state` is any JSON data that the callback wants back.
+    The callback's `Tool` must have `asks_for_input=True`.
     """
 
     #: A server holds the call half done. Until it is answered, the record has a write as one of unknown effect.
@@ -231,7 +232,8 @@ class NeedsInput(Exception):
 class NeedsApproval(NeedsInput):
     """Raised by a callback that has changed nothing yet, to ask a person whether to make the call.
 
-    If they allow it, the callback is called again, with `args.is_approved` set.
+    If they allow it, the callback is called again, with `args.is_approved` set. Its `Tool` must have
+    `asks_for_input=True`.
     """
 
 

@@ -46,6 +46,8 @@ class ScriptedToolBuilder(SettingsBuilder):
 class ScriptedTool:
     """Many tools behind one, whose input is a bash script. Immutable, and safe to share between threads and tasks.
 
+    Make one with `builder`, and not by calling the class.
+
     >>> def double(n: int) -> int:
     ...     return 2 * n
     >>> maths = ScriptedTool.builder("maths").tool(double, read_only=True).build()

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from scripted_tool.cli.commands import cli
 from tests.support.paths import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("specs/*.md")])
@@ -50,3 +51,13 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_leads_to_every_page():
     assert set(PAGES) - {target for target, _ in links(ROOT / "README.md")} == {ROOT / "README.md"}
+
+
+def options_of(command):
+    own = {name for param in command.params for name in param.opts if name.startswith("--")}
+    return own.union(*map(options_of, getattr(command, "commands", {}).values()))
+
+
+def test_the_manual_has_every_option_of_the_command_line():
+    text = "".join((ROOT / "specs" / name).read_text("utf-8") for name in ("command-line.md", "gateway.md"))
+    assert options_of(cli) - set(re.findall(r"--[a-z-]+", text)) == set()
