@@ -101,7 +101,7 @@ def describe(directory: int, name: str) -> Info:
         return Info("file", mode, mtime, status.st_size, version)
     if stat.S_ISLNK(status.st_mode):
         target = script_name(os.readlink(name, dir_fd=directory))
-        return Info("link", mode, mtime, target=_unescape_link_target(target))
+        return Info("link", 0o777, mtime, target=_unescape_link_target(target))  # On macOS a link has a mode.
     return Info("directory" if stat.S_ISDIR(status.st_mode) else "special", mode, mtime)
 
 

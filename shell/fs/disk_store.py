@@ -153,10 +153,13 @@ class DiskStore(Store):
                     os.open(self._undo, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644, dir_fd=self._staging)
                 ) as undo:
                     DiskContent(undo).write(0, head + to_bytes("/".join(path)))
-                for block in tail.blocks():
-                    DiskContent(descriptor).write(0, block)
-            except BaseException:
+                # Not `pwrite`, which heeds O_APPEND only on Linux.
+                with open(descriptor, "ab", closefd=False) as end:
+                    end.writelines(tail.blocks())
+            except BaseException as error:
                 os.ftruncate(descriptor, before.st_size)
+                if isinstance(error, OSError):
+                    reword(error)
                 raise
             finally:
                 disk.discard(self._staging, self._undo)

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from shell import ByteLocks, Shell
+from shell.fs import disk
 from shell.platform.interpreter import find_python
 from shell.platform.zones import tz_variable
 from tests.support.paths import ROOT, SUPPORT
@@ -172,3 +173,25 @@ def test_looking_at_a_byte_lock_keeps_nobody_from_it(tmp_path):
                 locks.unlock(1)
         finally:
             host.kill()
+
+
+def test_jqs_local_time_does_not_depend_on_the_c_library():
+    script = """export TZ=Europe/Paris; jq -n '1720000000 | localtime[3]'; jq -n '1720000000 | strflocaltime("%H")'"""
+    assert output_of(f"print(Shell().run({script!r}).stdout, end='')") == '11\n"11"\n'
+
+
+def test_an_append_on_disk_goes_to_the_end(tmp_path):
+    code = f"""
+from scripted_tool import ScriptedTool, Workspace
+tool, workspace = ScriptedTool.builder("t").build(), Workspace(storage={str(tmp_path)!r})
+for script in "echo first > f", "echo 2 >> f", "cat f":
+    print(tool.execute(script, workspace=workspace).stdout, end="")"""
+    assert output_of(code) == "first\n2\n"
+
+
+def test_a_link_on_disk_has_every_permission(tmp_path, monkeypatch):
+    (tmp_path / "link").symlink_to("target")
+    as_on_macos = os.stat_result((0o120755, *os.lstat(tmp_path / "link")[1:]))
+    with disk.closing(os.open(tmp_path, os.O_RDONLY)) as folder, monkeypatch.context() as patch:
+        patch.setattr(os, "stat", lambda *given, **named: as_on_macos)
+        assert disk.describe(folder, "link").mode == 0o777

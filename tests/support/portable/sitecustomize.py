@@ -65,6 +65,21 @@ def take_away():
     def _(strerror, code):
         return ERROR_TEXTS.get(code) or strerror(code)
 
+    @replace(os, "pwrite")
+    def _(pwrite, descriptor, data, offset):
+        """As POSIX has it, the offset holds even under O_APPEND."""
+        flags = fcntl.fcntl(descriptor, fcntl.F_GETFL)
+        fcntl.fcntl(descriptor, fcntl.F_SETFL, flags & ~os.O_APPEND)
+        try:
+            return pwrite(descriptor, data, offset)
+        finally:
+            fcntl.fcntl(descriptor, fcntl.F_SETFL, flags)
+
+    @replace(os, "putenv")
+    def _(putenv, name, value):
+        """The C library may be unable to read `tzdata`'s files."""
+        putenv(name, "UTC0" if name == "TZ" and value.startswith(":") else value)
+
     @replace(resource, "setrlimit")
     def _(setrlimit, kind, limits):
         if kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA):

@@ -1,4 +1,8 @@
-"""libjq leaves formats of time to the C library. Where that is not glibc, `time.jq` takes those that could differ."""
+"""libjq leaves times to the C library. Where that is not glibc, `time.jq` takes those that could differ.
+
+Among them is every local time: `tzdata`'s files leave out the oldest form of their tables, so a C library that knows
+no other would keep UTC without a word.
+"""
 
 from typing import Final
 
@@ -6,10 +10,10 @@ from shell.platform.host import has_glibc
 
 from .preamble import code_of
 
-_NAMES: Final = ("strftime", "strflocaltime", "strptime")
+_NAMES: Final = ("strftime", "localtime", "strptime")
 #: A call whose format is spelled out, with only conversions that mean the same everywhere.
 _PORTABLE_CALL: Final = (
-    r'strf(?:local)?time\("(?:[^"\\%]|%[aAbBdDeFGHIjmMpRSTuUVwWyY])*"\)'
+    r'strftime\("(?:[^"\\%]|%[aAbBdDeFGHIjmMpRSTuUVwWyY])*"\)'
     r'|strptime\("(?:[^"\\%]|%[bBdHmMSTyY])*"\)'
 )
 #: What `time.jq` expects. The zone comes by the attribute that `get_search_list` reads.
