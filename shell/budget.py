@@ -5,12 +5,15 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, TypeVar
+from weakref import ref
 
 from shell.clock import monotonic
 from shell.costs import joined_size, texts_size
 from shell.errors import Abort, LimitExceeded
 from shell.unknown import Scouting
+
+T = TypeVar("T")
 
 MEGABYTE = 1024 * 1024
 _serials = itertools.count()
@@ -57,6 +60,7 @@ class Budget:
 
     __slots__ = (
         "_batch",
+        "_built",
         "_steps",
         "checkpoints",
         "deadline",
@@ -110,6 +114,7 @@ class Budget:
         #: When the clock was stopped, by `monotonic`, or None while it runs.
         self.stopped_at: float | None = None
         self._steps = 0
+        self._built: list[tuple[ref[Any], int]] = []
 
     def step(self, count: int = 1) -> None:
         """Count commands or loop turns."""
@@ -165,6 +170,12 @@ class Budget:
             self.has_large_data = True
             self.checkpoint()
 
+    def require(self, size: int) -> None:
+        """`charge` without a checkpoint, for where chance or a cache decides whether it is called."""
+        self.room -= size
+        if self.room < 0:
+            self.audit(size)
+
     def charge_join(self, pieces: Sequence[str]) -> None:
         """Call before joining texts that are counted already. One wide character makes all the others as wide."""
         if not all(map(str.isascii, pieces)) and (growth := joined_size(pieces) - texts_size(pieces)) > 0:
@@ -189,6 +200,16 @@ class Budget:
         self.overhead += size
         self.expect(size)
 
+    def build_overhead(self, size: int, build: Callable[[], T]) -> T:
+        """Make something that takes `size` bytes. They count as overhead for as long as it lives."""
+        try:
+            self.add_overhead(size)
+            built = build()
+        finally:
+            self.overhead -= size
+        self._built.append((ref(built), size))
+        return built
+
     def audit(self, wanted: int) -> None:
         """Add up the memory that is live, and end the run unless `wanted` more bytes fit."""
         limit = self.limits.max_memory
@@ -201,7 +222,9 @@ class Budget:
             raise LimitExceeded("max_memory", limit, "filter the data earlier, or work on less at a time")
 
     def _live_size(self) -> int:
+        self._built = [(built, size) for built, size in self._built if built() is not None]
         overhead = self.overhead + sum(gauge() for gauge in list(self.overhead_gauges))
+        overhead += sum(size for _, size in self._built)
         return self.held + sum(gauge() for gauge in list(self.gauges)) + max(0, overhead - _OVERHEAD_ALLOWANCE)
 
     def gauge(self, live_size: Callable[[], int]) -> Gauge:

@@ -50,6 +50,10 @@ ESCAPE_COST: Final = 160
 CONVERSION_COST: Final = 1000
 #: What backtracking keeps for each turn of a repeated group.
 BACKTRACK_COST: Final = 40
+#: A character of a pattern, once its repeats are unrolled and it is compiled.
+PATTERN_CHARACTER_COST: Final = 160
+#: A character of a format, an expression or a program, once it is parsed.
+PARSED_CHARACTER_COST: Final = 200
 #: The Python objects that one character of JSON becomes.
 JSON_CHARACTER_COST: Final = 8
 

@@ -34,6 +34,13 @@ T = TypeVar("T")
 _CANCEL_GRACE_SECONDS = 0.25
 
 
+def running_budget() -> Budget | None:
+    """That of the run whose task this is, for code that is handed none."""
+    tenant = current_tenant.get()
+    driver = tenant and tenant.pacer
+    return driver.budget if isinstance(driver, Driver) and driver._is_in_task() else None
+
+
 class Driver(Hub):
     """A hub, with all that joins it to the host's threads and event loop."""
 

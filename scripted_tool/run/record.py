@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from inspect import CO_ASYNC_GENERATOR, CO_COROUTINE, CO_GENERATOR
+from traceback import walk_tb
 from typing import Any, Literal
 
 from scripted_tool.definition import Note
@@ -19,6 +20,7 @@ from shell import RECORD_COST, LimitExceeded, Scheduler, Signalled, random_id, t
 
 #: To clear such a frame would close its generator.
 _RESUMABLE = CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR
+_ERRORS_WITH_LOCALS = 16
 
 
 class Record:
@@ -49,7 +51,8 @@ class Record:
         #: The entries whose output is long and still whole, with their places, oldest first.
         self._whole: deque[tuple[int, ToolCall]] = deque()
         self._whole_size = 0
-        self._errors: list[BaseException] = []
+        #: By `id`, since the host's own may compare as they like.
+        self._errors: dict[int, BaseException] = {}
         self._waiters: list[Any] = []
         self._awaiting_sent: list[Any] = []
 
@@ -207,14 +210,17 @@ class Record:
         while self._whole and self._whole_size > room:
             place, entry = self._whole.popleft()
             start = clipped(entry.output, CUT_OUTPUT_LENGTH)
-            self._entries[place] = replace(entry, output=start, is_output_cut=True)
+            self._entries[place] = replace(entry, output=start, is_output_cut=True, exception=None)
+            self._errors.pop(id(entry.exception), None)  # It has the whole text too.
             self._whole_size -= text_size(entry.output)
             self._size += text_size(start)
 
     def _release(self, call: Call, outcome: Outcome) -> int | None:
         """Gives its place among the entries, if it had started."""
         if outcome.exception is not None:  # Its traceback keeps the call's input.
-            self._errors.append(outcome.exception)
+            self._errors[id(outcome.exception)] = outcome.exception
+            if len(self._errors) > _ERRORS_WITH_LOCALS:
+                _clear_locals(outcome.exception)
         else:
             self._size -= (text_size(call.stdin) if call.stdin else 0) + (call.upload_size or 0)
         self._writes -= not call.read_only and outcome.status in ("denied", "stopped")
@@ -237,9 +243,17 @@ class Record:
             log.exception("on_event raised")
 
     def _memory_size(self) -> int:
-        for error in self._errors:
+        for error in self._errors.values():
             _clear_callers(error)
         return self._size + self._whole_size
+
+
+def _clear_locals(error: BaseException) -> None:
+    """A traceback keeps whatever the callback had fetched. Without that it still prints."""
+    for frame, _ in walk_tb(error.__traceback__):
+        if not frame.f_code.co_flags & _RESUMABLE:
+            with suppress(RuntimeError):  # It is still running.
+                frame.clear()
 
 
 def _clear_callers(error: BaseException) -> None:

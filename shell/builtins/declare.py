@@ -116,6 +116,7 @@ def _declare_each(process: Process, args: list[str], request: _Request, scope: S
             elif arg == "-" and scope is not None:
                 scope.options = scope.options or process.options
             else:
+                process.budget.expect(ENTRY_COST + len(arg))
                 _declare(process, _parsed(arg, request), request, scope)
         except AssignmentError as error:
             if isinstance(arg, ArrayArgument) and scope is None:  # This fails as a plain assignment would.

@@ -7,6 +7,7 @@ import re
 from shell.builtins.arguments import builtin_options, operands
 from shell.errors import CommandError
 from shell.expand import references
+from shell.expand.splitting import charge_for_splitting
 from shell.fs import Directory
 from shell.interp.processes import Process
 from shell.options import Parsed
@@ -67,6 +68,7 @@ def _resolve_operand(process: Process, name: str | None) -> tuple[str, bool]:
             raise CommandError(f"{variable} not set")
         return value, name == "-"
     if (bases := references.scalar(process, "CDPATH")) and name.partition("/")[0] not in ("", ".", ".."):
+        charge_for_splitting(process, bases, ":")
         for base in bases.split(":"):
             process.budget.step()
             if isinstance(process.fs.find(process.path(posixpath.join(base, name))), Directory):

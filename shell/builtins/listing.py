@@ -3,7 +3,14 @@
 from dataclasses import replace
 
 from shell.errors import CommandError
-from shell.expand.declarations import array_literal, attribute_letters, declaration, has_value, is_declared
+from shell.expand.declarations import (
+    array_literal,
+    attribute_letters,
+    charge_for_quoting,
+    declaration,
+    has_value,
+    is_declared,
+)
 from shell.expand.references import is_name
 from shell.state.arrays import Array
 from shell.state.shell import Function, State
@@ -22,6 +29,7 @@ def list_variables(state: State) -> int:
     for name, value in sorted(state.variables.values.items()):
         if not (is_name(name) and has_value(state, name)):  # The environment can hold any name.
             continue
+        charge_for_quoting(state, value)
         if isinstance(value, Array):
             text = array_literal(value)
         else:

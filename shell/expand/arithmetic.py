@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias, TypeVar
 
 from shell.budget import Budget, Limits
-from shell.costs import joined_size
+from shell.caches import make_room, register_cache
+from shell.costs import OBJECT_COST, PARSED_CHARACTER_COST, joined_size
 from shell.errors import ArithmeticFailure, ExpansionError, LimitExceeded
 from shell.expand import references, subscripts, words
 from shell.sharing.pacing import keep_pace
@@ -24,9 +25,9 @@ _MIN, _MAX = -(1 << 63), (1 << 63) - 1
 _LONGEST_NESTED_CHAIN = 12
 _DEEPEST_VARIABLE = 32
 _LONGEST_KEPT = 300
-_CACHE_SIZE = 2048
 _NO_RUN = Budget(Limits())
 _compiled: dict[str, tuple[Number, list[int]]] = {}
+register_cache(_compiled.clear)
 
 
 def _divide(left: int, right: int) -> int:
@@ -96,9 +97,10 @@ def compile_arithmetic(word: nodes.Word, show: Callable[[State, str], object] | 
             template += OPERAND
             operands.append(words.compile_part(part, quoted=True))
     pieces = template.split(OPERAND)
+    may_wait = len(operands) > 1 and words.may_run_commands(word)
 
     def reparse(state: State) -> int:
-        texts = [operand(state) for operand in operands]
+        texts = words.texts_in_turn(state, operands) if may_wait else [operand(state) for operand in operands]
         if show is not None:
             show(state, _interleave(pieces, texts))
         return _evaluate_joined(state, pieces, texts)
@@ -114,7 +116,7 @@ def compile_arithmetic(word: nodes.Word, show: Callable[[State, str], object] | 
         return compiled
 
     def run(state: State) -> int:
-        texts = [operand(state) for operand in operands]
+        texts = words.texts_in_turn(state, operands) if may_wait else [operand(state) for operand in operands]
         values: list[object] = [*texts]
         for position in numeric:
             number = values[position] = plain_number(texts[position])
@@ -167,8 +169,7 @@ def _compile_text(text: str, budget: Budget, *, with_operands: bool) -> tuple[Nu
         expression, numeric = parse_arithmetic(text, budget, with_operands=with_operands)
         entry = _compile(expression), numeric
         if len(text) < _LONGEST_KEPT:
-            if len(_compiled) >= _CACHE_SIZE:
-                _compiled.clear()
+            make_room(OBJECT_COST + 2 * PARSED_CHARACTER_COST * len(text))  # Each name and sign is a closure.
             _compiled[text] = entry
     return entry
 

@@ -78,7 +78,14 @@ def _element(word: nodes.Word) -> nodes.Word | words.Fields:
 
 def _keyed_item(item: nodes.ArrayItem, value: words.Text) -> _Run:
     key = words.compile_parts(item.key.word.parts if item.key else [])
-    return lambda state: Keyed(key(state), value(state), item.append)
+    if not words.may_run_commands(item.value):
+        return lambda state: Keyed(key(state), value(state), item.append)
+
+    def run(state: State) -> Keyed:
+        name, text = words.texts_in_turn(state, (key, value))
+        return Keyed(name, text, item.append)
+
+    return run
 
 
 def assign_array(state: State, name: str, items: Items, append: bool) -> None:

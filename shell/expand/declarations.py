@@ -1,12 +1,13 @@
 """Variables written out as the commands that would recreate them, for `declare -p`, `set` and `${x@A}`."""
 
 import re
+from itertools import chain
 
 from shell.state.arrays import Array, AssociativeArray
 from shell.state.shell import State
 from shell.state.special import COMPUTED
 from shell.state.variables import CAPITAL, EXPORT, INTEGER, LOWER, NAMEREF, READONLY, TRACE, UPPER, NameRef, Value
-from shell.text.quoting import double_quoted
+from shell.text.quoting import double_quoted, quoting_cost
 
 #: In the order that bash prints them.
 ATTRIBUTES = {"i": INTEGER, "n": NAMEREF, "r": READONLY, "t": TRACE, "x": EXPORT, "c": CAPITAL, "l": LOWER, "u": UPPER}
@@ -40,8 +41,14 @@ def attribute_letters(state: State, name: str) -> str:
     return kind + "".join(letter for letter, flag in ATTRIBUTES.items() if flags & flag)
 
 
+def charge_for_quoting(state: State, value: Value | None) -> None:
+    texts = chain(value.items, value.items.values()) if isinstance(value, Array) else [value]
+    state.budget.charge(sum(quoting_cost(text) for text in texts if isinstance(text, str)))
+
+
 def declaration(state: State, name: str) -> str:
     value = own_value(state, name)
+    charge_for_quoting(state, value)
     head = f"declare -{attribute_letters(state, name) or '-'} {name}"
     if isinstance(value, Array):
         return f"{head}={array_literal(value)}" if value.assigned else head

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from shell.costs import text_size, texts_size
+from shell.costs import STRING_COST, text_size, texts_size
 from shell.errors import ExpansionError
 from shell.expand.locales import characters
 from shell.fs import Directory
@@ -27,6 +27,7 @@ def expand_glob(state: State, pattern: str, text: str, extended: bool = False) -
         return [text]
     paths = _matching_paths(state, pattern, extended)
     if ignored := state.variables.values.get("GLOBIGNORE"):
+        state.budget.charge(STRING_COST * str(ignored).count(":"))
         for unwanted in [".", "..", *_IGNORED.findall(str(ignored))]:
             paths = _without(state, paths, unwanted, extended)
     if paths:

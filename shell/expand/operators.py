@@ -18,8 +18,8 @@ from shell.streams import is_unknown
 from shell.syntax.nodes import DoubleQuoted, Literal, Parameter, Quoted, Word
 from shell.text import wildcards
 from shell.text.cases import lower_case, swapped_case, upper_case
-from shell.text.escapes import decode_ansi_c
-from shell.text.quoting import single_quoted
+from shell.text.escapes import decode_ansi_c, decoding_cost
+from shell.text.quoting import quoting_cost, single_quoted
 from shell.text.single_bytes import join_characters
 from shell.text.wildcards import Wildcard
 from shell.unknown import UNKNOWN
@@ -111,8 +111,14 @@ def _replace(node: Parameter) -> Operation:
     pattern = compile_wildcard(searched, folds_case=True, is_operand=True)
     template = words.compile_escaped(word, _escape_replacement)
 
-    def prepare(state: State) -> Callable[[str], str]:
-        test = pattern(state)
+    def prepare_holding_pattern(state: State) -> Callable[[str], str]:
+        """`${x/$a$b/$(f)}` keeps its pattern for as long as `f` runs."""
+        with state.budget.holding() as hold:
+            hold(2 * text_size((test := pattern(state)).pattern))
+            return prepare(state, test)
+
+    def prepare(state: State, test: Wildcard | None = None) -> Callable[[str], str]:
+        test = test or pattern(state)
         text = template if isinstance(template, str) else template(state) if _expands_ampersand(state) else None
         replacement: wildcards.Replacement
         if text is not None and "&" not in text and "\\" not in text:
@@ -127,7 +133,7 @@ def _replace(node: Parameter) -> Operation:
             return partial(test.replace, state.budget, replacement, bool(where))
         return partial(test.replace_end, state.budget, replacement, where == "#")
 
-    return prepare
+    return prepare_holding_pattern if words.may_run_commands(word) else prepare
 
 
 def _expands_ampersand(state: State) -> bool:
@@ -172,6 +178,7 @@ _TRANSFORMS = {
     "@L": _CASES[","],
     "@u": _first_only(_CASES["^"]),
 }
+_TRANSFORM_COSTS = {"@Q": quoting_cost, "@E": decoding_cost}
 
 
 def _transform(node: Parameter) -> Operation:
@@ -180,7 +187,12 @@ def _transform(node: Parameter) -> Operation:
             return partial(prompts.expand_prompt, state)
         if node.operator not in _TRANSFORMS:
             raise ExpansionError(f"${{{node.name}{node.operator}}}: bad substitution", fatal=True)
-        return _TRANSFORMS[node.operator]
+        return partial(transform, state)
+
+    def transform(state: State, text: str) -> str:
+        if node.operator in _TRANSFORM_COSTS:
+            state.budget.charge(_TRANSFORM_COSTS[node.operator](text))
+        return _TRANSFORMS[node.operator](text)
 
     return prepare
 
@@ -194,6 +206,8 @@ def _description(node: Parameter, source: Source) -> Source:
     def run(state: State) -> Expanded:
         value, name = source(state), references.follow(state, node.name)[0]
         letters = declarations.attribute_letters(state, name)
+        if node.operator != "@a" and value:
+            state.budget.charge(sum(map(quoting_cost, [value] if isinstance(value, str) else value)))
         if not isinstance(value, parameters.Many):
             if value is None:
                 parameters.unset_value(state, node)

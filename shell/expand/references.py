@@ -119,7 +119,7 @@ def assign(state: State, name: str, value: str | int, append: bool = False) -> N
     variables = state.variables
     if type(value) is str:
         budget = state.budget
-        budget.room -= value.__sizeof__() + ENTRY_COST
+        budget.room -= value.__sizeof__() + len(name) + ENTRY_COST
         if budget.room < 0:
             budget.audit(value.__sizeof__())
     if name in variables.guarded:

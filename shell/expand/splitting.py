@@ -2,9 +2,9 @@
 
 import re
 from enum import Enum, auto
-from functools import lru_cache
 from typing import TypeAlias
 
+from shell.caches import parse_cache
 from shell.costs import STRING_COST, text_size
 from shell.expand.globs import expand_glob
 from shell.state.arrays import Array
@@ -36,14 +36,15 @@ class Splitter:
 
     def __init__(self, ifs: str) -> None:
         self.ifs = ifs
-        self.blanks = "".join(char for char in ifs if char in " \t\n\r\v\f")
-        others = "".join(char for char in ifs if char not in self.blanks)
+        distinct = dict.fromkeys(ifs)
+        self.blanks = "".join(char for char in distinct if char in " \t\n\r\v\f")
+        others = "".join(char for char in distinct if char not in self.blanks)
         blank = f"[{re.escape(self.blanks)}]" if self.blanks else "(?!)"
         other = f"[{re.escape(others)}]" if others else "(?!)"
         self.delimiter = re.compile(f"({blank}*+{other}{blank}*+|{blank}++)")
 
 
-splitter_for = lru_cache(maxsize=64)(Splitter)
+splitter_for = parse_cache(64)(Splitter)
 
 
 def current_ifs(state: State) -> str:

@@ -60,8 +60,18 @@ def constant_field(word: Word) -> str | None:
     return text
 
 
-def may_run_commands(word: Word | nodes.Subscript) -> bool:
+def may_run_commands(word: Word | nodes.Subscript | nodes.Assignment) -> bool:
     return _SUBSTITUTES(word.source) is not None
+
+
+def texts_in_turn(state: State, texts: Sequence[Text]) -> list[str]:
+    """Each counts while the later ones are expanded, as it must if they may run commands."""
+    expanded = []
+    with state.budget.holding() as hold:
+        for text in texts:
+            expanded.append(text(state))
+            hold(text_size(expanded[-1]))
+    return expanded
 
 
 def compile_text(word: Word, *, assignment: bool = False) -> Text:
@@ -224,14 +234,17 @@ def compile_pieces(parts: Sequence[Part], *, quoted: bool, literal: Kind = Kind.
         return emitters[0]
 
     def add(state: State, pieces: list[Piece]) -> bool:
-        start, size, vanishes = len(pieces), 0, False
-        for emit in emitters:
-            vanishes = emit(state, pieces) or vanishes
-            if len(pieces) > start:
-                size += sum([text_size(text) + STRING_COST for _, text in pieces[start:]])
-                start = len(pieces)
-                if size > _LARGE_TEXT:
-                    state.budget.charge(size)
+        start, size, held, vanishes = len(pieces), 0, 0, False
+        try:
+            for emit in emitters:
+                vanishes = emit(state, pieces) or vanishes
+                if len(pieces) > start:
+                    size += sum([text_size(text) + STRING_COST for _, text in pieces[start:]])
+                    start = len(pieces)
+                    if size > _LARGE_TEXT:
+                        held = state.budget.hold_up_to(size, held)
+        finally:
+            state.budget.held -= held
         return vanishes
 
     return add

@@ -134,6 +134,8 @@ class FileSystem:
         if path.endswith("/") and not isinstance(node, Directory):
             raise os_error(errno.ENOENT, path)
         self._prepare_entry(place, path)
+        if isinstance(node, Symlink):
+            self.budget.charge(node.memory_size())
         return place.parent.add(place.name, node)
 
     def check_link(self, path: str, node: Node) -> None:

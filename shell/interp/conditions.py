@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
-from shell.costs import text_size, texts_size
+from shell.costs import STRING_COST, character_size, text_size
 from shell.errors import ArithmeticFailure
 from shell.expand import arithmetic, operators, references, regexes, subscripts, words
 from shell.expand.locales import characters
@@ -178,8 +178,10 @@ def _regex_match(left: words.Text, source: str | words.Text) -> Test:
             state.report(f"[[: {pattern[:80]}: {error}")
             return None
         match = compiled.search(state.budget, text)
+        if match is not None:
+            length = sum(end - start for start, end in match.regs)
+            state.budget.charge(STRING_COST * len(match.regs) + length * character_size(text))
         groups = [] if match is None else [*map(join_characters, (match[0], *match.groups("")))]
-        state.budget.charge(texts_size(groups))
         state.variables.put_array("BASH_REMATCH", IndexedArray(groups))
         return match is not None
 

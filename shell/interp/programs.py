@@ -11,6 +11,7 @@ from shell.clock import Moment
 from shell.commands import PROGRAMS, load_program
 from shell.errors import CommandError
 from shell.expand import references
+from shell.expand.splitting import charge_for_splitting
 from shell.fs import Directory, File, FileSystem, Node, Symlink
 from shell.interp import invocation, signals
 from shell.state.settings import DEFAULT_OPTIONS, SET_OPTIONS, SHOPT_OPTIONS
@@ -61,7 +62,9 @@ def search_path(process: Process, name: str) -> Iterator[tuple[str, File]]:
     """The files of this name in the directories of PATH."""
     if "/" in name:
         return
-    for directory in (references.scalar(process, "PATH") or "").split(":"):
+    directories = references.scalar(process, "PATH") or ""
+    charge_for_splitting(process, directories, ":")
+    for directory in directories.split(":"):
         process.budget.step()
         path = f"{directory.rstrip('/')}/{name}" if directory else f"./{name}"
         if isinstance(node := process.fs.find(process.path(path)), File):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from shell.costs import texts_size
 from shell.errors import SIGPIPE, ExpansionError, Signalled
 from shell.expand import words
 from shell.interp import assignments, failing, invocation, programs, redirections, substitutions, tracing, traps
@@ -12,7 +13,7 @@ from shell.sharing.pacing import keep_pace, paced
 from shell.state.variables import CommandScope, Variables
 from shell.streams import is_unknown
 from shell.syntax import nodes
-from shell.text.quoting import quoted_if_needed
+from shell.text.quoting import quoted_if_needed, quoting_cost
 from shell.unknown import UNKNOWN
 
 if TYPE_CHECKING:
@@ -77,6 +78,8 @@ def _command(node: nodes.Simple, checked: bool) -> Run:
             launch = _programs_in_child(launch)
     if node.assignments:
         launch = _with_environment(node, launch)
+    if (node.assignments or node.redirects) and _may_wait_after_words(node):
+        launch = _holding_words(launch)
     line = node.line
 
     def run(process: Process) -> int:
@@ -114,7 +117,25 @@ def _command(node: nodes.Simple, checked: bool) -> Run:
 
 
 def _trace(process: Process, argv: list[str]) -> None:
-    tracing.trace(process, " ".join(quoted_if_needed(word, trace=True) for word in argv))
+    if "xtrace" in process.options:
+        process.budget.charge(sum(map(quoting_cost, argv)))
+        tracing.trace(process, " ".join(quoted_if_needed(word, trace=True) for word in argv))
+
+
+def _may_wait_after_words(node: nodes.Simple) -> bool:
+    targets = [redirect.target for redirect in node.redirects]
+    return any(map(words.may_run_commands, node.assignments)) or any(map(words.may_run_commands, targets))
+
+
+def _holding_words(launch: Launch) -> Launch:
+    """`echo "$a$b" > $(f)` keeps its words for as long as `f` runs."""
+
+    def run(process: Process, argv: list[str]) -> int:
+        with process.budget.holding() as hold:
+            hold(texts_size(argv))
+            return launch(process, argv)
+
+    return run
 
 
 def _without_name(process: Process, node: nodes.Simple) -> int:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import Final, TypeAlias
 
 from shell.budget import Budget
@@ -197,10 +197,12 @@ class Variables:
     def memory_size(self, seen: set[int]) -> int:
         """What these variables take up, leaving out the values in `seen`, which other processes share."""
         hidden = [value for scope in self.scopes for value, _ in scope.values()]
-        total = ENTRY_COST * len(self.attributes) + sum(map(len, self.values))
+        total = ENTRY_COST * len(self.attributes) + sum(map(len, chain(self.values, self.attributes, *self.scopes)))
         for value in (*self.values.values(), *hidden):
             total += ENTRY_COST
-            if isinstance(value, str | Array) and id(value) not in seen:
+            if type(value) is NameRef:
+                total += len(value.target)
+            elif isinstance(value, str | Array) and id(value) not in seen:
                 seen.add(id(value))
                 total += value.__sizeof__() if isinstance(value, str) else value.memory_size()
         return total

@@ -12,6 +12,7 @@ from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, ROUND_HALF_EVEN, Context, Deci
 from functools import lru_cache
 
 from shell.budget import Budget
+from shell.caches import parse_cache
 from shell.costs import character_size
 from shell.sharing.pacing import keep_pace
 from shell.streams import to_bytes, to_text
@@ -115,7 +116,7 @@ def _parse(format: str) -> tuple[str | Spec, ...]:
     return tuple(part for part in parts if part)
 
 
-_parse_cached = lru_cache(maxsize=512)(_parse)
+_parse_cached = parse_cache(512)(_parse)
 
 
 def _spec(match: re.Match[str]) -> Spec:

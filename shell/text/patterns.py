@@ -4,12 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from enum import IntEnum, auto
-from functools import lru_cache, partial
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from shell.budget import Budget
-from shell.costs import BACKTRACK_COST, STRING_COST, character_size, joined_size, text_size
+from shell.caches import make_room, parse_cache, register_cache
+from shell.costs import (
+    BACKTRACK_COST,
+    PATTERN_CHARACTER_COST,
+    SLOT_COST,
+    STRING_COST,
+    character_size,
+    joined_size,
+    text_size,
+)
+from shell.drivers import running_budget
 from shell.errors import LimitExceeded
 from shell.sharing.cached import cached_property
 from shell.sharing.pacing import keep_pace, off_loop
@@ -52,6 +62,8 @@ _MODEST_RESULT = 4 * 1024 * 1024
 #: Not worth charging: whoever keeps it will.
 _SMALL_RESULT = 1024
 _MODEST_TEXT = 128 * 1024
+#: Bytes a second. Only its timeout bounds the memory of a match.
+_FASTEST_BACKTRACKING = 1024**3
 
 
 class Dialect(IntEnum):
@@ -121,18 +133,14 @@ def translate(source: str, dialect: Dialect, *, multiline: bool = False, by_line
 
 def compile_pattern(source: str, dialect: Dialect, *, ignore_case: bool = False, multiline: bool = False) -> Pattern:
     """Raises `PatternError`. With `multiline`, `^` and `$` match at each line, and `.` stops at a newline."""
-    compiler = _compile_short if len(source) < 1000 and "{" not in source else _compile_long
-    return compiler(source, dialect, ignore_case, multiline)
+    return _compile(source, dialect, ignore_case, multiline)
 
 
+@parse_cache(512, SLOT_COST)
 def _compile(source: str, dialect: Dialect, ignore_case: bool, multiline: bool) -> Pattern:
     pattern = Pattern(translate(source, dialect, multiline=multiline), ignore_case=ignore_case)
     _ = pattern.groups  # Compiles it, so that a mistake is reported here.
     return pattern
-
-
-_compile_short = lru_cache(512)(_compile)
-_compile_long = lru_cache(32)(_compile)
 
 
 class Pattern:
@@ -150,7 +158,7 @@ class Pattern:
 
     @cached_property
     def _best(self) -> regex.Pattern[str]:
-        return _compile_native(self.translation.source, self.ignore_case, longest=self.translation.ambiguous)
+        return _compile_native(self.translation.source, self.ignore_case, self.translation.ambiguous)
 
     @cached_property
     def _any(self) -> regex.Pattern[str]:
@@ -166,7 +174,7 @@ class Pattern:
         if not self.translation.nullable:
             return self._best
         source = rf"(?:{self.translation.source})(?:(?!\G)|\A)"
-        return _compile_native(source, self.ignore_case, longest=self.translation.ambiguous)
+        return _compile_native(source, self.ignore_case, self.translation.ambiguous)
 
     @cached_property
     def _backwards(self) -> regex.Pattern[str]:
@@ -283,8 +291,11 @@ class Pattern:
     def _run(self, budget: Budget, text: str, call: _Call[T]) -> T:
         """Most calls end long before the first, short timeout."""
         budget.checkpoint()
+        seconds = _SECONDS_ELSEWHERE if budget.offload is None else _SECONDS_ON_EVENT_LOOP
+        if len(text) > _MODEST_TEXT:
+            seconds = min(seconds, budget.limits.max_memory / _FASTEST_BACKTRACKING)
         try:
-            return call(False, _SECONDS_ELSEWHERE if budget.offload is None else _SECONDS_ON_EVENT_LOOP)
+            return call(False, seconds)
         except (TimeoutError, MemoryError):
             return _run_slowly(budget, call, self._worst_memory(budget, text))
 
@@ -331,16 +342,19 @@ def _native_template(template: Template) -> str:
     return native
 
 
-def _compile_native(source: str, ignore_case: bool, *, longest: bool = False) -> regex.Pattern[str]:
+@parse_cache(512, SLOT_COST)
+def _compile_native(source: str, ignore_case: bool, longest: bool = False) -> regex.Pattern[str]:
     import regex  # It takes 15 ms, which a script with only literal patterns need not pay.
 
     keep_pace()
-    size = check_size(source)
+    size, budget = PATTERN_CHARACTER_COST * check_size(source), running_budget()
+    register_cache(regex.purge)  # It keeps a note on every pattern, even one that it does not cache.
+    make_room(size)
     flags = regex.VERSION0 | (regex.IGNORECASE if ignore_case else 0) | (regex.POSIX if longest else 0)
+    compile = partial(regex.compile, source, flags, cache_pattern=False)
+    build = compile if len(source) < _QUICKLY_COMPILED else partial(off_loop, compile)
     try:
-        # `regex` prunes its notes on past patterns only along with its cache, so small ones go through that.
-        build = partial(regex.compile, source, flags, cache_pattern=size < 1000)
-        return build() if len(source) < _QUICKLY_COMPILED else off_loop(build)
+        return build() if budget is None else budget.build_overhead(size, build)
     except regex.error as error:
         raise PatternError(str(error).partition(" at position ")[0]) from None
     except (RecursionError, OverflowError):
@@ -354,6 +368,8 @@ def _run_slowly(budget: Budget, call: _Call[T], worst_memory: int) -> T:
     the deadline to the budget's clock: some versions of `regex` count the CPU time of the whole process.
     """
     seconds = _SECONDS_ELSEWHERE
+    if 2 * seconds * _FASTEST_BACKTRACKING > budget.limits.max_memory:
+        budget.require(worst_memory)
     while (time_left := budget.time_left()) > 0:
         seconds *= 2
         attempt = partial(call, True, min(seconds, time_left))

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from decimal import Decimal
-from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
+from shell.caches import parse_cache
 from shell.clock import BILLION
 from shell.context import Context
 from shell.costs import CONVERSION_COST
@@ -136,7 +136,7 @@ def _plan(format: str) -> _Plan:
     return _Plan(tuple(fields), text, arity, max(1, CHUNK_SIZE // (len(format) + 100 * arity + 1)))
 
 
-_cached_plan = lru_cache(maxsize=512)(_plan)
+_cached_plan = parse_cache(512)(_plan)
 
 
 def _converter(spec: Spec) -> _Converter:

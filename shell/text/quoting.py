@@ -3,14 +3,26 @@
 import re
 import unicodedata
 
-from shell.streams import to_bytes
+from shell.costs import character_size
+from shell.streams import CHUNK_SIZE, to_bytes
 
 _NAMED = dict(zip("\a\b\x1b\f\n\r\t\v\\'", (f"\\{letter}" for letter in "abEfnrtv\\'"), strict=True))
 _UNPRINTABLE_CATEGORIES = frozenset({"Cc", "Cs", "Cn", "Zl", "Zp"})
 _BACKSLASHED = str.maketrans({special: f"\\{special}" for special in " !\"$&'()*,;<>?[\\]^`{|}"})
 _DOUBLE_QUOTED = str.maketrans({special: f"\\{special}" for special in '"$\\`'})
+_NEVER_ESCAPED = bytes(range(32, 127)).translate(None, b"'\\")
 _TILDE_OR_COMMENT = re.compile(r"^[~#]|(?<=[=:])~")
 _NEEDS_QUOTES = re.compile(rf"""[ \t\n!"$&'()*;<>?\[\\\]^`{{|}}]|{_TILDE_OR_COMMENT.pattern}""")
+
+
+def quoting_cost(text: str) -> int:
+    """The bytes to charge before quoting a text whose size a script controls. The result is made twice."""
+    if text.isprintable():
+        escaped = text.count("'")
+    else:
+        chunks = (text[start : start + CHUNK_SIZE] for start in range(0, len(text), CHUNK_SIZE))
+        escaped = sum(len(to_bytes(chunk).translate(None, _NEVER_ESCAPED)) for chunk in chunks)
+    return 2 * (len(text) + 3 * escaped) * character_size(text)
 
 
 def backslash_quoted(text: str) -> str:

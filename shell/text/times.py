@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable
 from datetime import date, tzinfo
-from functools import lru_cache
 from typing import NamedTuple
 
 from shell.budget import Budget
+from shell.caches import parse_cache
 from shell.costs import CONVERSION_COST, character_size
 from shell.text.formats import parse_count
 from shell.text.zones import at_time
@@ -186,7 +186,7 @@ def _parse(format: str, libc: bool) -> tuple[list[str | _Directive], int]:
     return [*parts, format[position:]], size
 
 
-_parse_cached = lru_cache(maxsize=256)(_parse)
+_parse_cached = parse_cache(256)(_parse)
 
 
 def _converted(budget: Budget, directive: _Directive, time: LocalTime, nanoseconds: int) -> str:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from functools import lru_cache
 from itertools import count
 
 from shell.budget import Budget
+from shell.caches import parse_cache
 from shell.costs import character_size
 from shell.errors import ExpansionError
 from shell.sharing.cached import cached_property
@@ -18,7 +18,7 @@ from shell.text.patterns import escape as escape_regex
 #: Fixed text, or a function of the text that matched.
 Replacement = str | Callable[[str], str]
 
-_SPECIAL = re.compile(r"[\\*?\[\]()|+@!^-]")
+_ESCAPES = {ord(special): f"\\{special}" for special in "\\*?[]()|+@!^-"}
 _LIVE = re.compile(r"\\.|([*?]|\[(?>\\.|[^/\[\]\\])*+\]|[+@!]\()", re.S)
 _ESCAPED = re.compile(r"\\(.)", re.S)
 _BRACKET = re.compile(r"\[([!^]?+)(\]?+(?>\[:\w*:\]|\[=.=\]|\[\..\.\]|\\.|[^\]\\])*+)\]", re.S)
@@ -26,10 +26,14 @@ _MEMBER = re.compile(r"\[:(\w*):\]|(?:\[[=.](.)[=.]\]|\\?(.))(?:-\\?(.))?", re.S
 _CLASSES = {"alnum", "alpha", "ascii", "blank", "cntrl", "digit", "graph", "lower", "print", "punct", "space", "upper"}
 _CLASSES |= {"word", "xdigit"}
 _LONGEST_PATTERN = 100_000
+#: Literal text comes in runs of a bounded length, since `re` keeps a note on each turn of a group.
+_TOKEN = re.compile(
+    r"(?P<other>[?*+@!]\(|[?\[])|(?P<star>\*+(?!\())|(?:\\.?|[^\\*?\[+@!]+|[+@!](?!\()){1,1000}", re.DOTALL
+)
 
 
 def escape(text: str) -> str:
-    return text if text.isalnum() else _SPECIAL.sub(r"\\\g<0>", text)
+    return text if text.isalnum() else text.translate(_ESCAPES)
 
 
 def unescape(pattern: str) -> str:
@@ -47,14 +51,16 @@ def wildcard(pattern: str, *, ignore_case: bool = False, extended: bool = True) 
 
 
 def _build(pattern: str, ignore_case: bool, extended: bool) -> Wildcard:
-    pieces = [""]
-    for piece in re.findall(r"\\.|[?*+@!]\(|\*+(?!\()|[^\\*?\[+@!]+|.", pattern, re.S):
-        if ignore_case or piece in ("?", "[") or (piece[0] != "\\" and piece[0] in "?*+@!" and piece[-1] == "("):
+    runs: list[list[str]] = [[]]
+    for token in _TOKEN.finditer(pattern):
+        if ignore_case or token.lastgroup == "other" or len(runs) > 3:
             return Wildcard(pattern, ignore_case, extended)
-        if piece[0] == "*":
-            pieces.append("")
+        if token.lastgroup == "star":
+            runs.append([])
         else:
-            pieces[-1] += piece[-1] if piece[0] == "\\" else piece
+            keep_pace()
+            runs[-1].append(unescape(token[0]))
+    pieces = list(map("".join, runs))
     if len(pieces) == 1:
         return _Plain(pattern, pieces[0])
     if len(pieces) == 2:
@@ -64,7 +70,7 @@ def _build(pattern: str, ignore_case: bool, extended: bool) -> Wildcard:
     return Wildcard(pattern, ignore_case, extended)
 
 
-_cached = lru_cache(maxsize=512)(_build)
+_cached = parse_cache(512)(_build)
 
 
 class Wildcard:

@@ -9,7 +9,7 @@ import logging
 import os
 import sys
 
-from scripted_tool import Limits, ScriptedTool, ToolDef
+from scripted_tool import Limits, ScriptedTool, ToolDef, ToolError
 
 TIMEOUT = 0.5
 MEMORY_CAP = 1536 * 1024 * 1024
@@ -160,6 +160,36 @@ HOARDERS = {
     "a test's operand in every call": _BIG + "f() { [[ $x$x$x == $(f) ]]; }; f",
     "a case's subject in every call": _BIG + "f() { case $x$x$x in *) f ;; esac; }; f",
     "an element's value in every call": _BIG + "f() { a[$(f)]=$x$x$x; }; f",
+    **{
+        f"{name} in every call": f"x=$(printf %4000000s | tr ' ' a); declare -A m; f() {{ {command}; }}; f"
+        for name, command in {
+            "a word's start": ": ${x:1}$(f)",
+            "a pattern": ': "${x/${x:1}/$(f)}"',
+            "an arithmetic operand": ": $((${x:1} $(f)))",
+            "a key": "m=([${x:1}]=$(f))",
+            "an argument before an assignment": 'y=$(f) : "${x:1}"',
+            "an argument before a redirection": ': "${x:1}" <<< $(f)',
+        }.items()
+    },
+    **{
+        f"long names in {command}": _REPEAT + f"x=$(repeat 15000 a); f() {{ while :; do {command}; done; }}; f"
+        for command in ("export $x$((i++))", "local $x$((i++))", "declare -n r$((i++))=$x", "printf -v $x$((i++)) ''")
+    },
+    "long links": _REPEAT + "x=$(repeat 4000 a); while :; do ln -s $x$i $((i++)); done",
+    **{
+        f"control characters in {command}": f"x=$(head -c 12000000 /dev/zero | tr '\\0' '\\1'); {command} &> /dev/null"
+        for command in (': "${x@Q}"', ': "${x@A}"', "declare -p x", "set", '{ set -x; : "$x"; }')
+    },
+    **{
+        f"many parts in {command}": _REPEAT + f"x=$(repeat 3000000 ab:); touch a; {command}"
+        for command in ("PATH=$x type b", "CDPATH=$x cd b", "PATH=$x /bin/which -a ./a cat", "GLOBIGNORE=$x; : *")
+    },
+    "many escapes": _REPEAT + r"x=$(repeat 4000000 '\n'); : ${x@E}",
+    "many groups": _REPEAT + "x=$(repeat 4000000 a); p=$(repeat 90 '(').*$(repeat 90 ')'); [[ b$x =~ b$p ]]",
+    "many turns of a group": _REPEAT + r"expr $(repeat 8000000 a) : '\(a\)*'",
+    "many patterns in one program": 'for i in {1..60}; do s+="/(a{200}){200}$i/d;"; done; echo a | sed -E "$s"',
+    "one value in many variables for jq": _BIG + "for i in {1..200}; do eval v$i='$x'; export v$i; done; jq -n env",
+    "wide yq aliases": _REPEAT + '{ echo "a: &a $(repeat 100000 a)😀"; echo "b: [$(repeat 250 "*a,")]"; } | yq length',
     "wide files": _WIDE + 'while :; do echo "$x" > f$((i++)); done',
     "wide keys": _WIDE + "declare -A m; while :; do m[$x$((i++))]=; done",
     "wide braces": _WIDE + 'echo "$x"{1..5000}',
@@ -192,10 +222,28 @@ HOARDERS = {
 #: These end of themselves, and must leave no heap behind them.
 CHURNERS = {
     "small writes": _SMALL_WRITES % 2_000_000,
+    "many patterns": _REPEAT + "for i in {1..100}; do [[ a =~ $(repeat 12 '(')a$(repeat 12 ')+')$i ]]; done",
+    "many unrolled patterns": 'for i in {1..30}; do grep -E "(a{200}){200}$i" <<< a; done',
+    "a quoted pattern of many stars": _REPEAT + """x=$(repeat 3000000 '*'); [[ a == "$x" ]]""",
+    "long errors": "for i in {1..200}; do complain 2> /dev/null; done",
+    "crashes after large reads": "for i in {1..200}; do stumble 2> /dev/null; done",
+    "many formats": _REPEAT + 'x=$(repeat 490 %d); for i in {1..500}; do printf "$x$i"; let "${x//%/+}+$i"; done',
+    "many long separators": _BIG + "y='a b'; for i in {1..100}; do IFS=$x$i; : $y; done",
+    "many fields to pass": _REPEAT + "repeat 3000000 'a ' > f; uniq -f 2900000 f | wc; echo | sort -k 2900000 f - | wc",
+    "one value in many variables": _BIG + "for i in {1..200}; do eval v$i='$x'; export v$i; done; env > /dev/null",
     "discarded results": "for i in {1..20}; do export_all > /dev/null; done",
     "exceptions in subshells": _BIG + "for i in {1..100}; do (y=$x$x$x; crash); done",
 }
 ALL = RUNAWAYS | HOARDERS | CHURNERS
+
+
+def complain(args):
+    raise ToolError("x" * 1_000_000 + args.call_id)
+
+
+def stumble(args):
+    answer = {"text": "x" * 1_000_000 + args.call_id}
+    return answer["missing"]
 
 
 def build():
@@ -203,6 +251,8 @@ def build():
     builder.tool(ToolDef("ping_shop", "Answers", read_only=True), lambda args: "pong")
     builder.tool(ToolDef("export_all", "Answers at length", read_only=True), lambda args: "x" * 40_000_000)
     builder.tool(ToolDef("crash", "Raises", read_only=True), lambda args: 1 / 0)
+    builder.tool(ToolDef("complain", "Fails at length", read_only=True), complain)
+    builder.tool(ToolDef("stumble", "Raises with much in hand", read_only=True), stumble)
     return builder.tool(ToolDef("refund", "Writes"), lambda args: None).build()
 
 

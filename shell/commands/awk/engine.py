@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
+from shell.caches import make_room, register_cache
 from shell.commands.awk import nodes
 from shell.commands.awk.compiler import Compiler
 from shell.commands.awk.functions import DATE_FORMAT
@@ -34,6 +35,7 @@ _PROCESS_FACTS = {"version": "5.2.1", "platform": "posix", "FS": "FS", "strftime
 _PROCESS_IDS = dict.fromkeys(("uid", "euid", "gid", "egid"), 1000.0)
 
 _cache: dict[tuple[str, int, bool], Program] = {}
+register_cache(_cache.clear)
 
 
 def load(text: str, scheduler: Scheduler, command_line: str) -> Program:
@@ -48,6 +50,7 @@ def load(text: str, scheduler: Scheduler, command_line: str) -> Program:
         scheduler.budget.charge(len(text) * AWK_CHARACTER_COST)
         program = Program(text, scheduler, assumed)
         if len(text) < _LONGEST_CACHED:
+            make_room(len(text) * AWK_CHARACTER_COST)
             if len(_cache) >= _MOST_CACHED:
                 _cache.clear()
             _cache[key] = program

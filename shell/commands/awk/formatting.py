@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from shell.caches import parse_cache
 from shell.commands.awk.values import LARGE, Scalar, compared_number, fatal, non_finite_text, to_integer, to_number
 from shell.text.formats import (
     FLOAT_CONVERSIONS,
@@ -39,7 +39,7 @@ def template_for(format: str) -> Template | None:
     return _template_for(format) if len(format) < LARGE else None
 
 
-@lru_cache(256)
+@parse_cache(256)
 def _template_for(format: str) -> Template | None:
     source, takes_text = [], []
     for part in parse_format(format):

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
 from typing import TYPE_CHECKING, Self
 
 from shell.budget import Budget
+from shell.caches import parse_cache
 from shell.commands.awk.splitting import awk_pattern
 from shell.streams import CHUNK_SIZE
 from shell.text.patterns import Dialect, Pattern, translate
@@ -18,7 +18,7 @@ _LONGEST_TEXT, _MOST_TEXTS = 80, 512
 _SMALLEST_BATCH = 32
 
 
-@lru_cache(32)
+@parse_cache(32)
 def _line_pattern(source: str) -> Pattern:
     """A pattern that treats each line of a text as a text of its own."""
     return Pattern(translate(source, Dialect.AWK, by_line=True))

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import partial
 from itertools import islice
 
+from shell.caches import parse_cache
 from shell.commands.awk import nodes
 from shell.commands.awk.assignments import place_of
 from shell.commands.awk.compiler import Code, Compiler, Kind
@@ -191,7 +192,7 @@ def _parse_replacement(text: str, groups: int | None) -> Template:
     return (*parts, text[position:])
 
 
-_parse_short_replacement = lru_cache(256)(_parse_replacement)
+_parse_short_replacement = parse_cache(256)(_parse_replacement)
 
 
 @helper

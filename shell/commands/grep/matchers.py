@@ -1,10 +1,10 @@
 """Finds grep's patterns in lines."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 from shell.budget import Budget
+from shell.caches import parse_cache
 from shell.commands.helpers.filters import batches, map_batches
 from shell.streams import to_text
 from shell.text.dialects.native import Translation
@@ -124,7 +124,7 @@ def _literals(budget: Budget, sources: list[str], rules: Rules) -> list[str] | N
     return texts
 
 
-@lru_cache(128)
+@parse_cache(128)
 def _single(source: str, rules: Rules) -> Matcher:
     return _combine([_translate(source, rules)], rules)
 

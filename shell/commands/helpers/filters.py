@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import AnyStr, TypeVar
 
 from shell.budget import Budget
+from shell.caches import make_room, register_cache
 from shell.context import Context
-from shell.costs import STRING_COST, text_size
+from shell.costs import PARSED_CHARACTER_COST, STRING_COST, text_size
 from shell.errors import CommandError
 from shell.options import Options, Parsed
 from shell.streams import CHUNK_SIZE, Stream, to_bytes, to_text
@@ -70,18 +71,26 @@ def size(text: str, complaint: str, minimum: int = 0, status: int = 1) -> int:
 def remembered(read: Callable[[Sequence[str]], T]) -> Callable[[Sequence[str]], T]:
     """Caches what `read` makes of short argument lists, for loops. Runs share the results, so never change one."""
     cache: dict[tuple[str, ...], T] = {}
+    register_cache(cache.clear)
 
     def recall(args: Sequence[str]) -> T:
         result = cache.get(key := tuple(args))
         if result is None:
             result = read(args)
-            if sum(map(len, args)) + len(args) < _LONGEST_REMEMBERED:
+            if (length := sum(map(len, args)) + len(args)) < _LONGEST_REMEMBERED:
+                make_room(PARSED_CHARACTER_COST * length)
                 if len(cache) >= _MOST_REMEMBERED:
                     cache.clear()
                 cache[key] = result
         return result
 
     return recall
+
+
+def repeated(pattern: str, count: int) -> str:
+    """`(?:pattern){count}`, for one that matches in only one way. `re` would keep a note on each turn."""
+    thousands, rest = divmod(count, 1000)
+    return f"(?>(?:{pattern}){{1000}}){{{thousands}}}" * bool(thousands) + f"(?:{pattern}){{{rest}}}"
 
 
 def charge_pieces(budget: Budget, text: str, separators: Iterable[str]) -> None:

@@ -131,7 +131,7 @@ class Mode:
         self._changes: list[_Change] = []
         #: A directory keeps its set-id bits under `755`, though not under `00755` or `=755`.
         self._is_short_number = text.isdecimal() and len(text) < 5
-        for clause in [f"={text.lstrip('0') or 0}"] if _OCTAL.fullmatch(text) else text.split(","):
+        for clause in [f"={text.lstrip('0') or 0}"] if _OCTAL.fullmatch(text) else text.split(",", BLOCK_SIZE):
             found = _CLAUSE.fullmatch(clause)
             if not found or len(text) > BLOCK_SIZE:
                 raise CommandError(f"invalid mode: ‘{text}’")

@@ -1,9 +1,9 @@
 """jq's command line. It is not `getopt`'s: options take up to two words, and `-1` or `-.a` is a program."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
+from shell.caches import parse_cache
 from shell.commands.jq.lookup import Lookup, lookup_for
 from shell.commands.jq.worker import protocol as wire
 from shell.errors import CommandError, HelpRequested
@@ -80,10 +80,10 @@ def parse(args: Sequence[str | None]) -> CommandLine:
     """None stands for one word that is not known yet. Where that leaves the meaning open, this raises `Undecided`."""
     words = tuple(args)
     small = sum(map(len, filter(None, words))) <= _LONGEST_CACHED
-    return (_cached_parse if small else _cached_parse.__wrapped__)(words)
+    return _cached_parse(words) if small else _Parser(words).parse()
 
 
-@lru_cache(maxsize=512)
+@parse_cache(512)
 def _cached_parse(args: tuple[str | None, ...]) -> CommandLine:
     return _Parser(args).parse()
 

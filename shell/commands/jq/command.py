@@ -13,6 +13,7 @@ from shell.commands.jq.worker.protocol import Reply, Source, Task, Value
 from shell.commands.workers.pool import Client
 from shell.commands.workers.process import WorkerDied
 from shell.context import Context
+from shell.costs import texts_size
 from shell.errors import Abort, CommandError, LimitExceeded
 from shell.failures import carried, failed_at_last
 from shell.streams import to_bytes, to_text
@@ -203,7 +204,9 @@ class _Run:
 
     def _environment(self, program: str) -> bytes:
         if "env" in program or "$ENV" in program:
-            return to_bytes(json.dumps(self.context.environment(), ensure_ascii=False))
+            variables = self.context.environment()
+            self.context.budget.charge(2 * texts_size(variables.values()))
+            return to_bytes(json.dumps(variables, ensure_ascii=False))
         return b""
 
     def _value(self, argument: Argument) -> Value:

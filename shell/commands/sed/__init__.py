@@ -1,8 +1,8 @@
 """sed, as GNU sed 4.9."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
+from shell.caches import parse_cache
 from shell.commands.helpers.filters import remembered
 from shell.commands.helpers.inplace import replacing
 from shell.commands.sed.lines import Output, SideFiles
@@ -62,7 +62,7 @@ class _Request:
 
 
 _read_request = remembered(_Request)
-_parse_short = lru_cache(128)(parse)
+_parse_short = parse_cache(128)(parse)
 
 
 def run_sed(context: Context, args: list[str]) -> int:

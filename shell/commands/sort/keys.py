@@ -10,7 +10,7 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from shell.budget import Budget
-from shell.commands.helpers.filters import batches, map_batches, natural
+from shell.commands.helpers.filters import batches, map_batches, natural, repeated
 from shell.costs import STRING_COST
 from shell.errors import CommandError
 from shell.streams import to_bytes
@@ -119,8 +119,8 @@ def _extractor(
 
     def over(fields: int, then: str = "") -> str:
         """Passes that many fields, or the rest of a line that has fewer."""
-        repeated = passed_field * fields if fields < 8 else f"(?:{passed_field}){{{fields}}}"
-        return f"(?:{repeated}{then}|{anything}*)" if fields or then else ""
+        passed = passed_field * fields if fields < 8 else repeated(passed_field, fields)
+        return f"(?:{passed}{then}|{anything}*)" if fields or then else ""
 
     def into(position: Position) -> str:
         skipped = f"[{blanks}]*" if position.skip_blanks else ""

@@ -72,4 +72,5 @@ def _directory(context: Context, name: str) -> str:
 
 
 def list_variables(context: Context, variables: Mapping[str, str], end: str) -> None:
-    context.stdout.write("".join([f"{name}={value}{end}" for name, value in variables.items()]))
+    for name, value in variables.items():
+        context.stdout.write(f"{name}={value}{end}")

@@ -1,5 +1,6 @@
 """which: finds a command on `PATH`."""
 
+from shell.commands.helpers.filters import charge_pieces
 from shell.context import Context
 from shell.fs.nodes import File
 from shell.options import Options
@@ -22,8 +23,9 @@ def run_which(context: Context, args: list[str]) -> int:
 
 
 def _executables_on_path(context: Context, name: str) -> list[str]:
-    found = []
-    for directory in (context.getenv("PATH") or "").split(":"):
+    found, directories = [], context.getenv("PATH") or ""
+    charge_pieces(context.budget, directories, ":")
+    for directory in directories.split(":"):
         context.budget.checkpoint()
         path = f"{directory or '.'}/{name}"
         node = context.fs.find(context.path(path))

@@ -12,6 +12,7 @@ from shell.commands.helpers.filters import (
     natural,
     open_or_fail,
     remembered,
+    repeated,
     terminated,
     terminator,
 )
@@ -39,7 +40,7 @@ class _Comparison:
 
     def keys(self, lines: list[str]) -> list[str] | list[bytes]:
         if self.fields:
-            skip = re.compile(rf"(?:[ \t\n]*+[^ \t\n]++){{{min(self.fields, 1 << 30)}}}").match
+            skip = re.compile(repeated(r"[ \t\n]*+[^ \t\n]++", min(self.fields, 1 << 30))).match
             lines = [line[found.end() :] if (found := skip(line)) else "" for line in lines]
         if self.start or self.stop is not None:
             part = slice(self.start, self.stop)

@@ -10,7 +10,7 @@ from yaml import CBaseLoader, MarkedYAMLError, YAMLError, events
 from shell.budget import Budget
 from shell.commands.data.yq.documents import FLOW, MAX_DEPTH, Document, Node
 from shell.commands.data.yq.values import resolve
-from shell.costs import OBJECT_COST, SLOT_COST
+from shell.costs import JSON_CHARACTER_COST, OBJECT_COST, SLOT_COST
 
 _HEAD = re.compile(r"(?>(?:---(?=\s))?[ \t]*+(?:#.*)?\n)*+")
 _COMMENT = re.compile(r"(?<!\S)#.*")
@@ -103,7 +103,7 @@ class _Reader:
         if isinstance(event, events.AliasEvent):
             if (target := self.anchors.get(event.anchor)) is None:
                 raise _mistake(event, f"the alias *{event.anchor} has no whole anchor before it")
-            self.hold(target.size)
+            self.hold(target.size * JSON_CHARACTER_COST)
             node.target, node.value, node.size = target, target.value, target.size
             self._pass(event, node)
             return node
