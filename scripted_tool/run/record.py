@@ -211,7 +211,10 @@ class Record:
             place, entry = self._whole.popleft()
             start = clipped(entry.output, CUT_OUTPUT_LENGTH)
             self._entries[place] = replace(entry, output=start, is_output_cut=True, exception=None)
-            self._errors.pop(id(entry.exception), None)  # It has the whole text too.
+            if (error := self._errors.pop(id(entry.exception), None)) is not None:
+                # It has the whole text too, and its frames would keep it until the collector came.
+                _clear_locals(error)
+                _clear_callers(error)
             self._whole_size -= text_size(entry.output)
             self._size += text_size(start)
 
