@@ -6,13 +6,14 @@ from collections.abc import Callable
 from shell.budget import Budget
 from shell.costs import STRING_COST, character_size
 from shell.errors import ExpansionError
+from shell.lazy_patterns import lazy_pattern
 from shell.syntax import nodes
 
-_TOKEN = re.compile(r"[{},]|[^{},]+")
+_TOKEN = lazy_pattern(r"[{},]|[^{},]+")
 _NUMBER = r"[-+]?[0-9]{1,19}"
-_SEQUENCE = re.compile(rf"(?:({_NUMBER})\.\.({_NUMBER})|([A-Za-z])\.\.([A-Za-z]))(?:\.\.({_NUMBER}))?")
-_PADDED = re.compile(r"-?0[0-9]")
-_NAME_TAIL = re.compile(r"\w*", re.A)
+_SEQUENCE = lazy_pattern(rf"(?:({_NUMBER})\.\.({_NUMBER})|([A-Za-z])\.\.([A-Za-z]))(?:\.\.({_NUMBER}))?")
+_PADDED = lazy_pattern(r"-?0[0-9]")
+_NAME_TAIL = lazy_pattern(r"\w*", re.A)
 _MARK = "\0"
 
 

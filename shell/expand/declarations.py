@@ -1,8 +1,8 @@
 """Variables written out as the commands that would recreate them, for `declare -p`, `set` and `${x@A}`."""
 
-import re
 from itertools import chain
 
+from shell.lazy_patterns import lazy_pattern
 from shell.state.arrays import Array, AssociativeArray
 from shell.state.shell import State
 from shell.state.special import COMPUTED
@@ -11,7 +11,7 @@ from shell.text.quoting import double_quoted, quoting_cost
 
 #: In the order that bash prints them.
 ATTRIBUTES = {"i": INTEGER, "n": NAMEREF, "r": READONLY, "t": TRACE, "x": EXPORT, "c": CAPITAL, "l": LOWER, "u": UPPER}
-_KEY_NEEDS_QUOTES = re.compile(r"""[\s'"\\|&;()<>!{}*\[?\]^$`\x00-\x1f]|[:=]~|^[~#]|^@$""")
+_KEY_NEEDS_QUOTES = lazy_pattern(r"""[\s'"\\|&;()<>!{}*\[?\]^$`\x00-\x1f]|[:=]~|^[~#]|^@$""")
 
 
 def own_value(state: State, name: str) -> Value | None:

@@ -7,14 +7,15 @@ from shell.costs import STRING_COST, text_size, texts_size
 from shell.errors import ExpansionError
 from shell.expand.locales import characters
 from shell.fs import Directory
+from shell.lazy_patterns import lazy_pattern
 from shell.state.shell import State
 from shell.text.wildcards import has_wildcards, unescape, wildcard
 
 #: Only a dot written first, or first in an opening group, matches the dot of a hidden name.
-_LEADING_DOT = re.compile(r"(?:[?*]\([^()]*\))*(?:[?*+@]\((?:[^()]*\|)?)*\\?\.")
-_PLAIN_DIRECTORIES = re.compile(r"^(?:[^*?\[(\\]*/)?")
+_LEADING_DOT = lazy_pattern(r"(?:[?*]\([^()]*\))*(?:[?*+@]\((?:[^()]*\|)?)*\\?\.")
+_PLAIN_DIRECTORIES = lazy_pattern(r"^(?:[^*?\[(\\]*/)?")
 #: One pattern of GLOBIGNORE, where a colon within brackets does not end it.
-_IGNORED = re.compile(r"(?>\\.|\[(?>\[:\w*:\]|[^\[\]])*+\]|[^:])++", re.S)
+_IGNORED = lazy_pattern(r"(?>\\.|\[(?>\[:\w*:\]|[^\[\]])*+\]|[^:])++", re.S)
 
 
 def expand_glob(state: State, pattern: str, text: str, extended: bool = False) -> list[str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
@@ -11,6 +10,7 @@ from shell.costs import text_size
 from shell.errors import ExpansionError
 from shell.expand import arithmetic, declarations, parameters, prompts, references, words
 from shell.expand.locales import characters
+from shell.lazy_patterns import lazy_pattern
 from shell.sharing.pacing import keep_pace
 from shell.state.arrays import Array, IndexedArray
 from shell.state.shell import State
@@ -30,9 +30,9 @@ if TYPE_CHECKING:
 #: Expands an operator's operands, and gives what to apply to the value or to each element.
 Operation: TypeAlias = Callable[[State], Callable[[str], str]]
 
-_IN_REPLACEMENT = re.compile(r"\\([\\&])|&")
+_IN_REPLACEMENT = lazy_pattern(r"\\([\\&])|&")
 #: bash takes `[^]]` for two characters when it looks for what to replace, and so finds nothing unless there is a `*`.
-_NEVER_REPLACED = re.compile(r"[^*\\\[]*+\[[!^]\][^*]*+")
+_NEVER_REPLACED = lazy_pattern(r"[^*\\\[]*+\[[!^]\][^*]*+")
 _NO_WORD = Word([], "")
 _LARGE_TEXT = 16 * 1024
 

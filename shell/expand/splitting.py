@@ -7,6 +7,7 @@ from typing import TypeAlias
 from shell.caches import parse_cache
 from shell.costs import STRING_COST, text_size
 from shell.expand.globs import expand_glob
+from shell.lazy_patterns import lazy_pattern
 from shell.state.arrays import Array
 from shell.state.shell import State
 from shell.state.special import DEFAULT_IFS
@@ -25,9 +26,9 @@ class Kind(Enum):
 
 Piece: TypeAlias = tuple[Kind, str]
 
-MAY_GLOB = re.compile(r"[*?\[(]")
+MAY_GLOB = lazy_pattern(r"[*?\[(]")
 #: What makes `str.split` differ from splitting at the default IFS and globbing.
-_UNUSUAL = re.compile(r"[*?\[(\x0b\x0c\r\x1c-\x1f\x85\xa0\u1680\u2000-\u205f\u3000]")
+_UNUSUAL = lazy_pattern(r"[*?\[(\x0b\x0c\r\x1c-\x1f\x85\xa0\u1680\u2000-\u205f\u3000]")
 _LARGE_TEXT = 16 * 1024
 
 

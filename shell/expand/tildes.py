@@ -1,15 +1,15 @@
 """Tilde expansion, done by rewriting the word so that `~` is a quoted `$HOME`."""
 
-import re
 from dataclasses import replace
 
 from shell.fs import HOME
+from shell.lazy_patterns import lazy_pattern
 from shell.syntax import nodes
 
 _TILDE = r"~([-+]?[0-9]{1,9}|[-+]|user|root|)(?=/|:|$)"
-_AT_START = re.compile(f"^{_TILDE}")
-_IN_ASSIGNMENT = re.compile(f"(?:^|(?<=:)){_TILDE}")
-_LOOKS_ASSIGNED = re.compile(r"[A-Za-z_][A-Za-z0-9_]*(?:\[[^\]]*\])?\+?=")
+_AT_START = lazy_pattern(f"^{_TILDE}")
+_IN_ASSIGNMENT = lazy_pattern(f"(?:^|(?<=:)){_TILDE}")
+_LOOKS_ASSIGNED = lazy_pattern(r"[A-Za-z_][A-Za-z0-9_]*(?:\[[^\]]*\])?\+?=")
 _VARIABLES = {"": "HOME", "+": "PWD", "-": "OLDPWD"}
 _HOMES = {"user": HOME, "root": "/root"}
 

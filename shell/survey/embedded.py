@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from shell.lazy_patterns import lazy_pattern
 from shell.survey.arguments import HOLE
 
-_AWK_TOKEN = re.compile(
+_AWK_TOKEN = lazy_pattern(
     r"""
     (?:^|(?<=[~(,!{};&|=\n])) [ \t]*+ / (?>[^/\\\n]|\\.)*+ /  # A regular expression, where no division can stand.
     | "(?>[^"\\\n]|\\.)*+" | \#[^\n]*+ | \|\| | && | \w++ | [^ \t]
@@ -14,9 +15,9 @@ _AWK_TOKEN = re.compile(
 )
 _AWK_MAY_RUN = re.compile(r"\bsystem\b|\|").search
 _AWK_BOUNDARIES = frozenset(["{", "}", ";", "\n", "&&", "||", "="])
-_AWK_ESCAPE = re.compile(r"\\(.)", re.DOTALL)
+_AWK_ESCAPE = lazy_pattern(r"\\(.)", re.DOTALL)
 #: `e` as a command, which follows an address, or as a flag of `s`, which follows a delimiter.
-_SED_EXECUTE = re.compile(r"(?:^|[^a-zA-Z\s\\])\s*+[gpiImM\d]{0,8}e(?:[gpiImM\d]*+(?:$|[\s;}w]))")
+_SED_EXECUTE = lazy_pattern(r"(?:^|[^a-zA-Z\s\\])\s*+[gpiImM\d]{0,8}e(?:[gpiImM\d]*+(?:$|[\s;}w]))")
 
 
 def awk_commands(program: str) -> Iterator[str | None]:

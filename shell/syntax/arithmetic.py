@@ -8,6 +8,7 @@ from typing import TypeAlias
 from shell.budget import Budget
 from shell.costs import OBJECT_COST
 from shell.errors import ArithmeticFailure
+from shell.lazy_patterns import lazy_pattern
 from shell.syntax.records import node
 
 #: Stands for a `$x` that is left unexpanded, so that `$x + 1` is parsed once whatever `x` holds.
@@ -65,11 +66,11 @@ class Increment:
 
 Expression: TypeAlias = "int | Variable | Operand | Unary | Chain | Choice | Assign | Increment"
 
-_TOKEN = re.compile(
+_TOKEN = lazy_pattern(
     r"[ \t\n]*([0-9][\w@#]*|[A-Za-z_]\w*|<<=?|>>=?|\*\*|\+\+|--|&&|\|\||[-+*/%&|^<>=!]=|.|$)", re.A | re.S
 )
-_NAME_AHEAD = re.compile(r"[ \t\n]*[A-Za-z_]")
-_BRACKET = re.compile(r"[\[\]]|'[^']*+'")
+_NAME_AHEAD = lazy_pattern(r"[ \t\n]*[A-Za-z_]")
+_BRACKET = lazy_pattern(r"[\[\]]|'[^']*+'")
 _ASSIGNMENTS = {"=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="}
 _LEVELS = [",", "=", "?", "||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %", "**"]
 _PRECEDENCE = {operator: level for level, operators in enumerate(_LEVELS, 1) for operator in operators.split()}

@@ -1,9 +1,9 @@
 """Reads the inside of `[[ ]]`."""
 
-import re
 from collections.abc import Callable
 
 from shell.errors import ParseError
+from shell.lazy_patterns import lazy_pattern
 from shell.syntax.heredocs import BLANKS, skip_blank_lines
 from shell.syntax.mistakes import EmptyCondition, MalformedCondition, unexpected
 from shell.syntax.nodes import BinaryTest, LogicalTest, NotTest, Test, UnaryTest, Word
@@ -11,12 +11,12 @@ from shell.syntax.scanner import Scanner
 from shell.syntax.words import WORD_END, finish_word
 
 _UNARY = frozenset(f"-{letter}" for letter in "abcdefghknoprstuvwxzGLNORS")
-_BINARY = re.compile(rf"(?:[=!]=|=~?|-(?:eq|ne|lt|le|gt|ge|nt|ot|ef)){WORD_END}|[<>](?![<>&|(])")
+_BINARY = lazy_pattern(rf"(?:[=!]=|=~?|-(?:eq|ne|lt|le|gt|ge|nt|ot|ef)){WORD_END}|[<>](?![<>&|(])")
 #: `!(…)` is a word, not a negation, where it holds a lone `|` or is compared with something.
-_NOT = re.compile(rf"!{WORD_END}(?!\([^()|]*+\|[^|]|\([^()]*+\)[ \t]++(?:{_BINARY.pattern}))")
-_CLOSE = re.compile(rf"\]\]{WORD_END}")
-_TERM_END = re.compile(rf"&&|\|\||\)|{_CLOSE.pattern}")
-_NOT_AN_OPERAND = re.compile(rf"#|{_CLOSE.pattern}")
+_NOT = lazy_pattern(rf"!{WORD_END}(?!\([^()|]*+\|[^|]|\([^()]*+\)[ \t]++(?:{_BINARY.pattern}))")
+_CLOSE = lazy_pattern(rf"\]\]{WORD_END}")
+_TERM_END = lazy_pattern(rf"&&|\|\||\)|{_CLOSE.pattern}")
+_NOT_AN_OPERAND = lazy_pattern(rf"#|{_CLOSE.pattern}")
 
 
 def read_condition(scanner: Scanner) -> Test:

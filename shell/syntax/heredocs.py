@@ -5,15 +5,16 @@ from bisect import bisect_right
 from typing import NamedTuple
 
 from shell.errors import ParseError
+from shell.lazy_patterns import lazy_pattern
 from shell.syntax.nodes import BadSubstitution, Quoted, Redirect, Word
 from shell.syntax.scanner import Scanner
 from shell.syntax.words import read_document
 
-BLANKS = re.compile(r"[ \t]*")
-_LINE_END = re.compile(r"[ \t]*(?=[#\n])")
-_QUOTES = re.compile(r"""\\(.)|\$?'([^']*)'|\$?"((?>[^\\"]|\\.)*+)\"""", re.DOTALL)
-_ESCAPE = re.compile(r'\\([$`"\\])')
-_LEADING_TABS = re.compile(r"^\t+", re.MULTILINE)
+BLANKS = lazy_pattern(r"[ \t]*")
+_LINE_END = lazy_pattern(r"[ \t]*(?=[#\n])")
+_QUOTES = lazy_pattern(r"""\\(.)|\$?'([^']*)'|\$?"((?>[^\\"]|\\.)*+)\"""", re.DOTALL)
+_ESCAPE = lazy_pattern(r'\\([$`"\\])')
+_LEADING_TABS = lazy_pattern(r"^\t+", re.MULTILINE)
 _CHARACTERS_BETWEEN_CHECKS = 2048
 _SUBSTITUTIONS = ("$(", "<(", ">(")
 

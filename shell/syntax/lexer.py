@@ -4,6 +4,7 @@ import re
 from collections.abc import Generator, Iterator
 from typing import Any, TypeAlias
 
+from shell.lazy_patterns import lazy_pattern
 from shell.syntax.conditions import read_condition
 from shell.syntax.heredocs import BLANKS, end_line, skip_blank_lines
 from shell.syntax.mistakes import unexpected
@@ -21,20 +22,22 @@ _CLOSERS = {"fi": "FI", "done": "DONE", "esac": "ESAC", "}": "RIGHT_CURLY", ")":
 _OPENERS = {"if": "IF", "while": "WHILE", "until": "UNTIL", "{": "LEFT_CURLY"}
 _KEYWORDS = r"if|then|elif|else|fi|while|until|for|select|do|done|case|in|esac|function|time|coproc|[{}!]|\[\[|\]\]"
 
-_TOKEN = re.compile(
+_TOKEN = lazy_pattern(
     r"[ \t]*+(?:(?P<operator>\|[|&]?|&&|&(?!>)|;(?![;&]))|(?P<end>\Z)|(?P<newline>(?=[#\n]))"
     rf"|(?P<keyword>(?:{_KEYWORDS}){WORD_END}|[()]|;;&?|;&)"
     rf"""|(?P<function>(?!#|{NAME}\+?=)[^ \t\n\\'"$`;&|()<>]++)[ \t]*+\([ \t]*+\)|(?P<command>))"""
 )
-_REDIRECTION = re.compile(rf"[ \t]*({REDIRECTION})")
-_WORD_START = re.compile(rf"[ \t]*+(?!#|{WORD_END})")
-_PIPELINE_END = re.compile(r"[ \t]*(?:[#\n]|;(?![;&])|\Z)")
-_TIME_OPTIONS = re.compile(rf"([ \t]+-p{WORD_END})?(?:[ \t]+--{WORD_END})?")
-_COPROCESS_NAME = re.compile(rf"[ \t]+(?!(?:{_KEYWORDS}){WORD_END}){NAME}(?=[ \t]*\(|[ \t]+(?:{_KEYWORDS}){WORD_END})")
-_IN = re.compile(f"in{WORD_END}")
-_ESAC = re.compile(f"esac{WORD_END}")
-_LOOP_BODY = re.compile(rf"(?:do|\{{){WORD_END}")
-_SEMICOLON = re.compile(r"[ \t]*;(?![;&])")
+_REDIRECTION = lazy_pattern(rf"[ \t]*({REDIRECTION})")
+_WORD_START = lazy_pattern(rf"[ \t]*+(?!#|{WORD_END})")
+_PIPELINE_END = lazy_pattern(r"[ \t]*(?:[#\n]|;(?![;&])|\Z)")
+_TIME_OPTIONS = lazy_pattern(rf"([ \t]+-p{WORD_END})?(?:[ \t]+--{WORD_END})?")
+_COPROCESS_NAME = lazy_pattern(
+    rf"[ \t]+(?!(?:{_KEYWORDS}){WORD_END}){NAME}(?=[ \t]*\(|[ \t]+(?:{_KEYWORDS}){WORD_END})"
+)
+_IN = lazy_pattern(f"in{WORD_END}")
+_ESAC = lazy_pattern(f"esac{WORD_END}")
+_LOOP_BODY = lazy_pattern(rf"(?:do|\{{){WORD_END}")
+_SEMICOLON = lazy_pattern(r"[ \t]*;(?![;&])")
 
 
 def tokens(scanner: Scanner) -> Iterator[Token]:

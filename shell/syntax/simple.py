@@ -1,7 +1,6 @@
 """Reads simple commands: assignments, words and redirections."""
 
-import re
-
+from shell.lazy_patterns import lazy_pattern
 from shell.syntax.heredocs import BLANKS, PendingDocument, skip_blank_lines
 from shell.syntax.mistakes import MalformedArray, misplaced_parenthesis, unexpected
 from shell.syntax.nodes import ArrayItem, Assignment, Literal, Part, Redirect, Simple, Subscript, Word
@@ -12,15 +11,15 @@ REDIRECTION = rf"(?:(?:[0-9]{{1,9}}|\{{{NAME}\}})?(?:<<[<-]?|[<>]&|>[>|]|<>|[<>]
 _ASSIGNED = rf"{NAME}(?=\+?=|\[)"
 _COMMAND_END = r"(?=[;|)\n#]|&(?!>)|\Z)"
 _PLAIN_WORD = rf"""(?!#|{_ASSIGNED})[^\s\\'"$`;&|()<>]++(?:[ \t]++|(?=[;&|)\n]|\Z))"""
-_ELEMENT = re.compile(
+_ELEMENT = lazy_pattern(
     rf"[ \t]*+(?:(?P<plain>(?>{_PLAIN_WORD}){{1,200}}+)(?P<last>{_COMMAND_END})?|(?P<end>{_COMMAND_END})"
     rf"|(?P<redirection>{REDIRECTION})|(?P<name>{_ASSIGNED})|(?P<word>))"
 )
-EMPTY_PARENTHESES = re.compile(r"[ \t]*\([ \t]*\)")
-_EQUALS = re.compile(r"\+?=")
-_WORD_END = re.compile(WORD_END)
-_NOT_A_TARGET = re.compile(rf"#|{WORD_END}|(?:[0-9]+|\{{{NAME}\}})[<>](?!\()")
-_NUMBER = re.compile(r"[0-9]")
+EMPTY_PARENTHESES = lazy_pattern(r"[ \t]*\([ \t]*\)")
+_EQUALS = lazy_pattern(r"\+?=")
+_WORD_END = lazy_pattern(WORD_END)
+_NOT_A_TARGET = lazy_pattern(rf"#|{WORD_END}|(?:[0-9]+|\{{{NAME}\}})[<>](?!\()")
+_NUMBER = lazy_pattern(r"[0-9]")
 _DECLARING = frozenset(["declare", "typeset", "local", "export", "readonly"])
 _TAKING_PARENTHESES = frozenset(["eval", "let", "alias"])
 

@@ -7,6 +7,7 @@ from enum import Enum
 from itertools import groupby
 
 from shell.errors import ParseError
+from shell.lazy_patterns import lazy_pattern
 from shell.syntax.nodes import (
     ArithmeticExpansion,
     BadSubstitution,
@@ -40,7 +41,7 @@ _NONE, _DOUBLE, _DOCUMENT = Quoting
 
 def _plain(stops: str) -> re.Pattern[str]:
     """Matches text up to a quote, an expansion or one of `stops`."""
-    return re.compile(rf"""[^\\'"$`{stops}]+""")
+    return lazy_pattern(rf"""[^\\'"$`{stops}]+""")
 
 
 _IN_WORD = _plain(r" \t\n;&|()<>")
@@ -52,17 +53,17 @@ _IN_BRACED_BRACKETS = _plain(r"\[\]}")
 _IN_OPERAND = _plain("}<>")
 _IN_SEARCH = _plain("}/")
 _IN_ARITHMETIC = _plain(r"()\[\]};?:")
-_IN_DOUBLE_QUOTES = re.compile(r'[^\\"$`]+')
-_IN_DOCUMENT = re.compile(r"[^\\$`]+")
-_ANSI_C = re.compile(r"(?>[^\\']++|\\.)*+'", re.DOTALL)
-_BACKTICKS = re.compile(r"(?>[^\\`]++|\\.)*+`", re.DOTALL)
-_BACKTICK_ESCAPE = re.compile(r"\\([$`\\])")
-_QUOTED_BACKTICK_ESCAPE = re.compile(r'\\([$`\\"])')
-_BARE_PARAMETER = re.compile(rf"{NAME}|[0-9@*#?$!-]")
+_IN_DOUBLE_QUOTES = lazy_pattern(r'[^\\"$`]+')
+_IN_DOCUMENT = lazy_pattern(r"[^\\$`]+")
+_ANSI_C = lazy_pattern(r"(?>[^\\']++|\\.)*+'", re.DOTALL)
+_BACKTICKS = lazy_pattern(r"(?>[^\\`]++|\\.)*+`", re.DOTALL)
+_BACKTICK_ESCAPE = lazy_pattern(r"\\([$`\\])")
+_QUOTED_BACKTICK_ESCAPE = lazy_pattern(r'\\([$`\\"])')
+_BARE_PARAMETER = lazy_pattern(rf"{NAME}|[0-9@*#?$!-]")
 _PARAMETER = rf"{NAME}|[0-9]++|[@*#?!-]|\$(?![({{])"
 # `${#}`, `${#:-1}` and `${!}` have no prefix.
-_BRACED_HEAD = re.compile(rf"(?!#[%/=+^,]\}})(#(?=\w|[@*#?$!-]\}})|!(?=[\w@*#?])|)({_PARAMETER})", re.ASCII)
-_OPERATOR = re.compile(r":?[-=+?]|##?|%%?|\^\^?|,,?|~~?|/[/#%]?|:(?!\})|(?:@\w*|\*|)(?=\})")
+_BRACED_HEAD = lazy_pattern(rf"(?!#[%/=+^,]\}})(#(?=\w|[@*#?$!-]\}})|!(?=[\w@*#?])|)({_PARAMETER})", re.ASCII)
+_OPERATOR = lazy_pattern(r":?[-=+?]|##?|%%?|\^\^?|,,?|~~?|/[/#%]?|:(?!\})|(?:@\w*|\*|)(?=\})")
 _DEFAULTING = frozenset(["-", ":-", "=", ":=", "+", ":+"])
 
 

@@ -3,16 +3,17 @@
 import re
 
 from shell.costs import ESCAPE_COST
+from shell.lazy_patterns import lazy_pattern
 from shell.streams import to_bytes, to_text
 from shell.text.single_bytes import join_characters
 
 _LETTERS = dict(zip("abeEfnrtv\\'\"?", "\a\b\x1b\x1b\f\n\r\t\v\\'\"?", strict=True))
 _COMMON = r"[abeEfnrtv\\]|x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{1,4}|U[0-9a-fA-F]{1,8}"
-_ANSI_C = re.compile(rf"""\\({_COMMON}|['"?]|[0-7]{{1,3}}|x\{{[0-9a-fA-F]*\}}?|c\\\\|c.)""", re.DOTALL)
-_FORMAT = re.compile(rf"""\\({_COMMON}|['"?]|[0-7]{{1,3}})""")
+_ANSI_C = lazy_pattern(rf"""\\({_COMMON}|['"?]|[0-7]{{1,3}}|x\{{[0-9a-fA-F]*\}}?|c\\\\|c.)""", re.DOTALL)
+_FORMAT = lazy_pattern(rf"""\\({_COMMON}|['"?]|[0-7]{{1,3}})""")
 # In these two, `\c` swallows the rest of the text.
-_ECHO = re.compile(rf"\\({_COMMON}|0[0-7]{{0,3}}|c.*)", re.DOTALL)
-_ARGUMENT = re.compile(rf"\\({_COMMON}|0?[0-7]{{1,3}}|c.*)", re.DOTALL)
+_ECHO = lazy_pattern(rf"\\({_COMMON}|0[0-7]{{0,3}}|c.*)", re.DOTALL)
+_ARGUMENT = lazy_pattern(rf"\\({_COMMON}|0?[0-7]{{1,3}}|c.*)", re.DOTALL)
 
 
 def decoding_cost(text: str) -> int:

@@ -1,9 +1,9 @@
 """The ways bash quotes text so that it can be read back."""
 
-import re
 import unicodedata
 
 from shell.costs import character_size
+from shell.lazy_patterns import lazy_pattern
 from shell.streams import CHUNK_SIZE, to_bytes
 
 _NAMED = dict(zip("\a\b\x1b\f\n\r\t\v\\'", (f"\\{letter}" for letter in "abEfnrtv\\'"), strict=True))
@@ -11,8 +11,8 @@ _UNPRINTABLE_CATEGORIES = frozenset({"Cc", "Cs", "Cn", "Zl", "Zp"})
 _BACKSLASHED = str.maketrans({special: f"\\{special}" for special in " !\"$&'()*,;<>?[\\]^`{|}"})
 _DOUBLE_QUOTED = str.maketrans({special: f"\\{special}" for special in '"$\\`'})
 _NEVER_ESCAPED = bytes(range(32, 127)).translate(None, b"'\\")
-_TILDE_OR_COMMENT = re.compile(r"^[~#]|(?<=[=:])~")
-_NEEDS_QUOTES = re.compile(rf"""[ \t\n!"$&'()*;<>?\[\\\]^`{{|}}]|{_TILDE_OR_COMMENT.pattern}""")
+_TILDE_OR_COMMENT = lazy_pattern(r"^[~#]|(?<=[=:])~")
+_NEEDS_QUOTES = lazy_pattern(rf"""[ \t\n!"$&'()*;<>?\[\\\]^`{{|}}]|{_TILDE_OR_COMMENT.pattern}""")
 
 
 def quoting_cost(text: str) -> int:

@@ -1,12 +1,11 @@
 """Text as a pattern sees it under `LC_ALL=C`: each byte past ASCII is a character of its own, and in no class."""
 
-import re
-
+from shell.lazy_patterns import lazy_pattern
 from shell.streams import to_bytes, to_text
 
 BYTE_LOCALES = ("C", "POSIX")
 _LONG_TEXT = 1024 * 1024
-_STRAY_BYTE = re.compile("[\udc80-\udcff]")
+_STRAY_BYTE = lazy_pattern("[\udc80-\udcff]")
 
 
 def split_characters(text: str) -> str:

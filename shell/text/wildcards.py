@@ -10,6 +10,7 @@ from shell.budget import Budget
 from shell.caches import parse_cache
 from shell.costs import character_size
 from shell.errors import ExpansionError
+from shell.lazy_patterns import lazy_pattern
 from shell.sharing.cached import cached_property
 from shell.sharing.pacing import keep_pace
 from shell.text.patterns import Dialect, Pattern, PatternError, compile_pattern
@@ -19,10 +20,10 @@ from shell.text.patterns import escape as escape_regex
 Replacement = str | Callable[[str], str]
 
 _ESCAPES = {ord(special): f"\\{special}" for special in "\\*?[]()|+@!^-"}
-_LIVE = re.compile(r"\\.|([*?]|\[(?>\\.|[^/\[\]\\])*+\]|[+@!]\()", re.S)
-_ESCAPED = re.compile(r"\\(.)", re.S)
-_BRACKET = re.compile(r"\[([!^]?+)(\]?+(?>\[:\w*:\]|\[=.=\]|\[\..\.\]|\\.|[^\]\\])*+)\]", re.S)
-_MEMBER = re.compile(r"\[:(\w*):\]|(?:\[[=.](.)[=.]\]|\\?(.))(?:-\\?(.))?", re.S)
+_LIVE = lazy_pattern(r"\\.|([*?]|\[(?>\\.|[^/\[\]\\])*+\]|[+@!]\()", re.S)
+_ESCAPED = lazy_pattern(r"\\(.)", re.S)
+_BRACKET = lazy_pattern(r"\[([!^]?+)(\]?+(?>\[:\w*:\]|\[=.=\]|\[\..\.\]|\\.|[^\]\\])*+)\]", re.S)
+_MEMBER = lazy_pattern(r"\[:(\w*):\]|(?:\[[=.](.)[=.]\]|\\?(.))(?:-\\?(.))?", re.S)
 _CLASSES = {"alnum", "alpha", "ascii", "blank", "cntrl", "digit", "graph", "lower", "print", "punct", "space", "upper"}
 _CLASSES |= {"word", "xdigit"}
 _LONGEST_PATTERN = 100_000
