@@ -74,8 +74,9 @@ def restricted(
 
     Once the list of tools `has_changed`, a pattern that matches none of them is no longer a typo.
     """
-    rule_sets, places = [setup.rules], targets(setup)
+    rule_sets = [setup.rules]
     with explained():
+        places = targets(setup) if tool.store.is_lasting else {}
         if resumed is not None and (began := tool.store.labels(resumed).get(_LABEL)):
             if missing := [option for option in began["options"] if option not in setup.options_to_repeat]:
                 raise Problem(f"run {resumed.run_id!r} began with {', '.join(missing)}; give the same again")

@@ -2,7 +2,6 @@
 
 import os
 import re
-from hashlib import sha256
 
 from scripted_tool.cli.setup import Setup
 from scripted_tool.cli.values import filled_in
@@ -12,6 +11,8 @@ _USER_AND_PASSWORD = re.compile(r"(?<=://)[^/]*@")
 
 def targets(setup: Setup) -> dict[str, str]:
     """A digest for each option, since a URL may hold a secret. Credentials are left out: they may be renewed."""
+    from hashlib import sha256
+
     places = {
         "--tools": map(_reference, setup.tools),
         "--mcp-config": map(_place, setup.mcp_config),

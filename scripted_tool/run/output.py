@@ -7,9 +7,14 @@ from collections.abc import Callable, Iterator, MappingView
 from functools import cache
 from typing import Any
 
-from scripted_tool.support.json_data import compact_json, with_leaves
+from scripted_tool.support.json_data import compact_json, plain_json, with_leaves
 from scripted_tool.support.numbers import Digits, ExactFloat
 from scripted_tool.support.text import as_shell_text
+
+#: pydantic is the faster writer, so a process that goes on working soon imports it.
+_values_before_import = 1000
+#: It refuses to nest much deeper than this.
+_MOST_VALUES = 200
 
 
 def as_output(value: Any) -> str:
@@ -20,6 +25,8 @@ def as_output(value: Any) -> str:
         return ""
     if isinstance(value, bytes):
         return value.decode("utf-8", "surrogateescape")
+    if _values_before_import > 0 and _is_written_alike(value):
+        return plain_json(value) + "\n"
     digits = Digits()
     try:
         text = _json_writer()(value, inf_nan_mode="null", fallback=_as_container, context=digits).decode()
@@ -28,6 +35,31 @@ def as_output(value: Any) -> str:
         if "surrogates not allowed" not in str(error):
             raise
         return _with_raw_bytes(value, digits) + "\n"
+
+
+def _is_written_alike(value: Any) -> bool:
+    """Whether `json` can stand in for pydantic, whose import would be a fifth of a new process's time."""
+    global _values_before_import
+    pending = [value]
+    for each in pending:
+        kind = type(each)
+        _values_before_import -= 1 + (len(each) if kind is dict or kind is list else 0)
+        if _values_before_import < 0 or len(pending) > _MOST_VALUES:
+            return False
+        if kind is dict and all(type(key) is str for key in each):
+            pending += (*each, *each.values())
+        elif kind is list:
+            pending += each
+        elif not _is_plain_leaf(each):
+            return False
+    return True
+
+
+def _is_plain_leaf(leaf: Any) -> bool:
+    if type(leaf) is str:
+        return leaf.isascii() or leaf.isprintable()  # So it has no surrogate.
+    # The two write exponents differently.
+    return leaf is None or (type(leaf) in (bool, int, float) and (not leaf or 1e-4 <= abs(leaf) < 1e15))
 
 
 @cache

@@ -16,6 +16,13 @@ from scripted_tool import ScriptedTool, ToolDef
 tool = ScriptedTool.builder("b").tool(ToolDef("t", "t", {schema_of("id")}), lambda args: args.params["id"]).build()
 execute = lambda script: tool.execute(script).stdout
 """
+TYPED = """
+from scripted_tool import ScriptedTool
+def t(id: int) -> int:
+    return id
+tool = ScriptedTool.builder("b").tool(t).build()
+execute = lambda script: tool.execute(script).stdout
+"""
 BASHKIT = f"""
 from bashkit.scripted import ScriptedTool
 tool = ScriptedTool("b")
@@ -34,8 +41,10 @@ def execute(code):
 PROGRAMS = {
     "Python alone": ("execute = str", "7"),
     "ours: one call": (OURS, "t --id 7"),
-    "ours: a call piped to jq": (OURS, "t --id 7 | jq ."),
-    "bashkit: a call piped to jq": (BASHKIT, "t --id 7 | jq ."),
+    "ours: a call piped to jq, for a look-up": (OURS, "t --id 7 | jq ."),
+    "ours: a call piped to jq, in its worker": (OURS, "t --id 6 | jq '. + 1'"),
+    "ours: one call to a typed function": (TYPED, "t --id 7"),
+    "bashkit: a call piped to jq": (BASHKIT, "t --id 6 | jq '. + 1'"),
     "Monty: a call, parsed": (MONTY, "import json\nstr(json.loads(t(id=7)))"),
 }
 REPORT = """

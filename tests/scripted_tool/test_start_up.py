@@ -45,7 +45,7 @@ main()
     ("program", "needed"),
     [
         ("import scripted_tool", set()),
-        (WITH_A_SCHEMA, {"pydantic_core"}),
+        (WITH_A_SCHEMA, set()),
         (WITH_A_FUNCTION, {"pydantic", "pydantic_core", "hashlib"}),
         (FROM_THE_COMMAND_LINE, {"click"}),
     ],
