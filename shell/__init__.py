@@ -75,6 +75,7 @@ if TYPE_CHECKING:
         Volume,
         root_of,
     )
+    from shell.platform.batch_files import check_batch_arguments
     from shell.platform.byte_locks import ByteLocks
     from shell.platform.children import Exit
     from shell.platform.files import (
@@ -86,6 +87,7 @@ if TYPE_CHECKING:
     from shell.platform.signals import die_of, ending_signals
     from shell.platform.watching import WatchedChild
     from shell.text.media import describe, media_type
+    from shell.text.zones import at_time
 else:
     # Most hosts need none of these, so each is imported when it is first used.
     _LAZY = {
@@ -94,6 +96,8 @@ else:
         "fs.lasting": "MOST_ENTRIES Change Content DiskStore Info MemoryContent MemoryStore Names OverlayStore"
         " Readable Store StoreAccess StoredFile Volume root_of",
         "text.media": "describe media_type",
+        "text.zones": "at_time",
+        "platform.batch_files": "check_batch_arguments",
         "platform.children": "Exit",
         "platform.signals": "die_of ending_signals",
         "platform.watching": "WatchedChild",
@@ -197,8 +201,10 @@ __all__ = [
     "after_fork",
     "around_fork",
     "ashielded",
+    "at_time",
     "block_thread",
     "carried",
+    "check_batch_arguments",
     "check_jq",
     "compile_pattern",
     "describe",

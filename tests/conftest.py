@@ -1,3 +1,4 @@
+import ctypes
 import re
 import signal
 import sys
@@ -22,6 +23,12 @@ def pytest_runtest_setup(item):
         pytest.skip("needs POSIX")
     if item.get_closest_marker("linux") and sys.platform != "linux":
         pytest.skip("needs Linux")
+    if item.get_closest_marker("bounded_worker") and is_wine():
+        pytest.skip("Wine accepts a Job Object's memory limit, and does not apply it")
+
+
+def is_wine():
+    return sys.platform == "win32" and hasattr(ctypes.windll.ntdll, "wine_get_version")
 
 
 @pytest.hookimpl(wrapper=True)

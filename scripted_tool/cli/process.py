@@ -129,7 +129,8 @@ def run_to_the_end(command: click.Command) -> NoReturn:
     use_plain_streams()
     _ending.watch()
     try:
-        status = command.main(prog_name=PROGRAM, standalone_mode=False)
+        # On Windows click would put the host's variables into a script, and files' names in place of a pattern.
+        status = command.main(prog_name=PROGRAM, standalone_mode=False, windows_expand_args=False)
     except click.ClickException as error:
         error.show()
         status = error.exit_code

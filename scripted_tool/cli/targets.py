@@ -27,7 +27,9 @@ def targets(setup: Setup) -> dict[str, str]:
 
 
 def _place(text: str) -> str:
-    return _USER_AND_PASSWORD.sub("", text).rstrip("/") if "://" in text else os.path.abspath(os.path.expanduser(text))
+    if "://" in text:
+        return _USER_AND_PASSWORD.sub("", text).rstrip("/")
+    return os.path.normcase(os.path.abspath(os.path.expanduser(text)))
 
 
 def _reference(text: str) -> str:

@@ -22,7 +22,7 @@ from scripted_tool.durable.memory import MemoryBackend
 from scripted_tool.durable.snapshot import pack_result, unpack_result
 from scripted_tool.result import PendingCall, ScriptResult
 from scripted_tool.support.log import log
-from shell import after_fork, random_id, system_time
+from shell import after_fork, at_time, random_id, system_time
 
 __all__ = ["Lease", "RunBusy", "RunKey", "RunNotFound", "RunStore", "StoreError", "StoredRun"]
 
@@ -243,9 +243,9 @@ class RunStore:
                 state=row.state,
                 is_live=row.key in live,
                 script=row.script,
-                created=datetime.fromtimestamp(row.created, UTC),
-                updated=datetime.fromtimestamp(row.updated, UTC),
-                expires=datetime.fromtimestamp(row.expires, UTC),
+                created=at_time(row.created, UTC),
+                updated=at_time(row.updated, UTC),
+                expires=at_time(row.expires, UTC),
                 _snapshot=row.result,
             )
             for row in rows

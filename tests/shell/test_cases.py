@@ -5,11 +5,14 @@ import json
 import pytest
 
 from shell import Shell
+from shell.commands.jq import pool
 from tests.support.record import CASES, read_scripts
 
 
 def recorded_cases():
     for path in sorted(CASES.glob("*.cases")):
+        if path.stem == "jq" and pool.JQ is pool.ON_BINDING:
+            continue  # `test_jq_binding.py` replays them, and knows which that engine refuses.
         results = path.with_suffix(".json")
         recorded = json.loads(results.read_text("utf-8")) if results.exists() else {}
         for name, script in read_scripts(path).items():

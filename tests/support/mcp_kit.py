@@ -49,6 +49,16 @@ def about(tool):
 
 
 def is_running(pid):
+    if sys.platform == "win32":  # There, signal 0 is Ctrl-C.
+        import _winapi
+
+        try:
+            process = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, pid)
+        except OSError:
+            return False
+        has_ended = _winapi.WaitForSingleObject(process, 0) == _winapi.WAIT_OBJECT_0
+        _winapi.CloseHandle(process)
+        return not has_ended
     try:
         os.kill(pid, 0)
     except ProcessLookupError:
@@ -58,7 +68,12 @@ def is_running(pid):
 
 @contextmanager
 def http_process(listener):
-    process = subprocess.Popen([sys.executable, SERVER, str(listener.fileno())], pass_fds=[listener.fileno()])
+    if sys.platform == "win32":
+        process = subprocess.Popen([sys.executable, SERVER, "-"], stdin=subprocess.PIPE)
+        with process.stdin:
+            process.stdin.write(listener.share(process.pid))
+    else:
+        process = subprocess.Popen([sys.executable, SERVER, str(listener.fileno())], pass_fds=[listener.fileno()])
     try:
         yield process
     finally:

@@ -141,6 +141,8 @@ if __name__ == "__main__":
         import socket
 
         config = uvicorn.Config(http_app(), log_level="critical")
-        uvicorn.Server(config).run([socket.socket(fileno=int(sys.argv[1]))])
+        given = sys.argv[1]
+        listener = socket.fromshare(sys.stdin.buffer.read()) if given == "-" else socket.socket(fileno=int(given))
+        uvicorn.Server(config).run([listener])
     else:
         anyio.run(over_stdio)

@@ -15,6 +15,7 @@ from scripted_tool.sources.mcp.local import Local
 from scripted_tool.sources.mcp.remote import Remote
 from scripted_tool.sources.mcp.server import Options, Server
 from scripted_tool.sources.outgoing import checked_headers
+from shell import check_batch_arguments
 
 #: Fixed, or a function of the run's `context`.
 Values: TypeAlias = Mapping[str, str] | Callable[[Any], Mapping[str, str]] | None
@@ -67,7 +68,9 @@ def local(
     if not args and " " in program and not shutil.which(program) and not os.path.isabs(program):
         raise ValueError(f"{program.split()[0]!r}: `command` is only the program; put its arguments in `args`")
     variables = env if callable(env) else dict(env or {})
-    return Local(program, [os.fspath(arg) for arg in args], variables, os.fspath(cwd) if cwd else None)
+    words = [os.fspath(arg) for arg in args]
+    check_batch_arguments(program, words)
+    return Local(program, words, variables, os.fspath(cwd) if cwd else None)
 
 
 def remote(url: str, headers: Values, auth: Auth, options: Options, *, is_sse: bool = False) -> Remote:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import sys
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -41,8 +41,19 @@ class Local:
             cwd=self.cwd,
             encoding=_ENCODING,
         )
-        # The server needs a real descriptor, which a notebook's or a test runner's `sys.stderr` is not.
-        return relayed(stdio_client(parameters, errlog=sys.__stderr__ or sys.stderr), link)
+        return relayed(_started(parameters), link)
+
+
+@asynccontextmanager
+async def _started(parameters: mcp.StdioServerParameters) -> AsyncIterator[Any]:
+    async with AsyncExitStack() as stack:
+        try:
+            # The server needs a real descriptor, which a notebook's or a test runner's `sys.stderr` is not.
+            streams = await stack.enter_async_context(stdio_client(parameters, errlog=sys.__stderr__ or sys.stderr))
+        except FileNotFoundError as error:
+            error.filename = error.filename or parameters.command  # Windows does not say which.
+            raise
+        yield streams
 
 
 @asynccontextmanager

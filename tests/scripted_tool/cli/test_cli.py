@@ -58,7 +58,7 @@ def test_json_is_all_that_reaches_stdout():
 
 
 def test_output_and_the_trace_appear_while_the_script_runs(tmp_path):
-    with started("run", *TILL, "--trace", "-c", f"echo first; await_file --path {tmp_path}/go; echo last") as process:
+    with started("run", *TILL, "--trace", "-c", f"echo first; await_file --path '{tmp_path}/go'; echo last") as process:
         assert process.stdout.readline() == "first\n"
         assert next(line for line in process.stderr if "noise" not in line).startswith('-> line 1: await_file {"path"')
         (tmp_path / "go").touch()
@@ -67,7 +67,7 @@ def test_output_and_the_trace_appear_while_the_script_runs(tmp_path):
 
 
 def test_check_runs_nothing(tmp_path):
-    good = run_cli("check", *TILL, "-c", f"echo hi; hang --log {tmp_path}/log")
+    good = run_cli("check", *TILL, "-c", f"echo hi; hang --log '{tmp_path}/log'")
     assert (good.returncode, good.stdout, list(tmp_path.iterdir())) == (0, "", [])
     assert_refused(run_cli("check", *TILL, stdin="refund --ammount 1"), "did you mean --amount?")
     bad = run_cli("check", "--json", "-c", "nope")
@@ -306,7 +306,7 @@ def test_a_signal_cancels_the_call_and_ends_the_process(number, tmp_path):
     log = tmp_path / "log"
     if signal.getsignal(number) is signal.SIG_IGN:
         pytest.skip("the tests were started with this signal ignored, which children inherit")
-    with started("run", *TILL, "-c", f"hang --log {log}; echo after") as process:
+    with started("run", *TILL, "-c", f"hang --log '{log}'; echo after") as process:
         eventually(lambda: log.exists() and log.read_text())
         process.send_signal(number)
         stdout, stderr = process.communicate()

@@ -285,6 +285,7 @@ def test_a_run_keeps_the_times_of_the_store_that_wrote_it(location, store, skip_
 
 
 @lasting
+@pytest.mark.posix
 def test_a_killed_owners_run_is_free_at_once_though_its_fork_lives(location, store):
     code = """
 lease = store.claim(KEY, "script")
@@ -369,7 +370,7 @@ def refund(amount: int):
 ScriptedTool.builder("shop").tool(refund).store(store).build().execute({script!r}, run_id="r1")
 """
     with process(location, code) as child:
-        assert child.wait() == -9
+        assert abs(child.wait()) == 9
     wait_until(lambda: not store.get("r1").is_live)
     skip_days(8)
     sent = []
@@ -440,6 +441,7 @@ def test_an_unreadable_run_harms_no_other_and_can_be_deleted(location, store, sk
 
 
 @lasting
+@pytest.mark.linux
 def test_many_live_runs_share_a_few_connections(store):
     descriptors = len(os.listdir("/proc/self/fd"))
     leases = [store.claim(numbered(number), "script") for number in range(300)]
@@ -504,6 +506,7 @@ def test_a_later_version_is_refused_untouched(location, tmp_path):
 
 
 @pytest.mark.parametrize("is_touched", [False, True])
+@pytest.mark.posix
 def test_files_are_private(tmp_path, is_touched):
     if is_touched:
         (tmp_path / "a?#.db").touch(0o644)
@@ -514,6 +517,7 @@ def test_files_are_private(tmp_path, is_touched):
 
 
 @only_sqlite
+@pytest.mark.posix
 def test_deleted_data_leaves_the_files(store, tmp_path, skip_days):
     def is_on_disk(text):
         return subprocess.run(["grep", "-rq", text, tmp_path]).returncode == 0  # Closing them here would drop locks.
@@ -530,6 +534,7 @@ def test_deleted_data_leaves_the_files(store, tmp_path, skip_days):
 
 
 @only_sqlite
+@pytest.mark.posix
 def test_a_link_leads_to_the_same_locks(location, store, tmp_path):
     (tmp_path / "link").symlink_to(location)
     with claimed(store), RunStore(tmp_path / "link") as linked, pytest.raises(RunBusy):

@@ -148,7 +148,7 @@ def test_a_callback_may_run_a_script_of_its_own():
 def test_the_record_is_safe_from_the_callback():
     def spoil(args):
         args.params["tags"].clear()
-        time.sleep(0.01)
+        time.sleep(0.04)  # The clock of Windows ticks every 16 ms.
 
     result = single(spoil, record(tags=array(STRING))).execute("true\nt --tags a")
     (call,) = result.calls

@@ -105,7 +105,7 @@ HARMLESS = [
     "[ a = b ]; [[ a == b ]]; (( 0 ))",
     "echo a | grep b",
     "echo null | jq -e .",
-    "echo null | jq -e 'debug'",
+    pytest.param("echo null | jq -e 'debug'", marks=pytest.mark.posix),
     "echo a > f; echo b | diff f -",
     "printf a > f; printf ab | cmp f -",
     """awk 'BEGIN { print "warning" > "/dev/stderr" }'; awk 'BEGIN { exit 1 }'""",

@@ -63,11 +63,11 @@ def test_one_script_uses_the_real_filesystem_and_memory_servers(transport, proto
     (tmp_path / "people.csv").write_text("Ingrid,Oslo\nAmara,Lagos\n")
     memory = {"command": installed("mcp-server-memory"), "env": {"MEMORY_FILE_PATH": str(tmp_path / "memory.jsonl")}}
     script = f"""
-        entities=$(read_text_file --path {tmp_path}/people.csv |
+        entities=$(read_text_file --path '{tmp_path}/people'.csv |
           jq -Rnc '[inputs | split(",") | {{name: .[0], entityType: "person", observations: [.[1]]}}]')
         create_entities --entities "$entities" >/dev/null
         name=$(search_nodes --query Lagos | jq -r '.entities[].name')
-        write_file --path {tmp_path}/found.txt --content "$name" >/dev/null && echo "$name"
+        write_file --path '{tmp_path}/found'.txt --content "$name" >/dev/null && echo "$name"
     """
     config = mcp_config(tmp_path, files=[installed("mcp-server-filesystem"), tmp_path], memory=memory)
     with target(transport, *config) as server:
@@ -103,7 +103,7 @@ def test_progress_arrives_while_the_script_runs(tills, transport, protocol, tmp_
         if message == "await_file: started":
             (tmp_path / "go").touch()
 
-    script = f"add --a 1 --b 1; await_file --path {tmp_path}/go"
+    script = f"add --a 1 --b 1; await_file --path '{tmp_path}/go'"
     assert talk(tills[transport], lambda client: said(client, script, progress_callback=on_progress), protocol) == "2\n"
     assert (3, "await_file: started") in reports
     assert [step for step, _ in reports] == sorted({step for step, _ in reports})
@@ -114,7 +114,7 @@ def test_cancelling_a_call_ends_its_script(tills, transport, protocol, tmp_path)
     log = tmp_path / "log"
 
     async def conversation(client):
-        call = asyncio.create_task(said(client, f"hang --log {log}"))
+        call = asyncio.create_task(said(client, f"hang --log '{log}'"))
         await until(log.exists)
         call.cancel()
         await until(lambda: log.read_text() == "cancelled")
@@ -263,6 +263,7 @@ def test_without_a_token_the_app_refuses_other_machines():
 
 
 @pytest.mark.parametrize("protocol", VERSIONS)
+@pytest.mark.posix
 def test_several_workers_serve_one_client(protocol):
     async def main(url):
         pids = set()
@@ -291,7 +292,7 @@ def test_a_call_needs_no_session_and_only_its_own_client_cancels_it(tills, tmp_p
     mine, other = ({"Mcp-Session-Id": post(url).headers["mcp-session-id"]} for _ in range(2))
     cancel = json.dumps({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 7}})
     with ThreadPoolExecutor() as pool:
-        hang = request(7, "tools/call", name="till", arguments={"commands": f"hang --log {log}"})
+        hang = request(7, "tools/call", name="till", arguments={"commands": f"hang --log '{log}'"})
         call = pool.submit(post, url, hang, **mine)
         eventually(log.exists)
         post(url, cancel, **other)

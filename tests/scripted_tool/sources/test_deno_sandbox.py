@@ -248,6 +248,7 @@ def test_the_time_limit_kills():
     assert set(children.read_text().split()) <= before
 
 
+@pytest.mark.linux
 def test_deno_dies_with_a_host_that_is_killed_and_the_next_host_clears_up(tmp_path, monkeypatch):
     program = """
 from tests.support.deno_kit import code_tool

@@ -85,6 +85,7 @@ def test_an_apis_answer(reply, expected, monkeypatch):
         assert ending(build(api), "look") == NONE
 
 
+@pytest.mark.linux
 def test_an_api_that_cannot_be_reached():
     with answering(lambda *_: None) as server, api_at(server) as api:
         stop_listening(server)
@@ -143,6 +144,7 @@ def test_an_mcp_servers_answer(reply, expected):
         assert ending(tool) == expected
 
 
+@pytest.mark.linux
 def test_an_mcp_server_that_can_no_longer_be_reached():
     with mcp_answering(None) as (tool, server):
         stop_listening(server)

@@ -102,6 +102,7 @@ def test_files_behave_as_they_do_without_one(script, workspace):
     assert (kept.stdout, kept.exit_code) == (plain.stdout, plain.exit_code)
 
 
+@pytest.mark.posix
 def test_an_id_is_shared_between_processes_and_with_no_other_id(tmp_path):
     program = f"from scripted_tool import Workspace; Workspace({{'f': 'kept'}}, storage={str(tmp_path)!r}, id='a')"
     subprocess.run([sys.executable, "-c", program], check=True)
@@ -195,6 +196,7 @@ def test_a_run_without_one_loads_none_of_it():
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"
 
 
+@pytest.mark.posix
 def test_the_example():
     totals = dict.fromkeys(example.REGIONS, 0)
     for order in example.fetch_orders(5000):

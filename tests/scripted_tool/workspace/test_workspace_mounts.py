@@ -135,6 +135,7 @@ def test_a_large_file_is_streamed(host, workspace):
     assert "max_memory" in TOOL.execute("x=$(< f)", workspace=workspace, limits=limits).stderr
 
 
+@pytest.mark.linux
 def test_a_script_cannot_use_up_descriptors_or_nest_without_end(workspace):
     before = len(os.listdir("/proc/self/fd"))
     result = TOOL.execute("while exec {n}< /mnt/data/a; do :; done", workspace=workspace)

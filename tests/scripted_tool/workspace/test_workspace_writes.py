@@ -144,6 +144,7 @@ def test_overlapping_threads(make):
     assert_nothing_lost(workspace)
 
 
+@pytest.mark.posix
 def test_overlapping_processes(tmp_path):
     hosts = [start(tmp_path, overlapping(writer)) for writer in "abcd"]
     assert [host.communicate()[0] for host in hosts] == ["1\n\n"] * 4

@@ -96,7 +96,9 @@ def test_help():
         ("jq -n 'repeat(1)'", "max_output"),
         ("x=$(jq -n 'repeat(\"x\" * 1000)')", "max_memory"),
         ("jq -n '\"x\" * 2e7' > /dev/null", "max_memory"),
-        ("jq -n 'repeat(\"x\" * 1000 | debug) | empty' 2> /dev/null", "max_memory"),
+        pytest.param(
+            "jq -n 'repeat(\"x\" * 1000 | debug) | empty' 2> /dev/null", "max_memory", marks=pytest.mark.posix
+        ),
         ("yes 1 | jq -s length", "max_memory"),
         ("jq . /dev/zero", "max_memory"),
     ],
@@ -134,6 +136,7 @@ def test_how_input_is_cut_makes_no_difference(args):
         assert dripped == whole, text
 
 
+@pytest.mark.posix
 def test_every_builtin_compiles_with_the_narrowed_prelude():
     calls = []
     for builtin in run("jq -nr 'builtins[]'").stdout.split():

@@ -29,6 +29,7 @@ def run(script, **limits):
     return Shell().run(script, limits=Limits(**limits))
 
 
+@pytest.mark.linux
 def test_a_worker_is_confined(one_worker):
     assert run("jq -n 1").stdout == "1\n"
     (pid,) = workers()
@@ -39,6 +40,7 @@ def test_a_worker_is_confined(one_worker):
     assert os.getpgid(pid) == pid
 
 
+@pytest.mark.linux
 def test_the_deadline_kills_the_worker(one_worker):
     run("jq -n 1")
     (pid,) = workers()
@@ -53,6 +55,7 @@ def test_a_killed_job_frees_its_worker(one_worker):
     assert result.stdout == "124\n143\n1\n"
 
 
+@pytest.mark.linux
 def test_cancelling_kills_the_worker(one_worker):
     async def main():
         running, queued = (asyncio.create_task(Shell().arun(ENDLESS)) for _ in range(2))
@@ -66,12 +69,14 @@ def test_cancelling_kills_the_worker(one_worker):
     assert run("jq -n 1").stdout == "1\n"
 
 
+@pytest.mark.bounded_worker
 def test_running_out_of_memory_ends_the_run(one_worker):
     result = run("""echo before; jq -n '[range(9) | "x" * (2e8 + .)] | length' || echo caught""")
     assert (result.stdout, result.error.kind) == ("before\n", "limit")
     assert run("jq -n 1").stdout == "1\n"
 
 
+@pytest.mark.linux
 def test_a_crash_fails_one_command(one_worker):
     with ThreadPoolExecutor() as threads:
         future = threads.submit(run, f"{ENDLESS}; echo $?; jq -n 1")
@@ -82,6 +87,7 @@ def test_a_crash_fails_one_command(one_worker):
     assert "jq crashed: stack overflow" in future.result().stderr
 
 
+@pytest.mark.linux
 def test_a_worker_that_died_while_idle_is_replaced(one_worker):
     run("jq -n 1")
     (pid,) = workers()
@@ -105,6 +111,7 @@ def test_a_job_that_starts_over_sees_the_same_time_zone_and_variables(one_worker
     assert line.split()[0] == "10000" and "JST" in line
 
 
+@pytest.mark.linux
 def test_one_worker_serves_a_whole_pipeline(one_worker):
     chain = "jq -n 'range(100000)' | jq '. + 1' | jq '. + 1' | jq -n '[inputs] | add'"
     loop = """jq -n 'range(30) | "x" * 50000' | while read -r row; do jq length <<< "$row"; done | jq -s add"""
@@ -132,6 +139,7 @@ def test_a_blocked_event_loop_holds_no_worker(one_worker):
     assert asyncio.run(main()) == ("2\n", "1\n")
 
 
+@pytest.mark.linux
 def test_threads_and_tasks_share_the_pool():
     def script(n):
         return f"export N={n}; echo {n} | jq -c --argjson n {n} '[., $n, (env.N | tonumber)]' | jq add"
@@ -147,6 +155,7 @@ def test_threads_and_tasks_share_the_pool():
     assert len(workers()) <= pool.pool.size
 
 
+@pytest.mark.linux
 def test_a_workers_memory_is_flat(one_worker):
     def resident_after(turns):
         script = """big=$(jq -nc '[range(2000) | tostring]'); for ((n = 0; n < TURNS; n++)); do
@@ -163,6 +172,7 @@ def test_a_workers_memory_is_flat(one_worker):
 
 
 @pytest.mark.parametrize(("number", "setup"), [(SIGKILL, ""), (signal.SIGINT, ""), (SIGKILL, "import os; os.close(0)")])
+@pytest.mark.linux
 def test_a_spinning_worker_ends_with_its_host(number, setup):
     with start_host(f"{setup}\ntry: Shell().run({ENDLESS!r})\nexcept KeyboardInterrupt: pass") as host:
         (pid,) = eventually(lambda: workers(host.pid))
@@ -172,6 +182,7 @@ def test_a_spinning_worker_ends_with_its_host(number, setup):
     eventually(lambda: not is_alive(pid))
 
 
+@pytest.mark.posix
 def test_a_forked_host_has_workers_of_its_own():
     code = """
 import os, warnings

@@ -3,6 +3,7 @@
 import asyncio
 import sqlite3
 from contextlib import closing
+from pathlib import PurePosixPath
 from shlex import quote
 
 import pytest
@@ -48,7 +49,7 @@ def host_database(tmp_path):
 )
 def test_the_hosts_files_are_out_of_reach(host_database, command):
     before = host_database.read_bytes()
-    result = Shell().run(f"sqlite3 :memory: {quote(command.format(db=host_database))}")
+    result = Shell().run(f"sqlite3 :memory: {quote(command.format(db=PurePosixPath(host_database.as_posix())))}")
     assert result.exit_code and result.stderr and not result.stdout and result.error is None
     assert [path.read_bytes() for path in host_database.parent.iterdir()] == [before]
 
@@ -149,6 +150,7 @@ def test_a_killed_command_leaves_the_file_as_it_was():
     assert Shell().run(script).stdout == "124\ndb\nold\n"
 
 
+@pytest.mark.bounded_worker
 def test_the_memory_limit_holds():
     query = "sqlite3 '' 'select length(zeroblob(60000000) || 1)'"
     assert "max_memory" in Shell(limits=Limits(max_memory=8 * 1024**2)).run(query).error.message

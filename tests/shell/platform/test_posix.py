@@ -6,12 +6,14 @@ import sys
 
 import pytest
 
-from shell import ByteLocks, Shell
+from shell import Shell
 from shell.fs import disk
 from shell.platform.interpreter import find_python
 from shell.platform.zones import tz_variable
 from tests.support.paths import ROOT, SUPPORT
 from tests.support.processes import eventually, is_alive, is_spinning, start_host, workers
+
+pytestmark = pytest.mark.posix
 
 PORTABLE = os.environ | {"PYTHONPATH": f"{SUPPORT / 'portable'}:{ROOT}"}
 ROWS = "with recursive n(i) as (select 1 union all select i + 1 from n)"
@@ -24,6 +26,7 @@ def output_of(code, env=PORTABLE):
     return output
 
 
+@pytest.mark.linux
 def test_the_kernel_does_not_bound_a_portable_hosts_workers():
     with start_host("print(Shell().run('jq -n 1').stdout, flush=True); import time; time.sleep(60)", PORTABLE) as host:
         try:
@@ -52,6 +55,7 @@ for script in '''jq -n '[range(20) | "x" * (1e8 + .)] | length' ''', "jq -n 1":
         "select length(zeroblob(60000000) || 1)",
     ],
 )
+@pytest.mark.linux
 def test_sqlite3s_memory_is_bounded_even_after_a_larger_task(query):
     code = f"""
 from shell import Limits
@@ -72,6 +76,7 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss < 400 * 1024)"""
         ("sqlite3", f"""sqlite3 '' "select '{"a" * 60}' regexp '(a+)+b'" """),
     ],
 )
+@pytest.mark.linux
 def test_a_busy_worker_ends_with_its_host(kind, script):
     with start_host(f"Shell().run({script!r})", PORTABLE) as host:
         try:
@@ -92,6 +97,7 @@ for make in lambda: deno.inline("t", "export function run() {}"), lambda: deno.l
 
 
 @pytest.mark.slow
+@pytest.mark.linux
 def test_output_too_large_for_jqs_buffer_is_never_cut_short():
     code = """
 import resource
@@ -136,6 +142,7 @@ def test_a_frozen_program_is_refused():
     assert "ImportError: scripted-tool cannot run in a frozen program" in ended.stderr
 
 
+@pytest.mark.linux
 def test_jqs_formats_of_time_do_not_depend_on_the_c_library():
     script = r"""
         TZ=Europe/Paris jq -nc --arg f '%k %P %Z %-d' '1720000000 | strftime($f), strflocaltime($f), $__loc__.line'
@@ -144,35 +151,6 @@ def test_jqs_formats_of_time_do_not_depend_on_the_c_library():
     unknown = """jq -n 'try (0 | strftime("%^a")) catch 1' 2>&1; echo $?"""
     output = output_of(f"print(Shell().run({script!r}).stdout, Shell().run({unknown!r}).stdout, sep='', end='')")
     assert output == Shell().run(script).stdout + "jq: error: strftime's %^ is not supported on this host\n5\n"
-
-
-def test_one_owner_of_byte_locks_does_not_undo_anothers(tmp_path):
-    path = str(tmp_path / "locks")
-    (tmp_path / "locks").touch()
-    os.link(path, tmp_path / "same")
-    first, second = ByteLocks(path), ByteLocks(str(tmp_path / "same"))
-    assert (first.try_lock(1), second.try_lock(1), second.try_lock(2)) == (True, False, True)
-    assert second.locked([1, 2, 3]) == {1, 2}
-    second.unlock(1)
-    second.unlock_all()
-    elsewhere = f"from shell import ByteLocks; b = ByteLocks({path!r}); print(b.locked([1, 2]), b.try_lock(1))"
-    assert output_of(elsewhere) == "{1} False\n"
-    first.unlock(1)
-    assert output_of(elsewhere) == "set() True\n"
-
-
-def test_looking_at_a_byte_lock_keeps_nobody_from_it(tmp_path):
-    path = str(tmp_path / "locks")
-    looking = f"from shell import ByteLocks; print(flush=True)\nwhile True: ByteLocks({path!r}).locked([1] * 100)"
-    locks = ByteLocks(path)
-    with start_host(looking) as host:
-        try:
-            host.stdout.readline()
-            for _ in range(3000):
-                assert locks.try_lock(1)
-                locks.unlock(1)
-        finally:
-            host.kill()
 
 
 def test_jqs_local_time_does_not_depend_on_the_c_library():

@@ -4,6 +4,7 @@ import json
 import random
 import shutil
 import subprocess
+import time
 
 import pytest
 
@@ -205,8 +206,10 @@ def test_long_chains_are_flat():
 
 @pytest.mark.parametrize("unit", ["a\n", "a ", "$a", "\\\n"])
 def test_the_deadline_holds_while_parsing(unit):
+    budget = Budget(Limits(timeout=0))
+    time.sleep(0.02)  # The clock of Windows ticks every 16 ms.
     with pytest.raises(Abort, match="timeout"):
-        parse(unit * 5000, Scheduler(Budget(Limits(timeout=0))))
+        parse(unit * 5000, Scheduler(budget))
 
 
 COMMANDS = [

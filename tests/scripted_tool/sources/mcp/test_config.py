@@ -53,12 +53,13 @@ def test_a_projects_servers_are_those_of_the_working_directory(tmp_path, monkeyp
     found = endpoints(tmp_path, ".claude.json", json.dumps({"mcpServers": users, "projects": projects}))
     assert {name: each.command for name, each in found.items()} == {"own": "mine", "all": "x"}
     monkeypatch.chdir(tmp_path)
-    with pytest.raises(ValueError, match=r"run in one of them: .*app, /elsewhere"):
+    with pytest.raises(ValueError, match=r"run in one of them: .*app, .elsewhere"):
         mcp.load({"projects": projects})
 
 
 def test_variables_are_filled_in_and_other_dollars_are_text(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", "/home/me")
+    monkeypatch.setenv("USERPROFILE", "/home/me")
     (tmp_path / ".env").write_bytes(b'\xef\xbb\xbfFILED="a b"\r\n# note\r\nOWN=overridden\r\n')
     args = ["${workspaceFolder}/x", "${userHome}", "H:${OWN}", "$HOME/y", "echo $HOME", "${FILED}"]
     entry = {"command": "x", "args": args, "env": {"OWN": "pa$SW0RD"}, "envFile": "${workspaceFolder}/.env"}

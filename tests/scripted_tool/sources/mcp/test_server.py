@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -61,7 +60,7 @@ def test_bytes_that_are_not_text_fail_one_call_and_not_the_connection(tool):
 
 def test_the_deadline_cancels_the_servers_handler(tool, tmp_path):
     log = tmp_path / "log"
-    result = tool.execute(f"hang --log {log}", limits=Limits(timeout=1))
+    result = tool.execute(f"hang --log '{log}'", limits=Limits(timeout=1))
     assert statuses(result) == ["unknown"]
     eventually(log.exists)
     assert tool.execute("demo_echo --text next").stdout == "next\n"
@@ -106,24 +105,25 @@ def test_a_server_that_dies_is_restarted_and_the_call_is_not_repeated(protocol, 
     log = tmp_path / "log"
     with demo(protocol=protocol) as server:
         tool = build(server)
-        result = tool.execute(f"die --log {log}; demo_echo --text back")
+        result = tool.execute(f"die --log '{log}'; demo_echo --text back")
         assert (result.stdout, statuses(result)) == ("back\n", ["unknown", "ok"])
         assert "lost the connection to the MCP server demo; the call may have taken effect" in result.stderr
         assert log.read_text() == "called\n"
 
         idle = about(tool)["pid"]
-        os.kill(idle, signal.SIGKILL)
+        os.kill(idle, 9)
         eventually(lambda: tool.tools[0].session(None) is None)
         assert about(tool)["pid"] != idle
 
 
 @pytest.mark.parametrize("protocol", VERSIONS)
+@pytest.mark.posix
 def test_an_http_server_that_dies_is_reconnected(protocol, tmp_path):
     log = tmp_path / "log"
     listener, address = listening_socket()
     with listener, http_process(listener), mcp.http(f"{address}/mcp", protocol=protocol) as server:
         tool = build(server)
-        assert "may have taken effect" in tool.execute(f"die --log {log}").stderr
+        assert "may have taken effect" in tool.execute(f"die --log '{log}'").stderr
         with http_process(listener) as second:
             assert about(tool)["pid"] == second.pid
             listener.close()
@@ -146,7 +146,7 @@ def test_a_forked_child_makes_its_own_connection():
 @pytest.mark.parametrize(
     ("command", "args", "timeout", "reason"),
     [
-        ("no-such-program", [], 30, "No such file or directory: 'no-such-program'"),
+        ("no-such-program", [], 30, ": 'no-such-program'"),
         (sys.executable, ["-c", "pass"], 30, "Connection closed"),
         (sys.executable, ["-c", "import sys; sys.stdin.read()"], 0.3, "no answer within 0.3 s"),
     ],
