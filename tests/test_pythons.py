@@ -1,12 +1,17 @@
-"""Keeps out of the source what works on one CPython and not on another."""
+"""What works on one CPython and not on another. `.ci/pythons` runs this on several."""
 
 import ast
 import re
 import subprocess
 import sys
+import sysconfig
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+
+from scripted_tool import ScriptedTool
+from shell import Limits, Shell
 
 ROOT = Path(__file__).parent.parent
 SOURCES = {
@@ -118,3 +123,42 @@ def test_functions_keep_their_descriptions_without_docstrings(tmp_path):
 def test_the_command_line_keeps_its_help_without_docstrings(command):
     arguments = "-m", "scripted_tool", *command, "--help"
     assert output("-OO", *arguments) == output(*arguments)
+
+
+@pytest.mark.slow
+def test_threads_share_a_tool():
+    def double(n: int) -> dict:
+        return {"n": 2 * n}
+
+    async def negate(n: int) -> int:
+        return -n
+
+    tool = ScriptedTool.builder("sums").tool(double, read_only=True).tool(negate).build()
+
+    def stdout(n):
+        return tool.execute(f"""
+            for i in 1 2 3; do double --n $(({n} + i)) | jq .n & done | awk '{{ sum += $1 }} END {{ print sum }}'
+            negate --n {n}
+            echo a{n}b | sed -E 's/[ab]+|x{n}//g'
+            echo 'a: {n}' | yq .a
+            sqlite3 :memory: 'select {n}'
+        """).stdout
+
+    numbers = range(1, 33)
+    with ThreadPoolExecutor(8) as threads:
+        assert list(threads.map(stdout, numbers)) == [f"{6 * n + 12}\n{-n}\n{n}\n{n}\n{n}\n" for n in numbers]
+
+
+@pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="needs a free-threaded Python")
+def test_no_dependency_turns_the_gil_on():
+    def show(n: int) -> dict:
+        return {"n": n}
+
+    ScriptedTool.builder("a").tool(show).build().execute("show --n 1 | jq . | yq .n | grep -E '[0-9]+'; show --n x")
+    assert {"greenlet", "pydantic_core", "regex", "yaml"} <= sys.modules.keys()
+    assert not sys._is_gil_enabled()
+
+
+def test_what_python_reserves_is_not_charged_to_a_worker():
+    script = "sqlite3 :memory: 'select length(randomblob(1e6))'; jq -n '\"a\" * 1e8 | length'"
+    assert Shell(limits=Limits(max_memory=8 * 1024**2)).run(script).stdout == "1000000\n100000000\n"

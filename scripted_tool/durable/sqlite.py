@@ -54,7 +54,7 @@ class SqliteBackend(SqlBackend):
             if self._connection is None:
                 uri = f"{Path(self.path).as_uri()}?mode=rw"
                 connection = sqlite3.connect(
-                    uri, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+                    uri, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
                 )
                 for setting in _SETTINGS:
                     connection.execute(f"PRAGMA {setting}")

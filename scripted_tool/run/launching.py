@@ -172,7 +172,11 @@ def _ambient_caller() -> Caller | None:
 
         caller = AgentCaller.ambient()
     if caller is None and "langgraph.pregel" in sys.modules:
-        from scripted_tool.run.in_langgraph import GraphCaller
+        from langchain_core.runnables.config import var_child_runnable_config
 
-        caller = GraphCaller.ambient()
+        # Outside a graph, it must not matter whether this release of LangGraph has the private parts that we use.
+        if var_child_runnable_config.get() is not None:
+            from scripted_tool.run.in_langgraph import GraphCaller
+
+            caller = GraphCaller.ambient()
     return caller

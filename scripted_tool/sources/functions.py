@@ -77,7 +77,8 @@ def _docstring_of(function: Callable[..., Any]) -> str:
     if text is None and sys.flags.optimize >= 2:
         try:
             source = inspect.getsource(function)
-            tree = ast.parse(f"if True:\n{source}" if source[0].isspace() else source)
+            module = f"if True:\n{source}" if source[0].isspace() else source
+            tree = compile(module, "", "exec", ast.PyCF_ONLY_AST, optimize=0)  # From 3.14, `ast.parse` drops them too.
         except (OSError, TypeError, SyntaxError):
             return ""
         kinds = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef

@@ -83,7 +83,7 @@ class LangChain(Clerk):
         scripts = self.scripts
 
         class Model(BaseChatModel):
-            _llm_type = "scripted"
+            _llm_type = property(lambda _: "scripted")
 
             def bind_tools(self, tools, **_):
                 return self

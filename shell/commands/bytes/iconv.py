@@ -66,11 +66,11 @@ def _decoded(chunks: Iterator[bytes], encoding: str, errors: str) -> Iterator[st
     for chunk in chain(chunks, [b""]):
         try:
             text = decoder.decode(chunk, final=not chunk)
-        except UnicodeDecodeError as error:
+        except UnicodeError as error:
+            if not isinstance(error, UnicodeDecodeError) or "BOM" in error.reason:  # Which it is depends on Python.
+                raise CommandError(f"the input has no byte order mark; use {encoding}le or {encoding}be") from None
             yield error.object[: error.start].decode(error.encoding if "utf" in encoding else encoding, "ignore")
             raise CommandError(f"illegal input sequence for {encoding}") from None
-        except UnicodeError:
-            raise CommandError(f"the input has no byte order mark; use {encoding}le or {encoding}be") from None
         if text:
             yield text
 

@@ -22,6 +22,8 @@ sys.path += sys.argv[2:]
 from worker.{} import serve
 serve()"""
 _READ_SIZE = 64 * 1024
+#: A free-threaded Python would reserve a gigabyte as it starts, which counts against a worker's bounds.
+_ENVIRONMENT = {"MIMALLOC_ARENA_RESERVE": "0"}
 _OUT_OF_MEMORY = ("cannot allocate memory", "MemoryError")
 
 
@@ -72,7 +74,7 @@ class Process:
     """One request at a time: `send` it, then `advance` until that is true, then take the `reply`."""
 
     def __init__(self, worker: Worker) -> None:
-        self._child = child = Child(_command(worker), {}, "/")
+        self._child = child = Child(_command(worker), _ENVIRONMENT, "/")
         self._spinner = Spinner(child.poll_stdout)
         self._unsent = memoryview(b"")
         self._received: list[bytes] = []

@@ -11,6 +11,8 @@ assert sys.platform != "win32"
 from shell.platform.posix.watchdog import ALLOWANCE, Watchdog
 
 _TURN_SECONDS = 0.01
+#: A free-threaded Python maps 32 MB for each thread, and twice that to align a block. The kernel counts it all.
+_UNUSED_DATA = 128 * 1024**2 if "t" in sys.abiflags else 0
 _watchdog: Watchdog
 
 
@@ -30,7 +32,7 @@ def sealed(*, data: int) -> Iterator[None]:
     usual_bound = _watchdog.bound
     with _sharing_the_gil():
         _watchdog.tighten(data)
-        _lower_memory(resource.RLIMIT_DATA, data)
+        _lower_memory(resource.RLIMIT_DATA, data + _UNUSED_DATA)
         _lower(resource.RLIMIT_NOFILE, 0)
         try:
             yield

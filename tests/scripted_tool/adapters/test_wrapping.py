@@ -101,7 +101,7 @@ class TestLangChain:
         test = self
 
         class Model(BaseChatModel):
-            _llm_type = "scripted"
+            _llm_type = property(lambda _: "scripted")
 
             def bind_tools(self, tools, **_):
                 test.offered = [tool.name for tool in tools]

@@ -1,6 +1,7 @@
 """A framework's own pause, raised in a hook or a callback."""
 
 import asyncio
+import inspect
 from typing import TypedDict
 
 import pytest
@@ -28,7 +29,7 @@ def converse(node, answer):
     graph, asked = graph_of(node, InMemorySaver()), []
 
     def invoke(given):
-        is_async = asyncio.iscoroutinefunction(node)
+        is_async = inspect.iscoroutinefunction(node)
         return asyncio.run(graph.ainvoke(given, THREAD)) if is_async else graph.invoke(given, THREAD)
 
     end = invoke({"output": None})

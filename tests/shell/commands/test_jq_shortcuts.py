@@ -19,7 +19,6 @@ libraries.open = lambda *_: open("/no/such/file")
 """
 NO_SPINNING = """
 from shell.platform import spinner
-from tests.support.jq_programs import INPUTS, all_builtins, program
 spinner._SPIN_SECONDS = 0
 """
 

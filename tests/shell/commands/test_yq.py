@@ -59,7 +59,7 @@ def yq(arguments, text=""):
         ("-o xml f", "a: 1", "XML output"),
         ("-o csv f", '[{"a": 1}, {"b": 2}]', "column b"),
         ("f", "a: 1\na: 2", "line 2"),
-        ("f", "[" * 5000, "deep"),
+        ("f", "[" * 5000, "nest"),
         ("-p json f", "1e99999", "out of range"),
         ("-p csv f", "a,b\n1\n", "line 2"),
         ("-p toml f", "a" + ".a" * 200 + " = 1", "parts"),

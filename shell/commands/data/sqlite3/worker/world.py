@@ -33,7 +33,8 @@ class World:
         self.zone = zone(task.zone)
         self.written: dict[str, bytearray] = {}
         self._writes: list[tuple[int, bytearray]] = []
-        self._random = None if task.seed is None else Random(task.seed)
+        # For a seed of bytes, `random` would import a hash, and a sealed worker can open no file.
+        self._random = None if task.seed is None else Random(int.from_bytes(task.seed))
         self._state = wire.FINISHED
         self._wanted: list[str] = []
 
