@@ -8,7 +8,7 @@ clock that stands still cannot hold up a timeout.
 """
 
 import time
-from time import monotonic, thread_time_ns, time_ns
+from time import monotonic, process_time, thread_time, thread_time_ns, time_ns
 from time import time as system_time
 from typing import Literal, Protocol, TypeAlias
 
@@ -20,7 +20,9 @@ __all__ = [
     "RunClock",
     "block_thread",
     "monotonic",
+    "process_time",
     "system_time",
+    "thread_time",
 ]
 
 BILLION = 10**9

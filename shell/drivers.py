@@ -20,7 +20,7 @@ from shell.budget import Budget
 from shell.clock import monotonic
 from shell.hub import TURN_SECONDS, Hub, Task
 from shell.sharing.errands import OWN_THREADS, Errand, Threads
-from shell.sharing.processor import note_end, note_stirring, rest_after, rest_thread
+from shell.sharing.processor import note_awake, note_end, note_waiting, rest_on_loop, rest_thread
 from shell.sharing.promise import Promise
 from shell.sharing.shares import Tenant, current_tenant
 from shell.sharing.shielding import result_or_call_here
@@ -68,7 +68,7 @@ class Driver(Hub):
         main_task.queued, main_task.greenlet = False, getcurrent()
         try:
             self._tenant.pacer = self
-            note_stirring(self._tenant)
+            note_awake(self._tenant)
             context.run(self._run_task, main_task)
             if self._tasks:
                 self._greenlet.switch()
@@ -86,11 +86,12 @@ class Driver(Hub):
                 if delay <= 0:
                     rest_thread(TURN_SECONDS)
                     continue
+                note_waiting(self._tenant)
                 try:
                     self._wake_from_outside(self._woken_from_outside.get(timeout=delay))
                 except Empty:
                     pass
-                note_stirring(self._tenant)
+                note_awake(self._tenant)
         except BaseException as error:
             if main_task.greenlet is None:
                 raise
@@ -106,7 +107,7 @@ class Driver(Hub):
         main_task = self._begin(main, getcurrent())
         try:
             self._tenant.pacer = self
-            note_stirring(self._tenant)
+            note_awake(self._tenant)
             context = copy_context()
             context.run(current_tenant.set, self._tenant)
             for turn in count():
@@ -115,15 +116,16 @@ class Driver(Hub):
                 if delay <= 0:
                     # A loop that never rests lets go of the GIL too briefly for a callback's thread ever to get it.
                     for_own_calls = TURN_SECONDS / 2 if self.timeline.open and turn % 8 == 7 else 0
-                    await asyncio.sleep(rest_after(self._tenant, TURN_SECONDS) or for_own_calls)
+                    await asyncio.sleep(rest_on_loop(self._tenant, TURN_SECONDS) or for_own_calls)
                     continue
+                note_waiting(self._tenant)
                 self._loop_waiter = loop.create_future()
                 timer = loop.call_later(delay, self._wake_loop)
                 try:
                     await self._loop_waiter
                 finally:
                     timer.cancel()
-                note_stirring(self._tenant)
+                note_awake(self._tenant)
             return main_task.result
         finally:
             self._end()

@@ -49,6 +49,8 @@ class Sender:
         self._interval = 1 / rate_limit if rate_limit else 0.0
         self._next_turn = 0.0
         self._connections = Shares(_CONNECTIONS, _COMMON_CONNECTIONS) if is_http else None
+        #: A run starts one call at a time, so that a burst of them does not fill the background loop's queue.
+        self._starts = Shares(sys.maxsize, 0)
         #: A run books one turn at a time, so a busy one does not push the others to the back.
         self._bookings = Shares(sys.maxsize, 0) if rate_limit else None
         #: For each user who has had a 429, when their calls may go on.
@@ -61,6 +63,9 @@ class Sender:
         A 429 holds back the other calls of the same `user`, which is anything that tells credentials apart.
         """
         async with _place_in(self._connections, args.unsent):
+            with args.unsent():
+                async with _place_in(self._starts):
+                    await asyncio.sleep(0)
             return await self._send(args, attempt, user)
 
     async def _send(self, args: ToolArgs, attempt: Callable[[], Awaitable[T]], user: Hashable) -> T:

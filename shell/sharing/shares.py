@@ -26,10 +26,12 @@ class Pacer(Protocol):
 class Tenant:
     """A run, to whatever it shares with others."""
 
-    #: How often its work has been stopped for being long. Among equals, a run with fewer goes first.
+    #: How often its work has been stopped or demoted for being long. Among equals, a run with fewer goes first.
     overruns = 0
     #: The turns that it has worked through to their end.
     turns = 0
+    #: The processor time of its thread, at the end of its last whole turn.
+    thread_time = 0.0
     #: Only while it runs, since a task that one of its callbacks starts may keep the tenant for ever.
     pacer: Pacer | None = None
 

@@ -16,7 +16,8 @@ seq 5000 | xargs -P 64 -I@ nap &
 seq 64 | xargs -P 64 -I@ slow_page &
 while :; do ((n++)); done
 """
-SMALL = {"a function": "get --id 7 | jq .id", "HTTP": "quick_page | jq .id"}
+#: A filter that is only a path would need no worker.
+SMALL = {"a function": "get --id 7 | jq '[.id] | add'", "HTTP": "quick_page | jq '[.id] | add'"}
 SECONDS, GAP_SECONDS = 20, 0.01
 #: Each greedy run is followed by another, so their starts and ends are in the figures too.
 GREEDY_LIMITS = [
@@ -85,7 +86,7 @@ def rows(tool):
 
 
 def main():
-    with holding_api() as (api, _):
+    with holding_api() as api:
         builder = ScriptedTool.builder("shop").tool(get, read_only=True).tool(nap, read_only=True)
         tool = builder.tools(api).build()
         for script in SMALL.values():

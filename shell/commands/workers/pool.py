@@ -17,7 +17,7 @@ from shell.platform.host import processor_count
 from shell.scheduler import Scheduler
 from shell.sharing import threads
 from shell.sharing.promise import Promise
-from shell.sharing.shares import Claim, Shares
+from shell.sharing.shares import Claim, Shares, Tenant
 
 _SPARE_WORKERS = 8
 _INLINE_SECONDS = 0.002
@@ -125,16 +125,22 @@ class _Request(Claim[Any]):
                 self.client.leave()
 
     def _complete(self) -> Any:
-        if (process := self.process or self.shares.send(self)) is None:
+        if self.process is None and not self.shares.assign(self):
             return None
+        process = self.process or self.shares.start_worker(self)
         budget, started = self.client.scheduler.budget, monotonic()
         while not process.advance(_TICK_SECONDS):
             # The run applies its own deadline, unless a callback or an approval hook is blocking its thread.
             if self.cancelled() or monotonic() > self.deadline:
                 raise budget.timed_out()
-            if self.shares.should_preempt(self, monotonic() - started):
+            elapsed = monotonic() - started
+            if self.shares.should_preempt(self, elapsed):
                 self.tenant.overruns += 1
                 raise _Preempted
+            is_long = self.tenant.overruns or elapsed > _FIRST_TURN_SECONDS
+            if is_long and not process.is_demoted and self.shares.is_crowded():
+                self.tenant.overruns += 1
+                process.demote()
         return process.reply()
 
 
@@ -159,32 +165,55 @@ class Pool(Shares):
             if not self.take(request):
                 request.since = monotonic()
                 self.request(request)
-            elif (process := self.send(request)) is None or _answers_at_once(process):
-                reply = process and process.reply()
+            elif self.assign(request) and not _answers_at_once(request):
+                threads.pool.submit(request)
+            else:
+                reply = request.process and request.process.reply()
                 self.give_back(request)
                 scheduler.outstanding.discard(request)
                 return reply
-            else:
-                threads.pool.submit(request)
         except BaseException:
             scheduler.finished_with(request)
             raise
         scheduler.wait(request)
         return request.result()
 
-    def send(self, request: _Request) -> Process | None:
-        """Give a request that has its place a worker. None if it wants one that is busy or gone."""
+    def assign(self, request: _Request) -> bool:
+        """Send a request that has its place to an idle worker, if one suits. False if its own is busy or gone."""
         client, idle = request.client, self.idle
         with self.lock:
             if request.resumes and client.process not in idle:
-                return None
-            if idle:
-                place = idle.index(client.process) if request.resumes and client.process else -1
-                request.process = idle[place]
-                del idle[place]
-        process = request.process = request.process or Process(self.worker)
+                return False
+            if (process := client.process if request.resumes else self._idle_for(request.tenant)) is None:
+                return True
+            place = idle.index(process)
+            request.process = process
+            del idle[place]
         client.send(process, request.verb, request.body)
+        return True
+
+    def _idle_for(self, tenant: Tenant) -> Process | None:
+        """A run with long jobs leaves the last warm worker to others, who cannot use one that it has had demoted."""
+        if not tenant.overruns:
+            return next((each for each in reversed(self.idle) if not each.is_demoted), None)
+        if len(self.idle) == 1 and not self.idle[0].is_demoted and self.common < len(self.held) < self.size:
+            return None
+        return max(reversed(self.idle), key=lambda each: each.is_demoted, default=None)
+
+    def start_worker(self, request: _Request) -> Process:
+        """It blocks, so it is for a thread. The new worker takes the place of a demoted one."""
+        with self.lock:
+            if demoted := next((each for each in self.idle if each.is_demoted), None):
+                self.idle.remove(demoted)
+        if demoted:
+            demoted.reap()
+        process = request.process = Process(self.worker)
+        request.client.send(process, request.verb, request.body)
         return process
+
+    def is_crowded(self) -> bool:
+        """Whether more workers are at work than there are cores."""
+        return len(self.held) > self.common
 
     def give_back(self, request: _Request) -> None:
         with self.lock:
@@ -236,9 +265,9 @@ class Pool(Shares):
         return [process for each in self.held if isinstance(each, _Request) and (process := each.process)]
 
 
-def _answers_at_once(process: Process) -> bool:
+def _answers_at_once(request: _Request) -> bool:
     try:
-        return process.advance(_INLINE_SECONDS)
+        return request.process is not None and request.process.advance(_INLINE_SECONDS)
     except EOFError:
         return False
 

@@ -81,6 +81,7 @@ class Process:
         self._missing = 0
         #: The jobs that are running or paused here, and still wanted.
         self.tickets: set[int] = set()
+        self.is_demoted = False
 
     def send(self, verb: int, body: object) -> None:
         self._unsent = memoryview(frame((tuple(self.tickets), verb, body)))
@@ -102,6 +103,11 @@ class Process:
         data = b"".join(self._received)
         self._received.clear()
         return marshal.loads(data)
+
+    def demote(self) -> None:
+        """Have the system run the host and other workers first. It cannot be undone."""
+        self.is_demoted = True
+        self._child.lower_priority()
 
     def kill(self) -> None:
         """Safe from any thread."""

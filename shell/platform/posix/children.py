@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 
 assert sys.platform != "win32"
@@ -100,6 +101,11 @@ class Child:
         except subprocess.TimeoutExpired:
             return False
         return True
+
+    def lower_priority(self) -> None:
+        """To about a tenth of the processor time that it would get on a full machine."""
+        with suppress(OSError):  # It has ended, or a sandbox forbids this.
+            os.setpriority(os.PRIO_PROCESS, self._process.pid, os.getpriority(os.PRIO_PROCESS, 0) + 10)
 
     def kill(self) -> None:
         """Safe from any thread."""

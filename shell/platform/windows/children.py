@@ -1,5 +1,6 @@
 """Child processes: spawning, killing and reaping them."""
 
+import _winapi
 import os
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from typing import NamedTuple
 
 assert sys.platform == "win32"
 
+from shell.platform.windows import kernel
 from shell.platform.windows.jobs import Job
 from shell.platform.windows.pipes import HostEnd
 
@@ -17,6 +19,7 @@ _KILLED = 128 + _SIGKILL
 #: The exit codes of `abort`, old and new, of an access violation and of a stack overflow.
 _SIGNALS = {3: _SIGABRT, 0xC0000409: _SIGABRT, 0xC0000005: _SIGSEGV, 0xC00000FD: _SIGSEGV}
 _SIGNALS[_KILLED] = _SIGKILL
+_SET_INFORMATION = 0x200
 
 
 class Exit(NamedTuple):
@@ -61,6 +64,14 @@ class Child:
         self.stderr = process.stderr
         self.poll_stdin, self.write = self._input.is_done, self._input.write
         self.poll_stdout, self.read = self._output.poll_for_input, self._output.read
+
+    def lower_priority(self) -> None:
+        with suppress(OSError):  # It has ended.
+            process = kernel.open_process(_SET_INFORMATION, False, self._process.pid)
+            try:
+                kernel.set_priority_class(process, subprocess.BELOW_NORMAL_PRIORITY_CLASS)
+            finally:
+                _winapi.CloseHandle(process)
 
     def kill(self) -> None:
         """Safe from any thread."""
