@@ -17,6 +17,7 @@ from scripted_tool.definition import (
 )
 from scripted_tool.limits import Limits
 from scripted_tool.result import Attachment, Event, PendingCall, ScriptResult, ToolCall
+from scripted_tool.shared_limits import set_shared_limits
 from scripted_tool.support.numbers import ExactFloat
 from scripted_tool.support.upload import Upload
 from scripted_tool.tool import ScriptedTool, ScriptedToolBuilder
@@ -61,4 +62,5 @@ __all__ = [
     "ToolError",
     "Upload",
     "Workspace",
+    "set_shared_limits",
 ]

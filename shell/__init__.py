@@ -36,9 +36,9 @@ from shell.sharing.errands import APPROVAL_THREADS, TOOL_THREADS, Errand
 from shell.sharing.hosts import require_asyncio
 from shell.sharing.loop import LoopTask, event_loop, is_on_background_loop
 from shell.sharing.promise import Promise
-from shell.sharing.shares import Claim, Shares
+from shell.sharing.shares import Claim, Shares, set_bound
 from shell.sharing.shielding import ashielded, shielded
-from shell.sharing.threads import NoThread
+from shell.sharing.threads import NoThread, start_thread
 from shell.state.special import SHELL_VARIABLES
 from shell.survey import (
     Argument,
@@ -227,7 +227,9 @@ __all__ = [
     "require_asyncio",
     "root_of",
     "script_may_run",
+    "set_bound",
     "shielded",
+    "start_thread",
     "survey_script",
     "system_time",
     "text_size",

@@ -192,8 +192,11 @@ class _Link:
             if self._wanted:
                 self._restore_locks()
             if not self._has_heartbeat:
-                threading.Thread(target=self._beat, name="scripted-tool run store", daemon=True).start()
+                start_thread(self._beat, "scripted-tool run store")
                 self._has_heartbeat = True
+        except NoThread as refusal:
+            self._disconnect()
+            raise StoreError(f"the PostgreSQL run store failed: {refusal.strerror}") from None
         except BaseException:
             self._disconnect()
             raise

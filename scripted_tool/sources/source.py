@@ -8,7 +8,7 @@ from collections.abc import Coroutine, Iterator
 from typing import Any, Self, TypeVar
 
 from scripted_tool.definition import Tool
-from shell import LoopTask, is_on_background_loop
+from shell import LoopTask, is_on_background_loop, require_asyncio
 
 T = TypeVar("T")
 
@@ -45,6 +45,7 @@ class Source(ABC):
 
     async def aclose(self) -> None:
         """`close` for an event loop."""
+        require_asyncio()
         await asyncio.shield(on_home_loop(self._close()))
 
     def __enter__(self) -> Self:
@@ -55,6 +56,7 @@ class Source(ABC):
         self.close()
 
     async def __aenter__(self) -> Self:
+        require_asyncio()
         await on_home_loop(self._open())
         return self
 

@@ -117,10 +117,10 @@ class Threads(Shares):
 
 #: For sync callbacks. The four are apart, since people and input can keep a thread for hours, and a slow tool must
 #: not delay a commit.
-TOOL_THREADS = Threads(192, 128)
+TOOL_THREADS = Threads(192, 128, "threads")
 #: For sync approval hooks.
-APPROVAL_THREADS = Threads(192, 128)
+APPROVAL_THREADS = Threads(192, 128, "threads")
 #: For reading a script's input.
-INPUT_THREADS = Threads(192, 128)
+INPUT_THREADS = Threads(192, 128, "threads")
 #: For our own blocking work, such as a store's commit.
 OWN_THREADS = Threads(64, 48)

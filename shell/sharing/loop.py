@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from greenlet import getcurrent, gettrace, greenlet, settrace
 
+from shell.clock import block_thread
 from shell.platform.host import after_fork
+from shell.sharing.hosts import forget_async_library, has_green_threads
 from shell.sharing.promise import Promise
 from shell.sharing.threads import start_thread
 
@@ -40,11 +42,27 @@ def event_loop() -> asyncio.AbstractEventLoop:
     import asyncio
 
     with _background.lock:
-        loop = _background.loop = _background.loop or asyncio.new_event_loop()
+        loop = _background.loop = _background.loop or (_green_loop() if has_green_threads() else asyncio.new_event_loop())
         if not _background.is_started:
             start_thread(lambda: _run_for_ever(loop), "shell-loop")
             _background.is_started = True
         return loop
+
+
+def _green_loop() -> asyncio.AbstractEventLoop:
+    """It waits through gevent, as uvloop would not. Its greenlet outlives a fork, and would take the parent's replies."""
+    import asyncio
+    import selectors
+
+    class Selector(selectors.DefaultSelector):
+        def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
+            ready = super().select(timeout)
+            while _background.loop is not loop:  # To unwind its tasks would end the parent's connections.
+                block_thread(3600)
+            return ready
+
+    loop = asyncio.SelectorEventLoop(Selector())
+    return loop
 
 
 def is_on_background_loop() -> bool:
@@ -97,7 +115,7 @@ class LoopTask(Promise[T]):
         """Hand the coroutine to its loop, from any thread."""
         try:
             self._loop = self._loop or event_loop()
-        except OSError as error:
+        except (OSError, RuntimeError) as error:
             self._coroutine.close()
             self.set_exception(error)
         else:
@@ -113,6 +131,7 @@ class LoopTask(Promise[T]):
         if self.done():
             self._coroutine.close()
         else:
+            forget_async_library()
             self._task = loop.create_task(self._coroutine)
             self._task.add_done_callback(self._end)
 

@@ -63,14 +63,27 @@ class Claim(Promise[T]):
 class Shares:
     """`size` places. Any run may take one while fewer than `common` are taken; the rest are for runs that have none.
 
-    A place that comes free goes to the waiting run that holds fewest.
+    A place that comes free goes to the waiting run that holds fewest. `set_bound` finds it by its `setting`.
     """
 
-    def __init__(self, size: int, common: int) -> None:
+    def __init__(self, size: int, common: int, setting: str | None = None) -> None:
         self.size = size
         self.common = common
+        self.setting = setting
         self.reset()
-        _everything_shared.add(self)
+        with _registry_lock:
+            _everything_shared.add(self)
+            if setting in _bounds:
+                self.resize(_bounds[setting])
+
+    def resize(self, size: int) -> None:
+        """A third of the places is kept for runs that have none. Those that are held stay so."""
+        with self.lock:
+            self.size, self.common = size, self._common_of(size)
+            self.release(Claim(self))
+
+    def _common_of(self, size: int) -> int:
+        return max(1, 2 * size // 3)
 
     def disown(self) -> None:
         """In a forked copy of the host, where nobody holds anything."""
@@ -139,10 +152,23 @@ class Shares:
         return best
 
 
+def set_bound(setting: str, size: int) -> None:
+    """Give this many places to all `Shares` with that `setting`, now and in future."""
+    with _registry_lock:
+        _bounds[setting] = size
+        for shares in _everything_shared:
+            if shares.setting == setting:
+                shares.resize(size)
+
+
 def _disown_everything() -> None:
+    global _registry_lock
+    _registry_lock = threading.RLock()
     for shares in _everything_shared:
         shares.disown()
 
 
 _everything_shared: WeakSet[Shares] = WeakSet()
+_bounds: dict[str, int] = {}
+_registry_lock = threading.RLock()
 after_fork(_disown_everything)

@@ -14,6 +14,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from shell.platform.host import after_fork
+from shell.sharing.hosts import require_working_threads
 
 _IDLE_SECONDS = 30
 
@@ -43,6 +44,7 @@ def start_thread(function: Callable[[], object], name: str) -> None:
         except RuntimeError:
             function()
 
+    require_working_threads()
     try:
         _thread.start_new_thread(launch, ())
     except RuntimeError:
@@ -87,18 +89,22 @@ class _Pool:
         """Says whether the thread is still wanted."""
         try:
             bell.get(timeout=_IDLE_SECONDS)
+            was_rung = True
         except queue.Empty:
-            with self._lock:
-                if not self._ready:
-                    self._serving -= 1
-                    self._idle -= 1
-                    return False
+            was_rung = False
+        if bell is not self._bell:  # Under gevent, threads live on in a forked copy of the host.
+            return False
         with self._lock:
             if not self._ready:
-                return True
+                if not was_rung:
+                    self._serving -= 1
+                    self._idle -= 1
+                return was_rung
             work = self._ready.popleft()
             self._idle -= 1
         announce = work.perform()
+        if bell is not self._bell:
+            return False
         with self._lock:
             self._idle += 1
         if announce is not None:

@@ -160,7 +160,7 @@ class Server(McpSource):
             is_news = self._listed is not None or self.failure is not None
             self._listed, self._tools, self.failure = listed, self._made(*listed), None
         for notify in list(self._listeners) if is_news else ():
-            asyncio.get_running_loop().run_in_executor(None, notify)
+            Errand(notify, TOOL_THREADS).start()
         return True
 
     async def _list(self) -> tuple[Listing, bool, str]:

@@ -91,9 +91,10 @@ async def _value(source: Any, context: Any) -> Any:
     if not callable(source):
         return source
     # A plain function may block, as on a database.
-    value = (
-        source(context) if is_async(source) else await Errand(partial(source, context), TOOL_THREADS).start().awaited()
-    )
+    if is_async(source):
+        value = source(context)
+    else:
+        value = await Errand(partial(source, context), TOOL_THREADS, id(source)).start().awaited()
     return await value if inspect.isawaitable(value) else value
 
 

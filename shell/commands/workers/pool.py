@@ -149,7 +149,10 @@ class Pool(Shares):
 
     def __init__(self, size: int, worker: Worker, spare: int = 0) -> None:
         self.worker = worker
-        super().__init__(size + spare, size)
+        super().__init__(size + spare, size, "workers")
+
+    def _common_of(self, size: int) -> int:
+        return min(processor_count(), super()._common_of(size))
 
     def reset(self) -> None:
         super().reset()
