@@ -32,6 +32,8 @@ _SIGKILL = 9
 _TURNS_PER_CALL, _MOST_TURNS = 4, 256
 #: Once this many early reads have failed, and more than have not, the run starts no more.
 _MOST_FAILURES = 16
+#: Nor once their failures have taken this much of `max_tool_calls` from the script.
+_FAILURES_SHARE = 0.05
 
 
 @dataclass(eq=False, slots=True)
@@ -91,7 +93,7 @@ class ReadAhead:
         """Outside the sender, which must not tell of a call's start twice."""
 
         def claim_and_send(call: Call, context: Context) -> Outcome:
-            if not self._unclaimed:
+            if not (self._unclaimed or self._record.early_count):
                 return send(call, context)
             self._claim(call, context)
             try:
@@ -150,7 +152,8 @@ class ReadAhead:
 
     def turns_allowed(self, calls: int) -> int:
         """No more than `max_tool_calls` has room for, with the rest of the script's own turn."""
-        fitting = (self._limits.max_tool_calls - self._record.made_count + 1) // calls - 1
+        asked = len(self._unclaimed) - len(self._queue)
+        fitting = (self._record.room() + asked + 1) // calls - 1
         return int(min(fitting, _TURNS_PER_CALL * self._limits.max_concurrency, _MOST_TURNS))
 
     def loop_ended(self, loop: OpenLoop) -> None:
@@ -162,6 +165,8 @@ class ReadAhead:
         lookout = self.lookout
         if not (lookout.loops and entry.reads_ahead) or context.budget.scouting is not None:
             outcome = self._in_turn(entry, leaf, call, context)
+            if entry.reads_ahead and outcome.duration >= SLOW_SECONDS:
+                lookout.note_slow(context)
         else:
             # A sync callback leaves the script's thread only once that is worth it.
             sender = self._context if entry in self._slow else context
@@ -190,12 +195,13 @@ class ReadAhead:
         early = self._unclaimed.pop((self.lookout.place(context), _as_text(call)), None)
         if early is not None and early.task is not None:
             self._claimed[call.id], self._record.early_ids[call.id] = early, early.call.id
+            self._record.early_count -= 1
             self._in_flight.pop(early, None)
             self._size -= 0 if early.outcome is None else len(early.outcome.output)
             return
         if early is not None:
             self._drop(early)
-        self._record.require_room(len(self._unclaimed) - len(self._queue))
+        self._record.require_room()
 
     def _collect(self, early: _Early, leaf: Executor, call: Call, context: Context) -> Outcome:
         self.lookout.note_slow(context)
@@ -207,9 +213,10 @@ class ReadAhead:
             self._context.scheduler.interrupt(early.task, Signalled(_SIGKILL))
             raise
         assert early.outcome is not None
-        if early.outcome.status == "ok":
+        if early.outcome.status == "ok" or self._record.room() <= len(self._queue):
             return early.outcome
         # It may have failed only because it was early.
+        self._record.early_count += 1
         if early.outcome.abandoned is not None:
             self._in_flight[early] = early.outcome.abandoned
         del self._record.early_ids[call.id]
@@ -235,7 +242,7 @@ class ReadAhead:
         return not (
             self._writes
             or not all(work.done() for work in self._abandoned_writes)
-            or self._record.made_count + len(self._unclaimed) >= self._limits.max_tool_calls
+            or self._record.room() <= len(self._queue)
         )
 
     def _await(self, early: _Early) -> None:
@@ -244,14 +251,16 @@ class ReadAhead:
 
     def _send_queued(self) -> None:
         """In a detached task. The script's own calls go first."""
-        if self._size > self._limits.max_memory / 8 or self._failures >= max(_MOST_FAILURES, self._successes):
+        most_failures = min(max(_MOST_FAILURES, self._successes), _FAILURES_SHARE * self._limits.max_tool_calls)
+        if self._size > self._limits.max_memory / 8 or self._failures >= most_failures:
             return
         lanes, full = self._lanes(), set[Lane]()
-        for early in [] if self._waiters else [*self._queue]:
+        for early in [] if self._waiters else [*self._queue][: max(self._record.room(), 0)]:
             if (lane := early.entry.lane) in full or self._gate.room(lane, lanes) < 1:
                 full.add(lane)
                 continue
             self._queue.remove(early)
+            self._record.early_count += 1
             lanes.append(lane)
             self._in_flight[early] = None
             early.task = self._context.scheduler.spawn(partial(self._send, early))
@@ -259,6 +268,7 @@ class ReadAhead:
     def _send(self, early: _Early) -> None:
         scheduler, call = self._context.scheduler, early.call
         if scheduler.current.error is not None:  # It was given up before it was sent.
+            self._record.early_count -= early.is_dropped
             self._in_flight.pop(early, None)
             return
         self._record.sent(call)

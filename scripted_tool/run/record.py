@@ -35,6 +35,8 @@ class Record:
         self.early_ids: dict[str, str] = {}
         #: The early reads whose results the script did not take, each with the place of the entry that follows it.
         self.unused_reads: list[tuple[int, ToolCall]] = []
+        #: The early reads that were started, and that no call of the script's has taken so far.
+        self.early_count = 0
         self.on_unused: Callable[[int, ToolCall], None] | None = None
         self._limits = limits
         #: None keeps the place of a call that has started.
@@ -85,10 +87,11 @@ class Record:
         self._scheduler.budget.charge(size)
         self._size += size
         limits = self._limits
-        while self._admitted >= limits.max_tool_calls or (writes and self._writes >= limits.max_write_calls):
+        most = limits.max_tool_calls - len(self.unused_reads)
+        while self._admitted >= most or (writes and self._writes >= limits.max_write_calls):
             if self._unfinished:
                 self._scheduler.wait_on(self._waiters)
-            elif self._admitted >= limits.max_tool_calls:
+            elif self._admitted >= most:
                 raise self._too_many_calls()
             else:
                 raise LimitExceeded("max_write_calls", limits.max_write_calls, "check which writes ran first")
@@ -98,13 +101,13 @@ class Record:
         self._salt = self._salt or random_id(12)
         return f"{self._salt}-{self._admitted}"
 
-    @property
-    def made_count(self) -> int:
-        return self._admitted + len(self.unused_reads)
+    def room(self) -> int:
+        """How many more calls `max_tool_calls` allows."""
+        return self._limits.max_tool_calls - self._admitted - self.early_count
 
-    def require_room(self, early_reads: int) -> None:
-        """The script is sure to come to these, and so to pass the limit."""
-        if self._admitted + early_reads > self._limits.max_tool_calls:
+    def require_room(self) -> None:
+        """`admit` cannot count the early reads that are still to be taken, since its call may be one of them."""
+        if self.room() < 0:
             raise self._too_many_calls()
 
     def started(self, call: Call) -> None:

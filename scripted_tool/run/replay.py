@@ -69,6 +69,7 @@ class Replay(Sender):
         self._writes = {id: history for id, history in self._histories.items() if history.start}
         self._is_checked = attempt.is_first
         record.unused_reads += [(place, ToolCall(**call)) for place, call in attempt.journal.recall_all("unused")]
+        record.early_count = len(record.unused_reads)
         record.on_unused = lambda place, call: attempt.journal.note("unused", [place, call.to_dict()], len(call.output))
 
     def lasting_id(self, call: Call) -> str:

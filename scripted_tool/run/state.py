@@ -188,8 +188,9 @@ class Run:
         ahead, guard, is_approved = self._ahead, self._guard, bool(self._hooks(entry))
         leaf = self._leaf(entry) if ahead is None else ahead.wrap(entry, self._leaf(entry))
         send = saving_files(entry.tool.callback, self._sender.wrap(entry, leaf))
+        send = send if ahead is None else ahead.claiming(send)
         if entry.definition.read_only:
-            send = self._gate.wrap(entry.lane, send if ahead is None else ahead.claiming(send))
+            send = self._gate.wrap(entry.lane, send)
             return self._approving(entry, send) if is_approved else send
         # A failure may come while a write waits for its turn, and nobody should be asked about one that is stopped.
         send = self._gate.wrap(entry.lane, guard.before_write(send))

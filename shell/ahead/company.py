@@ -26,9 +26,10 @@ def company_of(process: Process, streams: list[Stream], party: Party) -> list[Ef
     others = [each for each in everyone if each not in ancestors]
     # `while read; do …; done` in `>(…)`: the shell that feeds it goes on.
     is_fed_by_ancestor = any(pipe.reader in streams for each in ancestors for pipe in _pipes(each.descriptors.values()))
-    if any(each.parallel for each in everyone) or is_fed_by_ancestor or not _is_heard_out(streams, others, party):
+    if any(each.parallel for each in everyone) or is_fed_by_ancestor:
         raise Unforeseeable
-    stages = [each for each in others if not any(each.stage is ancestor.stage for ancestor in ancestors)]
+    idle = _hear_out(streams, others, party)
+    stages = [each for each in others if each not in idle and all(each.stage is not one.stage for one in ancestors)]
     found = [party.effects(each.stage, each) for each in stages if each.stage is not None]
     if any(effects.is_opaque or effects.may_write for effects in found):
         raise Unforeseeable
@@ -39,26 +40,47 @@ def _pipes(streams: Iterable[Stream]) -> list[PipeWriter]:
     return [stream for stream in streams if type(stream) is PipeWriter]
 
 
-def _is_heard_out(streams: Iterable[Stream], others: list[Process], party: Party) -> bool:
-    """Whether each pipe among these will be read to its end, unlike one into `head`."""
-    for pipe in _pipes(streams):
-        reader = next((each for each in others if each.stdin is pipe.reader), None)
+def _readers(streams: Iterable[Stream], others: list[Process]) -> list[Process | None]:
+    return [next((each for each in others if each.stdin is pipe.reader), None) for pipe in _pipes(streams)]
+
+
+def _hear_out(streams: Iterable[Stream], others: list[Process], party: Party) -> list[Process]:
+    """Require that each pipe among these is read to its end, unlike one into `head`.
+
+    Gives the stages that can do nothing until then, like the last in `for …; done | sort | while read`.
+    """
+    idle = []
+    for reader in _readers(streams, others):
         if reader is None or not _drains(reader, party):
-            return False
-        if not _is_heard_out(reader.descriptors.values(), [each for each in others if each is not reader], party):
-            return False
-    return True
+            raise Unforeseeable
+        rest = [each for each in others if each is not reader]
+        if (behaviour := _behaviour(reader)) is not None and behaviour.withholds:
+            idle += _waiting_on(reader, rest)
+        else:
+            idle += _hear_out(reader.descriptors.values(), rest, party)
+    return idle
+
+
+def _waiting_on(writer: Process, others: list[Process]) -> list[Process]:
+    for reader in _readers([writer.stdout], others):
+        if reader is not None and (_is_at_driving_read(reader) or _behaviour(reader) is not None):
+            return [reader, *_waiting_on(reader, [each for each in others if each is not reader])]
+    return []
 
 
 def _drains(process: Process, party: Party) -> bool:
-    stage = process.stage
-    if isinstance(stage, nodes.While):
+    if isinstance(stage := process.stage, nodes.While):
         may_exit = "errexit" in process.options and may_fail(stage)
-        return (
-            process.command is driving_read(stage)
-            and not party.effects(stage.body, process).is_barrier
-            and not may_exit
-        )
+        return _is_at_driving_read(process) and not party.effects(stage.body, process).is_barrier and not may_exit
+    return (behaviour := _behaviour(process)) is not None and behaviour.drains
+
+
+def _is_at_driving_read(process: Process) -> bool:
+    return isinstance(process.stage, nodes.While) and process.command is driving_read(process.stage)
+
+
+def _behaviour(process: Process) -> programs.Behaviour | None:
+    """That of the plain program which a stage is running."""
     name, *arguments = process.argv
-    is_running = isinstance(stage, nodes.Simple) and process.command is stage and process.in_program
-    return is_running and name in programs.KNOWN and programs.behaviour_of(name, arguments).drains
+    is_running = isinstance(process.stage, nodes.Simple) and process.command is process.stage and process.in_program
+    return programs.behaviour_of(name, arguments) if is_running and name in programs.KNOWN else None

@@ -43,6 +43,8 @@ class Effects:
     calls: int = 0
     repeats_calls: bool = False
     reads_input: bool = False
+    #: The operands that would have it read its input if they came to nothing, as in `cat $files`.
+    inputs: list[Argument] = field(default_factory=list)
     assigned: set[str] = field(default_factory=set)
     #: Those of the `assigned` that may become arrays.
     arrays: set[str] = field(default_factory=set)
@@ -102,21 +104,23 @@ def may_fail(node: nodes.Command) -> bool:
 
 
 def certain_substitutions(
-    node: nodes.Command, calls_in: Callable[[nodes.Command], int]
+    node: nodes.Command, effects: Callable[[nodes.Command], Effects]
 ) -> Iterator[nodes.CommandSubstitution]:
-    """The innermost `$(…)` with calls that a simple command, or the first of a pipeline, is sure to run."""
-    first = node.stages[0] if isinstance(node, nodes.Pipeline) and node.stages else node
-    if not isinstance(first, nodes.Simple):
-        return
-    pending = children_of(nodes.Simple(first.assignments[: not first.words], first.words, first.redirects, 0))
-    while pending:
-        part = pending.pop()
-        if type(part) is nodes.CommandSubstitution:
-            inner = [*certain_substitutions(part.body, calls_in)]
-            if calls := calls_in(part.body):
-                yield from inner if sum(calls_in(each.body) for each in inner) == calls else [part]
-        elif type(part) not in (nodes.Parameter, nodes.ProcessSubstitution):
-            pending += children_of(part)
+    """The innermost `$(…)` with calls that a simple command, or a pipeline of them, is sure to run."""
+    for number, stage in enumerate(node.stages if isinstance(node, nodes.Pipeline) else [node]):
+        if not isinstance(stage, nodes.Simple):
+            return
+        pending = children_of(nodes.Simple(stage.assignments[: not stage.words], stage.words, stage.redirects, 0))
+        while pending:
+            part = pending.pop()
+            if type(part) is nodes.CommandSubstitution:
+                inner, within = [*certain_substitutions(part.body, effects)], effects(part.body)
+                if number and (within.reads_input or within.inputs):  # It would get that from the pipe.
+                    return
+                if within.calls:
+                    yield from inner if sum(effects(each.body).calls for each in inner) == within.calls else [part]
+            elif type(part) not in (nodes.Parameter, nodes.ProcessSubstitution):
+                pending += children_of(part)
 
 
 def _name_of(node: nodes.Command) -> str | None:
@@ -142,13 +146,21 @@ class _Walk:
         found.is_opaque |= bool(pending)
         if not all(map(self._is_settled, found.files)):
             found.files, found.changes_any_file = [], True
+        if not all(map(self._is_settled, found.inputs)):
+            found.inputs, found.reads_input = [], True
         return found
 
     def _visit(self, node: Any, where: _Where) -> None:
         found = self._found
         match node:
             case nodes.Simple():
-                self._pending += [(child, where) for child in children_of(node)]
+                for child in children_of(node):
+                    # In `IFS=, read a b`, IFS changes for that command alone.
+                    if node.words and any(child is each for each in node.assignments):
+                        self._all_assigned.add(child.name)
+                        self._pending += [(part, where) for part in children_of(child)]
+                    else:
+                        self._pending.append((child, where))
                 if node.words:
                     self._command([*map(argument_of, node.words)], self._redirected(node.redirects, where))
                 return
@@ -215,6 +227,7 @@ class _Walk:
             behaviour = programs.behaviour_of(name, arguments)
             found.is_opaque |= behaviour.is_opaque or bool(launched_by(name, arguments))
             found.reads_input |= behaviour.may_read_stdin and not where.has_own_stdin
+            found.inputs += () if where.has_own_stdin else behaviour.doubtful_inputs
             found.changes_any_file |= behaviour.changes_any_file
             for target in behaviour.files_changed:
                 self._change_file(target, where)

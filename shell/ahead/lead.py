@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from itertools import chain, islice
-from typing import Any
+from typing import Any, TypeAlias
 
 from shell.ahead.company import company_of
+from shell.ahead.files import ScoutFiles
 from shell.ahead.lookout import OpenLoop, Place, Snapshot
 from shell.ahead.scout import Party, Scout
 from shell.interp.control import Continue
@@ -15,6 +16,7 @@ from shell.unknown import Unforeseeable
 
 #: Each follower gets a copy of the files that the lead has written, so a new lead takes over after this many turns.
 _MOST_TURNS = 500
+_Start: TypeAlias = tuple[Snapshot, ScoutFiles]
 
 
 class Lead:
@@ -26,6 +28,8 @@ class Lead:
         #: The turn that it is in, or could not get past.
         self._turn = loop.turn
         self._followers: dict[int, Scout] = {}
+        #: By turn: how those begin that only repeat the calls before them, and so may be polling.
+        self._repeats: dict[int, _Start] = {}
         self._streams = loop.snapshot.streams
         self._waiters: list[Any] = []
         parent = loop.lookout.scout
@@ -37,6 +41,7 @@ class Lead:
         """The script has come to this turn, and makes whatever reads its follower has not."""
         if (follower := self._followers.pop(turn, None)) is not None:
             follower.end()
+        self._repeats.pop(turn, None)
         self._party.scheduler.wake_all(self._waiters)
         return self._turn > turn
 
@@ -54,7 +59,7 @@ class Lead:
         # The script has done part of this turn, and its files show that.
         for effects in (*changes, *company_of(loop.process, self._streams, party)):
             scout.forget_files(effects)
-        body, earlier = party.compiled_turn(node), set[int]()
+        body, repeated = party.compiled_turn(node), set[int]()
         for _ in islice(chain([None], self._later(process)), _MOST_TURNS):
             while self._turn - loop.turn > party.reader.turns_allowed(turn.calls):
                 party.scheduler.wait_among(self._waiters)
@@ -63,16 +68,21 @@ class Lead:
             try:
                 self._take_turn(process, body)
             finally:
-                is_polling = not earlier.isdisjoint(scout.calls_met)
-                if self._turn > loop.turn and scout.has_met_call and not (is_polling or scout.is_over):
-                    follower = self._followers[self._turn] = Scout(party, *start, scout.owner, scout.parent)
-                    place = (*self._place, (id(node), self._turn))
-                    follower.follow(body, place, turn.most_calls)
-            if is_polling:
-                return
-            earlier |= scout.calls_met
+                if scout.calls_met and not scout.is_over:
+                    if self._turn > loop.turn:
+                        self._repeats[self._turn] = start
+                    repeated &= scout.calls_met
+                    if not repeated:  # Unlike polling, a list with equal items goes on to other calls.
+                        repeated = scout.calls_met
+                        self._start_followers(body, turn.most_calls)
             self._turn += 1
             process.scheduler.pause()
+
+    def _start_followers(self, body: Run, most_calls: float) -> None:
+        for turn, start in self._repeats.items():
+            follower = self._followers[turn] = Scout(self._party, *start, self._scout.owner, self._scout.parent)
+            follower.follow(body, (*self._place, (id(self._loop.node), turn)), most_calls)
+        self._repeats.clear()
 
     def _take_turn(self, process: Process, body: Run) -> None:
         try:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from shell.commands.jq import arguments as jq
 from shell.errors import CommandError, HelpRequested
-from shell.survey import Argument
+from shell.survey.arguments import HOLE, Argument
 
 _AWKS = ("awk", "gawk", "mawk")
 _GREPS = ("grep", "egrep", "fgrep")
@@ -42,7 +43,6 @@ KNOWN = frozenset([*_FILTERS, *_DRAINS, *_OTHER_READERS, *_WITHOUT_INPUT, "jq"])
 _OPAQUE = {
     **dict.fromkeys(("cp", "rm"), r"^-(?:\w*[rRadlstT]|-(?!force))"),
     **dict.fromkeys(_AWKS, r"\bsystime\b|^-[a-zA-Z]*f"),
-    "jq": r"(?<![\w.$])now\b",
     "mv": r"^-(?!f$)",
     "printf": r"%[-\d.]*\(",
     "sed": r"^-(?:\w*f|-file)",
@@ -58,7 +58,10 @@ _STOPPING_EARLY = {
     **dict.fromkeys(_GREPS, r"^-(?:\w*[qmlL]|-(?:q|s|max|files))"),
     "jq": r"\bhalt",
     "sed": r"(?<![a-zA-Z])[qQ](?![a-zA-Z])",
+    "sort": r"^-\w*[cCm]",
 }
+_WITHHOLDING = {**dict.fromkeys(("column", "sort", "tac", "wc"), ""), "jq": r"^-(?:[a-zA-Z]*s|-slurp$)"}
+_JQ_NOW = re.compile(r"(?<![\w.$])now\b").search
 _OTHER_INPUT = re.compile(r"/dev/(?:stdin|fd/)|\bgetline\b").search
 
 
@@ -68,6 +71,10 @@ class Behaviour(NamedTuple):
     may_read_stdin: bool
     #: It is sure to read stdin to its end.
     drains: bool
+    #: It prints nothing until it has.
+    withholds: bool
+    #: Without these it would read stdin, and they may come to no words.
+    doubtful_inputs: Sequence[Argument]
     files_changed: Sequence[Argument]
     changes_any_file: bool
 
@@ -77,17 +84,23 @@ def behaviour_of(name: str, arguments: Sequence[Argument]) -> Behaviour:
     texts = [*map(text_of, arguments)]
 
     def has(patterns: dict[str, str]) -> bool:
-        return name in patterns and any(re.search(patterns[name], text) for text in texts)
+        return name in patterns and any(re.search(patterns[name], text) for text in texts or [""])
 
     files = _input_files(name, texts)
     only_stdin = name in _DRAINS or files == []
     reads = name not in _WITHOUT_INPUT and (only_stdin or files is None or names_stdin(texts))
     tells_time = name == "date" and not any(re.match(r"-u?d|--date", text) for text in texts)
+    tells_time |= name == "jq" and any(
+        _JQ_NOW(text) for before, text in pairwise(["", *texts]) if "--arg" not in before
+    )
+    is_doubtful = bool(files) and all(file == HOLE for file in files or ())
     operands = [each for each, text in zip(arguments, texts, strict=True) if not text.startswith("-")]
     return Behaviour(
         is_opaque=tells_time or has(_OPAQUE),
         may_read_stdin=reads,
         drains=only_stdin and name != "head" and not has(_STOPPING_EARLY),
+        withholds=has(_WITHHOLDING),
+        doubtful_inputs=[each for each in arguments if is_doubtful and not isinstance(each, str) and each.splits],
         files_changed=operands if name in _CHANGING_OPERANDS else (),
         changes_any_file=name == "mkdir" or has(_CHANGING_ANY_FILE) or (name == "uniq" and len(operands) > 1),
     )

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NoReturn, Self, cast
 
+from shell.ahead import programs
 from shell.ahead.effects import Effects, certain_substitutions, effects_of, may_fail
 from shell.ahead.files import Mounts, ScoutFiles, is_made_up
 from shell.ahead.lookout import Lookout, OpenLoop, Place, Snapshot, StandIn
@@ -25,6 +26,7 @@ from shell.interp.processes import Process, Run, Session
 from shell.randomness import Generator, Randomness
 from shell.scheduler import Scheduler
 from shell.state.shell import RandomState
+from shell.state.special import DEFAULT_PATH
 from shell.state.variables import NAMEREF, Value, Variables
 from shell.survey import Argument
 from shell.syntax import nodes
@@ -35,6 +37,16 @@ _FIXED_DATE = re.compile(r"(?:--date=|-u?d)?(?:\d{4}-\d\d-\d\d|@\d)").match
 
 def _unforeseeable(*_: object) -> NoReturn:
     raise Unforeseeable
+
+
+def _may_do_more_than_it_says(process: Process) -> bool:
+    """Whether the shell is set up so that a command's text does not tell its effects."""
+    values = process.variables.values
+    return (
+        not process.options.isdisjoint(["allexport", "lastpipe"])
+        or values.get("PATH") != DEFAULT_PATH
+        or ("xtrace" in process.options and re.search(r"[(=`]", str(values.get("PS4"))) is not None)
+    )
 
 
 class _Unknown(int):
@@ -138,7 +150,7 @@ class Scout(Session):
         self.tasks = ScoutTasks(party.scheduler, party.budget)
         #: A follower's: the turn that it runs.
         self.place: Place = ()
-        self.is_over = self.has_met_call = False
+        self.is_over = False
         #: A lead's: the hashes of the calls that it has come to in this turn.
         self.calls_met: set[int] = set()
         #: A follower's: the calls that it has asked for, and how many its turn can make.
@@ -166,7 +178,7 @@ class Scout(Session):
 
     def begin_turn(self) -> None:
         """Forget the last turn's calls and status."""
-        self.calls_met, self.has_met_call = set(), False
+        self.calls_met = set()
         self._process.status = self._process.pipe_status = _UNKNOWN
 
     def end(self) -> None:
@@ -179,7 +191,7 @@ class Scout(Session):
     def come_to(self, call: str, context: Context) -> Place:
         """Where this call stands, if it is to be started. `call` has its name and all that it sends."""
         if self.lookout is None:
-            self.has_met_call = self._is_at_call = True
+            self._is_at_call = True
             self.calls_met.add(hash(call))
             raise Unforeseeable
         asked = self.lookout.place(context), call
@@ -210,14 +222,16 @@ class Scout(Session):
             or (effects.may_continue and not is_whole_turn)
             or (effects.declares and process.frame is not self._frame)
             or ("errexit" in process.options and not process.tested and may_fail(node))
+            or _may_do_more_than_it_says(process)
             or (effects.assigned and any(flags & NAMEREF for flags in variables.attributes.values()))
         ):
             raise Unforeseeable
+        may_read_input = effects.reads_input or not all(map(self._names_files, effects.inputs))
         variables.values.update(dict.fromkeys(effects.assigned, _UNKNOWN))
         for name in effects.arrays:
             variables.attributes.setdefault(name, 0)  # So that `a=1` looks at it, and does not just replace it.
         self.forget_files(effects)
-        for stream in process.descriptors.values() if effects.reads_input else ():
+        for stream in process.descriptors.values() if may_read_input else ():
             if type(stream) is StandIn:
                 stream.forget()
         process.status = process.pipe_status = _UNKNOWN
@@ -232,7 +246,7 @@ class Scout(Session):
             self.files.forget_all()
         for target in effects.files:
             try:
-                paths = self._paths(target)
+                paths = [*map(self._process.path, self._expanded(target))]
             except (Unforeseeable, ExpansionError):
                 self.files.forget_all()
             else:
@@ -260,7 +274,7 @@ class Scout(Session):
         is_follower, calls = self.lookout is not None, 0
         self._is_retrying = True
         try:
-            for each in certain_substitutions(node, lambda part: self.party.effects(part, process).calls):
+            for each in certain_substitutions(node, lambda part: self.party.effects(part, process)):
                 calls += self.party.effects(each.body, process).calls
                 with suppress(*[] if is_follower else [Unforeseeable]):
                     self.party.compiled(each, process.compile_substitution)(process)
@@ -272,12 +286,18 @@ class Scout(Session):
         if is_follower and calls < effects.calls:  # The calls of a turn stay in their order.
             raise Unforeseeable
 
-    def _paths(self, target: Argument) -> list[str]:
-        process = self._process
-        if isinstance(target, str):
-            return [process.path(target)]
-        expand = self.party.compiled(target.word, lambda word: words.compile_list([word]))
-        return [*map(process.path, expand(process))]
+    def _names_files(self, operand: Argument) -> bool:
+        try:
+            names = self._expanded(operand)
+        except (Unforeseeable, ExpansionError):
+            return False
+        return bool(names) and not programs.names_stdin(names)
+
+    def _expanded(self, argument: Argument) -> list[str]:
+        if isinstance(argument, str):
+            return [argument]
+        expand = self.party.compiled(argument.word, lambda word: words.compile_list([word]))
+        return cast(list[str], expand(self._process))
 
     def _lineage(self) -> Iterator[Scout]:
         scout: Scout | None = self
