@@ -19,7 +19,7 @@ from shell.interp.processes import Hooks, Process, Session
 from shell.interp.scripts import run_main
 from shell.scheduler import Pending, Scheduler
 from shell.sharing.errands import INPUT_THREADS
-from shell.sharing.hosts import require_working_threads, require_asyncio
+from shell.sharing.hosts import require_asyncio, require_working_threads
 from shell.state.special import DEFAULT_ENVIRONMENT, initial_variables
 from shell.streams import Null, Stream, to_bytes
 from shell.syntax import as_saved, parse

@@ -16,7 +16,7 @@ from typing import Any, ClassVar
 from scripted_tool.durable.backend import RunKey, StoreError
 from scripted_tool.durable.sql import Cursor, Session, SqlBackend, lock_number
 from scripted_tool.support.extras import requires_extra
-from shell import block_thread
+from shell import NoThread, block_thread, start_thread
 
 with requires_extra("postgres"):
     import psycopg

@@ -42,7 +42,9 @@ def event_loop() -> asyncio.AbstractEventLoop:
     import asyncio
 
     with _background.lock:
-        loop = _background.loop = _background.loop or (_green_loop() if has_green_threads() else asyncio.new_event_loop())
+        loop = _background.loop = _background.loop or (
+            _green_loop() if has_green_threads() else asyncio.new_event_loop()
+        )
         if not _background.is_started:
             start_thread(lambda: _run_for_ever(loop), "shell-loop")
             _background.is_started = True
@@ -50,7 +52,7 @@ def event_loop() -> asyncio.AbstractEventLoop:
 
 
 def _green_loop() -> asyncio.AbstractEventLoop:
-    """It waits through gevent, as uvloop would not. Its greenlet outlives a fork, and would take the parent's replies."""
+    """Unlike uvloop, it waits through gevent. Its greenlet outlives a fork, but must not take the parent's replies."""
     import asyncio
     import selectors
 

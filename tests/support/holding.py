@@ -1,4 +1,4 @@
-"""An HTTP API on loopback, in a process of its own. It answers /quick at once, and holds /slow until its client leaves."""
+"""An API on loopback, in a process of its own. It answers /quick at once, and holds /slow until the client leaves."""
 
 import asyncio
 import json

@@ -8,8 +8,6 @@ import sys
 if __name__ == "__main__":
     HOST = sys.argv[1]
     if HOST == "gevent-after-import":
-        import scripted_tool.run.state
-        import scripted_tool.sources.mcp
         import shell.commands.jq.pool  # noqa: F401
     if HOST in ("gevent", "gevent-after-import"):
         import gevent.monkey

@@ -32,6 +32,7 @@ from scripted_tool.sources.outgoing import as_sdk_json
 from scripted_tool.sources.remote import Sender
 from scripted_tool.sources.source import on_home_loop
 from scripted_tool.support.log import log
+from shell import TOOL_THREADS, Errand
 
 _CONNECT_TIMEOUT = 60.0
 #: Seconds before a server that is down is tried again. The wait doubles.
