@@ -150,6 +150,7 @@ class Scout(Session):
         self.tasks = ScoutTasks(party.scheduler, party.budget)
         #: A follower's: the turn that it runs.
         self.place: Place = ()
+        #: Whether it has been ended.
         self.is_over = False
         #: A lead's: the hashes of the calls that it has come to in this turn.
         self.calls_met: set[int] = set()

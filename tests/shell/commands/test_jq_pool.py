@@ -34,7 +34,8 @@ def test_a_worker_is_confined(one_worker):
     assert run("jq -n 1").stdout == "1\n"
     (pid,) = workers()
     limits = {line[:25].strip(): line[25:].split()[0] for line in Path(f"/proc/{pid}/limits").read_text().splitlines()}
-    assert Path(f"/proc/{pid}/environ").read_bytes().startswith(b"LIFELINE=")
+    variables = Path(f"/proc/{pid}/environ").read_text().split("\0")[:-1]
+    assert {each.partition("=")[0] for each in variables} == {"LIFELINE", "MIMALLOC_ARENA_RESERVE"}
     assert limits["Max core file size"] == "0"
     assert int(limits["Max address space"]) <= 1.25 * 1024**3
     assert os.getpgid(pid) == pid
