@@ -58,6 +58,8 @@ class ScriptedTool:
     __slots__ = ("_catalog", "_settings", "_shell")
 
     def __init__(self, settings: Settings) -> None:
+        if not isinstance(settings, Settings):
+            raise TypeError("start with ScriptedTool.builder(name), add the tools, and call build()")
         self._settings = settings
         self._catalog = Catalog(settings.tools, settings.notices)
         self._shell = Shell(env=settings.env, not_found=self._catalog.advice)

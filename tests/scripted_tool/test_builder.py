@@ -74,6 +74,7 @@ def test_invalid_schemas(schema, reason):
         lambda: builder().env("A", 1),
         lambda: builder().limits({"timeout": 1}),
         lambda: builder().approve(bool).approve(bool),
+        lambda: ScriptedTool("t"),
         lambda: ToolDef("t", "", timeout=0),
         lambda: ToolDef("t", "", max_concurrency=0),
         lambda: single().execute({"commands": "t"}),
