@@ -58,9 +58,10 @@ def _forget_ended() -> None:
 @cache
 def _watch_for_exit() -> None:
     """At the first write, so as to come before the handlers that close what it uses."""
-    import concurrent.futures.thread  # noqa: F401  Its handler breaks `asyncio.to_thread`, and runs before `atexit`'s.
+    with suppress(RuntimeError):  # From either line, if the main thread has ended already.
+        # Its handler breaks `asyncio.to_thread`, and runs before `atexit`'s.
+        import concurrent.futures.thread  # noqa: F401
 
-    with suppress(RuntimeError):  # The main thread has ended already.
         threading._register_atexit(_await_writes)  # type: ignore[attr-defined]
     atexit.register(_end_writing)
 

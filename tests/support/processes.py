@@ -47,3 +47,10 @@ def start_host(code, env=None):
     command = [sys.executable, "-X", "dev", "-c", f"from shell import Shell\n{code}"]
     pipe = subprocess.PIPE
     return subprocess.Popen(command, cwd=ROOT, env=env, stdout=pipe, stderr=pipe, text=True, start_new_session=True)
+
+
+def python(*arguments):
+    """Runs one to its end, which must be a success."""
+    ended = subprocess.run([sys.executable, *arguments], cwd=ROOT, capture_output=True, text=True, timeout=120)
+    assert ended.returncode == 0, ended.stdout + ended.stderr
+    return ended

@@ -151,6 +151,16 @@ class Pool(Shares):
         self.worker = worker
         super().__init__(size + spare, size, "workers")
 
+    def resize(self, size: int) -> None:
+        """Workers beyond the new size end now, or when their request does."""
+        with self.lock:
+            super().resize(size)
+            while self.idle and self._has_too_many():
+                self.idle.pop(0).reap()
+
+    def _has_too_many(self) -> bool:
+        return len(self.idle) + len(self._busy()) > self.size
+
     def _common_of(self, size: int) -> int:
         return min(processor_count(), super()._common_of(size))
 
@@ -220,7 +230,7 @@ class Pool(Shares):
 
     def give_back(self, request: _Request) -> None:
         with self.lock:
-            if request.process is not None and not request.cancelled():
+            if request.process is not None and not request.cancelled() and not self._has_too_many():
                 process, request.process = request.process, None
                 self.idle.append(process)
         self.discard(request)
