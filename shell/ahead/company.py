@@ -55,28 +55,30 @@ def _hear_out(streams: Iterable[Stream], others: list[Process], party: Party) ->
             raise Unforeseeable
         rest = [each for each in others if each is not reader]
         if (behaviour := _behaviour(reader)) is not None and behaviour.withholds:
-            idle += _waiting_on(reader, rest)
+            idle += _waiting_on(reader, rest, party)
         else:
             idle += _hear_out(reader.descriptors.values(), rest, party)
     return idle
 
 
-def _waiting_on(writer: Process, others: list[Process]) -> list[Process]:
+def _waiting_on(writer: Process, others: list[Process], party: Party) -> list[Process]:
     for reader in _readers([writer.stdout], others):
-        if reader is not None and (_is_at_driving_read(reader) or _behaviour(reader) is not None):
-            return [reader, *_waiting_on(reader, [each for each in others if each is not reader])]
+        if reader is not None and (_is_at_driving_read(reader, party) or _behaviour(reader) is not None):
+            return [reader, *_waiting_on(reader, [each for each in others if each is not reader], party)]
     return []
 
 
 def _drains(process: Process, party: Party) -> bool:
     if isinstance(stage := process.stage, nodes.While):
         may_exit = "errexit" in process.options and may_fail(stage)
-        return _is_at_driving_read(process) and not party.effects(stage.body, process).is_barrier and not may_exit
+        return _is_at_driving_read(process, party) and not (may_exit or party.effects(stage.body, process).is_barrier)
     return (behaviour := _behaviour(process)) is not None and behaviour.drains
 
 
-def _is_at_driving_read(process: Process) -> bool:
-    return isinstance(process.stage, nodes.While) and process.command is driving_read(process.stage)
+def _is_at_driving_read(process: Process, party: Party) -> bool:
+    """Whether it goes on only when input comes, which `read -t` need not wait for."""
+    read = driving_read(process.stage) if isinstance(process.stage, nodes.While) else None
+    return read is not None and process.command is read and not party.effects(read, process).is_opaque
 
 
 def _behaviour(process: Process) -> programs.Behaviour | None:

@@ -43,7 +43,7 @@ class Effects:
     calls: int = 0
     repeats_calls: bool = False
     reads_input: bool = False
-    #: The operands that would have it read its input if they came to nothing, as in `cat $files`.
+    #: The operands that would have it read its input if they came to `-` or to nothing, as in `cat $files`.
     inputs: list[Argument] = field(default_factory=list)
     assigned: set[str] = field(default_factory=set)
     #: Those of the `assigned` that may become arrays.
@@ -104,17 +104,21 @@ def may_fail(node: nodes.Command) -> bool:
 
 
 def certain_substitutions(
-    node: nodes.Command, effects: Callable[[nodes.Command], Effects]
+    node: nodes.Command, effects: Callable[[Any], Effects], *, in_subshell: bool = False
 ) -> Iterator[nodes.CommandSubstitution]:
     """The innermost `$(…)` with calls that a simple command, or a pipeline of them, is sure to run."""
-    for number, stage in enumerate(node.stages if isinstance(node, nodes.Pipeline) else [node]):
+    stages = node.stages if isinstance(node, nodes.Pipeline) else [node]
+    for number, stage in enumerate(stages):
         if not isinstance(stage, nodes.Simple):
             return
         pending = children_of(nodes.Simple(stage.assignments[: not stage.words], stage.words, stage.redirects, 0))
+        # A scout that passes over a subshell does not see `$((n++))` or `${name:?}` in it.
+        if (in_subshell or len(stages) > 1) and any(each.assigned or each.is_barrier for each in map(effects, pending)):
+            return
         while pending:
             part = pending.pop()
             if type(part) is nodes.CommandSubstitution:
-                inner, within = [*certain_substitutions(part.body, effects)], effects(part.body)
+                inner, within = [*certain_substitutions(part.body, effects, in_subshell=True)], effects(part.body)
                 if number and (within.reads_input or within.inputs):  # It would get that from the pipe.
                     return
                 if within.calls:
@@ -146,8 +150,9 @@ class _Walk:
         found.is_opaque |= bool(pending)
         if not all(map(self._is_settled, found.files)):
             found.files, found.changes_any_file = [], True
-        if not all(map(self._is_settled, found.inputs)):
-            found.inputs, found.reads_input = [], True
+        found.reads_input |= any(programs.may_vanish(each) and not self._is_settled(each) for each in found.inputs)
+        found.inputs = [*filter(self._is_settled, found.inputs)]
+        found.is_opaque |= "PATH" in self._all_assigned
         return found
 
     def _visit(self, node: Any, where: _Where) -> None:
@@ -157,7 +162,8 @@ class _Walk:
                 for child in children_of(node):
                     # In `IFS=, read a b`, IFS changes for that command alone.
                     if node.words and any(child is each for each in node.assignments):
-                        self._all_assigned.add(child.name)
+                        if _name_of(node) not in _READERS:
+                            self._all_assigned.add(child.name)
                         self._pending += [(part, where) for part in children_of(child)]
                     else:
                         self._pending.append((child, where))
@@ -227,10 +233,9 @@ class _Walk:
             behaviour = programs.behaviour_of(name, arguments)
             found.is_opaque |= behaviour.is_opaque or bool(launched_by(name, arguments))
             found.reads_input |= behaviour.may_read_stdin and not where.has_own_stdin
-            found.inputs += () if where.has_own_stdin else behaviour.doubtful_inputs
+            found.inputs += [_seen_from(where, each) for each in behaviour.doubtful_inputs if not where.has_own_stdin]
             found.changes_any_file |= behaviour.changes_any_file
-            for target in behaviour.files_changed:
-                self._change_file(target, where)
+            found.files += [_seen_from(where, each) for each in behaviour.files_changed]
             for variable in names_set_by(name, texts) if name == "printf" else ():
                 self._assign(variable, where, is_array="[" in "".join(texts[:2]))
         else:
@@ -283,13 +288,7 @@ class _Walk:
         if node.operator == "<&" or (node.operator == "<" and programs.names_stdin([programs.text_of(target)])):
             self._found.reads_input = True
         elif ">" in node.operator and not (node.operator == ">&" and re.fullmatch(r"\d+|-", node.target.source)):
-            self._change_file(target, where)
-
-    def _change_file(self, target: Argument, where: _Where) -> None:
-        if where.in_function and not isinstance(target, str) and re.search(r"\$\{?[\d@*]", _source_of(target)):
-            self._found.changes_any_file = True
-        else:
-            self._found.files.append(target)
+            self._found.files.append(_seen_from(where, target))
 
     def _arithmetic(self, text: str, where: _Where) -> None:
         for operand in arithmetic_operands(text):
@@ -307,7 +306,7 @@ class _Walk:
         """Whether a word will expand within the command as it does before it, and with no effect of its own."""
         if isinstance(target, str):
             return True
-        if target.word is None:
+        if target.word is None or (target.splits and "IFS" in self._all_assigned):
             return False
         pending: list[Any] = [*target.word.parts]
         for part in pending:
@@ -321,8 +320,12 @@ class _Walk:
         return True
 
 
-def _source_of(argument: Argument) -> str:
-    return "" if isinstance(argument, str) or argument.word is None else argument.word.source
+def _seen_from(where: _Where, argument: Argument) -> Argument:
+    """A function's `$1` is not that of the shell which passes over its call, and so cannot be expanded there."""
+    if isinstance(argument, str) or argument.word is None or not where.in_function:
+        return argument
+    is_positional = re.search(r"\$\{?[\d@*]", argument.word.source)
+    return argument._replace(word=None, template=argument.outline) if is_positional else argument
 
 
 def _arithmetic_in(node: Any) -> Sequence[nodes.Word]:

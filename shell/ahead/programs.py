@@ -73,7 +73,7 @@ class Behaviour(NamedTuple):
     drains: bool
     #: It prints nothing until it has.
     withholds: bool
-    #: Without these it would read stdin, and they may come to no words.
+    #: It would read stdin if one of these came to `-`, or to no words.
     doubtful_inputs: Sequence[Argument]
     files_changed: Sequence[Argument]
     changes_any_file: bool
@@ -91,16 +91,15 @@ def behaviour_of(name: str, arguments: Sequence[Argument]) -> Behaviour:
     reads = name not in _WITHOUT_INPUT and (only_stdin or files is None or names_stdin(texts))
     tells_time = name == "date" and not any(re.match(r"-u?d|--date", text) for text in texts)
     tells_time |= name == "jq" and any(
-        _JQ_NOW(text) for before, text in pairwise(["", *texts]) if "--arg" not in before
+        _JQ_NOW(text) for before, text in pairwise(["", *texts]) if before not in ("--arg", "--argjson")
     )
-    is_doubtful = bool(files) and all(file == HOLE for file in files or ())
     operands = [each for each, text in zip(arguments, texts, strict=True) if not text.startswith("-")]
     return Behaviour(
         is_opaque=tells_time or has(_OPAQUE),
         may_read_stdin=reads,
         drains=only_stdin and name != "head" and not has(_STOPPING_EARLY),
         withholds=has(_WITHHOLDING),
-        doubtful_inputs=[each for each in arguments if is_doubtful and not isinstance(each, str) and each.splits],
+        doubtful_inputs=_doubtful_inputs(name, arguments) if files else (),
         files_changed=operands if name in _CHANGING_OPERANDS else (),
         changes_any_file=name == "mkdir" or has(_CHANGING_ANY_FILE) or (name == "uniq" and len(operands) > 1),
     )
@@ -113,6 +112,17 @@ def text_of(argument: Argument) -> str:
 
 def names_stdin(texts: Sequence[str]) -> bool:
     return any(text == "-" or text.endswith("=-") or _OTHER_INPUT(text) for text in texts)
+
+
+def may_vanish(argument: Argument) -> bool:
+    """Whether it may come to no words, as `$file` does."""
+    return not isinstance(argument, str) and argument.splits and not text_of(argument).replace(HOLE, "")
+
+
+def _doubtful_inputs(name: str, arguments: Sequence[Argument]) -> list[Argument]:
+    """`grep $word list` reads stdin if `word` is empty, and `cat $word list` does not."""
+    needs_them = _input_files(name, [text_of(each) for each in arguments if not may_vanish(each)]) == []
+    return [each for each in arguments if (needs_them if may_vanish(each) else text_of(each) == HOLE)]
 
 
 def _input_files(name: str, texts: list[str]) -> Sequence[str] | None:

@@ -43,7 +43,7 @@ def _may_do_more_than_it_says(process: Process) -> bool:
     """Whether the shell is set up so that a command's text does not tell its effects."""
     values = process.variables.values
     return (
-        not process.options.isdisjoint(["allexport", "lastpipe"])
+        not process.options.isdisjoint(["allexport", "lastpipe", "nullglob"])
         or values.get("PATH") != DEFAULT_PATH
         or ("xtrace" in process.options and re.search(r"[(=`]", str(values.get("PS4"))) is not None)
     )
@@ -291,8 +291,8 @@ class Scout(Session):
         try:
             names = self._expanded(operand)
         except (Unforeseeable, ExpansionError):
-            return False
-        return bool(names) and not programs.names_stdin(names)
+            return not programs.may_vanish(operand)
+        return bool(names) and not programs.names_stdin(names) and not any(name.startswith("-") for name in names)
 
     def _expanded(self, argument: Argument) -> list[str]:
         if isinstance(argument, str):

@@ -2,11 +2,13 @@
 
 python -m tests.support.reading_ahead [SCRIPTS [FIRST_SEED]]
 
-A read's result depends on its arguments and on the writes before it, and some always fail.
+A read's result depends on its arguments and on the writes before it, and some always fail. Some runs have a low
+`max_tool_calls`, which unused reads may bring them to sooner.
 """
 
 import asyncio
 import random
+import re
 import sys
 from collections import Counter
 from zlib import crc32
@@ -44,6 +46,11 @@ READS = [
     'plain --id "@"',
     'printf "%s\\n" "@1" "@2" | xargs -n1 get --id',
     'get --id "@" --text-file "$tmp"',
+    'IFS=k read -r x y <<< "$(get --id "@" | jq -r .next)"',
+    'get --id "@" > $tmp && jq .n $tmp',
+    'get --id "@" > "$tmp" && cat "$tmp"',
+    'x=$(echo "$x" | jq -Rr --arg more "$(get --id "@" | jq .n)" ".[:3] + \\$more")',
+    'y=$(echo "$y" | echo "${y:0:2}$((n += 2))$(more --id "@.$n" | jq .n)")',
 ]
 OTHERS = [
     "n=$((n + 1))",
@@ -89,6 +96,10 @@ RARE = [
     'get --id "@" > /dev/null & wait',
     "[[ $x == *2* ]] && set -e",
     "[[ $x == *1* ]] && IFS=1",
+    "[[ $x == *1* ]] && cat $y",
+    'y=$(get --id "@" | jq -r "select(.n > 1) | .next"); grep -c $y list',
+    'y=$(echo "$x" | echo "$(get --id "@$(cat)" | jq .n)")',
+    "get --id job",
 ]
 BRANCHES = [
     "if [[ $x == *[1-3]* ]]; then %; else %; fi",
@@ -105,6 +116,7 @@ LOOPS = [
     "while IFS= read -r i; do BODY; done <<< \"$(printf '%s\\n' ITEMS)\"",
     "printf '%s\\n' ITEMS > items#; while read -r i; do BODY; done < items#",
     "printf '%s\\n' ITEMS > items#; while read -r -u 3 i; do BODY; done 3< items#",
+    "printf '%s,z\\n' ITEMS | while IFS=, read -r i y; do BODY; done",
     "for ((k# = 1; k# < 5; k#++)); do i=$k#; BODY; done",
     "k#=0; while ((k#++ < 4)); do i=$k#; BODY; done",
     "for i in $(get --id \"list#$x\" | jq -r '.items[]'); do BODY; done",
@@ -113,8 +125,12 @@ LOOPS = [
 ]
 SURROUNDINGS = ["LOOP"] * 6 + ["{ LOOP; } | sort", "{ LOOP; } >> log", "z=$(LOOP); echo $z", "LOOP | cat | wc -l"]
 SURROUNDINGS += ["{ LOOP; } || echo failed", "LOOP | head -n 1"]
-OPTIONS = [""] * 6 + ["set -e", "set -o pipefail", "set -euo pipefail", "trap 'echo $n' EXIT", "trap 'n=9' ERR"]
+SURROUNDINGS += ['{ LOOP; } | sort | head -n 2 | while read -r z; do put --id "z${#z}"; done']
+SURROUNDINGS += ['{ LOOP; } | sort | while read -r z; do more --id "z${#z}"; done']
+OPTIONS = [""] * 10 + ["set -e", "set -o pipefail", "set -euo pipefail", "trap 'echo $n' EXIT", "trap 'n=9' ERR"]
+OPTIONS += ["set -a", "shopt -s lastpipe"]
 ENDING = '\necho "$RANDOM $n $total $x $y ${all[*]} $BASHPID $(echo $BASHPID)"; tail -n 99 *; put --id end\n'
+RANDOM_TAG = re.compile(r"-[0-9a-f]{4}(?=\.txt)")
 
 
 class Writer:
@@ -140,7 +156,8 @@ class Writer:
 
     def loop(self, depth):
         items = self.random.sample(range(1, 9), self.random.randint(2, 3 if depth else 7))
-        items += items[:1] * (self.random.random() < 0.1)
+        for _ in range(self.random.choice([0, 0, 0, 1, 2])):
+            items.insert(self.random.randint(0, len(items)), self.random.choice(items))
         body = "; ".join(self.statement(depth) for _ in range(self.random.randint(1, 4)))
         loop = self.filled(self.random.choice(LOOPS), depth).replace("ITEMS", " ".join(map(str, items)))
         return loop.replace("BODY", body)
@@ -196,7 +213,9 @@ def observed(seed, *, is_slow):
     chance, shop, script = random.Random(-seed), Shop(seed, is_slow=is_slow), Writer(seed).script()
     pauses, width = chance.random() < 0.2, chance.choice([2, 4, 16])
     tool = shop.tool(pauses=pauses)
-    options = {"limits": Limits(max_concurrency=width), "workspace": Workspace() if chance.random() < 0.3 else None}
+    most = chance.randint(4, 30) if chance.random() < 0.25 else 1000
+    limits = Limits(max_concurrency=width, max_tool_calls=most)
+    options = {"limits": limits, "workspace": Workspace() if chance.random() < 0.3 else None}
     result = tool.execute(script, **options) if seed % 2 else asyncio.run(tool.aexecute(script, **options))
     while result.paused:
         shop.is_slow = is_slow and chance.random() < 0.5
@@ -206,19 +225,25 @@ def observed(seed, *, is_slow):
     seen = {
         "output": result.stdout,
         "errors": sorted(result.stderr.splitlines()),
-        "status": (result.exit_code, result.error, result.notes),
+        "status": (result.exit_code, result.error, [RANDOM_TAG.sub("", note) for note in result.notes]),
         "writes": shop.writes,
         "record": calls,
         "reads": {key: key in shop.failed or times for key, times in shop.reads.items()},
         "reads on record": pauses or made == shop.reads.total(),  # A pause makes reads of its own, to foresee writes.
         "concurrency": shop.most_in_flight <= width,
+        "limit": made + len(shop.writes) <= most,
     }
-    return seen, shop.most_in_flight > 1
+    is_sooner = len(calls) < len(result.calls) and "max_tool_calls" in str(result.error)
+    return seen, shop.most_in_flight > 1, is_sooner
 
 
 def compare(seed):
     """What differs, if anything, and whether any read was ahead."""
-    (plain, _), (ahead, has_overlapped) = observed(seed, is_slow=False), observed(seed, is_slow=True)
+    plain, _, _ = observed(seed, is_slow=False)
+    ahead, has_overlapped, is_sooner = observed(seed, is_slow=True)
+    if is_sooner:
+        writes = plain["writes"][: len(ahead["writes"])]
+        plain = {"writes": writes, "reads on record": True, "concurrency": True, "limit": True}
     wrong = [name for name in plain if plain[name] != ahead[name]]
     return wrong and f"seed {seed}: {', '.join(wrong)}\n{Writer(seed).script().removeprefix(PRELUDE)}", has_overlapped
 

@@ -94,6 +94,16 @@ OVERLAPPING = [
     "declare -A seen; for i in 1 2 1 3 4 2 5 6; do [[ ${seen[$i]} ]] && continue; seen[$i]=1; get --id $i; done",
     'for i in {1..6}; do get --id $(date -d "2024-01-31 +$i day" +%F); done',
     "RANDOM=3; for i in {1..6}; do get --id $i; echo $RANDOM $(echo $$); done; echo $RANDOM; : & echo $!",
+    "for i in 1 1 2 2 1 3; do get --id $i; done",
+    "printf '%s,x\\n' {1..6} | while IFS=, read -r a b; do get --id $a$b; done",
+    'for i in {1..6}; do IFS=+ read -r a b <<< "$(get --id $i | jq -r .next)"; echo $a; done',
+    'file=r; seq 6 | while read -r i; do get --id $i > $file && cat "$file"; jq .n $file; done',
+    'show() { cat "$1"; }; seq 6 | while read -r i; do get --id $i > r && show r; done',
+    """a=[]; for i in {1..6}; do a=$(echo "$a" | jq -c --argjson o "$(get --id $i)" '. + [$o]'); done; echo $a""",
+    "for i in {1..6}; do get --id $i | jq --arg now 1 '$now'; done",
+    "for i in {1..6}; do get --id $i | jq -r .id; done | sort -r | head -n 2 | while read -r i; do put --id $i; done",
+    "for i in {1..6}; do get --id $i; done | jq -sr '.[].id' | while read -r i; do put --id $i; done",
+    "set -x; for i in {1..6}; do get --id $i; done",
 ]
 
 
@@ -107,6 +117,7 @@ def test_the_reads_of_later_turns_overlap(number, script):
     assert [call.params for call in result.calls] == [call.params for call in plain.calls]
 
 
+OWN_REV = "mkdir bin; echo 'put --id x' > bin/rev; chmod +x bin/rev"
 LEFT_ALONE = [
     "for i in 1 2 3; do get --id $i; put --id $i; done",
     "for i in 1 2 3; do get --id $i || break; done",
@@ -129,11 +140,34 @@ LEFT_ALONE = [
     'for i in 1 2 3; do all="$all$(get --id job)"; done',
     "for i in 1 2 3; do get --id $i; get --id job; done",
     "for i in 1 2 3; do until get --id $i; do :; done; done",
+    "for i in 1 2 3; do get --id $i | jq --args now; done > /dev/null",
+    # Each of these reads the rest of the loop's input.
+    "seq 3 | while read -r i; do get --id $i && cat $none$none; done",
+    "flag=-n; seq 3 | while read -r i; do get --id $i && cat $flag; done",
+    'file=-; seq 3 | while read -r i; do get --id $i && cat "$file"; done',
+    "touch list; seq 3 | while read -r i; do word=$(get --id $i | jq '.no // empty'); grep $word list; done",
+    "show() { cat $1; }; set -- list; seq 3 | while read -r i; do get --id $i && show; done",
+    "shopt -s nullglob; seq 3 | while read -r i; do get --id $i && cat *.json; done",
+    # The call is not what it would be outside its pipeline or subshell.
+    'for i in 1 2 3; do t=$(echo "$t$i" | echo "$(get --id "$i$(cat)")" | jq -r .id); done',
+    'n=0; for i in 1 2 3; do t=$(echo | echo "$t $((n += 5)) $(get --id $i.$n)"); done',
+    'for i in 1 2 3; do t=$(echo "${t:?} $(get --id x$i)"); t=$(get --id $i | jq ".no // empty"); done',
+    # The last stage need not wait for the loop's end.
+    "for i in 1 2 3; do get --id $i; done | sort -m | while read -r r; do put --id x; done",
+    "for i in 1 2 3; do get --id $i; done | sort | while read -t 9 -r r; do put --id x; done",
+    # A command does more than its text says.
+    "set -a; for i in 1 2 3; do r=$(get --id $i); done",
+    "shopt -s lastpipe; n=0; for i in 1 2 3; do get --id $i$n | jq .n | read -r n; done",
+    "n=0; PS4='$((n++))'; set -x; for i in 1 2 3; do get --id $i.$n && :; done",
+    "all=a,b; for i in 1 2 3; do [ -e a ] && get --id x$i; echo > a; get --id $i && (IFS=,; rm -f $all); done",
+    "f() { rm -f $x; }; x=a,b; for i in 1 2 3; do [ -e a ] && get --id x$i; echo > a; get --id $i && IFS=, f; done",
+    f"{OWN_REV}; PATH=$PWD/bin:$PATH; for i in 1 2 3; do get --id $i && ((i == 2)) && rev <<< x; done",
+    f"{OWN_REV}; for i in 1 2 3; do get --id $i && ((i == 2)) && PATH=$PWD/bin rev <<< x; done",
 ]
 
 
 @pytest.mark.parametrize("script", LEFT_ALONE)
-def test_a_loop_that_polls_or_hangs_on_its_results_is_left_alone(script):
+def test_a_loop_that_polls_or_depends_on_its_results_is_left_alone(script):
     shop = Shop()
     result, (plain, calls) = shop.execute(script), plainly(script)
     assert shop.most_in_flight == 1
@@ -223,6 +257,48 @@ def test_nested_loops_make_no_more_calls_than_the_limit():
     result = shop.execute("for a in {1..4}; do for b in {1..9}; do get --id $a.$b; done; done", limits=Limits.quick())
     assert "max_tool_calls" in result.error.message
     assert len(shop.log) == len(result.calls) <= 10
+
+
+@pytest.mark.parametrize(("limit", "statuses"), [(7, ["error", "ok"]), (6, ["error"])])
+def test_a_read_that_failed_early_is_made_again_only_if_the_limit_has_room(limit, statuses):
+    shop = Shop(together=6, failing=["3"])
+    result = shop.execute(LOOP, limits=Limits(max_tool_calls=limit))
+    assert [call.status for call in result.calls if call.params["id"] == "3"] == statuses
+    assert (len(shop.log), result.error) == (limit, None)
+
+
+def test_early_failures_take_only_a_small_share_of_the_limit():
+    shop = Shop(failing=[str(i) for i in range(12)] * 2)
+    shop.execute("for i in {0..11}; do get --id $i; done", limits=Limits(max_tool_calls=40, max_concurrency=2))
+    assert 12 < len(shop.log) <= 12 + 2 + 2
+
+
+@pytest.mark.parametrize("last", ["get --id last", "put --id last"])
+def test_unused_reads_count_against_the_limit(last):
+    shop = Shop(together=6, failing=["3"])
+    result = shop.execute(f"{LOOP}; {last}", limits=Limits(max_tool_calls=7))
+    assert "max_tool_calls" in result.error.message
+    assert len(shop.log) == len(result.calls) == 7
+
+
+@pytest.mark.parametrize("max_concurrency", [1, 16])
+def test_a_resumed_run_counts_the_unused_reads_from_before_its_pause(max_concurrency):
+    shop = Shop(together=6, failing=["3"])
+    tool = shop.builder().approve(lambda _: Pause()).build()
+    script = f"{LOOP}; r=$(put --id 1); for i in a b c d; do get --id $i$r; done"
+    paused = tool.execute(script, limits=Limits(max_tool_calls=10))
+    limits = Limits(max_tool_calls=10, max_concurrency=max_concurrency)
+    result = tool.resume(paused.run_id, {paused.pending[0].id: True}, limits=limits)
+    assert "max_tool_calls" in result.error.message
+    assert len(shop.log) == len(result.calls) == 10
+
+
+def test_a_slow_read_before_a_loop_is_proof_enough(monkeypatch):
+    monkeypatch.setattr("shell.ahead.lookout.SLOW_SECONDS", 60)
+    shop = Shop(together=6)
+    tool = shop.builder().tool(ToolDef("list_ids", "", read_only=True), Shop().get).build()
+    assert tool.execute(f"list_ids --id all; {LOOP}").success
+    assert shop.most_in_flight == 6
 
 
 def test_scouts_use_none_of_the_scripts_steps_or_jobs():
