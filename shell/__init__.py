@@ -33,7 +33,7 @@ from shell.randomness import Randomness, Seed, random_id
 from shell.runner import Result, RunError, RunOptions, Shell
 from shell.scheduler import Pending, Scheduler
 from shell.sharing.errands import APPROVAL_THREADS, TOOL_THREADS, Errand
-from shell.sharing.hosts import require_asyncio
+from shell.sharing.hosts import is_outer_timeout, require_asyncio
 from shell.sharing.loop import LoopTask, event_loop, is_on_background_loop
 from shell.sharing.promise import Promise
 from shell.sharing.shares import Claim, Shares, set_bound
@@ -215,6 +215,7 @@ __all__ = [
     "fills_template",
     "is_broken_pipe",
     "is_on_background_loop",
+    "is_outer_timeout",
     "is_own_file",
     "is_terminal",
     "json_size",

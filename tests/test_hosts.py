@@ -12,7 +12,7 @@ TOOL = "from tests.support.hosted import *\n"
 @pytest.mark.parametrize(
     "arguments",
     [
-        "gevent calls nested_runs",
+        "gevent calls nested_runs gevent_timeouts",
         pytest.param("gevent workers deadlines reading_ahead input aexecute lasting_state mcp http fork", marks=slow),
         pytest.param("gevent code_tools", marks=[slow, pytest.mark.linux]),
         pytest.param("gevent-after-import calls workers deadlines nested_runs lasting_state", marks=slow),
@@ -45,6 +45,19 @@ for options in ({{}}, {{"run_id": "named"}}, {{"run_id": "named"}}):
         print(error)
 """
     assert python("-c", code).stdout.count(advice) == 3
+
+
+@slow
+@pytest.mark.posix
+def test_a_real_thread_under_gevent_is_refused():
+    code = f"""import gevent.monkey; gevent.monkey.patch_all()
+{TOOL}
+try:
+    gevent.get_hub().threadpool.apply(TOOL.execute, ["get --n 1 & wait"])
+except RuntimeError as error:
+    print(error)
+"""
+    assert "use gevent.spawn" in python("-c", code).stdout
 
 
 def test_awaiting_under_trio_is_refused_with_what_to_do():

@@ -24,6 +24,7 @@ from shell import (
     Scheduler,
     Signalled,
     is_on_background_loop,
+    is_outer_timeout,
     monotonic,
 )
 
@@ -158,6 +159,8 @@ class HostCall:
         except _INTERRUPTIONS:
             raise
         except BaseException as error:
+            if is_outer_timeout(error):
+                raise
             self.error, self.ended = error, True
 
     def _run_on_loop(self, scheduler: Scheduler, start: Callable[[], Awaitable[Any]], timeout: float | None) -> None:

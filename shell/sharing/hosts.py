@@ -20,6 +20,14 @@ def require_working_threads() -> None:
         left_out = ", ".join(name for name in _GREEN_TOGETHER + _GREEN_WAITS if not monkey.is_module_patched(name))
         if left_out:
             raise RuntimeError(f"scripts cannot run when gevent has left out {left_out}; call monkey.patch_all()")
+        if not sys.modules["gevent"].get_hub().main_hub:
+            raise RuntimeError("scripts cannot run on a real thread once gevent has patched; use gevent.spawn")
+
+
+def is_outer_timeout(error: BaseException) -> bool:
+    """Whether it is a `gevent.Timeout` whose `with` block has not ended, as one around a whole request."""
+    gevent = sys.modules.get("gevent")
+    return gevent is not None and isinstance(error, gevent.Timeout) and error.timer is not gevent.Timeout().timer
 
 
 def require_asyncio() -> None:

@@ -1,6 +1,6 @@
 """Uses each part that needs a thread, a loop or a process, within some kind of host. It fails by raising.
 
-python -m tests.support.hosted HOST [CHECK ...]
+python -m tests.support.hosted HOST CHECK ...
 """
 
 import sys
@@ -152,6 +152,24 @@ def check_code_tools():
     expect(tool.execute("seven"), "7\n")
 
 
+def check_gevent_timeouts():
+    """The host's ends the run, wherever that is. A callback's own is its failure."""
+    import gevent
+
+    def nap():
+        time.sleep(1)
+
+    def impatient():
+        with gevent.Timeout(0.01):
+            nap()
+
+    tool = builder().tool(nap).tool(impatient).build()
+    expect(tool.execute("impatient || echo failed"), "failed\n")
+    for script in ("nap", "nap &", "jq -n 'last(repeat(1))'", "while :; do fetch --n 1; done"):
+        with gevent.Timeout(0.1, False):
+            raise AssertionError(tool.execute(script).text())
+
+
 def check_fork():
     """As a server does that loads its application first. Neither process may read the other's replies."""
     from tests.support.mcp_kit import about, build, demo
@@ -177,12 +195,9 @@ def check_fork():
         assert use() == parents
 
 
-CHECKS = {name.removeprefix("check_"): check for name, check in globals().items() if name.startswith("check_")}
-
-
 def check(names):
-    for name in names or CHECKS:
-        CHECKS[name]()
+    for name in names:
+        globals()[f"check_{name}"]()
 
 
 if __name__ == "__main__":

@@ -73,6 +73,26 @@ def test_a_run_that_goes_on_leaves_no_later_write_half_done():
     assert words == ["begun", "ended"] * max(1, len(words) // 2)
 
 
+def test_once_it_is_too_late_only_exit_handlers_write():
+    code = """
+def write():
+    print(build().execute("blocking --seconds 0").stderr)
+
+def last_handler():
+    is_late.set()
+    daemon.join()
+    write()
+
+is_late = threading.Event()
+daemon = threading.Thread(target=lambda: is_late.wait() and write(), daemon=True)
+daemon.start()
+atexit.register(last_handler)
+write()
+"""
+    before, _, after = python("-c", HOST + code).stdout.partition("the host is exiting; the call was not made")
+    assert (before.count("ended"), after.split()) == (1, ["begun", "ended"])
+
+
 def test_a_read_is_not_waited_for():
     ended = python("-c", HOST + "on_a_daemon(build(read_only=True).execute, 'blocking --seconds 600')")
     assert (ended.stdout, ended.stderr) == ("begun\n", "")
