@@ -12,7 +12,7 @@ def set_shared_limits(
 ) -> None:
     """Bound what all the runs in this process may have at once. Further calls wait their turn.
 
-    `threads` is for sync callbacks, and as many again for approval hooks and for input: 192 unless set.
+    `threads` is for sync callbacks on pool threads, and as many again for approval hooks and for input: 192.
     `workers` is for jq's processes, and as many again for sqlite3: the cores plus 8.
     `connections` is for each API or MCP server over HTTP: 192.
     `code_tools` is for Deno's processes: 24.
