@@ -58,7 +58,7 @@ def together(tool, script, count, **options):
 
 
 def waiting():
-    return sum(len(each.waiting) for each in shares._everything_shared)
+    return sum(len(each.waiting) for each in shares._everything_shared if each.setting)
 
 
 def assert_bounded(gate, bound, count, tool, script, **options):
@@ -76,7 +76,8 @@ def assert_bounded(gate, bound, count, tool, script, **options):
 @pytest.mark.parametrize("bound", [None, 1, 3])
 def test_callbacks_past_the_bound_wait(gate, bound):
     set_shared_limits(threads=bound)
-    assert_bounded(gate, bound or 192, 200, single(gate), "t")
+    tool = ScriptedTool.builder("t").tool(ToolDef("gated", "", {}), gate).build()
+    assert_bounded(gate, bound or 192, 200, tool, "gated")
 
 
 def test_hooks_past_the_bound_wait(gate):
@@ -96,13 +97,13 @@ def test_input_past_the_bound_waits(gate):
 
 def test_a_greedy_run_leaves_a_thread_and_a_call_that_gets_none_is_not_made(gate):
     set_shared_limits(threads=3)
-    tool = ScriptedTool.builder("t").tool(ToolDef("t", "", {}, read_only=True), gate).tool(hosted.put).build()
+    tool = ScriptedTool.builder("t").tool(ToolDef("gated", "", {}, read_only=True), gate).tool(hosted.put).build()
     with ThreadPoolExecutor(2) as host:
         try:
-            host.submit(tool.execute, "for n in {1..8}; do t & done")
+            host.submit(tool.execute, "for n in {1..8}; do gated & done")
             eventually(lambda: waiting() == 6)
             assert run("aexecute", tool, "put --n 1").stdout == "1\n"
-            host.submit(tool.execute, "t &")
+            host.submit(tool.execute, "gated &")
             eventually(lambda: len(gate.arrivals) == 3)
             result = run("aexecute", tool, "put --n 1", limits=Limits(timeout=0.1))
         finally:
@@ -141,7 +142,7 @@ def test_runs_within_callbacks_do_not_wait_for_their_own_places(entry, bound):
 @pytest.mark.parametrize(
     ("pool", "kind", "script"),
     [
-        (jq.pool, "jq", "jq -n 'range(2e4)' | jq '. + 1' | tail -1"),
+        pytest.param(jq.pool, "jq", "jq -n 'range(2e4)' | jq '. + 1' | tail -1", marks=pytest.mark.slow),
         (sqlite3._pool, "sqlite3", f"sqlite3 '' '{COUNTING}'"),
     ],
     ids=["jq", "sqlite3"],

@@ -51,14 +51,14 @@ async def left_running(script):
     [
         ("on_a_daemon(build().execute, 'blocking')", "ended"),
         ("on_a_daemon(build().execute, 'awaiting')", "ended"),
-        ("on_a_daemon(asyncio.run, build().aexecute('awaiting'))", "ended"),
+        pytest.param("on_a_daemon(asyncio.run, build().aexecute('awaiting'))", "ended", marks=pytest.mark.slow),
         ("asyncio.run(left_running('blocking'))", "ended"),
-        ("build().execute('awaiting & until_begun & wait $!; kill %1')", "undone"),
+        pytest.param("build().execute('awaiting & until_begun & wait $!; kill %1')", "undone", marks=pytest.mark.slow),
         (
             "threading.Thread(target=lambda: threading.main_thread().join() or build().execute('blocking')).start()",
             "ended",
         ),
-        ("atexit.register(build().execute, 'blocking')", "ended"),
+        pytest.param("atexit.register(build().execute, 'blocking')", "ended", marks=pytest.mark.slow),
     ],
 )
 def test_it_is_seen_through(code, last_words):
