@@ -99,6 +99,8 @@ def joined_size(pieces: Sequence[str]) -> int:
 
 def appended_size(text: str, tail: str) -> int:
     """How much `text` grows by."""
+    if tail.isascii() and text.isascii():
+        return len(tail)
     return joined_size((text, tail)) - len(text) * character_size(text)
 
 
