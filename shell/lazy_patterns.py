@@ -1,4 +1,4 @@
-"""Compiling all of our own patterns took a sixth of start-up, and a script needs few of them."""
+"""Our own patterns are slow to compile at start-up, and a script needs few of them."""
 
 import re
 from typing import Any, cast

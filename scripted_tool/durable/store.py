@@ -22,7 +22,7 @@ from scripted_tool.durable.memory import MemoryBackend
 from scripted_tool.durable.snapshot import pack_result, unpack_result
 from scripted_tool.result import PendingCall, ScriptResult
 from scripted_tool.support.log import log
-from shell import after_fork, at_time, random_id, system_time
+from shell import after_fork, random_id, system_time
 
 __all__ = ["Lease", "RunBusy", "RunKey", "RunNotFound", "RunStore", "StoreError", "StoredRun"]
 
@@ -236,6 +236,8 @@ class RunStore:
         return rows[0] if rows else None
 
     def _describe(self, rows: list[Row]) -> list[StoredRun]:
+        from shell import at_time  # It loads the time zones, which start-up can do without.
+
         live = self._live(rows)
         return [
             StoredRun(
