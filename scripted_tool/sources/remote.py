@@ -23,8 +23,8 @@ _FIRST_WAIT, _LONGEST_WAIT = 0.2, 2.0
 _TRIES, _TRIES_WHEN_LIMITED, _TRIES_IN_A_CROWD = 4, 6, 20
 #: A wait must leave this many seconds for the answer.
 _TIME_TO_ANSWER = 0.1
-#: Of one source over HTTP: in all, and for runs that have one already.
-_CONNECTIONS, _COMMON_CONNECTIONS = 192, 128
+#: Of one source over HTTP.
+_CONNECTIONS = 192
 
 
 class TryAgain(Exception):
@@ -48,7 +48,7 @@ class Sender:
             raise ValueError(f"rate_limit is in calls a second, and must be above 0, not {rate_limit!r}")
         self._interval = 1 / rate_limit if rate_limit else 0.0
         self._next_turn = 0.0
-        self._connections = Shares(_CONNECTIONS, _COMMON_CONNECTIONS, "connections") if is_http else None
+        self._connections = Shares(_CONNECTIONS, setting="connections") if is_http else None
         #: A run starts one call at a time, so that a burst of them does not fill the background loop's queue.
         self._starts = Shares(sys.maxsize, 0)
         #: A run books one turn at a time, so a busy one does not push the others to the back.

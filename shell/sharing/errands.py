@@ -117,10 +117,10 @@ class Threads(Shares):
 
 #: For sync callbacks. The four are apart, since people and input can keep a thread for hours, and a slow tool must
 #: not delay a commit.
-TOOL_THREADS = Threads(192, 128, "threads")
+TOOL_THREADS = Threads(192, setting="threads")
 #: For sync approval hooks.
-APPROVAL_THREADS = Threads(192, 128, "threads")
+APPROVAL_THREADS = Threads(192, setting="threads")
 #: For reading a script's input.
-INPUT_THREADS = Threads(192, 128, "threads")
+INPUT_THREADS = Threads(192, setting="threads")
 #: For our own blocking work, such as a store's commit.
 OWN_THREADS = Threads(64, 48)

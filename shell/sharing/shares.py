@@ -66,9 +66,10 @@ class Shares:
     A place that comes free goes to the waiting run that holds fewest. `set_bound` finds it by its `setting`.
     """
 
-    def __init__(self, size: int, common: int, setting: str | None = None) -> None:
+    def __init__(self, size: int, common: int | None = None, *, setting: str | None = None) -> None:
         self.size = size
-        self.common = common
+        #: The places that any run may take: two thirds, unless given.
+        self.common = self._common_of(size) if common is None else common
         self.setting = setting
         self.reset()
         with _registry_lock:
@@ -77,12 +78,13 @@ class Shares:
                 self.resize(_bounds[setting])
 
     def resize(self, size: int) -> None:
-        """A third of the places is kept for runs that have none. Those that are held stay so."""
+        """Places that are held stay so."""
         with self.lock:
             self.size, self.common = size, self._common_of(size)
             self.release(Claim(self))
 
     def _common_of(self, size: int) -> int:
+        """A third is kept for runs that have none."""
         return max(1, 2 * size // 3)
 
     def disown(self) -> None:

@@ -35,7 +35,7 @@ _OVER_QUOTA = "its files passed the quota"
 #: A model would add these flags to its script.
 _DENO_ADVICE = re.compile(r"run again with the --allow-[a-z]+ flag|but --no-(?:remote|npm) is specified")
 
-_PROCESSES = Shares(24, 16, "code_tools")
+_PROCESSES = Shares(24, setting="code_tools")
 _console = logging.getLogger("scripted_tool.deno")
 _idle_views: WeakKeyDictionary[Workspace, list[View]] = WeakKeyDictionary()
 _empty_views: list[View] = []

@@ -149,7 +149,7 @@ class Pool(Shares):
 
     def __init__(self, size: int, worker: Worker, spare: int = 0) -> None:
         self.worker = worker
-        super().__init__(size + spare, size, "workers")
+        super().__init__(size + spare, size, setting="workers")
 
     def resize(self, size: int) -> None:
         """Workers beyond the new size end now, or when their request does."""
