@@ -370,7 +370,7 @@ def refund(amount: int):
 ScriptedTool.builder("shop").tool(refund).store(store).build().execute({script!r}, run_id="r1")
 """
     with process(location, code) as child:
-        assert abs(child.wait()) == 9
+        assert child.wait() == (9 if sys.platform == "win32" else -9)
     wait_until(lambda: not store.get("r1").is_live)
     skip_days(8)
     sent = []

@@ -143,10 +143,14 @@ def test_a_forked_child_makes_its_own_connection():
         assert about(tool)["pid"] == parents
 
 
+#: Windows words it in the user's language.
+NOT_FOUND = "" if sys.platform == "win32" else "No such file or directory"
+
+
 @pytest.mark.parametrize(
     ("command", "args", "timeout", "reason"),
     [
-        ("no-such-program", [], 30, ": 'no-such-program'"),
+        ("no-such-program", [], 30, f"{NOT_FOUND}: 'no-such-program'"),
         (sys.executable, ["-c", "pass"], 30, "Connection closed"),
         (sys.executable, ["-c", "import sys; sys.stdin.read()"], 0.3, "no answer within 0.3 s"),
     ],
