@@ -2,7 +2,6 @@
 
 import ast
 import re
-import subprocess
 import sys
 import sysconfig
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +11,7 @@ import pytest
 
 from scripted_tool import ScriptedTool
 from shell import Limits, Shell
+from tests.support.processes import python
 
 ROOT = Path(__file__).parent.parent
 SOURCES = {
@@ -107,7 +107,7 @@ print(ScriptedTool.builder("shop").tools(tools).build().system_prompt())
 
 
 def output(*arguments):
-    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=True).stdout
+    return python(*arguments).stdout
 
 
 @pytest.mark.slow

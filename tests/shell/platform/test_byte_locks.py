@@ -1,12 +1,9 @@
 """Locks on a file's bytes, within a process and between two."""
 
 import os
-import subprocess
-import sys
 
 from shell import ByteLocks
-from tests.support.paths import ROOT
-from tests.support.processes import start_host
+from tests.support.processes import python, start_host
 
 
 def test_one_owner_of_byte_locks_does_not_undo_anothers(tmp_path):
@@ -19,10 +16,9 @@ def test_one_owner_of_byte_locks_does_not_undo_anothers(tmp_path):
     second.unlock(1)
     second.unlock_all()
     code = f"from shell import ByteLocks; b = ByteLocks({path!r}); print(b.locked([1, 2]), b.try_lock(1))"
-    elsewhere = [sys.executable, "-c", code]
-    assert subprocess.check_output(elsewhere, cwd=ROOT, text=True) == "{1} False\n"
+    assert python("-c", code).stdout == "{1} False\n"
     first.unlock(1)
-    assert subprocess.check_output(elsewhere, cwd=ROOT, text=True) == "set() True\n"
+    assert python("-c", code).stdout == "set() True\n"
 
 
 def test_looking_at_a_byte_lock_keeps_nobody_from_it(tmp_path):
